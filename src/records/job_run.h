@@ -25,8 +25,11 @@ struct JobRun {
   OrderCheck order;
   // Unknown where a host could not count it.
   std::optional<Traffic> traffic;
+  // Whether each of several hosts exchanged data with another. Unknown is not false: RDMA passes
+  // the kernel by.
+  std::optional<bool> hosts_exchanged_data;
 };
 SHAKEDOWN_JSON(JobRun, placement, repetition, started_at_s, duration_s, ranks, warmup_records, log,
-               transport, order, traffic)
+               transport, order, traffic, hosts_exchanged_data)
 
 }  // namespace shakedown

@@ -54,6 +54,25 @@ constexpr const char* world_size = "world_size";
 constexpr const char* software = "software";
 }  // namespace setting
 
+// The planned end that a run was seen to reach. Any other end is among its failures.
+enum class RunEnd {
+  // The log just stops, or the run failed.
+  unknown,
+  // Its own total of steps.
+  total,
+  // The pilot's window.
+  window,
+  // A scheduler's or the trainer's own limit, while it was still stepping.
+  time_limit,
+  // An exit with 0, or the trainer's closing words, whatever the total.
+  clean_exit
+};
+NLOHMANN_JSON_SERIALIZE_ENUM(RunEnd, {{RunEnd::unknown, "unknown"},
+                                      {RunEnd::total, "total"},
+                                      {RunEnd::window, "window"},
+                                      {RunEnd::time_limit, "time-limit"},
+                                      {RunEnd::clean_exit, "clean-exit"}})
+
 // One run of a job, from an imported file or from our own job stage.
 struct StepLog {
   std::string source;
@@ -69,8 +88,11 @@ struct StepLog {
   std::vector<std::string> warnings;
   // Steps that the loss scaler dropped before the first record or after the last.
   std::int64_t skipped_outside_records = 0;
+  // The number of the step at which the job means to end, where the log says.
+  std::optional<std::int64_t> total_steps;
+  RunEnd end = RunEnd::unknown;
 };
 SHAKEDOWN_JSON(StepLog, source, framework, records, sampled, settings, failures, warnings,
-               skipped_outside_records)
+               skipped_outside_records, total_steps, end)
 
 }  // namespace shakedown
