@@ -11,6 +11,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 SHAKEDOWN = str(Path(os.environ.get("SHAKEDOWN_BIN", ROOT / "build" / "bin")) / "shakedown")
+FRAMEWORKS_PYTHON = os.environ.get("SHAKEDOWN_FRAMEWORKS_PYTHON",
+                                   str(ROOT / "build" / "tools" / "frameworks" / "bin" / "python"))
 
 
 @dataclass

@@ -71,3 +71,15 @@ install_seaweedfs() {
   echo "Installing with micromamba: seaweedfs" >&2
   micromamba create -y -q -p "$PWD/build/tools/seaweedfs" -c conda-forge 'seaweedfs>=4.18' >&2
 }
+
+# Current PyTorch, Transformers and Lightning, for the tests of unchanged training scripts.
+install_frameworks() {
+  if [[ -x ${SHAKEDOWN_FRAMEWORKS_PYTHON:-build/tools/frameworks/bin/python} ]]; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba, so the tests of Hugging Face and Lightning will skip." >&2
+    return
+  fi
+  echo "Installing with micromamba: PyTorch, Transformers and Lightning" >&2
+  micromamba create -y -q -p "$PWD/build/tools/frameworks" -c conda-forge python=3.12 \
+    'pytorch-cpu=2.10' 'transformers=5' accelerate 'lightning=2.6' >&2
+}

@@ -76,6 +76,7 @@ void take_supervised_job(const Arguments& arguments, stages::JobSpec& job) {
         std::filesystem::absolute(arguments.find("--directory").value_or(".")).lexically_normal();
   }
   if (arguments.has("--step-file")) job.step_file = arguments.find("--step-file");
+  if (arguments.has("--no-step-clock")) job.step_clock = false;
   if (arguments.has("--step-pattern")) {
     job.step_pattern = arguments.find("--step-pattern");
     located({"--step-pattern"}, [&] { return readers::StepLogReader("", job.step_pattern); });
@@ -115,6 +116,7 @@ std::vector<Option> supervise_options() {
       {"--recipe", "FILE", "Take the job, the hosts and [supervise] from this recipe"},
       {"--directory", "DIR", "Where the job starts on its hosts (default: here)"},
       {"--step-pattern", "REGEX", "How to read steps in a log of no known framework"},
+      {.name = "--no-step-clock", .help = "Take a PyTorch job's steps from its log alone"},
       {"--step-file", "FILE", "Read steps from this file on the first host"},
       {.name = "--topology", .value = "FILE", .help = "To find the nearest spare", .many = true},
       {"--expect-transport", "NAME", "What NCCL must use on every host, such as efa"},

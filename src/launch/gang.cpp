@@ -1,9 +1,11 @@
 #include "launch/gang.h"
 
+#include <utility>
+
 namespace shakedown::launch {
 
 Gang::~Gang() {
-  if (!finished()) stop(Seconds{1});
+  if (!finished() || !helpers_.empty()) stop(Seconds{1});
 }
 
 ProcessId Gang::start(const std::string& host, const os::ProcessSpec& spec, std::string label) {
@@ -13,6 +15,11 @@ ProcessId Gang::start(const std::string& host, const os::ProcessSpec& spec, std:
   return process;
 }
 
+void Gang::start_helper(const std::string& host, const os::ProcessSpec& spec, std::string label) {
+  helpers_.push_back(fleet_.start(host, spec));
+  labels_[helpers_.back()] = std::move(label);
+}
+
 std::optional<Event> Gang::next_event(const os::Deadline& deadline) {
   std::optional<Event> event = fleet_.next_event(deadline);
   while (event && !claim(*event)) event = fleet_.next_event(deadline);
@@ -20,8 +27,7 @@ std::optional<Event> Gang::next_event(const os::Deadline& deadline) {
 }
 
 std::vector<Event> Gang::stop(Seconds grace) {
-  std::vector<ProcessId> processes;
-  processes.reserve(running_.size());
+  std::vector<ProcessId> processes = std::exchange(helpers_, {});
   for (const auto& [process, host] : running_) processes.push_back(process);
   std::vector<Event> own;
   for (Event& event : fleet_.stop(processes, grace)) {

@@ -20,6 +20,8 @@ class Gang {
 
   // `label` names the process in messages and logs: "rank 3", "mpirun".
   ProcessId start(const std::string& host, const os::ProcessSpec& spec, std::string label);
+  // A helper serves the others until they are stopped. Only its lines are told of.
+  void start_helper(const std::string& host, const os::ProcessSpec& spec, std::string label);
   const std::string& label(ProcessId process) const { return labels_.at(process); }
   std::size_t running_count() const { return running_.size(); }
   // Every process has ended.
@@ -41,6 +43,7 @@ class Gang {
   std::map<ProcessId, std::string> labels_;
   // Process to host.
   std::map<ProcessId, std::string> running_;
+  std::vector<ProcessId> helpers_;
 };
 
 }  // namespace shakedown::launch

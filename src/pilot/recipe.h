@@ -71,8 +71,11 @@ struct TransportRecipe {
 
 struct JobRecipe {
   stages::JobSpec spec;
+  Location where;
   // For all of the job's runs together.
   std::optional<Seconds> budget;
+  // The user means the job to save into a folder that exists.
+  bool overwrite = false;
   // The user's guess, for estimates only.
   std::optional<Seconds> expected_step;
   // Degrees of parallelism by "tp", "pp", "dp", "cp" and "ep".

@@ -46,7 +46,7 @@ collective::ReplaySpec read_replay_table(const RecipeValue& table) {
 }
 
 void read_job_replay(const RecipeValue& job, const RecipeValue& replay, stages::JobSpec& spec) {
-  for (const char* key : {"command", "per", "step_file", "step_pattern"}) {
+  for (const char* key : {"command", "per", "step_file", "step_pattern", "step_clock"}) {
     if (const auto value = job.find(key)) {
       throw value->wrong("cannot stand beside [job.replay]", "remove one of the two");
     }
@@ -61,6 +61,7 @@ void read_job_command(const RecipeValue& job, stages::JobSpec& spec) {
     if (name != "slot") spec.per = name == "host" ? stages::Per::host : stages::Per::job;
   }
   if (const auto file = job.find("step_file")) spec.step_file = read_step_file(*file);
+  if (const auto clock = job.find("step_clock")) spec.step_clock = clock->boolean();
   if (const auto pattern = job.find("step_pattern")) {
     spec.step_pattern = pattern->text();
     try {
@@ -91,8 +92,8 @@ JobRecipe read_job_table(const RecipeValue& table) {
   // env and image are read with the placements.
   table.allow_only({"command", "replay", "per", "directory", "scratch", "env", "image", "step_file",
                     "step_pattern", "warmup", "measure", "budget", "expected_step", "start_limit",
-                    "stall_limit", "trace", "parallel"});
-  JobRecipe job;
+                    "stall_limit", "step_clock", "overwrite", "trace", "parallel"});
+  JobRecipe job{.where = table.find("command").value_or(table).where()};
   stages::JobSpec& spec = job.spec;
   if (const auto replay = table.find("replay")) {
     read_job_replay(table, *replay, spec);
@@ -106,6 +107,7 @@ JobRecipe read_job_table(const RecipeValue& table) {
       read_job_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
   if (const auto limit = table.find("start_limit")) spec.start_limit = limit->positive_duration();
   if (const auto limit = table.find("stall_limit")) spec.stall_limit = limit->positive_duration();
+  if (const auto meant = table.find("overwrite")) job.overwrite = meant->boolean();
   if (const auto budget = table.find("budget")) job.budget = budget->positive_duration();
   if (const auto step = table.find("expected_step")) job.expected_step = step->positive_duration();
   if (const auto trace = table.find("trace")) read_job_trace(*trace, job);

@@ -10,6 +10,7 @@
 #include "stages/job_traces.h"
 #include "stages/job_watch.h"
 #include "stages/scratch.h"
+#include "stages/step_clock/step_clock.h"
 
 namespace shakedown::stages {
 namespace {
@@ -24,14 +25,16 @@ JobResult run_job_command(launch::Fleet& fleet, const JobSpec& job, const Placem
   const std::string& first_host = placement.hosts.front().name;
   const int master_port = fleet.call(first_host, "find_free_port", Json::object());
   site.master_port = std::to_string(master_port);
+  std::unique_ptr<Scratch> clock;
   launch::Gang gang{fleet};
   if (job.step_file) {
     watch.read_steps_from(start_step_follower(fleet, gang, job, first_host, site.scratch));
   }
+  clock = start_step_clock(fleet, gang, job, placement.hosts);
   for (const JobProcess& process :
        job_processes(std::get<std::string>(job.work), job.per, placement, site)) {
     const std::string& shell = fleet.facts(process.host).shell;
-    gang.start(process.host, {{shell, "-c", process.shell_line}, process.env, job.directory},
+    gang.start(process.host, job_process_spec(process, shell, job.directory, clock.get()),
                process.label);
   }
   JobResult result = watch.watch(gang);

@@ -38,6 +38,7 @@ struct JobSpec {
   // Steps come from this file on the first host instead of the output. May hold {scratch}.
   std::optional<std::string> step_file;
   std::optional<std::string> step_pattern;
+  bool step_clock = true;
   // A pattern under {scratch} for the profiler traces that the job writes.
   std::optional<std::string> trace;
   Window warmup = std::int64_t{0};
@@ -66,6 +67,8 @@ struct JobResult {
   // Where a command was given one.
   std::optional<int> master_port;
   StepArrivals arrivals;
+  // On this machine's steady clock: a moment well after the start-up, and early among the steps.
+  std::optional<Seconds> under_way_at;
 };
 
 // One repetition. The job's own output goes to `output_file`. A crash, a hang or a lost host is

@@ -15,7 +15,10 @@ namespace {
 // To Megatron and NeMo, SIGTERM means "save first", and nobody wants that checkpoint.
 constexpr Seconds job_stop_grace{5};
 constexpr Seconds step_file_lag{0.5};
-constexpr Seconds advise_without_steps_after{120};
+constexpr Seconds advise_without_steps_after{60};
+constexpr double most_limits_with_output = 10;
+// Other ranks may finish a step or two after one has fallen.
+constexpr std::size_t steps_that_outlive_failure = 3;
 
 }  // namespace
 
@@ -24,7 +27,7 @@ JobWatch::JobWatch(const JobSpec& job, JobRun run, const os::Path& output_file)
       run_(std::move(run)),
       output_path_(output_file),
       output_(output_file),
-      reader_(output_file.string(), job.step_pattern),
+      steps_(output_file.string(), job.step_pattern),
       window_(job.warmup, job.measure),
       next_step_by_(job.start_limit) {}
 
@@ -40,8 +43,12 @@ JobResult JobWatch::watch(launch::Gang& gang) {
   while (follower_ && !is_over() && !last_lines.passed()) {
     if (const auto event = gang.next_event(last_lines)) handle(gang, *event);
   }
+  const bool has_ended = !is_over();
   for (const launch::Event& event : gang.stop(job_stop_grace)) {
     keep_output(gang, event);
+    const auto* line = std::get_if<launch::OutputLine>(&event.what);
+    // The last ticks may come after the job's end.
+    if (has_ended && line != nullptr) read_line(gang, event.host, *line);
     // A host may freeze within the window and be missed only after it.
     const auto* lost = std::get_if<launch::HostLost>(&event.what);
     if (lost != nullptr && !failure_) failure_ = Failure{"crash", lost->cause};
@@ -52,8 +59,7 @@ JobResult JobWatch::watch(launch::Gang& gang) {
 void JobWatch::handle(const launch::Gang& gang, const launch::Event& event) {
   keep_output(gang, event);
   if (const auto* line = std::get_if<launch::OutputLine>(&event.what)) {
-    if (!contains(line->text, " NCCL INFO ")) last_lines_[line->process] = line->text;
-    read_step_line(event.host, *line);
+    read_line(gang, event.host, *line);
   } else if (const auto* lost = std::get_if<launch::HostLost>(&event.what)) {
     failure_ = Failure{"crash", lost->cause};
   } else if (const auto& end = std::get<launch::ProcessEnd>(event.what); end.status.code != 0) {
@@ -67,42 +73,81 @@ void JobWatch::handle(const launch::Gang& gang, const launch::Event& event) {
 
 void JobWatch::keep_output(const launch::Gang& gang, const launch::Event& event) {
   const auto* line = std::get_if<launch::OutputLine>(&event.what);
-  if (line == nullptr) return;
+  if (line == nullptr || gang.label(line->process) == step_clock_label) return;
   output_.append(fmt::format("{:.6f} [{} on {}] {}\n", line->at_s, gang.label(line->process),
                              event.host, line->text));
   ++output_lines_;
   if (transport_) transport_->read(event.host, line->text);
 }
 
-void JobWatch::read_step_line(const std::string& host, const launch::OutputLine& line) {
-  const std::optional<launch::ProcessId> source = follower_ ? follower_ : step_source_;
-  if (source && line.process != *source) {
-    read_other_line(line);
-    return;
+void JobWatch::read_line(const launch::Gang& gang, const std::string& host,
+                         const launch::OutputLine& line) {
+  if (gang.label(line.process) == step_clock_label) {
+    steps_.read_tick(line);
+  } else {
+    if (!contains(line.text, " NCCL INFO ")) last_lines_[line.process] = line.text;
+    read_step_line(line);
+    read_failure_line(line);
+    allow_for_other_work();
   }
+  advance_window(host);
+}
+
+void JobWatch::read_step_line(const launch::OutputLine& line) {
+  const std::optional<launch::ProcessId> source = follower_ ? follower_ : step_source_;
+  if (source && line.process != *source) return;
   try {
-    reader_.read_line(line.text, output_lines_, line.at_s);
+    steps_.read_line(line, output_lines_);
   } catch (const Error& error) {
     unusable_ = error;
   }
-  const std::vector<StepRecord>& records = reader_.log().records;
-  while (window_.records() < records.size()) {
-    step_source_ = line.process;
-    arrivals_.host = host;
-    arrivals_.at_s.push_back(line.at_s);
-    window_.add_record(records[window_.records()].steps, Seconds{line.at_s});
+  if (!steps_.log().records.empty()) step_source_ = line.process;
+}
+
+void JobWatch::advance_window(const std::string& host) {
+  if (steps_.uses_clock() != window_is_clocked_) {
+    window_is_clocked_ = !window_is_clocked_;
+    window_ = JobWindow{job_.warmup, job_.measure};
+    if (window_is_clocked_) window_.add_untimed_step();
+  }
+  const std::vector<StepRecord>& records = steps_.records();
+  while (window_.records() < records.size() && !window_.is_over()) {
+    step_host_ = host;
+    last_step_at_ = os::steady_now();
+    window_.add_record(records[window_.records()].steps,
+                       Seconds{steps_.arrivals_s()[window_.records()]});
     next_step_by_ = os::Deadline{job_.stall_limit.value_or(window_.stall_limit())};
+    latest_next_step_ = os::Deadline{window_.stall_limit() * most_limits_with_output};
+  }
+  if (reported_failure_ && window_.records() >= records_at_failure_ + steps_that_outlive_failure) {
+    reported_failure_.reset();
+    has_outlived_failure_ = true;
   }
 }
 
-void JobWatch::read_other_line(const launch::OutputLine& line) {
-  if (collective_error_) return;
+// An evaluation or a save that prints is no hang. A limit that the user set holds as it is.
+void JobWatch::allow_for_other_work() {
+  if (job_.stall_limit || window_.records() == 0) return;
+  next_step_by_ = os::Deadline{std::min(window_.stall_limit(), latest_next_step_.left())};
+}
+
+bool JobWatch::has_reached_total() const {
+  const StepLog& log = steps_.log();
+  return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps;
+}
+
+void JobWatch::read_failure_line(const launch::OutputLine& line) {
   const std::string source = output_path_.string();
   const auto failure = readers::failure_in({line.text, source, output_lines_, line.at_s});
-  if (failure && failure->kind == "collective-error") collective_error_ = failure;
+  if (!failure) return;
+  if (!collective_error_ && failure->kind == "collective-error") collective_error_ = failure;
+  if (!reported_failure_) reported_failure_ = failure;
+  records_at_failure_ = window_.records();
 }
 
 void JobWatch::note_silence() {
+  // What follows the job's last step is not measured.
+  idles_at_total_ = has_reached_total();
   if (is_over()) return;
   const Seconds limit =
       window_.records() == 0 ? job_.start_limit : job_.stall_limit.value_or(window_.stall_limit());
@@ -118,7 +163,12 @@ void JobWatch::note_silence() {
 }
 
 std::string JobWatch::why_no_steps() const {
-  return reader_.shortcoming().value_or("print the step CSV, or set job.step_pattern");
+  const std::string advice =
+      steps_.shortcoming().value_or("print the step CSV, or set job.step_pattern");
+  if (!job_.step_clock) return advice;
+  return advice +
+         ". The step clock saw no PyTorch optimizer: it needs the PYTHONPATH that the job is "
+         "given, and cluster.wrap for a container";
 }
 
 void JobWatch::show_progress() {
@@ -135,7 +185,7 @@ void JobWatch::show_progress() {
   has_advised_ = !is_mute;
   if (is_mute) {
     os::progress::warn("no step has been read yet. If the job is training: " + why_no_steps());
-  } else if (const std::optional<std::string> shortcoming = reader_.shortcoming()) {
+  } else if (const std::optional<std::string> shortcoming = steps_.shortcoming()) {
     os::progress::warn(*shortcoming);
   } else if (*expected < fewest_samples_for_p95 - 0.5) {
     os::progress::warn(fmt::format(
@@ -145,8 +195,37 @@ void JobWatch::show_progress() {
   }
 }
 
+void JobWatch::add_failures() {
+  std::vector<Failure>& failures = run_.log.failures;
+  // The log's reader cannot know of steps that only the clock saw.
+  if (window_is_clocked_ && has_outlived_failure_ && !reported_failure_ &&
+      std::ranges::count(steps_.log().records, 0, &StepRecord::failed) ==
+          std::ssize(steps_.log().records)) {
+    std::erase_if(failures, [](const Failure& failure) { return failure.kind == "crash"; });
+  }
+  if (collective_error_ &&
+      std::ranges::count(failures, collective_error_->kind, &Failure::kind) == 0) {
+    failures.push_back(*collective_error_);
+  }
+  if (failure_) failures.push_back(*failure_);
+  // A pipe, such as into tee, hides the exit code of whichever rank fell.
+  if (failures.empty() && reported_failure_ && !is_over()) failures.push_back(*reported_failure_);
+}
+
+// Lines may come late and all at once, and a job's own timer may leave time out.
+std::optional<Seconds> JobWatch::under_way_at() const {
+  if (window_.records() == 0) return std::nullopt;
+  double stepping_s = 0;
+  for (const StepRecord& record : run_.log.records) {
+    stepping_s += record.step_time_s * static_cast<double>(record.steps);
+  }
+  const std::vector<double>& arrivals_s = steps_.arrivals_s();
+  stepping_s = std::max(stepping_s, arrivals_s[window_.records() - 1] - arrivals_s.front());
+  return last_step_at_ - Seconds{0.75 * stepping_s};
+}
+
 JobResult JobWatch::result() {
-  const bool ended_early = !is_over();
+  const bool ended_early = !is_over() || idles_at_total_;
   if (ended_early && window_.records() == 0) {
     unusable_ =
         bad_input({output_path_.string()},
@@ -154,14 +233,15 @@ JobResult JobWatch::result() {
   }
   run_.duration_s = (os::steady_now() - started_at_).count();
   run_.warmup_records = window_.warmup_records();
-  run_.log = reader_.finish();
+  run_.log = steps_.finish();
+  run_.log.records.resize(window_.records());
   run_.log.settings[setting::warmup] = describe(job_.warmup);
-  std::vector<Failure>& failures = run_.log.failures;
-  if (collective_error_ &&
-      std::ranges::count(failures, collective_error_->kind, &Failure::kind) == 0) {
-    failures.push_back(*collective_error_);
-  }
-  if (failure_) failures.push_back(*failure_);
+  add_failures();
+  run_.log.end = !run_.log.failures.empty() ? RunEnd::unknown
+                 : window_.is_over()        ? RunEnd::window
+                 : has_reached_total()      ? RunEnd::total
+                 : ended_early              ? RunEnd::clean_exit
+                                            : RunEnd::unknown;
   if (transport_) run_.transport = transport_->proof();
   // The last lines may have cleared the fault, but a run cut short must never count.
   if (wrong_transport_ && run_.transport && run_.transport->faults.empty()) {
@@ -174,7 +254,11 @@ JobResult JobWatch::result() {
         fmt::format("the job ended by itself, {:.0f}% into its window of {}",
                     100 * window_.share_measured(), describe(job_.measure)));
   }
-  return {.run = std::move(run_), .unusable = unusable_, .arrivals = std::move(arrivals_)};
+  const std::optional<Seconds> under_way = under_way_at();
+  return {.run = std::move(run_),
+          .unusable = unusable_,
+          .arrivals = {step_host_, steps_.arrivals_s()},
+          .under_way_at = under_way};
 }
 
 }  // namespace shakedown::stages

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "launch/gang.h"
-#include "readers/steps/step_log_reader.h"
 #include "stages/job.h"
 #include "stages/job_transport.h"
 #include "stages/job_window.h"
+#include "stages/step_clock/clocked_log.h"
 
 namespace shakedown::stages {
 
@@ -27,11 +27,19 @@ class JobWatch {
   JobResult watch(launch::Gang& gang);
 
  private:
-  bool is_over() const { return window_.is_over() || failure_ || unusable_ || wrong_transport_; }
+  bool is_over() const {
+    return window_.is_over() || idles_at_total_ || failure_ || unusable_ || wrong_transport_;
+  }
   void handle(const launch::Gang& gang, const launch::Event& event);
   void keep_output(const launch::Gang& gang, const launch::Event& event);
-  void read_step_line(const std::string& host, const launch::OutputLine& line);
-  void read_other_line(const launch::OutputLine& line);
+  void read_line(const launch::Gang& gang, const std::string& host, const launch::OutputLine& line);
+  void read_step_line(const launch::OutputLine& line);
+  void advance_window(const std::string& host);
+  void allow_for_other_work();
+  bool has_reached_total() const;
+  void add_failures();
+  std::optional<Seconds> under_way_at() const;
+  void read_failure_line(const launch::OutputLine& line);
   void note_silence();
   void show_progress();
   std::string why_no_steps() const;
@@ -43,19 +51,28 @@ class JobWatch {
   os::AppendFile output_;
   std::size_t output_lines_ = 0;
   std::map<launch::ProcessId, std::string> last_lines_;
-  readers::StepLogReader reader_;
+  ClockedLog steps_;
+  bool window_is_clocked_ = false;
   std::optional<launch::ProcessId> follower_;
   // The first process to print a step. Another rank's copies would look like a restart.
   std::optional<launch::ProcessId> step_source_;
   JobWindow window_;
-  StepArrivals arrivals_;
+  std::string step_host_;
+  Seconds last_step_at_{0};
   Seconds started_at_ = os::steady_now();
   os::Deadline next_step_by_;
+  // Output buys time, but no longer than this.
+  os::Deadline latest_next_step_{Seconds{0}};
   bool has_advised_ = false;
   std::optional<Failure> failure_;
   std::optional<Error> unusable_;
-  // The first that a process other than the source of the steps reported.
+  // The first that any process reported.
   std::optional<Failure> collective_error_;
+  // Of any kind, unless the job has stepped on since.
+  std::optional<Failure> reported_failure_;
+  std::size_t records_at_failure_ = 0;
+  bool has_outlived_failure_ = false;
+  bool idles_at_total_ = false;
   std::optional<JobTransport> transport_;
   bool wrong_transport_ = false;
 };

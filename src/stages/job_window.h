@@ -20,6 +20,9 @@ class JobWindow {
   // A record that covers `steps` steps came at `now`, on any steady clock.
   void add_record(std::int64_t steps, Seconds now);
 
+  // A step that has no record is part of the warm-up.
+  void add_untimed_step() { ++warm_.steps; }
+
   std::size_t records() const { return records_; }
   std::size_t warmup_records() const { return warmup_records_; }
   bool is_warm() const { return share_of(warmup_, warm_) >= 1; }

@@ -14,11 +14,13 @@ constexpr int lines_that_a_complaint_lasts = 100;
 
 }  // namespace
 
-JobOutput::JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern)
-    : file_(file), reader_(file.string(), step_pattern) {}
+JobOutput::JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern,
+                     std::int64_t resumed_step)
+    : file_(file), steps_(resumed_step), reader_(file.string(), step_pattern) {}
 
 std::vector<StepRecord> JobOutput::read(const std::string& host, const std::string& label,
                                         const launch::OutputLine& line) {
+  if (label == stages::step_clock_label) return steps_.after_tick(line);
   file_.add(fmt::format("{:.6f} [{} on {}] {}\n", line.at_s, label, host, line.text));
   ++lines_;
   try {
@@ -43,7 +45,7 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
     if (words.since_complaint) ++*words.since_complaint;
     if (complains_of_peer(line.text)) words.since_complaint = 0;
   }
-  return fresh;
+  return steps_.after_log_records(std::move(fresh));
 }
 
 void JobOutput::add_last_words(launch::ProcessId process, Casualty& casualty) const {

@@ -7,6 +7,7 @@
 
 #include "launch/fleet.h"
 #include "readers/steps/step_log_reader.h"
+#include "stages/step_clock/live_steps.h"
 #include "supervise/blame.h"
 #include "supervise/spool.h"
 
@@ -15,15 +16,19 @@ namespace shakedown::supervise {
 // Keeps what one start of the job prints, and reads its steps and each process's last words.
 class JobOutput {
  public:
-  JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern);
+  JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern,
+            std::int64_t resumed_step = 0);
 
   // Otherwise they come from the first process that prints one.
   void read_steps_from(launch::ProcessId process) { step_source_ = process; }
   bool prints_steps(launch::ProcessId process) const { return step_source_ == process; }
 
-  // Returns the steps that the line tells of.
+  // Returns the steps that the line tells of. They are the log's while it keeps pace with the
+  // step clock, and otherwise the clock's, which know nothing of the loss.
   std::vector<StepRecord> read(const std::string& host, const std::string& label,
                                const launch::OutputLine& line);
+  // As the job's own lines have it.
+  const StepLog& log() const { return reader_.log(); }
   void add_last_words(launch::ProcessId process, Casualty& casualty) const;
   std::string why_no_steps() const;
 
@@ -39,6 +44,7 @@ class JobOutput {
   };
 
   Spool file_;
+  stages::LiveSteps steps_;
   readers::StepLogReader reader_;
   std::size_t lines_ = 0;
   std::size_t records_ = 0;

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "launch/worker.h"
 #include "stages/job_command.h"
+#include "stages/step_clock/step_clock.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -60,13 +61,15 @@ StartedJob start_job(launch::Fleet& fleet, const Assignment& assignment, const S
     started.follower =
         stages::start_step_follower(fleet, *started.gang, job, first_host, order.scratch);
   }
-  for (const stages::JobProcess& process :
+  started.clock = stages::start_step_clock(fleet, *started.gang, job, hosts);
+  for (stages::JobProcess& process :
        stages::job_processes(command, job.per, order.placement, site)) {
-    const Environment env = with_mark(process.env, order.mark_on(assignment, process.host));
-    const launch::ProcessId id = started.gang->start(
-        process.host,
-        {{fleet.facts(process.host).shell, "-c", process.shell_line}, env, job.directory},
-        process.label);
+    process.env = with_mark(process.env, order.mark_on(assignment, process.host));
+    const launch::ProcessId id =
+        started.gang->start(process.host,
+                            stages::job_process_spec(process, fleet.facts(process.host).shell,
+                                                     job.directory, started.clock.get()),
+                            process.label);
     if (job.per == stages::Per::host) started.commands[process.host] = id;
   }
   return started;

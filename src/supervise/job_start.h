@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <memory>
 #include <optional>
@@ -17,6 +18,8 @@ struct StartOrder {
   std::string run;
   int attempt = 1;
   std::string scratch;
+  // Of the checkpoint that it should resume from.
+  std::int64_t resumed_step = 0;
 
   // Of the job's processes on a host.
   std::string mark_on(const Assignment& assignment, const std::string& host) const;
@@ -31,6 +34,7 @@ std::string digest_of(const stages::JobSpec& job);
 // The processes of one start. They end with it.
 struct StartedJob {
   std::unique_ptr<stages::Scratch> files;
+  std::unique_ptr<stages::Scratch> clock;
   std::unique_ptr<launch::Gang> gang;
   // It reads the step file, and lives until it is ended.
   std::optional<launch::ProcessId> follower;

@@ -25,7 +25,8 @@ RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
       journal_(journal),
       order_(std::move(order)),
       pace_(assignment.options, journal.state()),
-      output_(output_file_of(assignment, order_.attempt), assignment.job.step_pattern),
+      output_(output_file_of(assignment, order_.attempt), assignment.job.step_pattern,
+              order_.resumed_step),
       transport_(fleet, assignment.job, order_.placement),
       job_(start_job(fleet, assignment, order_)) {
   if (job_.follower) output_.read_steps_from(*job_.follower);

@@ -103,6 +103,7 @@ void Session::start(const Move& move) {
   const std::optional<Checkpoint>& from = point->checkpoint;
   StartOrder order{assignment_.placement, state().run,
                    static_cast<int>(state().attempts.size()) + 1, scratch_};
+  order.resumed_step = from ? from->step.value_or(0) : 0;
   order.placement.hosts = state().hosts;
   order.placement.env.insert(point->env.begin(), point->env.end());
   order.placement.env["SHAKEDOWN_RESTARTS"] = std::to_string(order.attempt - 1);

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "stages/step_clock/step_clock.h"
+
+namespace shakedown::stages {
+
+// Tells of each step of a long job once, and soon. A log knows more of a step than the clock does,
+// so it leads for as long as it keeps pace.
+class LiveSteps {
+ public:
+  explicit LiveSteps(std::int64_t resumed_step) : ticks_(resumed_step) {}
+
+  // Each returns the steps that are news.
+  std::vector<StepRecord> after_tick(const launch::OutputLine& line);
+  std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
+
+ private:
+  void follow_logged_numbers(std::int64_t logged);
+  std::vector<StepRecord> tell(std::vector<StepRecord> records);
+
+  TickReader ticks_;
+  bool clock_leads_ = false;
+  // The clock's steps that the log has yet to tell of, while the log leads.
+  std::vector<StepRecord> held_;
+  std::int64_t steps_told_ = 0;
+  std::optional<std::int64_t> last_step_;
+  StepRecord last_logged_;
+  int logged_since_tick_ = 0;
+  // From the clock's numbers to the log's.
+  std::int64_t shift_ = 0;
+  std::optional<std::int64_t> last_difference_;
+};
+
+}  // namespace shakedown::stages
