@@ -8,8 +8,10 @@
 #include <mutex>
 #include <thread>
 
+#include "agent/monitor/counters.h"
 #include "agent/monitor/echo_probe.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "os/files.h"
 #include "os/outbox.h"
 #include "os/tcp_counts.h"
@@ -21,10 +23,24 @@ constexpr int first_ephemeral_port = 32768;
 // Ethernet, IPv6 and TCP with all its options.
 constexpr std::uint64_t most_header_bytes = 114;
 
+// NVLink between hosts, and Slingshot.
+bool has_uncounted_fabric() {
+  std::error_code absent;
+  return std::filesystem::exists("/dev/nvidia-caps-imex-channels", absent) ||
+         std::filesystem::exists("/sys/class/cxi", absent);
+}
+
+bool has_rdma_device() {
+  std::error_code absent;
+  return std::filesystem::exists("/dev/infiniband", absent) ||
+         (!std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent);
+}
+
 class TrafficMeter {
  public:
   TrafficMeter() {
     for (os::SocketCounts& socket : os::open_tcp_sockets()) before_[socket.id] = std::move(socket);
+    counter_growth_.advance(counters_.read());
     collector_ = std::thread([this] { collect(); });
   }
   TrafficMeter(const TrafficMeter&) = delete;
@@ -43,7 +59,11 @@ class TrafficMeter {
     for (const auto& [id, socket] : last) count(socket);
 
     HostTraffic traffic{.addresses = interfaces_.addresses};
-    for (const auto& [key, peer] : peers_) traffic.peers.push_back(peer);
+    for (auto& [key, peer] : peers_) {
+      if (peer.received > 0) peer.received_ago_s = (os::steady_now() - received_at_[key]).count();
+      traffic.peers.push_back(peer);
+    }
+    traffic.fabric_bytes = fabric_bytes();
     const std::uint64_t explained =
         interfaces_.sent_bytes + explained_bytes_ + (echo_bytes_sent() - echo_bytes_before_);
     traffic.unexplained_bytes = std::max(sent_by_now, explained) - explained;
@@ -51,6 +71,19 @@ class TrafficMeter {
   }
 
  private:
+  std::optional<double> fabric_bytes() {
+    std::optional<double> bytes;
+    for (const auto& [signal, growth] : counter_growth_.advance(counters_.read())) {
+      if (signal == Signal::ib_sent_bytes || signal == Signal::efa_sent_bytes ||
+          signal == Signal::efa_rdma_bytes) {
+        bytes = bytes.value_or(0) + growth;
+      }
+    }
+    if (bytes > 0) return bytes;
+    if (has_uncounted_fabric() || (!bytes && has_rdma_device())) return std::nullopt;
+    return 0;
+  }
+
   void collect() {
     std::array<pollfd, 2> watched{{{closed_.fd(), POLLIN, 0}, {doorbell_.fd(), POLLIN, 0}}};
     while (watched[1].revents == 0) {
@@ -87,6 +120,10 @@ class TrafficMeter {
     peer.sent += sent;
     peer.retransmitted += since_start(&os::SocketCounts::retransmitted);
     peer.received += received;
+    if (received == 0) return;
+    Seconds& latest = received_at_[{socket.peer, port}];
+    latest = std::max<Seconds>(
+        latest, os::steady_now() - std::chrono::milliseconds{socket.received_ago_ms});
   }
 
   const std::string own_connection_ = os::environment_value("SSH_CONNECTION").value_or("");
@@ -95,6 +132,9 @@ class TrafficMeter {
   const std::uint64_t echo_bytes_before_ = echo_bytes_sent();
   std::map<std::uint64_t, os::SocketCounts> before_;
   std::map<std::pair<std::string, int>, PeerTraffic> peers_;
+  std::map<std::pair<std::string, int>, Seconds> received_at_;
+  const HostCounters counters_{"/", {}};
+  CounterGrowth counter_growth_;
   std::uint64_t explained_bytes_ = 0;
   os::Doorbell doorbell_;
   std::thread collector_;

@@ -20,6 +20,8 @@ struct SocketCounts {
   std::uint64_t retransmitted = 0;
   std::uint64_t received = 0;
   std::uint64_t segments_sent = 0;
+  // Of the last data that came.
+  std::uint32_t received_ago_ms = 0;
 };
 
 std::vector<SocketCounts> open_tcp_sockets();

@@ -5,6 +5,7 @@
 
 #include "launch/all_hosts.h"
 #include "os/progress.h"
+#include "stages/exchange.h"
 
 namespace shakedown::stages {
 namespace {
@@ -77,7 +78,16 @@ TrafficWatch::TrafficWatch(launch::Fleet& fleet, Hosts hosts)
 std::optional<Traffic> TrafficWatch::finish(const std::vector<PeerRule>& rules) {
   const auto replies = is_counting_ ? ask_every_host("stop_traffic_meter") : std::nullopt;
   if (!replies) return std::nullopt;
-  return attribute_traffic(hosts_, Json(*replies).get<std::vector<agent::HostTraffic>>(), rules);
+  counted_at_ = os::steady_now();
+  counts_ = Json(*replies).get<std::vector<agent::HostTraffic>>();
+  return attribute_traffic(hosts_, counts_, rules);
+}
+
+std::optional<bool> TrafficWatch::hosts_exchanged_data(const JobResult& result) const {
+  const StepLog& log = result.run.log;
+  if (!result.under_way_at || !log.failures.empty()) return std::nullopt;
+  return stages::hosts_exchanged_data(counts_, counted_at_ - *result.under_way_at,
+                                      log.records.size());
 }
 
 std::optional<std::vector<Json>> TrafficWatch::ask_every_host(const std::string& task) {

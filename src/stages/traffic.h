@@ -7,6 +7,7 @@
 #include "agent/traffic_meter.h"
 #include "launch/fleet.h"
 #include "records/cost.h"
+#include "stages/job.h"
 
 namespace shakedown::stages {
 
@@ -29,6 +30,8 @@ class TrafficWatch {
  public:
   TrafficWatch(launch::Fleet& fleet, Hosts hosts);
   std::optional<Traffic> finish(const std::vector<PeerRule>& rules);
+  // After that: whether data linked the hosts while this run was stepping.
+  std::optional<bool> hosts_exchanged_data(const JobResult& result) const;
 
  private:
   std::optional<std::vector<Json>> ask_every_host(const std::string& task);
@@ -36,6 +39,8 @@ class TrafficWatch {
   launch::Fleet& fleet_;
   Hosts hosts_;
   bool is_counting_;
+  std::vector<agent::HostTraffic> counts_;
+  Seconds counted_at_{0};
 };
 
 }  // namespace shakedown::stages
