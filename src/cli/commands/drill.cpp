@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "cli/drill_options.h"
 #include "cli/verdict_reply.h"
+#include "pilot/save_guard.h"
 #include "readers/text_source.h"
 #include "report/drill_text.h"
 #include "verdict/drill_rule.h"
@@ -43,6 +44,7 @@ Reply answer_drill(const Arguments& arguments) {
   if (!recipe.drill) recipe.drill = pilot::DrillRecipe{.where = {recipe.file}};
   pilot::Setup setup = pilot::set_up(recipe, pilot::find_host_pool(recipe.cluster.hosts_file));
   if (!arguments.has("--resume")) require_room_for_run(arguments.text("--out"));
+  pilot::refuse_harmful_saves(setup, arguments.text("--out"));
   if (const auto why = confirm_drill(arguments, setup)) {
     throw bad_input(recipe.drill->where, "the drill may not run: " + *why,
                     "a drill ends a worker on purpose; allow it only where that does no harm");

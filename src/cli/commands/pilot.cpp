@@ -4,6 +4,7 @@
 #include "cli/drill_options.h"
 #include "cli/pilot_reply.h"
 #include "pilot/dry_run.h"
+#include "pilot/save_guard.h"
 
 namespace shakedown::cli {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 Reply answer_pilot(const Arguments& arguments) {
   const pilot::Recipe recipe = pilot::read_recipe(arguments.text("RECIPE"));
   if (arguments.has("--dry-run")) {
+    pilot::refuse_saves_on_this_machine(recipe);
     const pilot::DryRun plan = pilot::dry_run(recipe);
     Reply reply{.json = plan, .text = pilot::dry_run_text(plan), .warnings = plan.warnings};
     reply.json["dry_run"] = true;
@@ -23,6 +25,7 @@ Reply answer_pilot(const Arguments& arguments) {
     throw bad_input({"--out"}, "a pilot needs a folder for its records",
                     "add --out DIR, or --dry-run to start nothing");
   }
+  pilot::refuse_harmful_saves(setup, out);
   confirm_drill_or_warn(arguments, setup);
   return pilot_reply(pilot::run_pilot(setup, out, arguments.has("--resume")));
 }
