@@ -28,7 +28,8 @@ std::vector<Option> with_checkpoint_layout_options(std::vector<Option> options) 
        {"--checkpoint-renamed", "", "Whatever has its final name is a finished checkpoint"},
        {"--durable", "URL", "Where copies go: s3://bucket/run, an rclone remote:path, or a folder"},
        {"--durable-tool", "aws|rclone", "By default aws for s3://, and otherwise rclone"},
-       {"--durable-args", "WORDS", "Added to each call of that tool"}});
+       {"--durable-args", "WORDS", "Added to each call of that tool"},
+       {"--durable-claim", "", "The copies there are this job's, though it has changed or moved"}});
   return options;
 }
 
@@ -81,7 +82,9 @@ supervise::CheckpointOptions checkpoint_options_from(const Arguments& arguments,
   if (arguments.has("--durable-tool")) {
     durable.tool = arguments.choice("--durable-tool", {"aws", "rclone"});
   }
-  if (!durable.url.empty() || !durable.tool.empty() || !durable.arguments.empty()) {
+  durable.claim = durable.claim || arguments.has("--durable-claim");
+  if (durable.claim || !durable.url.empty() || !durable.tool.empty() ||
+      !durable.arguments.empty()) {
     options.durable = durable;
   }
 

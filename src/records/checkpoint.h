@@ -15,12 +15,13 @@ NLOHMANN_JSON_SERIALIZE_ENUM(CheckpointState, {{CheckpointState::unknown, "unkno
                                                {CheckpointState::unfinished, "unfinished"},
                                                {CheckpointState::finished, "finished"}})
 
-// A file or folder in the job's checkpoint folder.
+// A file or folder in, or by its path below, the job's checkpoint folder.
 struct Checkpoint {
   std::string name;
   std::optional<std::int64_t> step;
   CheckpointState state = CheckpointState::unknown;
-  // "marker", "dcp", "megatron", "deepspeed", "orbax", "nemo" or "renamed".
+  // "marker", "dcp", "megatron", "deepspeed", "orbax", "nemo", "renamed", "torch", or a
+  // trainer's: "huggingface", "accelerate", "lightning", "torchtitan" or "megatron-bridge".
   std::optional<std::string> layout;
   // Why it has that state.
   std::string evidence;

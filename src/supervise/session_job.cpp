@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "os/random_token.h"
+#include "supervise/checkpoints/owner.h"
 #include "supervise/session.h"
 
 namespace shakedown::supervise {
@@ -42,6 +43,7 @@ void Session::open_checkpoints() {
   }
   CheckpointOptions options = assignment_.options.checkpoints;
   options.folder = replace_all(options.folder, "{scratch}", scratch_);
+  options.job = identity_of(assignment_, state().run);
   checkpoints_ = std::make_unique<Checkpoints>(options, assignment_.launcher, hosts_in_service(),
                                                assignment_.out.string());
 }

@@ -14,6 +14,7 @@ from harness import ROOT, wait_until
 TOOL_PATH = os.pathsep.join([str(ROOT / "build/tools/aws/bin"), os.environ["PATH"],
                              str(ROOT / "build/tools/seaweedfs/bin")])
 BUCKET = "checkpoints"
+FIRST_STORE = ROOT / "tests/system/stored/store-layout-1"
 
 
 def need(program):

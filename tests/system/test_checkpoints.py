@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from harness import SHAKEDOWN, answer, environment, processes_with, shakedown, wait_until
 from saver import POINTER, content, save
-from stores import BUCKET, TOOL_PATH, need, unreachable_environment
+from stores import BUCKET, FIRST_STORE, TOOL_PATH, need, unreachable_environment
 
 DCP_WRITER = """
 import dataclasses, sys, torch
@@ -114,6 +114,26 @@ def test_a_damaged_copy_gives_way_to_the_one_before(tmp_path):
     reply = answer("checkpoints", tmp_path / "new", *flags, "--restore", env=env)
     assert "step-2.pt differs" in reply["warnings"][0]
     assert files_in(tmp_path / "new") == {"step-1.pt": content(1), "step-1.done": b""}
+
+
+def test_a_store_of_the_first_release_restores_whole(tmp_path):
+    need("rclone")
+    shakedown("checkpoints", tmp_path, "--durable", FIRST_STORE, "--restore",
+              env={"PATH": TOOL_PATH})
+    assert files_in(tmp_path) == {"iter_0000020/shards/weights 0": content(20, 20), POINTER: b"20"}
+
+
+def test_last_ckpt_and_the_best_both_come_back_in_their_order(tmp_path):
+    need("rclone")
+    flags, env = ["--durable", tmp_path / "store"], {"PATH": TOOL_PATH}
+    (tmp_path / "ckpt").mkdir()
+    for at_s, name in enumerate(["epoch=0-step=20.ckpt", "last.ckpt"], start=1000):
+        (tmp_path / "ckpt" / name).write_text(name)
+        os.utime(tmp_path / "ckpt" / name, (at_s, at_s))
+    shakedown("checkpoints", tmp_path / "ckpt", *flags, "--copy", env=env)
+    reply = answer("checkpoints", tmp_path / "new", *flags, "--restore", env=env)
+    assert reply["newest"] == "last.ckpt"
+    assert files_in(tmp_path / "new") == files_in(tmp_path / "ckpt")
 
 
 def test_a_manifest_cannot_reach_outside_the_folder(tmp_path):

@@ -14,7 +14,7 @@ from fake_ec2 import FakeEc2
 from harness import SHAKEDOWN, answer, environment, shakedown, wait_until
 from saver import POINTER, content, save
 from slurm_lab import slurm_lab
-from stores import BUCKET, TOOL_PATH, need, unreachable_environment
+from stores import BUCKET, FIRST_STORE, TOOL_PATH, need, unreachable_environment
 
 SAVER = Path(__file__).with_name("saver.py")
 # As torchrun does: it passes a signal on, and does not wait long enough for a checkpoint.
@@ -206,6 +206,93 @@ def test_a_store_that_fails_leaves_the_job_running_and_its_checkpoint_in_place(r
     reply = run(f"--durable {run.folder}/store/below", "--every 4 --steps 4", expect=4)
     assert "step-4 is not durable" in reply["error"]["cause"]
     assert answer("checkpoints", run.checkpoints)["newest"] == "step-4"
+
+
+def test_a_cut_off_checkpoint_is_set_aside_before_the_job_sees_it(run):
+    save(run.checkpoints, 10)
+    (save(run.checkpoints, 20) / "COMPLETE").unlink()
+    reply = run("--max-restarts 0", "--steps 11",
+                ["sh", "-c", f'test ! -e {run.checkpoints}/step-20 && exec "$@"', "sh"])
+    assert "step-20 was cut off" in reply["warnings"][0]
+    assert list(run.checkpoints.glob(".shakedown-set-aside/*/step-20/shards/*"))
+
+
+def test_a_store_is_restored_only_to_its_own_job_or_when_claimed(run):
+    need("rclone")
+    durable = f"--durable {run.folder}/store"
+
+    def start_anew(flags, job, **options):
+        shutil.rmtree(run.checkpoints)
+        shutil.rmtree(run.folder / "out")
+        run.checkpoints.mkdir()
+        return run(flags, job, **options), [event.get("step") for event in run.events("started")]
+
+    run(durable, "--every 2 --steps 3")
+    assert start_anew(durable, "--every 2 --steps 3")[1] == [2]
+    reply, starts = start_anew(durable, "--every 5 --steps 4", expect=2)
+    assert "--durable-claim" in str(reply["error"]) and not starts
+    assert not any(run.checkpoints.iterdir())
+    assert start_anew(durable + " --durable-claim", "--every 5 --steps 4")[1] == [2]
+
+
+def test_a_job_resumes_from_a_store_of_the_first_release(run):
+    need("rclone")
+    shutil.copytree(FIRST_STORE, run.folder / "store")
+    run(f"--durable {run.folder}/store", "--layout megatron --steps 21")
+    assert run.events("started")[0]["step"] == 20
+
+
+def test_a_store_that_stays_empty_is_an_error(run):
+    need("rclone")
+    reply = run(f"--durable {run.folder}/store", "--steps 2", expect=4)
+    assert "nothing is durable" in reply["error"]["cause"]
+
+
+def test_a_checkpoint_that_is_rotated_away_during_its_copy_becomes_durable(run):
+    real, gate = need("rclone"), run.folder / "rotated"
+    slow = run.folder / "bin/rclone"
+    slow.parent.mkdir()
+    slow.write_text(f"""#!/bin/sh
+        case "$*" in *step-1@*) touch {gate}.soon; until [ -e {gate} ]; do sleep 0.1; done; esac
+        exec {real} "$@"
+    """)
+    slow.chmod(0o755)
+    job = f"""cd {run.checkpoints}; save() {{ mkdir step-$1; echo $1 > step-$1/w; touch step-$1/DONE; }}
+        save 1; until [ -e {gate}.soon ]; do sleep 0.1; done
+        save 2; until grep -q step-2 ../out/journal.jsonl; do sleep 0.1; done
+        save 3; rm -r step-1 step-2; touch {gate}"""
+    words = run.words(f"--durable {run.folder}/store")
+    done = shakedown(*words[:words.index("--")], "--", "sh", "-c", job,
+                     env={"PATH": f"{slow.parent}:{TOOL_PATH}"})
+    stored = sorted(path.name[:6] for path in (run.folder / "store/manifests").iterdir())
+    assert stored == ["step-1", "step-3"] and "faster than they are copied" in done.stdout
+    assert [path.name for path in run.checkpoints.iterdir()] == ["step-3"]
+
+
+def test_shards_on_the_hosts_own_disks_are_durable_together_and_return_to_their_ranks(run):
+    need("rclone")
+    disks = run.folder / "disks"
+    mount = f'mkdir -p {disks}/$0 && mount --bind {disks}/$0 {run.checkpoints} && exec "$@"'
+    # Only the first rank writes its part of step 2.
+    job = f"""cd {run.checkpoints}; cat step-*/shard > {run.folder}/loaded-$RANK
+        [ -e step-1 ] && exit
+        for i in $(seq $((2 - RANK))); do
+          mkdir step-$i; echo $i of $RANK > step-$i/shard; touch step-$i/DONE
+        done"""
+
+    def supervise(*hosts):
+        (run.folder / "hosts").write_text("".join(f"{name} address=127.0.0.1\n" for name in hosts))
+        words = run.words(f"--durable {run.folder}/store")
+        words[words.index("local")] = shlex.join(["unshare", "-Urm", "sh", "-c", mount, "{host}"])
+        done = shakedown(*words[:words.index("--")], "--", "sh", "-c", job, env={"PATH": TOOL_PATH})
+        shutil.rmtree(run.folder / "out")
+        return json.loads(done.stdout)["checkpoints"]
+
+    assert supervise("a", "b")["durable"]["newest"] == "step-1"
+    # A new host takes the first rank, and the first host moves to the second.
+    supervise("c", "a")
+    for rank in (0, 1):
+        assert (run.folder / f"loaded-{rank}").read_text() == f"1 of {rank}\n"
 
 
 @pytest.mark.parametrize("flags, said", [

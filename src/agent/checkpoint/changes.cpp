@@ -1,10 +1,13 @@
 #include "agent/checkpoint/changes.h"
 
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cstring>
 
+#include "agent/checkpoint/names.h"
+#include "agent/checkpoint/order.h"
 #include "core/text.h"
 #include "os/files.h"
 
@@ -17,8 +20,12 @@ struct Aside {
   Checkpoint checkpoint;
   // What its pointer was made to hold instead.
   std::optional<std::string> points_at;
+  // The one to use instead, a copy of which may be given its name.
+  std::optional<Checkpoint> instead;
+  // Not stored.
+  os::Path place;
 };
-SHAKEDOWN_JSON(Aside, checkpoint, points_at)
+SHAKEDOWN_JSON(Aside, checkpoint, points_at, instead)
 
 bool path_exists(const os::Path& path) {
   std::error_code ignored;
@@ -41,17 +48,54 @@ void write_pointer(const os::Path& path, const std::string& text) {
   rename_or_throw(draft, path);
 }
 
+os::Path beside_folder(const os::Path& folder, const std::string& name) {
+  return folder.parent_path() / (name + "-" + folder.filename().string());
+}
+
+// Scripts look for Lightning's checkpoints by their ending, in hidden folders too.
+Checkpoint as_named_aside(const Checkpoint& checkpoint) {
+  if (checkpoint.layout != "lightning") return checkpoint;
+  return {.name = checkpoint.name + ".aside"};
+}
+
 // By their numbers, the last first.
 std::map<std::int64_t, Aside, std::greater<>> asides_in(const os::Path& folder) {
   std::map<std::int64_t, Aside, std::greater<>> asides;
   std::error_code ignored;
-  for (const auto& each : std::filesystem::directory_iterator(folder / set_aside_folder, ignored)) {
-    const std::optional<std::int64_t> number = parse_integer(each.path().filename().string());
-    const Json record =
-        Json::parse(os::read_file(each.path() / aside_record).value_or(""), nullptr, false);
-    if (number && record.is_object()) asides[*number] = record.get<Aside>();
+  for (const auto& home : {folder / set_aside_folder, beside_folder(folder, set_aside_folder)}) {
+    for (const auto& each : std::filesystem::directory_iterator(home, ignored)) {
+      const std::optional<std::int64_t> number = parse_integer(each.path().filename().string());
+      const Json record =
+          Json::parse(os::read_file(each.path() / aside_record).value_or(""), nullptr, false);
+      if (!number || !record.is_object()) continue;
+      asides[*number] = record.get<Aside>();
+      asides[*number].place = each.path();
+    }
   }
   return asides;
+}
+
+void move_renamed(const Checkpoint& checkpoint, const os::Path& from, const Checkpoint& renamed,
+                  const os::Path& to) {
+  if (renamed.name == checkpoint.name) return move_checkpoint(checkpoint, from, to);
+  if (!path_exists(from / checkpoint.name)) return;
+  os::make_folders((to / renamed.name).parent_path());
+  rename_or_throw(from / checkpoint.name, to / renamed.name);
+}
+
+void remove_stand_in(const os::Path& folder, const Aside& aside) {
+  if (!aside.instead) return;
+  Checkpoint found = measure_checkpoint(folder, aside.checkpoint.name);
+  found.name = aside.instead->name;
+  if (!is_same(found, *aside.instead) || !is_same(found, measure_checkpoint(folder, found.name))) {
+    return;
+  }
+  std::error_code ignored;
+  std::filesystem::remove_all(folder / aside.checkpoint.name, ignored);
+}
+
+os::Path bridge_pointer_of(const os::Path& folder, const Checkpoint& checkpoint) {
+  return (folder / checkpoint.name).parent_path() / bridge_pointer;
 }
 
 int errno_of_trial_write(const os::Path& folder) {
@@ -64,17 +108,48 @@ int errno_of_trial_write(const os::Path& folder) {
 
 }  // namespace
 
-void point_at(const os::Path& folder, const Checkpoint& checkpoint) {
-  if (checkpoint.pointer && checkpoint.pointer_text) {
-    write_pointer(folder / *checkpoint.pointer, *checkpoint.pointer_text);
+std::vector<std::string> paths_of(const Checkpoint& checkpoint) {
+  if (!checkpoint.marker || checkpoint.marker->starts_with(checkpoint.name + "/")) {
+    return {checkpoint.name};
   }
+  return {checkpoint.name, *checkpoint.marker};
+}
+
+// Accelerate reads a number from every name in its folder, and fails on one without.
+os::Path hidden_folder(const os::Path& folder, const std::string& name,
+                       const Checkpoint& checkpoint) {
+  struct stat own {};
+  struct stat parent {};
+  const bool goes_beside =
+      folder.filename() == "checkpoints" && shape_of_name(checkpoint.name) == "checkpoint_#" &&
+      ::stat(folder.c_str(), &own) == 0 && ::stat(folder.parent_path().c_str(), &parent) == 0 &&
+      own.st_dev == parent.st_dev && ::access(folder.parent_path().c_str(), W_OK) == 0;
+  return goes_beside ? beside_folder(folder, name) : folder / name;
+}
+
+bool pointer_is_stale(const os::Path& folder, const Checkpoint& newest) {
+  if (!newest.pointer) return false;
+  const std::string text = read_pointer(folder / *newest.pointer);
+  if (newest.layout != "megatron-bridge") return text.empty();
+  const auto state = os::read_file(folder / newest.name / bridge_state_file);
+  return text != newest.pointer_text ||
+         (state && state != os::read_file(bridge_pointer_of(folder, newest)));
+}
+
+void point_at(const os::Path& folder, const Checkpoint& checkpoint) {
+  if (!checkpoint.pointer || !checkpoint.pointer_text) return;
+  const auto state = checkpoint.pointer->ends_with(megatron_pointer)
+                         ? os::read_file(folder / checkpoint.name / bridge_state_file)
+                         : std::nullopt;
+  if (state) os::write_file_atomically(bridge_pointer_of(folder, checkpoint), *state);
+  write_pointer(folder / *checkpoint.pointer, *checkpoint.pointer_text);
 }
 
 void move_checkpoint(const Checkpoint& checkpoint, const os::Path& from, const os::Path& to) {
-  std::vector<std::string> names = {checkpoint.name};
-  if (checkpoint.marker && !contains(*checkpoint.marker, "/")) names.push_back(*checkpoint.marker);
-  for (const std::string& name : names) {
-    if (path_exists(from / name)) rename_or_throw(from / name, to / name);
+  for (const std::string& name : paths_of(checkpoint)) {
+    if (!path_exists(from / name)) continue;
+    os::make_folders((to / name).parent_path());
+    rename_or_throw(from / name, to / name);
   }
 }
 
@@ -82,13 +157,14 @@ std::string set_aside(const os::Path& folder, const Checkpoint& checkpoint,
                       const std::optional<Checkpoint>& instead) {
   const auto earlier = asides_in(folder);
   std::int64_t number = earlier.empty() ? 1 : earlier.begin()->first + 1;
-  while (path_exists(folder / set_aside_folder / std::to_string(number))) ++number;
-  const os::Path place = folder / set_aside_folder / std::to_string(number);
-  const Aside aside{checkpoint, instead ? instead->pointer_text : std::nullopt};
+  const os::Path home = hidden_folder(folder, set_aside_folder, checkpoint);
+  while (path_exists(home / std::to_string(number))) ++number;
+  const os::Path place = home / std::to_string(number);
+  const Aside aside{checkpoint, instead ? instead->pointer_text : std::nullopt, instead};
   os::write_file_atomically(place / aside_record, to_text(aside, 1));
   if (instead) point_at(folder, *instead);
-  move_checkpoint(checkpoint, folder, place);
-  return place / checkpoint.name;
+  move_renamed(checkpoint, folder, as_named_aside(checkpoint), place);
+  return place / as_named_aside(checkpoint).name;
 }
 
 CheckpointList checkpoints_set_aside(const os::Path& folder) {
@@ -101,26 +177,33 @@ std::vector<std::string> put_back(const os::Path& folder, std::size_t most) {
   std::vector<std::string> names;
   for (const auto& [number, aside] : asides_in(folder)) {
     if (most-- == 0) break;
-    const os::Path place = folder / set_aside_folder / std::to_string(number);
+    const os::Path& place = aside.place;
     const Checkpoint& checkpoint = aside.checkpoint;
-    if (path_exists(place / checkpoint.name) && path_exists(folder / checkpoint.name)) continue;
-    move_checkpoint(checkpoint, place, folder);
+    const Checkpoint hidden = as_named_aside(checkpoint);
+    if (path_exists(place / hidden.name)) remove_stand_in(folder, aside);
+    if (path_exists(place / hidden.name) && path_exists(folder / checkpoint.name)) continue;
+    move_renamed(hidden, place, checkpoint, folder);
     if (checkpoint.pointer && path_exists(folder / checkpoint.name) &&
         read_pointer(folder / *checkpoint.pointer) == aside.points_at) {
       point_at(folder, checkpoint);
     }
     ::unlink((place / aside_record).c_str());
-    ::rmdir(place.c_str());
+    for (os::Path emptied = (place / hidden.name).parent_path(); emptied != folder;
+         emptied = emptied.parent_path()) {
+      if (::rmdir(emptied.c_str()) != 0) break;
+    }
     names.push_back(checkpoint.name);
   }
-  ::rmdir((folder / set_aside_folder).c_str());
   return names;
 }
 
+os::Path nearest_existing(os::Path folder) {
+  while (!path_exists(folder) && folder.has_relative_path()) folder = folder.parent_path();
+  return folder;
+}
+
 void check_room(const os::Path& folder, bool try_writing, FolderView& view) {
-  // The job makes its own folder.
-  os::Path nearest = folder;
-  while (!path_exists(nearest) && nearest.has_relative_path()) nearest = nearest.parent_path();
+  const os::Path nearest = nearest_existing(folder);
   int fault = ::access(nearest.c_str(), W_OK) == 0 ? 0 : errno;
   struct statvfs disk {};
   if (::statvfs(nearest.c_str(), &disk) == 0 && disk.f_blocks > 0) {

@@ -1,8 +1,11 @@
 #include <algorithm>
+#include <iterator>
 
 #include "agent/checkpoint/folder.h"
 #include "agent/checkpoint/names.h"
+#include "agent/checkpoint/order.h"
 #include "agent/checkpoint/pointers.h"
+#include "agent/checkpoint/trainer_layouts.h"
 #include "core/text.h"
 
 namespace shakedown::agent {
@@ -23,7 +26,7 @@ std::optional<std::size_t> marker_suffix_in(const std::string& name, const Layou
 class Recogniser {
  public:
   Recogniser(const FolderSurvey& survey, const LayoutRules& rules)
-      : rules_(rules), uses_orbax_(survey.uses_orbax) {
+      : rules_(rules), trainers_(survey, rules), uses_orbax_(survey.uses_orbax) {
     for (const FolderEntry& entry : survey.entries) {
       const std::string& name = entry.found.name;
       names_.insert(name);
@@ -35,7 +38,8 @@ class Recogniser {
       }
     }
     for (const FolderEntry& entry : survey.entries) {
-      if (marker_of(entry)) marked_shapes_.insert(shape_of_name(entry.found.name));
+      if (marker_of(entry)) marked_shapes_.insert(entry.shape);
+      if (entry.inside.contains(".metadata")) dcp_shapes_.insert(entry.shape);
     }
   }
 
@@ -44,16 +48,19 @@ class Recogniser {
     if (!entry.is_folder && (name.ends_with(nemo_suffix) || marker_suffix_in(name, rules_))) {
       return false;
     }
+    if (name == bridge_pointer || name == "training_args.bin") return false;
     return may_be_checkpoint(name, entry.is_folder) || marker_of(entry) ||
-           entry.inside.contains(".metadata");
+           entry.inside.contains(".metadata") || entry.inside.contains(trainer_state_file) ||
+           entry.inside.contains("random_states_0.pkl");
   }
 
   Checkpoint judge(const FolderEntry& entry) const {
     Checkpoint checkpoint = entry.found;
     checkpoint.step = step_in_name(checkpoint.name);
     checkpoint.evidence = "nothing says whether it is finished";
-    for (const auto rule : {&Recogniser::by_name, &Recogniser::by_marker, &Recogniser::by_dcp,
-                            &Recogniser::by_orbax, &Recogniser::by_final_name}) {
+    for (const auto rule :
+         {&Recogniser::by_name, &Recogniser::by_marker, &Recogniser::by_trainer,
+          &Recogniser::by_dcp, &Recogniser::by_orbax, &Recogniser::by_final_name}) {
       (this->*rule)(entry, checkpoint);
       if (checkpoint.state != CheckpointState::unknown) break;
     }
@@ -63,10 +70,9 @@ class Recogniser {
  private:
   std::optional<std::string> marker_of(const FolderEntry& entry) const {
     const std::string& name = entry.found.name;
-    const auto inside = std::ranges::find_if(entry.inside, [&](const std::string& file) {
-      return is_marker_name(file, rules_.markers);
-    });
-    if (inside != entry.inside.end()) return name + "/" + *inside;
+    for (const auto& [file, facts] : entry.inside) {
+      if (is_marker_name(file, rules_.markers)) return name + "/" + file;
+    }
     for (const std::string& stem : {name, std::filesystem::path(name).stem().string()}) {
       const auto found = beside_.find(stem);
       if (found != beside_.end() && found->second != name) return found->second;
@@ -93,38 +99,33 @@ class Recogniser {
     checkpoint.marker = marker_of(entry);
     if (checkpoint.marker) {
       conclude(checkpoint, true, "marker", *checkpoint.marker + " exists");
-    } else if (!rules_.markers.empty() || marked_shapes_.contains(shape_of_name(checkpoint.name))) {
+    } else if (!rules_.markers.empty() || marked_shapes_.contains(entry.shape)) {
       conclude(checkpoint, false, "marker", "it has no marker");
     }
   }
 
+  void by_trainer(const FolderEntry& entry, Checkpoint& checkpoint) const {
+    trainers_.judge(entry, checkpoint);
+  }
+
   // NeMo keeps the weights of a checkpoint in a folder of their own.
   void by_dcp(const FolderEntry& entry, Checkpoint& checkpoint) const {
-    for (const std::string below : {"", "weights/"}) {
-      const char* layout = below.empty() && !uses_nemo_ ? "dcp" : "nemo";
-      if (entry.inside.contains(below + ".metadata")) {
-        checkpoint.marker = checkpoint.name + "/" + below + ".metadata";
-        return conclude(checkpoint, true, layout, *checkpoint.marker + " exists");
-      }
-      const auto is_shard = [&](const std::string& file) {
-        return file.starts_with(below) && file.find('/', below.size()) == std::string::npos &&
-               (file.ends_with(".distcp") || file.ends_with(".metadata.tmp"));
-      };
-      if (std::ranges::any_of(entry.inside, is_shard)) {
-        return conclude(checkpoint, false, layout, "it has no .metadata");
-      }
+    judge_dcp(entry, "", uses_nemo_ ? "nemo" : "dcp", checkpoint);
+    if (!checkpoint.layout) judge_dcp(entry, "weights/", "nemo", checkpoint);
+    if (!checkpoint.layout && entry.inside.empty() && dcp_shapes_.contains(entry.shape)) {
+      conclude(checkpoint, false, "dcp", "it has no .metadata");
     }
   }
 
   // Where it cannot rename, Orbax writes under the final name, and its commit file decides.
   void by_orbax(const FolderEntry& entry, Checkpoint& checkpoint) const {
     if (!entry.is_folder) return;
-    const auto is_of_orbax = [](const std::string& file) { return file.ends_with("_METADATA"); };
+    const auto is_of_orbax = [](const auto& file) { return file.first.ends_with("_METADATA"); };
     if (entry.inside.contains(orbax_commit)) {
       checkpoint.marker = checkpoint.name + "/" + orbax_commit;
       conclude(checkpoint, true, "orbax", *checkpoint.marker + " exists");
-    } else if (std::ranges::any_of(entry.inside, [](const std::string& file) {
-                 return contains(file, orbax_suffix);
+    } else if (std::ranges::any_of(entry.inside, [](const auto& file) {
+                 return contains(file.first, orbax_suffix);
                })) {
       conclude(checkpoint, false, "orbax", "a part of it has a temporary name");
     } else if (checkpoint.step && checkpoint.began_s >= first_committed_s_) {
@@ -138,7 +139,9 @@ class Recogniser {
     const std::string& name = entry.found.name;
     // As in "gpt--val_loss=1.20-step=500-consumed_samples=4000.0-last.ckpt".
     const bool named_by_nemo = contains(name, "--") && contains(name, "=");
-    if (rules_.renamed) {
+    if (entry.contents.cut_off && checkpoint.size_bytes > 0) {
+      conclude(checkpoint, false, "torch", "it is cut off");
+    } else if (rules_.renamed) {
       conclude(checkpoint, true, "renamed", "it has its final name");
     } else if (checkpoint.files > 0 && (named_by_nemo || (uses_nemo_ && checkpoint.step))) {
       conclude(checkpoint, true, "nemo", "no -unfinished marker is beside it");
@@ -146,10 +149,12 @@ class Recogniser {
   }
 
   const LayoutRules& rules_;
+  TrainerLayouts trainers_;
   std::set<std::string> names_;
   // From a checkpoint's name, or its stem, to its marker.
   std::map<std::string, std::string> beside_;
   std::set<std::string> marked_shapes_;
+  std::set<std::string> dcp_shapes_;
   bool uses_orbax_;
   bool uses_nemo_ = false;
   double first_committed_s_ = std::numeric_limits<double>::infinity();
@@ -166,15 +171,17 @@ CheckpointList recognise_checkpoints(const FolderSurvey& survey, const LayoutRul
       list.push_back(recogniser.judge(entry));
     }
   }
-  std::ranges::sort(list, {}, [](const Checkpoint& each) {
-    return std::tie(each.step, each.changed_s, each.name);
-  });
-  const auto epoch = [](const Checkpoint& each) { return epoch_in_name(each.name); };
-  if (std::ranges::all_of(list,
-                          [&](const Checkpoint& each) { return !each.step || epoch(each); })) {
-    std::ranges::stable_sort(list, {}, epoch);
-  }
+  sort_oldest_first(list);
   follow_pointer(survey.pointer, list);
+  for (Checkpoint& each : list) {
+    each.name.insert(0, survey.path);
+    if (each.marker) each.marker->insert(0, survey.path);
+    if (each.pointer) each.pointer->insert(0, survey.path);
+  }
+  for (const FolderSurvey& below : survey.below) {
+    std::ranges::move(recognise_checkpoints(below, rules), std::back_inserter(list));
+  }
+  sort_oldest_first(list);
   return list;
 }
 

@@ -2,13 +2,17 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include <array>
 #include <atomic>
+#include <cmath>
 #include <future>
 
 #include "agent/checkpoint/changes.h"
+#include "agent/checkpoint/names.h"
 #include "core/text.h"
 #include "os/files.h"
 
@@ -68,16 +72,43 @@ std::optional<std::string> damage_in(const os::Path& download, const Manifest& m
   return std::nullopt;
 }
 
+bool stays_in_the_folder(const Manifest& manifest) {
+  const Checkpoint& checkpoint = manifest.checkpoint;
+  std::vector<std::string> paths = manifest.empty_folders;
+  paths.insert(paths.end(), {manifest.key, checkpoint.name, checkpoint.marker.value_or("none"),
+                             checkpoint.pointer.value_or("none")});
+  for (const ListedFile& file : manifest.files) paths.push_back(file.path);
+  return std::ranges::all_of(paths, stays_inside);
+}
+
+// A store may keep other times, and times say which is newer and whether one was written over.
+void date_download(const os::Path& download, const Manifest& manifest) {
+  double seconds = 0;
+  const double fraction = std::modf(manifest.checkpoint.changed_s, &seconds);
+  const timespec time{static_cast<time_t>(seconds), static_cast<long>(fraction * 1e9)};
+  const std::array<timespec, 2> times = {time, time};
+  for (const ListedFile& file : manifest.files) {
+    ::utimensat(AT_FDCWD, (download / file.path).c_str(), times.data(), 0);
+  }
+}
+
 }  // namespace
+
+void StoredCopy::drop_files() {
+  files.clear();
+  for (Manifest& part : parts) part.files.clear();
+}
+
+std::string key_for(const Checkpoint& checkpoint, const std::string& content) {
+  return fmt::format("{}@{:08x}", last_part_of(checkpoint.name),
+                     crc_after(0, content.data(), content.size()));
+}
 
 Manifest make_manifest(const os::Path& folder, const Checkpoint& checkpoint) {
   std::error_code ignored;
   Manifest manifest{.checkpoint = checkpoint,
                     .is_folder = std::filesystem::is_directory(folder / checkpoint.name, ignored)};
-  list_files(folder, checkpoint.name, manifest);
-  if (checkpoint.marker && !contains(*checkpoint.marker, "/")) {
-    list_files(folder, *checkpoint.marker, manifest);
-  }
+  for (const std::string& name : paths_of(checkpoint)) list_files(folder, name, manifest);
   std::ranges::sort(manifest.files, {}, &ListedFile::path);
 
   std::atomic<std::size_t> next = 0;
@@ -90,26 +121,22 @@ Manifest make_manifest(const os::Path& folder, const Checkpoint& checkpoint) {
     });
   }
   for (std::future<void>& reader : readers) reader.get();
-  const std::string listing = to_text(manifest.files);
-  manifest.key =
-      fmt::format("{}@{:08x}", checkpoint.name, crc_after(0, listing.data(), listing.size()));
+  manifest.key = key_for(checkpoint, to_text(manifest.files));
   return manifest;
 }
 
-std::optional<Manifest> read_manifest(const os::Path& path) {
-  Manifest manifest;
+std::optional<StoredCopy> read_manifest(const os::Path& path) {
+  StoredCopy copy;
   try {
-    manifest = Json::parse(os::read_file(path).value_or("")).get<Manifest>();
+    copy = Json::parse(os::read_file(path).value_or("")).get<StoredCopy>();
   } catch (const Json::exception&) {
     return std::nullopt;
   }
-  const Checkpoint& checkpoint = manifest.checkpoint;
-  std::vector<std::string> paths = manifest.empty_folders;
-  paths.insert(paths.end(), {manifest.key, checkpoint.name, checkpoint.marker.value_or("none"),
-                             checkpoint.pointer.value_or("none")});
-  for (const ListedFile& file : manifest.files) paths.push_back(file.path);
-  const bool sound = manifest.key == path.stem() && std::ranges::all_of(paths, stays_inside);
-  return sound ? std::optional(manifest) : std::nullopt;
+  const bool sound = copy.key == path.stem() && stays_in_the_folder(copy) &&
+                     std::ranges::all_of(copy.parts, [](const Manifest& part) {
+                       return part.key.empty() || stays_in_the_folder(part);
+                     });
+  return sound ? std::optional(copy) : std::nullopt;
 }
 
 std::optional<std::string> install_download(const os::Path& folder, const Manifest& manifest) {
@@ -120,8 +147,9 @@ std::optional<std::string> install_download(const os::Path& folder, const Manife
   if (!damage) {
     const Checkpoint& checkpoint = manifest.checkpoint;
     if (std::filesystem::exists(folder / checkpoint.name, ignored)) {
-      set_aside(folder, {.name = checkpoint.name}, std::nullopt);
+      set_aside(folder, {.name = checkpoint.name, .layout = checkpoint.layout}, std::nullopt);
     }
+    date_download(download, manifest);
     const os::Descriptor disk{::open(folder.c_str(), O_RDONLY | O_CLOEXEC)};
     ::syncfs(disk.get());
     move_checkpoint(checkpoint, download, folder);

@@ -14,6 +14,18 @@ struct ListedFile {
 };
 SHAKEDOWN_JSON(ListedFile, path, size_bytes, crc32)
 
+// Which job a copy belongs to.
+struct CopyOwner {
+  // Shared by all copies of a job. Empty in the first layout of the store.
+  std::string id;
+  // What the job is known by again: its folder, and its journal or its command. A copy made by hand
+  // has only the first.
+  std::string folder;
+  std::string run;
+  std::string command;
+};
+SHAKEDOWN_JSON(CopyOwner, id, folder, run, command)
+
 // Describes a durable copy, and is stored last: a copy without one is no checkpoint.
 struct Manifest {
   // The checkpoint's name and a digest of its content, so that no copy replaces another.
@@ -25,10 +37,23 @@ struct Manifest {
 };
 SHAKEDOWN_JSON(Manifest, key, checkpoint, is_folder, files, empty_folders)
 
+// What the store holds of a checkpoint.
+struct StoredCopy : Manifest {
+  CopyOwner owner;
+  // From the hosts' own disks, in rank order, and then the copy has no files of its own. The part
+  // of a host that saves nothing has no key.
+  std::vector<Manifest> parts;
+
+  void drop_files();
+};
+SHAKEDOWN_JSON(StoredCopy, key, checkpoint, is_folder, files, empty_folders, owner, parts)
+
+// The checkpoint's name and a digest of `content`.
+std::string key_for(const Checkpoint& checkpoint, const std::string& content);
 // Reads every byte of the checkpoint.
 Manifest make_manifest(const std::filesystem::path& folder, const Checkpoint& checkpoint);
 // Nothing if the file is no manifest, or names a path outside the checkpoint folder.
-std::optional<Manifest> read_manifest(const std::filesystem::path& path);
+std::optional<StoredCopy> read_manifest(const std::filesystem::path& path);
 // Moves a download into the checkpoint folder if it is what the manifest says, and otherwise
 // drops it and returns what is wrong.
 std::optional<std::string> install_download(const std::filesystem::path& folder,

@@ -32,7 +32,10 @@ bool is_marker_name(const std::string& name, const std::vector<std::string>& mar
       markers, [&](const std::string& marker) { return marker == name || marker == "." + name; });
 }
 
-std::optional<std::int64_t> step_in_name(const std::string& name) {
+std::string last_part_of(const std::string& name) { return name.substr(name.rfind('/') + 1); }
+
+std::optional<std::int64_t> step_in_name(const std::string& path) {
+  const std::string name = last_part_of(path);
   static const RE2 named{R"((?i)(?:steps?|iter(?:ation)?)[=_-]?(\d{1,12})(?:\D|$))"};
   static const RE2 numbered{R"((?i)^(?:(?:checkpoint|ckpt|chkpt)[._-]?)?(\d{1,9})(?:\.\D.*)?$)"};
   static const RE2 shortened{
@@ -52,6 +55,12 @@ std::optional<std::int64_t> epoch_in_name(const std::string& name) {
   std::int64_t epoch = 0;
   if (step_in_name(name) && RE2::PartialMatch(name, named, &epoch)) return epoch;
   return std::nullopt;
+}
+
+std::optional<std::int64_t> rank_in_name(const std::string& name) {
+  static const RE2 random_state{R"((?:rng_state|random_states)_(\d{1,9})\.(?:pth|pkl))"};
+  std::int64_t rank = 0;
+  return RE2::FullMatch(name, random_state, &rank) ? std::optional(rank) : std::nullopt;
 }
 
 std::string shape_of_name(std::string name) {

@@ -46,15 +46,20 @@ bool is_as_whole_as(const Checkpoint& older, const Checkpoint& named) {
          static_cast<double>(older.size_bytes) >= 0.99 * static_cast<double>(named.size_bytes) - 16;
 }
 
-void judge_by_pointer(Checkpoint& each, const Checkpoint& named, const Pointer& pointer) {
-  const char* layout = pointer.name == megatron_pointer ? "megatron" : "deepspeed";
+void judge_by_pointer(Checkpoint& each, const Checkpoint& named, bool is_later,
+                      const Pointer& pointer) {
+  const bool is_of_bridge = each.layout == "megatron-bridge";
+  std::string layout = pointer.name == megatron_pointer ? "megatron" : "deepspeed";
+  if (is_of_bridge) layout = "megatron-bridge";
   each.pointer = pointer.name;
   each.pointer_text = text_naming(each, pointer);
   if (each.layout == "marker" && pointer.name != megatron_pointer) return;
+  // Megatron-Bridge writes its last file after the pointer.
+  if (is_of_bridge && !each.finished()) return;
   if (each.name == named.name) {
     conclude(each, true, layout,
              pointer.name + (pointer.text.empty() ? " was emptied to name it" : " names it"));
-  } else if (std::tie(each.step, each.changed_s) > std::tie(named.step, named.changed_s)) {
+  } else if (is_later) {
     conclude(each, false, layout, pointer.name + " names an earlier one");
   } else if (each.state != CheckpointState::unknown) {
     each.layout = layout;
@@ -74,6 +79,7 @@ void follow_pointer(const std::optional<Pointer>& pointer, CheckpointList& list)
       if (!is_named_by_megatron(each) || each.layout == "marker") continue;
       each.pointer = megatron_pointer;
       each.pointer_text = std::to_string(each.step.value_or(0));
+      if (each.layout == "megatron-bridge") continue;
       conclude(each, false, "megatron", megatron_pointer + " does not name it");
     }
     return;
@@ -81,7 +87,7 @@ void follow_pointer(const std::optional<Pointer>& pointer, CheckpointList& list)
   const Checkpoint named = *found;
   for (Checkpoint& each : list) {
     if (shape_of_name(each.name) == shape_of_name(named.name) || is_named_by_megatron(each)) {
-      judge_by_pointer(each, named, *pointer);
+      judge_by_pointer(each, named, &each > found, *pointer);
     }
   }
 }

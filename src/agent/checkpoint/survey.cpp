@@ -3,8 +3,12 @@
 
 #include <algorithm>
 #include <mutex>
+#include <utility>
 
+#include "agent/checkpoint/contents.h"
 #include "agent/checkpoint/folder.h"
+#include "agent/checkpoint/names.h"
+#include "agent/checkpoint/order.h"
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -15,12 +19,8 @@ namespace {
 // A parallel file system suffers if every file of every old checkpoint is asked about each time.
 constexpr double settled_after_s = 600;
 
-struct FileFacts {
-  bool is_folder = false;
-  std::uint64_t size_bytes = 0;
-  double born_s = 0;
-  double changed_s = 0;
-};
+// By name, with the time of the file or folder itself.
+using KnownEntries = std::map<std::string, std::pair<double, FolderEntry>>;
 
 std::optional<FileFacts> facts_of_file(const os::Path& path, int flags = 0) {
   struct statx facts {};
@@ -30,11 +30,14 @@ std::optional<FileFacts> facts_of_file(const os::Path& path, int flags = 0) {
   const auto seconds = [](const statx_timestamp& time) {
     return static_cast<double>(time.tv_sec) + time.tv_nsec / 1e9;
   };
-  const double changed_s = seconds(facts.stx_mtime);
   const bool knows_birth = (facts.stx_mask & STATX_BTIME) != 0 && facts.stx_btime.tv_sec > 0;
   return FileFacts{S_ISDIR(facts.stx_mode), facts.stx_size,
-                   knows_birth ? std::min(seconds(facts.stx_btime), changed_s) : changed_s,
-                   changed_s};
+                   knows_birth ? std::optional(seconds(facts.stx_btime)) : std::nullopt,
+                   seconds(facts.stx_mtime)};
+}
+
+double first_time_of(const FileFacts& facts) {
+  return std::min(facts.born_s.value_or(facts.changed_s), facts.changed_s);
 }
 
 // Files come and go during the walk, which is no error.
@@ -46,41 +49,44 @@ void walk_entry(const os::Path& root, const std::string& below, int depth, Folde
     const std::string name = below + each->path().filename().string();
     const std::optional<FileFacts> facts = facts_of_file(each->path());
     if (!facts) continue;
-    if (depth <= 2) entry.inside.insert(name);
-    entry.found.began_s = std::min(entry.found.began_s, facts->born_s);
-    entry.found.changed_s = std::max(entry.found.changed_s, facts->changed_s);
+    if (depth <= 2) entry.inside[name] = *facts;
+    Checkpoint& found = entry.found;
+    found.began_s = std::min(found.began_s, first_time_of(*facts));
     if (!facts->is_folder) {
-      ++entry.found.files;
-      entry.found.size_bytes += facts->size_bytes;
+      // The files' times alone, which a copy keeps.
+      found.changed_s = std::max(found.files == 0 ? 0 : found.changed_s, facts->changed_s);
+      ++found.files;
+      found.size_bytes += facts->size_bytes;
     } else if (depth < deepest) {
       walk_entry(root, name + "/", depth + 1, entry);
     }
   }
 }
 
-FolderEntry entry_at(const os::Path& path, const FileFacts& facts, bool afresh) {
-  static std::mutex mutex;
-  // With the time of the folder itself.
-  static std::map<os::Path, std::pair<double, FolderEntry>> settled;
-  const std::scoped_lock lock{mutex};
-  const auto known = settled.find(path);
-  if (!afresh && known != settled.end() && known->second.first == facts.changed_s) {
-    return known->second.second;
-  }
+FolderEntry measure_entry(const os::Path& path, const FileFacts& facts) {
   FolderEntry entry{.found = {.name = path.filename(),
                               .files = facts.is_folder ? 0U : 1U,
                               .size_bytes = facts.is_folder ? 0 : facts.size_bytes,
-                              .began_s = facts.born_s,
+                              .began_s = first_time_of(facts),
                               .changed_s = facts.changed_s},
+                    .shape = shape_of_name(path.filename()),
                     .is_folder = facts.is_folder};
-  settled.erase(path);
-  if (!facts.is_folder) return entry;
-  walk_entry(path, "", 1, entry);
-  // A name without a number may be written again in place.
-  const bool numbered = entry.found.name.find_first_of("0123456789") != std::string::npos;
-  if (numbered && entry.found.changed_s < os::wall_clock_s() - settled_after_s) {
-    settled[path] = {facts.changed_s, entry};
+  if (facts.is_folder) walk_entry(path, "", 1, entry);
+  return entry;
+}
+
+FolderEntry entry_at(const os::Path& path, const FileFacts& facts, const KnownEntries& known) {
+  const auto before = known.find(path.filename());
+  const FolderEntry* earlier = before == known.end() ? nullptr : &before->second.second;
+  // A name without a step may be written again in place.
+  if (earlier != nullptr && before->second.first == facts.changed_s && step_in_name(path) &&
+      earlier->found.changed_s < os::wall_clock_s() - settled_after_s &&
+      facts.changed_s < os::wall_clock_s() - settled_after_s) {
+    return *earlier;
   }
+  FolderEntry entry = measure_entry(path, facts);
+  const bool is_unchanged = earlier != nullptr && is_same(earlier->found, entry.found);
+  entry.contents = is_unchanged ? earlier->contents : read_contents(path, entry);
   return entry;
 }
 
@@ -109,6 +115,58 @@ bool holds_only_logs(const std::string& name) {
   return name.starts_with(".shakedown") || names.contains(name);
 }
 
+// As a trainer makes below its output folder. A lone checkpoint may have such a name too.
+bool holds_checkpoints(const os::Path& path) {
+  const std::string name = path.filename();
+  std::error_code error;
+  if (name == "lightning_logs" || shape_of_name(name) == "version_#") {
+    return name == "lightning_logs" || path.parent_path().filename() == "lightning_logs" ||
+           std::filesystem::exists(path / "checkpoints", error);
+  }
+  if (name != "checkpoint" && name != "checkpoints") return false;
+  bool has_one = false;
+  for (std::filesystem::directory_iterator each(path, error), end; !error && each != end;
+       each.increment(error)) {
+    const std::string inner = each->path().filename();
+    if (inner == ".metadata" || is_marker_name(inner, {})) return false;
+    has_one = has_one || inner.ends_with(".ckpt") || step_in_name(inner);
+  }
+  return has_one;
+}
+
+FolderSurvey survey_below(const os::Path& root, const std::string& below, bool afresh) {
+  constexpr std::ptrdiff_t deepest = 3;
+  static std::recursive_mutex mutex;
+  static std::map<os::Path, KnownEntries> known_in;
+  const std::scoped_lock lock{mutex};
+  const os::Path folder = below.empty() ? root : root / below;
+  KnownEntries known = std::exchange(known_in[folder], {});
+  if (afresh) known.clear();
+  // Read first: whatever it names was whole before the walk began.
+  FolderSurvey survey{.path = below, .pointer = pointer_in(folder)};
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(folder, error), end; !error && each != end;
+       each.increment(error)) {
+    const std::string name = each->path().filename();
+    if (holds_only_logs(name) || (survey.pointer && name == survey.pointer->name)) continue;
+    const std::optional<FileFacts> facts = facts_of_file(each->path());
+    if (!facts) continue;
+    if (facts->is_folder && std::ranges::count(below, '/') < deepest &&
+        holds_checkpoints(each->path())) {
+      survey.below.push_back(survey_below(root, below + name + "/", afresh));
+      continue;
+    }
+    survey.entries.push_back(entry_at(each->path(), *facts, known));
+    known_in[folder][name] = {facts->changed_s, survey.entries.back()};
+  }
+  if (error && error != std::errc::no_such_file_or_directory) {
+    throw could_not_run("cannot read " + folder.string() + ": " + error.message(),
+                        "give --checkpoints the folder that the job saves to");
+  }
+  survey.uses_orbax = has_shown_orbax(folder, survey.entries);
+  return survey;
+}
+
 }  // namespace
 
 std::string read_pointer(const os::Path& path) {
@@ -119,23 +177,14 @@ std::string read_pointer(const os::Path& path) {
 }
 
 FolderSurvey survey_folder(const os::Path& folder, bool afresh) {
-  // Read first: whatever it names was whole before the walk began.
-  FolderSurvey survey{.pointer = pointer_in(folder)};
-  std::error_code error;
-  for (std::filesystem::directory_iterator each(folder, error), end; !error && each != end;
-       each.increment(error)) {
-    const std::string name = each->path().filename();
-    if (holds_only_logs(name) || (survey.pointer && name == survey.pointer->name)) continue;
-    if (const std::optional<FileFacts> facts = facts_of_file(each->path())) {
-      survey.entries.push_back(entry_at(each->path(), *facts, afresh));
-    }
-  }
-  if (error && error != std::errc::no_such_file_or_directory) {
-    throw could_not_run("cannot read " + folder.string() + ": " + error.message(),
-                        "give --checkpoints the folder that the job saves to");
-  }
-  survey.uses_orbax = has_shown_orbax(folder, survey.entries);
-  return survey;
+  return survey_below(folder, "", afresh);
+}
+
+Checkpoint measure_checkpoint(const os::Path& folder, const std::string& name) {
+  const std::optional<FileFacts> facts = facts_of_file(folder / name);
+  Checkpoint found = facts ? measure_entry(folder / name, *facts).found : Checkpoint{};
+  found.name = name;
+  return found;
 }
 
 }  // namespace shakedown::agent

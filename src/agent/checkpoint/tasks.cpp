@@ -5,7 +5,9 @@
 #include <future>
 
 #include "agent/checkpoint/changes.h"
+#include "agent/checkpoint/hold.h"
 #include "agent/checkpoint/manifest.h"
+#include "agent/checkpoint/order.h"
 #include "agent/checkpoint/trainers.h"
 #include "os/files.h"
 
@@ -35,8 +37,9 @@ Json list_checkpoints(const Json& arguments) {
   std::error_code ignored;
   FolderView view{.exists = std::filesystem::exists(folder, ignored),
                   .checkpoints = recognise_checkpoints(survey, arguments.get<LayoutRules>()),
-                  .set_aside = checkpoints_set_aside(folder),
-                  .pointer_is_empty = survey.pointer && survey.pointer->text.empty()};
+                  .set_aside = checkpoints_set_aside(folder)};
+  const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
+  view.pointer_is_stale = newest && pointer_is_stale(folder, *newest);
   check_room(folder, arguments.value("try_writing", false), view);
   return view;
 }
@@ -68,26 +71,60 @@ Json set_checkpoint_request(const Json& arguments) {
   return nullptr;
 }
 
-// Also stores the manifest in the folder `into`.
-Json describe_checkpoint(const Json& arguments) {
+// Shows whether two machines see the same folder: one leaves a file, and the other looks for it.
+Json probe_checkpoint_folder(const Json& arguments) {
+  const os::Path folder = folder_in(arguments);
+  const os::Path path = nearest_existing(folder) / arguments.at("name").get<std::string>();
+  std::error_code ignored;
+  if (arguments.at("do") == "leave") os::write_file_atomically(path, "");
+  if (arguments.at("do") == "remove") ::unlink(path.c_str());
+  return {{"seen", std::filesystem::exists(path, ignored)},
+          {"has_parent", std::filesystem::exists(folder.parent_path(), ignored)}};
+}
+
+Json measure_one_checkpoint(const Json& arguments) {
+  return measure_checkpoint(folder_in(arguments), arguments.at("name"));
+}
+
+Json hold_one_checkpoint(const Json& arguments) {
   return in_instalments(arguments, [](const Json& given) -> Json {
-    const Manifest manifest = make_manifest(folder_in(given), given.at("checkpoint"));
-    os::write_file_atomically(os::Path(given.at("into").get<std::string>()) / "manifest.json",
-                              to_text(manifest));
-    return manifest;
+    return hold_checkpoint(folder_in(given), given.at("checkpoint"), given.at("by_copying"));
   });
 }
 
+Json release_one_checkpoint(const Json& arguments) {
+  release_checkpoint(folder_in(arguments), arguments.at("checkpoint"));
+  return nullptr;
+}
+
+Json duplicate_one_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    duplicate_checkpoint(folder_in(given), given.at("checkpoint"), given.at("name"));
+    return true;
+  });
+}
+
+Json describe_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    return make_manifest(folder_in(given), given.at("checkpoint"));
+  });
+}
+
+Json write_manifest(const Json& arguments) {
+  os::write_file_atomically(arguments.at("path").get<std::string>(), to_text(arguments.at("copy")));
+  return nullptr;
+}
+
 Json read_manifests(const Json& arguments) {
-  std::vector<Manifest> manifests;
+  std::vector<StoredCopy> copies;
   std::error_code ignored;
   for (const auto& each : std::filesystem::directory_iterator(folder_in(arguments), ignored)) {
-    if (std::optional<Manifest> manifest = read_manifest(each.path())) {
-      if (arguments.at("key") != manifest->key) manifest->files.clear();
-      manifests.push_back(*manifest);
+    if (std::optional<StoredCopy> copy = read_manifest(each.path())) {
+      if (arguments.at("key") != copy->key) copy->drop_files();
+      copies.push_back(*copy);
     }
   }
-  return manifests;
+  return copies;
 }
 
 Json install_checkpoint(const Json& arguments) {
@@ -100,14 +137,20 @@ Json install_checkpoint(const Json& arguments) {
 
 Tasks checkpoint_tasks() {
   return {{"describe_checkpoint", describe_checkpoint},
+          {"duplicate_checkpoint", duplicate_one_checkpoint},
+          {"hold_checkpoint", hold_one_checkpoint},
           {"install_checkpoint", install_checkpoint},
           {"list_checkpoints", list_checkpoints},
+          {"measure_checkpoint", measure_one_checkpoint},
           {"point_at_checkpoint", point_at_checkpoint},
+          {"probe_checkpoint_folder", probe_checkpoint_folder},
           {"put_checkpoints_back", put_checkpoints_back},
           {"read_manifests", read_manifests},
+          {"release_checkpoint", release_one_checkpoint},
           {"set_checkpoint_aside", set_checkpoint_aside},
           {"set_checkpoint_request", set_checkpoint_request},
-          {"signal_trainers", signal_trainers}};
+          {"signal_trainers", signal_trainers},
+          {"write_manifest", write_manifest}};
 }
 
 }  // namespace shakedown::agent

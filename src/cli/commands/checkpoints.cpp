@@ -1,15 +1,17 @@
+#include "agent/checkpoint/names.h"
 #include "cli/checkpoint_options.h"
 #include "cli/commands.h"
 #include "core/text.h"
 #include "report/table.h"
 #include "report/wording.h"
 #include "supervise/checkpoints/check_options.h"
+#include "supervise/checkpoints/owner.h"
 #include "supervise/checkpoints/resume.h"
 
 namespace shakedown::cli {
 namespace {
 
-using supervise::Manifest;
+using supervise::StoredCopy;
 
 struct CheckpointRow {
   Checkpoint checkpoint;
@@ -19,19 +21,21 @@ struct CheckpointRow {
 };
 
 std::vector<CheckpointRow> checkpoint_rows(const supervise::FolderView& view,
-                                           const std::optional<std::vector<Manifest>>& stored) {
-  std::vector<Manifest> elsewhere = stored.value_or(std::vector<Manifest>{});
+                                           const std::optional<std::vector<StoredCopy>>& stored) {
+  std::vector<StoredCopy> elsewhere = stored.value_or(std::vector<StoredCopy>{});
   std::vector<CheckpointRow> rows;
   for (const Checkpoint& each : view.checkpoints) {
-    const auto copies = std::erase_if(elsewhere, [&](const Manifest& copy) {
+    const auto copies = std::erase_if(elsewhere, [&](const StoredCopy& copy) {
       return each.finished() && copy.checkpoint.name == each.name &&
-             copy.checkpoint.size_bytes == each.size_bytes;
+             copy.checkpoint.size_bytes == each.size_bytes &&
+             // A name without a step may have been written again since.
+             (agent::step_in_name(each.name) || each.changed_s <= copy.checkpoint.changed_s + 1);
     });
     rows.push_back({each, "folder", stored ? std::optional(copies > 0) : std::nullopt});
   }
   for (const Checkpoint& each : view.set_aside) rows.push_back({each, "set aside", std::nullopt});
-  for (const Manifest& copy : elsewhere) rows.push_back({copy.checkpoint, "store", true});
-  std::ranges::stable_sort(rows, supervise::is_older, &CheckpointRow::checkpoint);
+  for (const StoredCopy& copy : elsewhere) rows.push_back({copy.checkpoint, "store", true});
+  agent::sort_oldest_first(rows, &CheckpointRow::checkpoint);
   return rows;
 }
 
@@ -58,30 +62,33 @@ void show_checkpoint_rows(const std::vector<CheckpointRow>& rows, Reply& reply) 
   if (!rows.empty()) reply.text += report::to_terminal(table);
 }
 
-Manifest copy_newest_checkpoint(const supervise::CheckpointOptions& options, supervise::Site& site,
-                                supervise::Store& store, Reply& reply) {
-  const auto look = [&] { return look_at(site, options, supervise::Look::afresh).checkpoints; };
-  const std::optional<Checkpoint> newest = supervise::newest_finished(look());
-  if (!newest) {
+void copy_newest_checkpoints(const supervise::CheckpointOptions& options, supervise::Folder& folder,
+                             std::vector<StoredCopy>& stored, Reply& reply) {
+  const CheckpointList local = folder.look(supervise::Look::afresh).checkpoints;
+  const CheckpointList needed = supervise::resumable(local);
+  if (needed.empty()) {
     throw bad_input({options.folder}, "has no checkpoint that is known to be finished",
                     "run this without --copy to see why");
   }
-  Manifest manifest = store.describe(options.folder, *newest);
-  store.upload(options.folder, manifest);
-  if (!supervise::lists(look(), *newest)) {
-    throw could_not_run(newest->name + " changed while it was copied", "run this again");
+  const agent::CopyOwner owner = supervise::find_own_copies(stored, local, options).owner;
+  for (const Checkpoint& each : needed) {
+    supervise::Upload upload{folder, options.durable.value_or(supervise::DurableOptions{}), each};
+    upload.describe(supervise::Holding::not_at_all);
+    if (!upload.send(owner)) {
+      throw could_not_run(each.name + " changed while it was copied", "run this again");
+    }
+    stored.push_back(upload.copy());
+    reply.text += "Copied " + each.name + ".\n";
   }
-  store.commit(manifest);
-  reply.text += "Copied " + newest->name + ".\n";
-  return manifest;
 }
 
-void restore_newest_checkpoint(const supervise::CheckpointOptions& options, supervise::Site& site,
-                               const std::vector<Manifest>& stored, Reply& reply) {
+void restore_newest_checkpoint(supervise::CheckpointOptions options, supervise::Folder& folder,
+                               Reply& reply) {
+  // Whoever asks for a restore has said whose the copies are.
+  if (options.durable) options.durable->claim = true;
   supervise::Notes notes;
-  supervise::Copier copier{options, std::make_unique<supervise::Site>(), notes};
-  copier.learn_stored(stored);
-  supervise::Resumer{options, site, &copier, notes}.prepare(false);
+  supervise::Copier copier{options, std::make_unique<supervise::Folder>(options), notes};
+  supervise::Resumer{options, folder, &copier, notes}.restore_newest();
   for (const supervise::CheckpointNote& note : notes.take()) {
     if (note.is_warning) reply.warnings.push_back(note.text);
     if (!note.is_warning) reply.text += note.text + "\n";
@@ -96,21 +103,20 @@ Reply answer_checkpoints(const Arguments& arguments) {
     throw bad_input({"--durable"}, "is needed to copy or restore", "give it: s3://bucket/run");
   }
   Reply reply{.json = {{"folder", options.folder}}};
-  supervise::Site site;
+  supervise::Folder folder{options};
+  supervise::Site& site = folder.site();
   if (arguments.has("--put-back")) {
     const std::vector<std::string> names =
         site.call("put_checkpoints_back", {{"folder", options.folder}, {"most", SIZE_MAX}});
     reply.text += "Put back " + (names.empty() ? "nothing" : list_briefly(names)) + ".\n";
   }
-  std::optional<std::vector<Manifest>> stored;
+  std::optional<std::vector<StoredCopy>> stored;
   if (options.durable) {
-    supervise::Store store{*options.durable, site};
-    stored = store.list();
-    if (arguments.has("--copy"))
-      stored->push_back(copy_newest_checkpoint(options, site, store, reply));
-    if (arguments.has("--restore")) restore_newest_checkpoint(options, site, *stored, reply);
+    stored = supervise::Store{*options.durable, site}.list();
+    if (arguments.has("--copy")) copy_newest_checkpoints(options, folder, *stored, reply);
+    if (arguments.has("--restore")) restore_newest_checkpoint(options, folder, reply);
   }
-  const supervise::FolderView view = look_at(site, options, supervise::Look::afresh);
+  const supervise::FolderView view = folder.look(supervise::Look::afresh);
   if (!view.exists && !stored) {
     throw bad_input({options.folder}, "does not exist",
                     "give the folder that the job saves to, on a machine that sees it");

@@ -16,10 +16,10 @@ Checkpoints::~Checkpoints() = default;
 
 void Checkpoints::prepare_start(const Hosts& hosts, bool did_not_load) {
   if (!state_) return;
-  state_->host_count = hosts.size();
+  state_->hosts = hosts;
+  state_->failures_at_start = state_->job.failures;
   state_->prepared.reset();
   state_->asker.start_over();
-  if (state_->copier) state_->copier->move_to(hosts);
   state_->preparing = state_->watcher.prepare(hosts, did_not_load);
 }
 
@@ -74,7 +74,7 @@ CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& i
   State& state = *state_;
   if (state.preparing.valid()) state.watcher.cancel();
   try {
-    state.watcher.close().get();
+    state.watcher.close(state.hosts, !hurry && state.job.failures == state.failures_at_start).get();
   } catch (const Error& error) {
     state.notes.warn("the checkpoints could not be looked at a last time", error);
   }
@@ -89,10 +89,13 @@ CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& i
   const bool is_up_to_date = newest && state.last_step && newest->step >= state.last_step;
   CheckpointOutcome outcome =
       outcome_of({.newest = newest,
+                  .needed = state.watcher.needed(),
                   .written = state.written,
                   .advice = state.report_interval(),
                   .copies = state.copier ? std::optional(state.copier->status()) : std::nullopt,
                   .reclaiming = state.guard.reclaiming(),
+                  .interrupted = hurry,
+                  .has_worked = has_worked,
                   .closed = state.guard.closing(),
                   .last_is_missing = has_worked && !state.asker.last() && !is_up_to_date,
                   .now_s = os::wall_clock_s()},

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "supervise/checkpoints/store.h"
+#include "supervise/checkpoints/copy.h"
 #include "supervise/checkpoints/worker.h"
 
 namespace shakedown::supervise {
 
 struct CopyStatus {
-  // What the store holds, oldest first and without files. Unknown until it has answered.
-  std::optional<std::vector<Manifest>> stored;
+  // The job's copies in the store, oldest first and without files. Unknown until it has answered.
+  std::optional<std::vector<StoredCopy>> stored;
+  agent::CopyOwner owner;
   // The local checkpoints that are among those.
   CheckpointList durable;
   // Oldest first.
@@ -25,14 +26,17 @@ struct CopyStatus {
 // Copies finished checkpoints to durable storage in the background, the newest first.
 class Copier {
  public:
-  Copier(CheckpointOptions options, std::unique_ptr<Site> site, Notes& notes);
+  Copier(CheckpointOptions options, std::unique_ptr<Folder> folder, Notes& notes);
   ~Copier();
 
-  void offer(const Checkpoint& checkpoint);
+  // `needed` are those that the job would resume from.
+  void offer(const CheckpointList& written, const CheckpointList& needed);
   // Does not wait for the next turn after a failure.
   void retry_now() { worker_.wake(); }
-  void move_to(const Hosts& hosts);
-  void learn_stored(const std::vector<Manifest>& stored);
+  void move_to(const Hosts& hosts, Sharing sharing);
+  // Lists the store through the caller's site, unless that was done. Throws a bad-input Error if it
+  // may be another job's.
+  void read_store(Site& site, const CheckpointList& local);
   CopyStatus status() const { return status_.get(); }
   // Parts of that, for a loop that asks often.
   std::optional<double> longest_copy_s() const;
@@ -41,18 +45,26 @@ class Copier {
 
  private:
   Seconds copy_next();
-  // False if the job has changed or removed it.
-  bool is_intact(const Checkpoint& checkpoint);
-  bool may_be_intact(const Checkpoint& checkpoint);
-  void copy(const Checkpoint& checkpoint);
+  std::optional<Checkpoint> take_next();
+  // Returns what the folder holds.
+  CheckpointList forget_what_is_gone();
+  void warn_of_rotation();
+  // Drops one that the job changes or removes meanwhile.
+  void copy_or_drop(const Checkpoint& checkpoint);
+  void copy(Upload& upload);
+  void release(Upload& upload);
+  static bool may_be_intact(Upload& upload);
   Seconds rest_after(const Checkpoint& checkpoint, const Error& error);
 
   CheckpointOptions options_;
   DurableOptions durable_;
-  std::unique_ptr<Site> site_;
+  std::unique_ptr<Folder> folder_;
   Notes& notes_;
   Guarded<CopyStatus> status_;
   std::atomic<bool> ending_ = false;
+  Holding holding_ = Holding::by_links;
+  // The last copy was cancelled.
+  bool gave_way_ = false;
   Worker worker_;
 };
 

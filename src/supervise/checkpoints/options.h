@@ -25,6 +25,16 @@ struct DurableOptions {
   std::string tool;
   // For every call of the tool, such as --endpoint-url.
   std::vector<std::string> arguments;
+  // Its copies are this job's, whichever job made them.
+  bool claim = false;
+};
+
+// What a store knows its job by again. Both are empty for a copy that is made by hand.
+struct JobIdentity {
+  // The journal's id.
+  std::string run;
+  // With its settings. Only a digest of it is stored.
+  std::string command;
 };
 
 struct DeadlineOptions {
@@ -64,6 +74,7 @@ struct CheckpointOptions {
   std::optional<Seconds> mtbf;
   std::optional<DurableOptions> durable;
   DeadlineOptions deadline;
+  JobIdentity job;
 };
 
 }  // namespace shakedown::supervise

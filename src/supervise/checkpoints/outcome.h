@@ -9,10 +9,15 @@ namespace shakedown::supervise {
 // How things stand once the job is gone.
 struct CheckpointAccount {
   std::optional<Checkpoint> newest;
+  // What the job would resume from, oldest first.
+  CheckpointList needed;
   int written = 0;
   std::optional<IntervalAdvice> advice;
   std::optional<CopyStatus> copies;
   std::optional<Reclaiming> reclaiming;
+  bool interrupted = false;
+  // The job has made a step, or may have.
+  bool has_worked = false;
   // The deadline ended the job.
   bool closed = false;
   // It made steps that the deadline's checkpoint should hold, and none came.

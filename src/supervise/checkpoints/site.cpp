@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "os/files.h"
 #include "os/random_token.h"
 
 namespace shakedown::supervise {
@@ -56,6 +55,15 @@ Json Site::call(const std::string& task, const Json& arguments, Seconds limit) {
   }
 }
 
+Json Site::call_until_done(const std::string& task, const Json& arguments, Seconds limit) {
+  for (const os::Deadline deadline{limit}; !deadline.passed();) {
+    Json answer = call(task, arguments);
+    if (!answer.is_null()) return answer;
+  }
+  throw could_not_run("reading a checkpoint took more than " + format_duration(limit),
+                      "check the file system of the checkpoint folder");
+}
+
 os::Finished Site::run(const os::ProcessSpec& spec, Seconds limit) {
   launch::Fleet& agent = fleet();
   const launch::ProcessId process = agent.start(host_, spec);
@@ -84,17 +92,6 @@ const std::string& Site::scratch() {
     scratch_ = call("make_scratch", {{"parent", ""}, {"name", name}});
   }
   return scratch_;
-}
-
-std::unique_ptr<Site> site_for(const CheckpointOptions& options, const launch::Launcher& launcher,
-                               const Hosts& hosts) {
-  const os::Path folder = options.folder;
-  std::error_code ignored;
-  const bool seems_here = std::filesystem::exists(folder, ignored) ||
-                          (folder.parent_path().has_relative_path() &&
-                           std::filesystem::exists(folder.parent_path(), ignored));
-  const bool here = options.seen_from == "auto" ? seems_here : options.seen_from == "here";
-  return here || hosts.empty() ? std::make_unique<Site>() : std::make_unique<Site>(launcher, hosts);
 }
 
 }  // namespace shakedown::supervise

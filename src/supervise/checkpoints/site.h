@@ -16,13 +16,14 @@ class Site {
   Site() = default;
   Site(launch::Launcher launcher, Hosts hosts);
 
-  bool is_here() const { return !on_hosts_; }
   void move_to(const Hosts& hosts);
   // Until it is taken back, whatever waits throws.
   void cancel(bool cancelled = true) { cancelled_ = cancelled; }
   bool is_cancelled() const { return cancelled_; }
 
   Json call(const std::string& task, const Json& arguments, Seconds limit = Seconds{120});
+  // For a task that answers with null until it is done.
+  Json call_until_done(const std::string& task, const Json& arguments, Seconds limit);
   os::Finished run(const os::ProcessSpec& spec, Seconds limit);
   // A folder that goes with the agent.
   const std::string& scratch();
@@ -39,9 +40,5 @@ class Site {
   std::string host_;
   std::string scratch_;
 };
-
-// The one from which the checkpoint folder can be seen.
-std::unique_ptr<Site> site_for(const CheckpointOptions& options, const launch::Launcher& launcher,
-                               const Hosts& hosts);
 
 }  // namespace shakedown::supervise

@@ -17,26 +17,26 @@ std::unique_ptr<Copier> copier_for(const CheckpointOptions& options,
                                    const launch::Launcher& launcher, const Hosts& hosts,
                                    Notes& notes) {
   if (!options.durable) return nullptr;
-  std::unique_ptr<Site> site = site_for(options, launcher, hosts);
+  auto folder = std::make_unique<Folder>(options, launcher, hosts);
   const std::string tool = tool_for(*options.durable);
-  if (site->is_here() && !os::find_program(tool)) {
+  if (folder->sharing() == Sharing::here && !os::find_program(tool)) {
     throw could_not_run("durable copies need " + tool + ", which is not on PATH", "install it");
   }
-  return std::make_unique<Copier>(options, std::move(site), notes);
+  return std::make_unique<Copier>(options, std::move(folder), notes);
 }
 
 }  // namespace
 
 Checkpoints::State::State(CheckpointOptions given, const launch::Launcher& launcher,
-                          const Hosts& hosts, std::string out_folder)
+                          Hosts given_hosts, std::string out_folder)
     : options(std::move(given)),
       out(std::move(out_folder)),
-      host_count(hosts.size()),
+      hosts(std::move(given_hosts)),
       memory(recall_checkpoints(out, options.deadline)),
       notices(options.deadline, memory.began_s, notes),
       guard(options.deadline.margin, notes),
       copier(copier_for(options, launcher, hosts, notes)),
-      watcher(options, site_for(options, launcher, hosts), copier.get(), notes),
+      watcher(options, std::make_unique<Folder>(options, launcher, hosts), copier.get(), notes),
       asker(options, watcher, notes) {
   const std::optional<Reclaiming> first = notices.earliest();
   if (first && !first->is_notice && first->at_s <= os::wall_clock_s()) {
@@ -98,7 +98,7 @@ void Checkpoints::State::warn_if_nothing_is_saved() {
 
 std::optional<IntervalAdvice> Checkpoints::State::report_interval() {
   std::optional<IntervalAdvice> advice =
-      advise_interval(memory.times, job, options.mtbf, host_count);
+      advise_interval(memory.times, job, options.mtbf, hosts.size());
   const auto is_news = [&](double interval_s) {
     return !reported_interval_s || std::abs(std::log2(interval_s / *reported_interval_s)) > 1;
   };
@@ -129,8 +129,8 @@ GuardFacts Checkpoints::State::facts_for_guard() const {
 }
 
 void Checkpoints::State::await_copy(const std::function<bool()>& interrupted) const {
-  const std::optional<Checkpoint> newest = watcher.newest();
-  if (!copier || !newest) return;
+  const CheckpointList needed = watcher.needed();
+  if (!copier) return;
   const int failed_before = copier->status().failures;
   int retried_at = -1;
   // Each copy has a limit of its own.
@@ -138,7 +138,8 @@ void Checkpoints::State::await_copy(const std::function<bool()>& interrupted) co
     const CopyStatus status = copier->status();
     if (std::exchange(retried_at, status.failures) != status.failures) copier->retry_now();
     const std::optional<Reclaiming> reclaiming = notices.earliest();
-    if (status.holds(*newest) || status.waiting.empty() ||
+    const auto is_held = [&](const Checkpoint& each) { return status.holds(each); };
+    if (std::ranges::all_of(needed, is_held) || status.waiting.empty() ||
         status.failures >= failed_before + most_last_copy_failures ||
         (reclaiming && reclaiming->at_s <= os::wall_clock_s()) || (interrupted && interrupted())) {
       return;

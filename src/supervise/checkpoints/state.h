@@ -8,7 +8,7 @@
 namespace shakedown::supervise {
 
 struct Checkpoints::State {
-  State(CheckpointOptions given, const launch::Launcher& launcher, const Hosts& hosts,
+  State(CheckpointOptions given, const launch::Launcher& launcher, Hosts given_hosts,
         std::string out_folder);
 
   void take_writes();
@@ -20,7 +20,7 @@ struct Checkpoints::State {
 
   const CheckpointOptions options;
   const std::string out;
-  std::size_t host_count;
+  Hosts hosts;
   Notes notes;
   CheckpointMemory memory;
   Notices notices;
@@ -35,6 +35,7 @@ struct Checkpoints::State {
   Seconds started_at{0};
   // Of any start.
   std::optional<std::int64_t> last_step;
+  int failures_at_start = 0;
   int written = 0;
   std::optional<double> reported_interval_s;
 };

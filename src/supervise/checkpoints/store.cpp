@@ -1,42 +1,19 @@
 #include "supervise/checkpoints/store.h"
 
-#include "core/text.h"
+#include "agent/checkpoint/order.h"
 
 namespace shakedown::supervise {
-namespace {
 
-// Only against a tool that hangs: each gives up by itself on a silent connection.
 Seconds limit_for_copying(const Checkpoint& checkpoint) {
   return Seconds{600} + Bytes{checkpoint.size_bytes} / Bandwidth{8e6};
 }
 
-}  // namespace
-
-Json Store::call_until_done(const std::string& task, const Json& arguments, Seconds limit) {
-  for (const os::Deadline deadline{limit}; !deadline.passed();) {
-    Json answer = site_.call(task, arguments);
-    if (!answer.is_null()) return answer;
-  }
-  throw could_not_run("reading a checkpoint took more than " + format_duration(limit),
-                      "check the file system of the checkpoint folder");
-}
-
-std::vector<Manifest> Store::list(const std::string& key) {
+std::vector<StoredCopy> Store::list(const std::string& key) {
   const std::string here = site_.scratch() + "/manifests";
   copy_folder(url_of("manifests"), here, "", Seconds{90}, true);
-  auto copies =
-      site_.call("read_manifests", {{"folder", here}, {"key", key}}).get<std::vector<Manifest>>();
-  std::ranges::sort(copies, {}, [](const Manifest& each) {
-    return std::tie(each.checkpoint.step, each.checkpoint.changed_s);
-  });
+  std::vector<StoredCopy> copies = site_.call("read_manifests", {{"folder", here}, {"key", key}});
+  agent::sort_oldest_first(copies, &StoredCopy::checkpoint);
   return copies;
-}
-
-Manifest Store::describe(const std::string& folder, const Checkpoint& checkpoint) {
-  return call_until_done(
-      "describe_checkpoint",
-      {{"folder", folder}, {"checkpoint", checkpoint}, {"into", site_.scratch()}},
-      limit_for_copying(checkpoint));
 }
 
 // Without its marker a copy that was cut short looks unfinished to the job too.
@@ -61,24 +38,29 @@ void Store::upload(const std::string& folder, const Manifest& manifest) {
   const auto is_marker = [&](const agent::ListedFile& file) {
     return file.path == manifest.checkpoint.marker;
   };
-  if (!std::ranges::all_of(manifest.files, is_marker)) compare_sizes(manifest);
+  if (!std::ranges::all_of(manifest.files, is_marker)) {
+    compare_sizes(manifest.key, {manifest}, false);
+  }
   if (const std::optional<std::string>& marker = manifest.checkpoint.marker) {
     copy_file(folder + "/" + *marker, url_of(manifest.key + "/" + *marker), Seconds{600});
   }
 }
 
-void Store::commit(const Manifest& manifest) {
-  copy_file(site_.scratch() + "/manifest.json", url_of("manifests/" + manifest.key + ".json"),
-            Seconds{600});
+void Store::commit(const StoredCopy& copy) {
+  const std::string path = site_.scratch() + "/manifest.json";
+  site_.call("write_manifest", {{"path", path}, {"copy", copy}});
+  copy_file(path, url_of("manifests/" + copy.key + ".json"), Seconds{600});
 }
 
-std::optional<std::string> Store::restore(const std::string& folder, const std::string& key) {
-  const std::vector<Manifest> copies = list(key);
-  const auto manifest = std::ranges::find(copies, key, &Manifest::key);
-  if (manifest == copies.end()) return "its manifest is gone";
-  copy_checkpoint(url_of(key), folder + "/" + agent::restoring_folder + "/" + key, *manifest, true);
-  return call_until_done("install_checkpoint", {{"folder", folder}, {"manifest", *manifest}},
-                         limit_for_copying(manifest->checkpoint))
+std::optional<std::string> Store::restore(const std::string& folder, const Manifest& whole,
+                                          const std::vector<Manifest>& parts) {
+  const std::string download = folder + "/" + agent::restoring_folder + "/" + whole.key;
+  for (const Manifest& part : parts) {
+    if (!part.key.empty()) copy_checkpoint(url_of(part.key), download, part, true);
+  }
+  return site_
+      .call_until_done("install_checkpoint", {{"folder", folder}, {"manifest", whole}},
+                       limit_for_copying(whole.checkpoint))
       .at("damage")
       .get<std::optional<std::string>>();
 }

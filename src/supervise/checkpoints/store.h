@@ -6,11 +6,14 @@
 namespace shakedown::supervise {
 
 using agent::Manifest;
+using agent::StoredCopy;
 
 // "aws" or "rclone".
 std::string tool_for(const DurableOptions& options);
 // Without the settings, and so the secrets, that an rclone remote may carry.
 std::string shown_url(const DurableOptions& options);
+// Only against a tool that hangs: each gives up by itself on a silent connection.
+Seconds limit_for_copying(const Checkpoint& checkpoint);
 
 // Durable storage, through the user's own rclone or aws. It holds KEY/ for each copy and
 // manifests/KEY.json for each whole one. Nothing there is ever deleted.
@@ -19,14 +22,16 @@ class Store {
   Store(DurableOptions options, Site& site) : options_(std::move(options)), site_(site) {}
 
   // The whole copies, oldest first. Only the one with `key` comes with its files.
-  std::vector<Manifest> list(const std::string& key = "");
-  Manifest describe(const std::string& folder, const Checkpoint& checkpoint);
+  std::vector<StoredCopy> list(const std::string& key = "");
   // Copies the files and checks them, but does not yet say that they are whole.
   void upload(const std::string& folder, const Manifest& manifest);
-  // Says so, of the checkpoint that was described last.
-  void commit(const Manifest& manifest);
-  // Returns what is wrong with a copy that is damaged, which is then not used.
-  std::optional<std::string> restore(const std::string& folder, const std::string& key);
+  // Throws unless each file of these parts is under `key`, at its size.
+  void compare_sizes(const std::string& key, const std::vector<Manifest>& parts, bool with_markers);
+  void commit(const StoredCopy& copy);
+  // Fetches `parts`, which together make `whole`. Returns what is wrong with a copy that is
+  // damaged, which is then not used.
+  std::optional<std::string> restore(const std::string& folder, const Manifest& whole,
+                                     const std::vector<Manifest>& parts);
 
  private:
   std::string url_of(const std::string& path) const;
@@ -36,8 +41,6 @@ class Store {
                    Seconds limit, bool may_be_absent);
   void copy_checkpoint(const std::string& from, const std::string& to, const Manifest& manifest,
                        bool with_marker);
-  void compare_sizes(const Manifest& manifest);
-  Json call_until_done(const std::string& task, const Json& arguments, Seconds limit);
 
   DurableOptions options_;
   Site& site_;

@@ -85,9 +85,10 @@ void Store::copy_folder(const std::string& from, const std::string& to, const st
   run_tool(words, limit, may_be_absent);
 }
 
-void Store::compare_sizes(const Manifest& manifest) {
+void Store::compare_sizes(const std::string& key, const std::vector<Manifest>& parts,
+                          bool with_markers) {
   const bool is_aws = tool_for(options_) == "aws";
-  const std::string copy = manifest.key + "/";
+  const std::string copy = key + "/";
   const std::string listing = run_tool(
       is_aws ? std::vector<std::string>{"s3", "ls", "--recursive", url_of(copy)}
              : std::vector<std::string>{"lsf", "-R", "--files-only", "--format=sp", url_of(copy)},
@@ -101,12 +102,16 @@ void Store::compare_sizes(const Manifest& manifest) {
     sizes[std::string(line.substr(before + (is_aws ? copy.size() : 1)))] =
         parse_integer(fields[is_aws ? 2 : 0]);
   }
-  for (const agent::ListedFile& file : manifest.files) {
-    if (file.path == manifest.checkpoint.marker) continue;
-    if (sizes[file.path] == static_cast<std::int64_t>(file.size_bytes)) continue;
-    throw could_not_run(fmt::format("{} lacks {} or has it at another size, though {} copied it",
-                                    shown_url(options_), file.path, tool_for(options_)),
-                        "check the store, and any filter among the tool's arguments");
+  for (const Manifest& part : parts) {
+    for (const agent::ListedFile& file : part.files) {
+      const std::string path = (part.key + "/" + file.path).substr(copy.size());
+      if (!with_markers && file.path == part.checkpoint.marker) continue;
+      if (sizes[path] == static_cast<std::int64_t>(file.size_bytes)) continue;
+      throw could_not_run(
+          fmt::format("{} lacks {} or has it at another size, though {} copied it",
+                      shown_url(options_), path, tool_for(options_)),
+          "check that all hosts see the same store, and any filter among the tool's arguments");
+    }
   }
 }
 

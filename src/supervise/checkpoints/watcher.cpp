@@ -20,21 +20,27 @@ Environment resume_environment(const CheckpointOptions& options,
 
 }  // namespace
 
-Watcher::Watcher(const CheckpointOptions& options, std::unique_ptr<Site> site, Copier* copier,
+Watcher::Watcher(const CheckpointOptions& options, std::unique_ptr<Folder> folder, Copier* copier,
                  Notes& notes)
     : options_(options),
-      site_(std::move(site)),
+      folder_(std::move(folder)),
       copier_(copier),
       notes_(notes),
-      resumer_(options, *site_, copier, notes),
+      resumer_(options, *folder_, copier, notes),
       tracker_(options.stall_limit),
       worker_([this] { return look(); }, notes, "checkpoints are not being watched") {}
 
 Watcher::~Watcher() { cancel(); }
 
+void Watcher::locate(const Hosts& hosts) {
+  folder_->locate(hosts);
+  located_ = true;
+  if (copier_ != nullptr) copier_->move_to(hosts, folder_->sharing());
+}
+
 std::future<ResumePoint> Watcher::prepare(const Hosts& hosts, bool did_not_load) {
   return worker_.post([this, hosts, did_not_load] {
-    site_->move_to(hosts);
+    locate(hosts);
     // The job may have finished one as it ended.
     look();
     if (stepped_.exchange(false)) resumer_.keep_aside();
@@ -54,7 +60,12 @@ std::future<ResumePoint> Watcher::prepare(const Hosts& hosts, bool did_not_load)
 void Watcher::write_request(bool wanted) {
   if (!options_.request.file) return;
   try {
-    site_->call("set_checkpoint_request", {{"path", *options_.request.file}, {"wanted", wanted}});
+    // It is one file on a shared file system, or else lies beside each host's checkpoints.
+    const Json request = {{"path", *options_.request.file}, {"wanted", wanted}};
+    const bool is_on_each = options_.request.file->starts_with(options_.folder + "/");
+    folder_->on_each_site([&](std::size_t i, Site& site) {
+      if (i == 0 || is_on_each) site.call("set_checkpoint_request", request);
+    });
   } catch (const Error& error) {
     notes_.warn("the job cannot be asked for a checkpoint", error);
   }
@@ -64,44 +75,67 @@ void Watcher::set_request(bool wanted) {
   worker_.post([this, wanted] { write_request(wanted); });
 }
 
-std::future<void> Watcher::close() {
-  return worker_.post([this] {
-    site_->cancel(false);
+std::future<void> Watcher::close(const Hosts& hosts, bool ended_well) {
+  return worker_.post([this, hosts, ended_well] {
+    folder_->cancel(false);
+    if (!located_) locate(hosts);
     look();
+    if (ended_well) {
+      std::unique_lock lock{mutex_};
+      folder_->vouch_for(tracker_.unfinished(false));
+      lock.unlock();
+      look();
+    }
     prepared_ = false;
     write_request(false);
     if (stepped_) resumer_.keep_aside();
     resumer_.put_back();
-    publish(look_at(*site_, options_, Look::quick));
+    const FolderView view = folder_->look(Look::quick);
+    publish(view);
+    // With nothing to copy, nobody else would learn whether the store is empty.
+    if (copier_ != nullptr && !newest_finished(view.checkpoints) && ended_well) {
+      copier_->read_store(folder_->site(), view.checkpoints);
+    }
   });
 }
 
 Seconds Watcher::look() {
-  if (!prepared_ || site_->is_cancelled()) return most_rest_between_looks;
+  if (!prepared_ || folder_->is_cancelled()) return most_rest_between_looks;
   const Seconds began = os::steady_now();
-  publish(look_at(*site_, options_, Look::quick));
+  {
+    const std::scoped_lock lock{mutex_};
+    folder_->vouch_for(tracker_.unfinished(true));
+  }
+  publish(folder_->look(Look::quick));
   return std::clamp(5 * (os::steady_now() - began), least_rest_between_looks,
                     most_rest_between_looks);
 }
 
 void Watcher::publish(FolderView view) {
-  const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
-  const bool is_short = newest && view.free_bytes && *view.free_bytes < newest->size_bytes;
-  if (is_short && !warned_of_room_) {
+  bool is_short = false;
+  for (std::size_t i = 0; i < folder_->site_count() && !is_short; ++i) {
+    const std::optional<std::uint64_t>& free_bytes = folder_->view_from(i).free_bytes;
+    const std::optional<Checkpoint> newest = newest_finished(folder_->view_from(i).checkpoints);
+    if (!newest || !free_bytes || *free_bytes >= newest->size_bytes) continue;
+    is_short = true;
+    if (warned_of_room_) continue;
     notes_.warn("checkpoint-problem",
                 fmt::format("the disk of {} is nearly full: {} are free, and a checkpoint takes {}",
-                            options_.folder, format_size(Bytes{view.free_bytes.value_or(0)}),
+                            options_.folder, format_size(Bytes{*free_bytes}),
                             format_size(Bytes{newest->size_bytes})));
   }
   warned_of_room_ = is_short;
   const std::scoped_lock lock{mutex_};
   view_ = std::move(view);
+  CheckpointList written;
   for (const Write& write :
        prepared_ ? tracker_.see(view_.checkpoints, os::steady_now()) : std::vector<Write>{}) {
     writes_.change([&](auto& writes) { writes.push_back(write); });
-    if (copier_ != nullptr) copier_->offer(write.checkpoint);
+    written.push_back(write.checkpoint);
   }
-  if (copier_ != nullptr && newest) copier_->offer(*newest);
+  // A job whose steps cannot be read shows by this that it has loaded.
+  if (!written.empty()) stepped_ = true;
+  if (copier_ != nullptr) copier_->offer(written, resumable(view_.checkpoints));
 }
 
 void Watcher::see_step(Seconds step_time) {
@@ -113,6 +147,11 @@ void Watcher::see_step(Seconds step_time) {
 std::optional<Checkpoint> Watcher::newest() const {
   const std::scoped_lock lock{mutex_};
   return newest_finished(view_.checkpoints);
+}
+
+CheckpointList Watcher::needed() const {
+  const std::scoped_lock lock{mutex_};
+  return resumable(view_.checkpoints);
 }
 
 bool Watcher::has_seen_none() const {

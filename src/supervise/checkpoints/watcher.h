@@ -8,21 +8,24 @@ namespace shakedown::supervise {
 // Looks at the checkpoint folder again and again, and does all else that touches it.
 class Watcher {
  public:
-  Watcher(const CheckpointOptions& options, std::unique_ptr<Site> site, Copier* copier,
+  Watcher(const CheckpointOptions& options, std::unique_ptr<Folder> folder, Copier* copier,
           Notes& notes);
   ~Watcher();
 
   std::future<ResumePoint> prepare(const Hosts& hosts, bool did_not_load);
   // Writes or removes the request file.
   void set_request(bool wanted);
-  // Looks once more, and undoes a falling back that did not help.
-  std::future<void> close();
+  // Looks once more, and undoes a falling back that did not help. A job that `ended_well` was
+  // not cut off in a save.
+  std::future<void> close(const Hosts& hosts, bool ended_well);
   // Ends a restore.
-  void cancel() { site_->cancel(); }
+  void cancel() { folder_->cancel(); }
 
   void see_step(Seconds step_time);
   std::vector<Write> take_writes() { return writes_.take(); }
   std::optional<Checkpoint> newest() const;
+  // What the job would resume from.
+  CheckpointList needed() const;
   bool has_seen_none() const;
   std::optional<Error> fault() const;
   // Why none of what the job has written counts as a checkpoint.
@@ -32,14 +35,16 @@ class Watcher {
 
  private:
   Seconds look();
+  void locate(const Hosts& hosts);
   void publish(FolderView view);
   void write_request(bool wanted);
 
   const CheckpointOptions& options_;
-  std::unique_ptr<Site> site_;
+  std::unique_ptr<Folder> folder_;
   Copier* copier_;
   Notes& notes_;
   Resumer resumer_;
+  bool located_ = false;
   bool prepared_ = false;
   bool warned_of_room_ = false;
   std::atomic<bool> stepped_ = false;

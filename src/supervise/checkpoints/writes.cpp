@@ -1,6 +1,7 @@
 #include "supervise/checkpoints/writes.h"
 
-#include "supervise/checkpoints/folder.h"
+#include "agent/checkpoint/names.h"
+#include "agent/checkpoint/order.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -47,7 +48,7 @@ std::vector<Write> WriteTracker::see(const CheckpointList& list, Seconds now) {
   for (const Checkpoint& each : list) {
     known[each.name] = each;
     const auto before = known_.find(each.name);
-    const bool changed = before == known_.end() || !is_same(before->second, each);
+    const bool changed = before == known_.end() || !agent::is_same(before->second, each);
     if (!changed && !flights_.contains(each.name)) continue;
     Flight flight = flight_of(each.name, list, now);
     if (changed) {
@@ -59,7 +60,7 @@ std::vector<Write> WriteTracker::see(const CheckpointList& list, Seconds now) {
       flight.known_unfinished = each.state == CheckpointState::unfinished;
       flights[each.name] = flight;
     } else if (before == known_.end() || !before->second.finished() ||
-               before->second.began_s != each.began_s) {
+               before->second.began_s != each.began_s || !agent::step_in_name(each.name)) {
       ended.push_back(land(flight, each, now));
     }
   }
@@ -93,6 +94,16 @@ bool WriteTracker::has_stalled(const Flight& flight, Seconds now) const {
   const Seconds least{flight.known_unfinished ? 60 : 15};
   const Seconds learned = longest_pause_ ? std::max(3 * *longest_pause_, least) : Seconds{300};
   return now - flight.last_change > stall_limit_.value_or(learned);
+}
+
+CheckpointList WriteTracker::unfinished(bool outlived) const {
+  CheckpointList list;
+  for (const auto& [name, flight] : flights_) {
+    if (!outlived || flight.steps_since_change >= steps_that_show_progress) {
+      list.push_back(known_.at(name));
+    }
+  }
+  return list;
 }
 
 bool WriteTracker::excuses_silence(Seconds now) const {

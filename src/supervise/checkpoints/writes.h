@@ -27,6 +27,9 @@ class WriteTracker {
   std::vector<Write> see(const CheckpointList& list, Seconds now);
   void see_step(Seconds now, Seconds step_time);
 
+  // Those that this start has written to and that do not look finished; with `outlived`, only if
+  // the job has gone on since.
+  CheckpointList unfinished(bool outlived) const;
   // The job may be standing still for a checkpoint.
   bool excuses_silence(Seconds now) const;
   // Also one that is written while the job goes on.

@@ -1,4 +1,6 @@
 #include "agent/checkpoint/changes.h"
+#include "agent/checkpoint/hold.h"
+#include "agent/checkpoint/order.h"
 #include "os/files.h"
 #include "support/support.h"
 
@@ -127,6 +129,132 @@ TEST_F(CheckpointFolder, PutsNothingBackOverWhatTheJobHasWrittenSince) {
   EXPECT_EQ(os::read_file(folder_.path() / "iter_0000002/a"), "good");
   EXPECT_EQ(pointer(megatron_pointer), "3");
   EXPECT_EQ(checkpoints_set_aside(folder_.path()).size(), 1U);
+}
+
+// The two ends of what torch.save writes.
+const std::string torch_head = "PK\x03\x04 tensors";
+const std::string torch_file = torch_head + "PK\x05\x06";
+
+TEST_F(CheckpointFolder, KnowsHuggingFaceByAStateThatParses) {
+  make({R"(checkpoint-1/trainer_state.json:{"loss": NaN})", "checkpoint-2/trainer_state.json:{\"lo",
+        "checkpoint-3/trainer_state.json:{}", "checkpoint-3/checkpoint-is-incomplete.txt",
+        "checkpoint-4/optimizer.pt"});
+  EXPECT_THAT(states(), ElementsAre("checkpoint-1 finished", "checkpoint-2 unfinished",
+                                    "checkpoint-3 unfinished", "checkpoint-4 unfinished"));
+}
+
+TEST_F(CheckpointFolder, DoesNotCondemnAScriptThatOnlyBorrowsHuggingFacesNames) {
+  make({"checkpoint-1/model.safetensors", "checkpoint-2/model.safetensors"});
+  EXPECT_THAT(states(), ElementsAre("checkpoint-1 unknown", "checkpoint-2 unknown"));
+}
+
+TEST_F(CheckpointFolder, WaitsForEveryRankOfHuggingFaceUnlessTheJobHasGoneOn) {
+  make({"checkpoint-1/rng_state_0.pth", "checkpoint-1/rng_state_1.pth",
+        "checkpoint-1/trainer_state.json:{}", "checkpoint-2/rng_state_0.pth",
+        "checkpoint-2/trainer_state.json:{}"});
+  EXPECT_FALSE(list().back().finished());
+  EXPECT_TRUE(list({.vouched_for = {"checkpoint-2"}}).back().finished());
+  make({"checkpoint-2/rng_state_1.pth:" + torch_head});
+  EXPECT_EQ(list().back().evidence, "rng_state_1.pth is cut off");
+  make({"checkpoint-2/rng_state_1.pth:" + torch_file});
+  EXPECT_TRUE(list().back().finished());
+}
+
+TEST_F(CheckpointFolder, TakesAcceleratesNumberForNoStepAndKeepsOutOfItsFolder) {
+  make({"checkpoints/checkpoint_10/model.safetensors", "checkpoints/checkpoint_9/model.safetensors",
+        "checkpoints/checkpoint_9/random_states_0.pkl"});
+  EXPECT_THAT(states(), ElementsAre("checkpoints/checkpoint_9 finished",
+                                    "checkpoints/checkpoint_10 unfinished"));
+  EXPECT_EQ(list().front().step, std::nullopt);
+
+  const os::Path own = folder_.path() / "checkpoints";
+  set_aside(own, {.name = "checkpoint_10"}, std::nullopt);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(own), {}), 1);
+  EXPECT_THAT(put_back(own, 1), ElementsAre("checkpoint_10"));
+}
+
+TEST_F(CheckpointFolder, FindsLightningsInEveryVersionAndSeesOneThatIsCutOff) {
+  const std::string first = "lightning_logs/version_0/checkpoints/epoch=0-step=20.ckpt";
+  const std::string second = "lightning_logs/version_1/checkpoints/epoch=1-step=40.ckpt";
+  make({first + ":" + torch_file, second + ":" + torch_head, "lightning_logs/version_1/h.yaml"});
+  EXPECT_THAT(states(), ElementsAre(first + " finished", second + " unfinished"));
+  EXPECT_THAT(set_aside(folder_.path(), list().back(), std::nullopt), testing::EndsWith(".aside"));
+  EXPECT_THAT(put_back(folder_.path(), 1), ElementsAre(second));
+  EXPECT_FALSE(std::filesystem::exists(folder_.path() / set_aside_folder));
+}
+
+TEST_F(CheckpointFolder, ReadsTheStepOfLastCkptFromItsFile) {
+  make({"last.ckpt:" + torch_head +
+        "global_stepq\x02M\x2c\x01 pytorch-lightning_version PK\x05\x06"});
+  EXPECT_EQ(list().at(0).step, 300);
+}
+
+TEST_F(CheckpointFolder, NeedsMetaPtOfShardedLightning) {
+  make({"epoch=0-step=1.ckpt/.metadata", "epoch=0-step=1.ckpt/meta.pt",
+        "epoch=0-step=2.ckpt/.metadata"});
+  EXPECT_THAT(states(),
+              ElementsAre("epoch=0-step=1.ckpt finished", "epoch=0-step=2.ckpt unfinished"));
+}
+
+TEST_F(CheckpointFolder, KnowsTorchtitanInBothForms) {
+  make({"checkpoint/step-1/.metadata", "checkpoint/step-2/model.safetensors.index.json",
+        "checkpoint/step-3/sharded/a.safetensors"});
+  EXPECT_THAT(states(), ElementsAre("checkpoint/step-1 finished", "checkpoint/step-2 finished",
+                                    "checkpoint/step-3 unfinished"));
+}
+
+TEST_F(CheckpointFolder, SeesADcpFolderBeingWrittenOverButNotACopyOfIt) {
+  make({"last/__0_0.distcp", "last/.metadata", "copy1/.metadata", "copy1/__0_0.distcp"});
+  EXPECT_THAT(states(), ElementsAre("last finished", "copy1 finished"));
+  std::filesystem::last_write_time(folder_.path() / "last/__0_0.distcp",
+                                   clock_ + std::chrono::seconds{1});
+  EXPECT_THAT(states(), ElementsAre("copy1 finished", "last unfinished"));
+}
+
+TEST_F(CheckpointFolder, TurnsBothOfMegatronBridgesPointersFromAnUnfinishedOne) {
+  make({"iter_0000001/train_state.pt:one", "iter_0000001/run_config.yaml",
+        "iter_0000002/train_state.pt:two", bridge_pointer + ":two", megatron_pointer + ":2"});
+  EXPECT_THAT(states(), ElementsAre("iter_0000001 finished", "iter_0000002 unfinished"));
+  EXPECT_TRUE(pointer_is_stale(folder_.path(), list()[0]));
+  point_at(folder_.path(), list()[0]);
+  EXPECT_EQ(pointer(bridge_pointer) + pointer(megatron_pointer), "one1");
+  EXPECT_FALSE(pointer_is_stale(folder_.path(), list()[0]));
+}
+
+TEST_F(CheckpointFolder, HoldsOneThatTheJobRemoves) {
+  make({"step-1/a:weights", "step-1/DONE"});
+  const Checkpoint checkpoint = list().at(0);
+  const os::Path held = hold_checkpoint(folder_.path(), checkpoint, false);
+  std::filesystem::remove_all(folder_.path() / "step-1");
+  EXPECT_EQ(os::read_file(held / "step-1/a"), "weights");
+  release_checkpoint(folder_.path(), checkpoint);
+  EXPECT_TRUE(std::filesystem::is_empty(folder_.path()));
+}
+
+TEST_F(CheckpointFolder, PutsLastCkptBackOverItsStandIn) {
+  make({"epoch=0-step=1.ckpt:old", "last.ckpt:new"});
+  const CheckpointList before = list();
+  set_aside(folder_.path(), before[1], before[0]);
+  duplicate_checkpoint(folder_.path(), before[0], "last.ckpt");
+  EXPECT_EQ(pointer("last.ckpt"), "old");
+  EXPECT_THAT(put_back(folder_.path(), 1), ElementsAre("last.ckpt"));
+  EXPECT_EQ(pointer("last.ckpt"), "new");
+}
+
+TEST(OrderOfCheckpoints, IsTheSameFromEveryArrangement) {
+  // Pair by pair, steps and epochs would put the first three in a circle.
+  CheckpointList list = {{.name = "epoch2_step10", .step = 10, .changed_s = 1},
+                         {.name = "best", .changed_s = 2},
+                         {.name = "step20", .step = 20, .changed_s = 4},
+                         {.name = "epoch1_step30", .step = 30, .changed_s = 3},
+                         {.name = "last.ckpt", .changed_s = 5}};
+  const std::string wanted = to_text(list);
+  std::ranges::sort(list, {}, &Checkpoint::name);
+  do {
+    CheckpointList sorted = list;
+    sort_oldest_first(sorted);
+    ASSERT_EQ(to_text(sorted), wanted);
+  } while (std::ranges::next_permutation(list, {}, &Checkpoint::name).found);
 }
 
 }  // namespace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "agent/checkpoint/manifest.h"
+
+namespace shakedown::supervise {
+
+// Makes one view of the checkpoints that lie in parts on the hosts' own disks. A part cannot say
+// whether others exist, so each place in the rank order is held to what it did for earlier ones.
+class ShardJoiner {
+ public:
+  // `parts` are in rank order. The saving of those in `vouched_for` is known to be over.
+  agent::FolderView join(const std::vector<agent::FolderView>& parts,
+                         const std::vector<std::string>& hosts,
+                         const std::set<std::string>& vouched_for);
+  void learn(const agent::StoredCopy& copy);
+
+ private:
+  using Parts = std::vector<std::optional<Checkpoint>>;
+
+  void judge(Checkpoint& whole, const Parts& parts, const std::vector<std::string>& hosts,
+             bool is_over);
+
+  // The parts of the last whole one, by the shape of its name.
+  std::map<std::string, Parts> last_whole_;
+};
+
+std::optional<Checkpoint> part_named(const agent::FolderView& view, const std::string& name);
+
+}  // namespace shakedown::supervise
