@@ -39,7 +39,10 @@ void take_recipe(const Arguments& arguments, const pilot::Recipe& recipe,
   assignment.preflight = recipe.preflight.value_or(PreflightOptions{});
   supervise::Options& options = assignment.options = recipe.supervise;
   if (!options.hang_limit) options.hang_limit = recipe.job.spec.stall_limit;
-  if (!options.start_limit) options.start_limit = recipe.job.spec.start_limit;
+  // The pilot's default is no limit that the user set.
+  if (!options.start_limit && recipe.job.spec.start_limit != stages::JobSpec{}.start_limit) {
+    options.start_limit = recipe.job.spec.start_limit;
+  }
   if (!arguments.has("--hosts")) take_recipe_hosts(recipe, assignment, warnings);
   assignment.placement.env = recipe.candidate.env;
   assignment.preflight.env = recipe.candidate.env;

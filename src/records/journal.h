@@ -18,9 +18,10 @@ constexpr int journal_format = 1;
 namespace event_kind {
 // A supervisor takes over: format, version, run, job, hosts, spares.
 inline const std::string began = "began";
-// The job is about to start: attempt, hosts, and the checkpoint and step it should resume from.
+// The job is about to start: attempt, hosts, and the checkpoint and step it should resume from;
+// details.falls_back, if a newer one did not load.
 inline const std::string started = "started";
-// This start's first step: step, and since_s, when the work on it began.
+// This start's first step: step; since_s, when the work on it began; details.transport.
 inline const std::string stepping = "stepping";
 // A checkpoint is finished: checkpoint, step, took_s (how long it held up the steps), details.
 // Other kinds that begin with "checkpoint-" or "deadline" have details alone.
@@ -28,9 +29,9 @@ inline const std::string checkpoint = "checkpoint";
 // A lasting slowdown: details.ratio.
 inline const std::string slowed = "slowed";
 // This start is over. cause; host, the first to show it; step, the last; since_s, when useful work
-// ended; details.step_time_s and details.longest_gap_s.
+// ended; in details: step_time_s, longest_gap_s, longest_pause_s, total_steps and transport.
 inline const std::string stopped = "stopped";
-// Its processes are known to be gone on every host.
+// Its processes are known to be gone on every host: details.symptoms.
 inline const std::string torn_down = "torn-down";
 // What the evidence says: cause, a `blame`; hosts, the guilty or suspect; details.signature.
 inline const std::string blamed = "blamed";
@@ -48,6 +49,8 @@ inline const std::string acquired = "acquired";
 inline const std::string replaced = "replaced";
 // The job goes on with these hosts alone.
 inline const std::string shrunk = "shrunk";
+// The same hosts in a new order.
+inline const std::string reordered = "reordered";
 // For a spare to take the place of host.
 inline const std::string waiting = "waiting";
 // The supervisor leaves: cause, an `ending`.
@@ -62,6 +65,8 @@ inline const std::string host_lost = "host-lost";
 inline const std::string hang = "hang";
 inline const std::string slowdown = "slowdown";
 inline const std::string transport = "transport";
+// The loss has been NaN since details.first_nan_step.
+inline const std::string diverged = "diverged";
 inline const std::string finished = "finished";
 inline const std::string deadline = "deadline";
 inline const std::string interrupted = "interrupted";
@@ -92,6 +97,15 @@ inline const std::string transport = "transport";
 inline const std::string deadline = "deadline";
 inline const std::string interrupted = "interrupted";
 inline const std::string error = "error";
+// A lasting NaN.
+inline const std::string diverged = "diverged";
+// Megatron's own check of a result failed.
+inline const std::string invalid_result = "invalid-result";
+
+// The job itself cannot go on.
+inline bool is_rejection(const std::string& cause) {
+  return cause == gave_up || cause == transport || cause == diverged || cause == invalid_result;
+}
 }  // namespace ending
 
 struct JournalEvent {

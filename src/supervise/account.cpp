@@ -37,9 +37,8 @@ double lost_work_in(const State& state, std::size_t index, double begin_s, doubl
 }  // namespace
 
 TimeAccount account_for_time(const State& state, double now_s) {
-  const bool prints_steps = std::ranges::any_of(
-      state.attempts, [](const Attempt& attempt) { return attempt.working_since_s.has_value(); });
-  TimeAccount time{.wall_s = now_s - state.began_s.value_or(now_s)};
+  const bool prints_steps = state.has_stepped();
+  TimeAccount time{.wall_s = now_s - state.began_s.value_or(now_s), .has_steps = prints_steps};
   double work_s = 0;
   for (std::size_t i = 0; i < state.attempts.size(); ++i) {
     const Attempt& attempt = state.attempts[i];

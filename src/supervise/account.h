@@ -16,9 +16,11 @@ struct TimeAccount {
   double detection_s = 0;
   double restart_s = 0;
   double lost_work_s = 0;
+  // Without steps, nothing shows that the job's time was useful.
+  bool has_steps = false;
 
   std::optional<double> goodput() const {
-    return wall_s > 0 ? std::optional(useful_s / wall_s) : std::nullopt;
+    return has_steps && wall_s > 0 ? std::optional(useful_s / wall_s) : std::nullopt;
   }
 };
 SHAKEDOWN_JSON(TimeAccount, wall_s, useful_s, checkpoint_s, detection_s, restart_s, lost_work_s)

@@ -66,6 +66,10 @@ void Announcer::warn(const std::string& text) {
   os::progress::warn(text);
 }
 
+void Announcer::withdraw(const std::string& beginning) {
+  std::erase_if(warnings_, [&](const std::string& text) { return text.starts_with(beginning); });
+}
+
 void Announcer::write(const os::Path& path, const std::string& text) {
   try {
     os::write_file_atomically(path, text);

@@ -19,6 +19,8 @@ class Announcer {
   void announce(const JournalEvent& event, const State& state);
   // Shown once.
   void warn(const std::string& text);
+  // It has turned out not to hold, so the answer leaves it out.
+  void withdraw(const std::string& beginning);
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // The files are written every few seconds, and after each event.

@@ -29,6 +29,15 @@ std::string manner_of_failing(const Casualty& casualty) {
   return signature_of(casualty) + words;
 }
 
+// Longer than in_quotes() allows, since an exception's point is often at its end.
+std::string quoted_words(const Casualty& casualty) {
+  constexpr std::size_t longest = 400;
+  std::string words = casualty.last_words.substr(0, longest);
+  std::ranges::replace_if(
+      words, [](unsigned char c) { return c < ' '; }, '?');
+  return "\"" + words + (casualty.last_words.size() > longest ? "...\"" : "\"");
+}
+
 bool is_most_of(std::size_t count, std::size_t all) { return count > 1 && 2 * count > all; }
 
 bool followed_the_job(const State& state, const std::string& host, const std::string& signature) {
@@ -79,10 +88,52 @@ std::optional<JournalEvent> blame_by_proof(const State& state, const Symptoms& s
 }  // namespace
 
 std::string describe(const Casualty& casualty) {
-  return fmt::format(
-      "{} on {} {}{}", casualty.name, casualty.host,
-      casualty.status ? os::describe(*casualty.status) : "ended",
-      casualty.last_words.empty() ? "" : "; it last said " + in_quotes(casualty.last_words));
+  std::string text = fmt::format("{} on {} {}", casualty.name, casualty.host,
+                                 casualty.status ? os::describe(*casualty.status) : "ended");
+  if (casualty.status && casualty.status->code == 0) text += " after a crash";
+  if (casualty.last_words.empty()) return text;
+  return text + (casualty.is_explained ? ": " : "; it last said ") + quoted_words(casualty);
+}
+
+std::string trouble_in(const std::string& words) {
+  static const RE2 outage(
+      R"((?i)transport endpoint|stale (?:NFS )?file handle|input/output error|remote I/O error)"
+      R"(|host is down|failure in name resolution|EndpointConnectionError|ServiceUnavailable)"
+      R"(|service (?:is |temporarily )?unavailable|\bSlowDown\b|Max retries exceeded with url)",
+      RE2::Latin1);
+  static const RE2 damage(
+      R"((?i)PytorchStreamReader|UnpicklingError|Ran out of input|BadZipFile|SafetensorError)"
+      R"(|invalid (?:load key|magic number)|unexpected EOF|\b(?:corrupt|damaged|truncated))"
+      R"(|checksum (?:mismatch|error|fail))"
+      R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))",
+      RE2::Latin1);
+  if (RE2::PartialMatch(words, outage)) return trouble::outage;
+  return RE2::PartialMatch(words, damage) ? trouble::damage : "";
+}
+
+void explain(Symptoms& symptoms, const std::vector<Casualty>& casualties, bool may_be_megatron) {
+  const auto any_exited_with = [&](int code) {
+    return may_be_megatron && std::ranges::any_of(casualties, [&](const Casualty& casualty) {
+             return casualty.rank_exit_code == code ||
+                    (casualty.status && casualty.status->code == code);
+           });
+  };
+  if (any_exited_with(17)) {
+    symptoms = {.trouble = trouble::invalid_result};
+  } else if (any_exited_with(16)) {
+    symptoms = {.text = "exit code 16 is Megatron's for a step that it wants to repeat",
+                .trouble = trouble::rerun};
+  }
+  // What a rank said before it was killed from outside explains nothing.
+  if (!symptoms.trouble.empty() || symptoms.signature == killed_signature) return;
+  for (const Casualty& casualty : casualties) {
+    if (symptoms.trouble != trouble::outage && !casualty.trouble.empty()) {
+      symptoms.trouble = casualty.trouble;
+    }
+    if (symptoms.reason.empty() && casualty.is_explained && !casualty.complained) {
+      symptoms.reason = quoted_words(casualty);
+    }
+  }
 }
 
 bool complains_of_peer(const std::string& line) {

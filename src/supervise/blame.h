@@ -20,6 +20,12 @@ struct Casualty {
   std::string last_words;
   // It spoke of a peer that went away.
   bool complained = false;
+  // Its last words are an exception or the like, and not just the last that it printed.
+  bool is_explained = false;
+  // Where it is a launcher, and has told of a rank's.
+  std::optional<int> rank_exit_code;
+  // A `trouble`, or empty.
+  std::string trouble;
 };
 
 // Whom the job's own behaviour points at.
@@ -30,12 +36,19 @@ struct Symptoms {
   std::string text;
   // The evidence is proof.
   bool conclusive = false;
+  // A `trouble`, and the exception that began it all. Either may be empty.
+  std::string trouble;
+  std::string reason;
 };
-SHAKEDOWN_JSON(Symptoms, hosts, signature, text, conclusive)
+SHAKEDOWN_JSON(Symptoms, hosts, signature, text, conclusive, trouble, reason)
 
 std::string describe(const Casualty& casualty);
 // A line that a rank prints because another has gone.
 bool complains_of_peer(const std::string& line);
+// The `trouble` that the words of a failure tell of, or nothing.
+std::string trouble_in(const std::string& words);
+// Fills in the trouble and the reason. Megatron's exit codes and an eviction point at no host.
+void explain(Symptoms& symptoms, const std::vector<Casualty>& casualties, bool may_be_megatron);
 
 // `casualties` are in the order in which they fell; `stopped` maps hosts to a process's name.
 Symptoms read_symptoms(const std::vector<Casualty>& casualties,

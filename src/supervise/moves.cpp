@@ -6,16 +6,22 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "supervise/divergence.h"
+#include "supervise/resuming.h"
 #include "supervise/vacancy.h"
 
 namespace shakedown::supervise {
 namespace {
 
 constexpr Seconds longest_backoff{300};
+constexpr Seconds longest_outage_backoff{30};
+
+std::string output_of_last_start(const State& state, const Assignment& assignment) {
+  return (assignment.out / fmt::format("output/start-{}.log", state.attempts.size())).string();
+}
 
 std::string advice_on_giving_up(const State& state, const Assignment& assignment) {
-  const std::string log =
-      (assignment.out / fmt::format("output/start-{}.log", state.attempts.size())).string();
+  const std::string log = output_of_last_start(state, assignment);
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
   if (!blamed || blamed->cause != blame::suspect || blamed->hosts.empty()) {
     return fmt::format("read {}, mend the job, and give the same command again", log);
@@ -26,13 +32,40 @@ std::string advice_on_giving_up(const State& state, const Assignment& assignment
       blamed->hosts[0].name, log);
 }
 
+bool retries_are_spent(const State& state, const Options& options) {
+  if (state.attempts.empty()) return false;
+  const Attempt& last = state.attempts.back();
+  if (last.is_excused) return options.restarts_without_progress == 0 && last.outage_since_s;
+  return last.costs_a_restart() &&
+         state.restarts_without_progress >= options.restarts_without_progress;
+}
+
+JournalEvent finished_event(const JournalEvent& stopped) {
+  if (!stopped.details.value("is_early", false)) {
+    return ended_event(ending::finished, "the job is finished");
+  }
+  JournalEvent event = ended_event(ending::finished, stopped.text);
+  event.details["warning"] = true;
+  return event;
+}
+
 std::optional<JournalEvent> reason_to_end(const State& state, const Assignment& assignment) {
   const Attempt& last = state.attempts.back();
   if (!last.stopped) return std::nullopt;
   const std::string cause = last.stopped->cause.value_or("");
-  const std::string& text = last.stopped->text;
-  if (cause == stop_cause::finished) return ended_event(ending::finished, "the job is finished");
+  std::string text = last.stopped->text;
+  // The exception may have come after the news of the rank's end, or from another rank.
+  if (!last.reason.empty() && !contains(text, last.reason)) text += "; the reason: " + last.reason;
+  if (cause == stop_cause::finished) return finished_event(*last.stopped);
   if (last.closed) return std::nullopt;
+  if (cause == stop_cause::diverged) return diverged_event(state);
+  if (last.trouble == trouble::invalid_result) {
+    return ended_event(
+        ending::invalid_result,
+        "exit code 17 is Megatron's for a result that failed validation: " + text,
+        fmt::format("read its diagnosis in {} before you give the same command again",
+                    output_of_last_start(state, assignment)));
+  }
   if (cause == stop_cause::deadline) return ended_event(ending::deadline, text);
   if (cause == stop_cause::interrupted) return ended_event(ending::interrupted, text);
   if (cause == stop_cause::transport && !(last.blamed && last.blamed->cause == blame::guilty)) {
@@ -41,8 +74,7 @@ std::optional<JournalEvent> reason_to_end(const State& state, const Assignment& 
   const Options& options = assignment.options;
   const std::string advice = advice_on_giving_up(state, assignment);
   if (assignment.watch_only) return ended_event(ending::gave_up, text, advice);
-  if (last.costs_a_restart() &&
-      state.restarts_without_progress >= options.restarts_without_progress) {
+  if (retries_are_spent(state, options) && !next_resumption(state, true).is_owed) {
     const auto restarts = static_cast<std::size_t>(state.restarts_without_progress);
     return ended_event(
         ending::gave_up,
@@ -72,6 +104,7 @@ std::optional<Move> bench_a_suspect(const State& state, const Assignment& assign
                                     const SpareView& spares) {
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
   if (!blamed || blamed->cause != blame::suspect) return std::nullopt;
+  if (retries_are_spent(state, assignment.options)) return std::nullopt;
   const std::string signature = blamed->details.value("signature", "");
   for (const Host& host : blamed->hosts) {
     if (!has_host(state.hosts, host.name)) continue;
@@ -89,30 +122,39 @@ std::optional<Move> bench_a_suspect(const State& state, const Assignment& assign
   return std::nullopt;
 }
 
-bool failed_to_load(const Attempt& attempt) {
-  const std::string signature =
-      attempt.blamed ? attempt.blamed->details.value("signature", "") : "";
-  // No damaged checkpoint kills or stops a rank from outside.
-  if (signature == stopped_signature || signature == killed_signature) return false;
-  return attempt.resumed_from && attempt.costs_a_restart() && !attempt.working_since_s &&
-         !attempt.last_checkpoint_s;
+// Megatron asks again if it finds itself on the GPU whose result it doubts.
+std::optional<Move> move_ranks_for_rerun(const State& state) {
+  const Attempt& last = state.attempts.back();
+  if (last.trouble != trouble::rerun || !last.costs_a_restart() || state.hosts.size() < 2 ||
+      names_of(state.hosts) != last.hosts) {
+    return std::nullopt;
+  }
+  Hosts hosts = state.hosts;
+  std::rotate(hosts.begin(), hosts.begin() + 1, hosts.end());
+  return Move{Move::Kind::record,
+              {{.event = event_kind::reordered,
+                .text = "each host takes its neighbour's ranks, so that Megatron can repeat its "
+                        "step on other GPUs",
+                .hosts = hosts}}};
 }
 
 Move start_move(const State& state, const Options& options) {
   Move move{.kind = Move::Kind::start};
-  const std::size_t count = state.attempts.size();
-  if (count < 2 || !state.attempts.back().costs_a_restart()) return move;
+  if (state.attempts.size() < 2) return move;
   const Attempt& last = state.attempts.back();
-  const Attempt& before = state.attempts[count - 2];
-  // One change at a time: otherwise a healthy host would be cordoned for a damaged checkpoint.
-  const bool tries_a_stand_in =
-      std::ranges::any_of(last.hosts, [&](const auto& host) { return state.is_benched(host); });
-  move.did_not_load = !tries_a_stand_in && failed_to_load(last) && failed_to_load(before) &&
-                      last.resumed_from == before.resumed_from;
-  if (state.restarts_without_progress > 0) {
+  if (last.is_excused && last.outage_since_s && !last.closed) {
+    const Seconds lasted{state.latest_s - *last.outage_since_s};
+    move.delay = std::clamp(lasted / 3, Seconds{1}, longest_outage_backoff);
+  }
+  if (!last.costs_a_restart()) return move;
+  const Resumption resumption = next_resumption(state, retries_are_spent(state, options));
+  move.did_not_load = resumption.falls_back;
+  // The older checkpoint is tried at once, while all else is as it was for the newer.
+  if (state.restarts_without_progress > 0 && !resumption.falls_back) {
     const double factor = std::exp2(std::min(state.restarts_without_progress - 1, 30));
     move.delay = std::min(options.backoff * factor, std::max(options.backoff, longest_backoff));
   }
+  move.delay = std::max(move.delay, resumption.wait);
   return move;
 }
 
@@ -172,6 +214,7 @@ Move next_move(const State& state, const Assignment& assignment, const SpareView
   }
   if (!state.attempts.empty()) {
     if (const auto move = bench_a_suspect(state, assignment, spares)) return *move;
+    if (const auto move = move_ranks_for_rerun(state)) return *move;
   }
   return start_move(state, assignment.options);
 }

@@ -23,7 +23,8 @@ inline const std::vector<std::string> all = {other_zone, shrink, wait, stop};
 struct Options {
   // A host that is silent for this long is lost, and by then has killed its own processes.
   Seconds silence_limit{8};
-  // The longest wait for a start's first step, and for each later one. Unset: learned.
+  // The longest wait for a start's first step, and for each later one, whatever signs of life there
+  // are. Unset: learned, and longer for a job that shows some.
   std::optional<Seconds> start_limit;
   std::optional<Seconds> hang_limit;
   // Steps that take this many times their usual time, for this long, are a slowdown.

@@ -2,7 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <csignal>
+
 #include "core/text.h"
+#include "supervise/divergence.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -14,6 +18,12 @@ os::Path output_file_of(const Assignment& assignment, int attempt) {
 // It says so at once, and takes seconds more to exit.
 bool is_mpirun_giving_up(const std::string& line) {
   return line.starts_with("Primary job") && contains(line, "terminated normally, but");
+}
+
+// Other trainers mean nothing by Megatron's exit codes.
+bool may_be_megatrons(const StepLog& log) {
+  return log.framework != "huggingface" && log.framework != "torchtitan" &&
+         log.framework != "maxtext";
 }
 
 }  // namespace
@@ -48,20 +58,42 @@ std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
 
 void RunningJob::handle(const launch::Event& event, std::vector<StepRecord>& steps) {
   if (const auto* line = std::get_if<launch::OutputLine>(&event.what)) {
-    transport_.read(event.host, line->text);
-    for (const StepRecord& step :
-         output_.read(event.host, job_.gang->label(line->process), *line)) {
-      pace_.add_step(step, journal_.now_s());
-      last_step_ = step.step;
-      steps.push_back(step);
-    }
-    if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line->text)) {
-      crash_ = Fallen{};
-    }
+    take_line(event.host, *line, steps);
   } else if (const auto* lost = std::get_if<launch::HostLost>(&event.what)) {
     if (!lost_host_) lost_host_ = {event.host, lost->cause};
-  } else if (const auto& end = std::get<launch::ProcessEnd>(event.what); end.status.code != 0) {
-    const Fallen fallen{{event.host, job_.gang->label(end.process), end.status, journal_.now_s()},
+  } else {
+    take_end(event.host, std::get<launch::ProcessEnd>(event.what));
+  }
+}
+
+void RunningJob::take_line(const std::string& host, const launch::OutputLine& line,
+                           std::vector<StepRecord>& steps) {
+  const double now_s = journal_.now_s();
+  transport_.read(host, line.text);
+  const std::vector<StepRecord> fresh = output_.read(host, job_.gang->label(line.process), line);
+  for (const StepRecord& step : fresh) {
+    pace_.add_step(step, now_s);
+    steps_in_a_line_ = std::max(step.steps, step.step - last_step_.value_or(step.step));
+    last_step_ = step.step;
+    steps.push_back(step);
+  }
+  if (fresh.empty()) {
+    pace_.add_life(now_s);
+    words_.hear(line, now_s, pace_.has_ever_stepped());
+  } else {
+    words_.hear_step(line, now_s);
+    if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
+    if (last_step_ == output_.log().total_steps) pace_.expect_no_more_steps();
+  }
+  if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
+}
+
+void RunningJob::take_end(const std::string& host, const launch::ProcessEnd& end) {
+  // After a signal, other ranks may still be saving.
+  const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !words_.eviction() &&
+                                                   words_.tells_of_crash(end.process));
+  if (has_failed) {
+    const Fallen fallen{{host, job_.gang->label(end.process), end.status, journal_.now_s()},
                         end.process};
     if (!crash_) crash_ = fallen;
     if (!starts_own_ranks(assignment_.job)) fallen_.push_back(fallen);
@@ -93,10 +125,18 @@ void RunningJob::hear_from_sentries() {
 void RunningJob::take_news(const std::string& host, const agent::JobNews& news) {
   stopped_.erase(host);
   if (news.stopped) stopped_[host] = *news.stopped;
+  if (news.activity == agent::Activity::at_work) pace_.add_life(journal_.now_s());
+  if (news.activity == agent::Activity::busy) pace_.add_busy(journal_.now_s());
+  hosts_with_tee_.erase(host);
+  if (news.watches_tee) hosts_with_tee_.insert(host);
   for (const agent::RankEnd& end : news.ended) {
     if (assignment_.watch_only || (end.status && end.status->code == 0)) continue;
     Fallen fallen{{host, end.name, end.status, journal_.now_s()}};
     if (job_.commands.contains(host)) fallen.speaker = job_.commands.at(host);
+    if (end.is_behind_tee) {
+      if (end.status) hidden_crash_ = fallen;
+      continue;
+    }
     // Before the first step it may be a helper of the job's script, which is allowed to fail.
     const bool is_crash = end.status && (last_step_ || end.status->signal);
     if (is_crash && !crash_) crash_ = fallen;
@@ -106,7 +146,7 @@ void RunningJob::take_news(const std::string& host, const agent::JobNews& news) 
 
 Casualty RunningJob::with_last_words(const Fallen& fallen) const {
   Casualty casualty = fallen.casualty;
-  if (fallen.speaker) output_.add_last_words(*fallen.speaker, casualty);
+  if (fallen.speaker) words_.add_to(*fallen.speaker, casualty);
   return casualty;
 }
 
@@ -118,30 +158,94 @@ JournalEvent RunningJob::stopped_event(const std::string& cause, std::string tex
                      .host = std::move(host),
                      .step = last_step_};
   if (stop_cause::is_failure(cause)) event.since_s = pace_.last_step_s();
-  event.details = {{"step_time_s", pace_.step_time_s()}, {"longest_gap_s", pace_.longest_gap_s()}};
+  event.details = {{"step_time_s", pace_.step_time_s()},
+                   {"longest_gap_s", pace_.longest_gap_s()},
+                   {"longest_pause_s", pace_.longest_pause_s()},
+                   {"total_steps", output_.log().total_steps},
+                   {"transport", transport()}};
   return event;
 }
 
+std::optional<std::string> RunningJob::transport() const {
+  std::optional<std::string> seen;
+  for (const HostTransport& host : transport_.proof().hosts) {
+    if (host.transport == transport::unknown) continue;
+    if (!seen || transport::is_tcp(*seen)) seen = host.transport;
+  }
+  return seen;
+}
+
 std::optional<JournalEvent> RunningJob::hang() const {
-  const auto hung = [&](const char* what, Seconds limit, const std::optional<std::string>& host,
-                        const std::string& subject) {
-    JournalEvent event = stopped_event(
-        stop_cause::hang, fmt::format("{} {} for {}", subject, what, format_duration(limit)), host);
-    event.since_s = event.since_s.value_or(journal_.now_s() - limit.count());
+  const double now_s = journal_.now_s();
+  const auto hung = [&](std::string text, Seconds limit, const std::optional<std::string>& host) {
+    JournalEvent event = stopped_event(stop_cause::hang, std::move(text), host);
+    event.since_s = event.since_s.value_or(now_s - limit.count());
     event.details["limit_s"] = limit.count();
     return event;
   };
+  const Seconds stop_limit = pace_.stopped_limit();
+  // A job that steps on does not need the process.
+  const bool steps_on = now_s - pace_.last_step_s().value_or(0) < stop_limit.count() / 2;
   for (const auto& [host, process] : stopped_) {
-    if (process.for_s < pace_.stopped_limit().count()) continue;
-    return hung("has been stopped", pace_.stopped_limit(), host,
-                fmt::format("{} on {}", process.name, host));
+    if (steps_on || process.for_s < stop_limit.count()) continue;
+    return hung(fmt::format("{} on {} has been stopped for {}", process.name, host,
+                            format_duration(stop_limit)),
+                stop_limit, host);
   }
-  const std::optional<Seconds> limit = pace_.hang_limit();
-  if (!limit || !pace_.hangs_at(journal_.now_s())) return std::nullopt;
-  return hung("has made no step", *limit, std::nullopt, "the job");
+  const std::optional<Hang> found = pace_.hang_at(now_s);
+  if (!found) return std::nullopt;
+  return hung("the job " + found->what, found->limit, std::nullopt);
+}
+
+std::optional<JournalEvent> RunningJob::divergence() const {
+  const auto first = lasting_nan_since(output_.log(), journal_.state().attempts.back());
+  if (!first || assignment_.watch_only) return std::nullopt;
+  JournalEvent event = stopped_event(
+      stop_cause::diverged, fmt::format("the loss has been NaN or infinite since step {}", *first));
+  event.details["first_nan_step"] = *first;
+  return event;
+}
+
+// As far as a log of every hundredth step can tell.
+bool RunningJob::has_reached_its_total() const {
+  const std::optional<std::int64_t> total = output_.log().total_steps;
+  return total && last_step_ && *last_step_ + steps_in_a_line_ > *total;
+}
+
+std::optional<JournalEvent> RunningJob::clean_end() {
+  if (!last_news_) last_news_.emplace(Seconds{5});
+  if (!hosts_with_tee_.empty() && !last_news_->passed()) return std::nullopt;
+  const std::optional<std::int64_t> total = output_.log().total_steps;
+  const bool is_short = total && last_step_ && !has_reached_its_total();
+  const std::optional<std::string> eviction = words_.eviction();
+  if (eviction && !(total && last_step_ >= total) && !assignment_.watch_only) {
+    was_evicted_ = true;
+    return stopped_event(stop_cause::crash, "the job exited with 0 after it was told to stop: " +
+                                                in_quotes(*eviction));
+  }
+  if (hidden_crash_) {
+    // A script ends the monitors that it has started in the background.
+    const int signal = hidden_crash_->casualty.status.value_or(os::ExitStatus{}).code - 128;
+    if (is_short || (signal != SIGTERM && signal != SIGINT && signal != SIGPIPE)) {
+      crash_ = hidden_crash_;
+      fallen_.push_back(*hidden_crash_);
+      return stopped_event(stop_cause::crash,
+                           "behind a tee, " + describe(with_last_words(*hidden_crash_)),
+                           hidden_crash_->casualty.host);
+    }
+  }
+  if (!is_short) return stopped_event(stop_cause::finished, "every process ended well");
+  JournalEvent event = stopped_event(
+      stop_cause::finished,
+      fmt::format("the job stopped early, at step {} of {}; it exited with 0 and showed no sign of "
+                  "a crash or a signal, so it is not restarted",
+                  *last_step_, *total));
+  event.details["is_early"] = true;
+  return event;
 }
 
 std::optional<JournalEvent> RunningJob::end() {
+  if (std::optional<JournalEvent> event = divergence()) return event;
   if (lost_host_) {
     const auto& [host, cause] = *lost_host_;
     JournalEvent event = stopped_event(stop_cause::host_lost, cause, host);
@@ -157,7 +261,7 @@ std::optional<JournalEvent> RunningJob::end() {
     return stopped_event(stop_cause::crash, describe(with_last_words(*crash_)),
                          crash_->casualty.host);
   }
-  if (has_ended()) return stopped_event(stop_cause::finished, "every process ended well");
+  if (has_ended()) return clean_end();
   if (transport_.should_stop(last_step_.has_value())) {
     for (const TransportFault& fault : transport_faults()) {
       has_wrong_transport_ = true;
@@ -183,10 +287,13 @@ Symptoms RunningJob::symptoms(const std::map<std::string, std::string>& stopped)
     if (faults.empty() || 2 * faults[0].hosts.size() >= host_count) return {};
     return {faults[0].hosts, "transport", faults[0].cause, true};
   }
+  if (was_evicted_) return {.text = "the job was told to stop", .trouble = trouble::evicted};
   std::vector<Casualty> casualties;
   casualties.reserve(fallen_.size());
   for (const Fallen& fallen : fallen_) casualties.push_back(with_last_words(fallen));
   Symptoms symptoms = read_symptoms(casualties, stopped, host_count);
+  if (crash_) casualties.push_back(with_last_words(*crash_));
+  explain(symptoms, casualties, may_be_megatrons(output_.log()));
   // Its agent ended. If the host answers again, that is all there is against it.
   if (lost_host_) symptoms = {{lost_host_->first}, "lost", lost_host_->second};
   return symptoms;

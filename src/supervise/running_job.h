@@ -1,10 +1,13 @@
 #pragma once
 
+#include <set>
+
 #include "agent/supervisor/job_sentry.h"
 #include "stages/job_transport.h"
 #include "supervise/job_output.h"
 #include "supervise/job_start.h"
 #include "supervise/journal_writer.h"
+#include "supervise/last_words.h"
 #include "supervise/pace.h"
 
 namespace shakedown::supervise {
@@ -34,6 +37,8 @@ class RunningJob {
   std::optional<std::int64_t> last_step() const { return last_step_; }
   Pace& pace() { return pace_; }
   JobOutput& output() { return output_; }
+  // The network between its hosts, where NCCL has named it.
+  std::optional<std::string> transport() const;
   std::vector<TransportFault> transport_faults() const { return transport_.proof().faults; }
 
  private:
@@ -43,10 +48,17 @@ class RunningJob {
   };
 
   void handle(const launch::Event& event, std::vector<StepRecord>& steps);
+  void take_line(const std::string& host, const launch::OutputLine& line,
+                 std::vector<StepRecord>& steps);
+  void take_end(const std::string& host, const launch::ProcessEnd& end);
   void hear_from_sentries();
   void take_news(const std::string& host, const agent::JobNews& news);
   Casualty with_last_words(const Fallen& fallen) const;
   std::optional<JournalEvent> hang() const;
+  std::optional<JournalEvent> divergence() const;
+  // Once every command has exited with 0.
+  std::optional<JournalEvent> clean_end();
+  bool has_reached_its_total() const;
   bool has_ended() const { return job_.gang->running_count() <= (job_.follower ? 1U : 0U); }
 
   launch::Fleet& fleet_;
@@ -55,6 +67,7 @@ class RunningJob {
   const StartOrder order_;
   Pace pace_;
   JobOutput output_;
+  LastWords words_;
   stages::JobTransport transport_;
   StartedJob job_;
   std::map<std::string, launch::RequestId> sentries_;
@@ -63,6 +76,12 @@ class RunningJob {
   // Those that say something of their host, and the one that ended the job.
   std::vector<Fallen> fallen_;
   std::optional<Fallen> crash_;
+  // A command behind a `tee` that has failed since the last step.
+  std::optional<Fallen> hidden_crash_;
+  std::set<std::string> hosts_with_tee_;
+  std::optional<os::Deadline> last_news_;
+  std::int64_t steps_in_a_line_ = 1;
+  bool was_evicted_ = false;
   std::optional<std::pair<std::string, std::string>> lost_host_;
   std::map<std::string, agent::StoppedProcess> stopped_;
   bool has_wrong_transport_ = false;

@@ -11,7 +11,7 @@ constexpr Seconds idle_turn{0.05};
 
 std::optional<Error> failure_in_ending(const JournalEvent& ended) {
   const std::string next_step = ended.details.value("next_step", "");
-  if (ended.cause == ending::gave_up || ended.cause == ending::transport) {
+  if (ending::is_rejection(ended.cause.value_or(""))) {
     return Error{ExitCode::rejected, {}, ended.text, next_step};
   }
   if (ended.cause == ending::no_spare) return could_not_run(ended.text, next_step);
@@ -107,7 +107,7 @@ Status Session::status() const {
   status.step = job_->last_step();
   status.last_step_at_s = pace.last_step_s();
   status.step_time_s = pace.step_time_s();
-  if (const auto limit = pace.hang_limit()) status.hang_limit_s = limit->count();
+  status.hang_limit_s = pace.hang_limit().count();
   return status;
 }
 

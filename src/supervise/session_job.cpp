@@ -9,7 +9,8 @@ namespace shakedown::supervise {
 namespace {
 
 constexpr Seconds running_turn{0.05};
-constexpr Seconds mention_missing_steps_after{300};
+constexpr Seconds mention_missing_steps_after{30};
+constexpr const char* no_steps_read = "no step has been read";
 
 // What its status file says, the earlier supervisor saw last.
 JournalEvent predecessor_lost(const State& state, const Json& last_status) {
@@ -118,7 +119,8 @@ void Session::start(const Move& move) {
           .hosts = state().hosts,
           .attempt = order.attempt,
           .step = from ? from->step : std::nullopt,
-          .checkpoint = from ? std::optional(from->name) : std::nullopt});
+          .checkpoint = from ? std::optional(from->name) : std::nullopt,
+          .details = {{"falls_back", move.did_not_load}}});
   slow_since_s_.reset();
   has_looked_for_progress_ = false;
   try {
@@ -139,11 +141,24 @@ JournalEvent Session::watch() {
   while (true) {
     for (const StepRecord& step : job_->listen(os::Deadline{running_turn})) {
       const Attempt& attempt = state().attempts.back();
-      if (!attempt.working_since_s) note(stepping_event(step, attempt.started_s, now_s()));
+      if (!attempt.working_since_s) {
+        JournalEvent event = stepping_event(step, attempt.started_s, now_s());
+        event.details["transport"] = job_->transport();
+        note(std::move(event));
+        announcer_.withdraw(no_steps_read);
+      }
       observer_.on_step(step, now_s());
     }
     if (checkpoints_->writing()) job_->pace().excuse(now_s());
-    if (std::optional<JournalEvent> event = reason_to_stop()) return std::move(*event);
+    if (std::optional<JournalEvent> event = reason_to_stop()) {
+      if (event->cause == stop_cause::finished && !state().has_stepped()) {
+        announcer_.withdraw(no_steps_read);
+        announcer_.warn(fmt::format(
+            "{}, so the goodput is unknown, and so is whether the job reached its end: {}",
+            no_steps_read, job_->output().why_no_steps()));
+      }
+      return std::move(*event);
+    }
     turn();
     if (std::optional<JournalEvent> event = next_consequence(state())) note(std::move(*event));
     warn_of_missing_steps();
@@ -151,15 +166,18 @@ JournalEvent Session::watch() {
 }
 
 void Session::warn_of_missing_steps() {
-  if (job_->pace().has_a_rhythm()) return;
-  const std::optional<Seconds> limit = job_->pace().hang_limit();
   const Seconds waited{now_s() - state().attempts.back().started_s};
-  if (waited < std::min(mention_missing_steps_after, limit.value_or(Seconds::max()) / 2)) return;
-  announcer_.warn(
-      fmt::format("no step has been read, so {}: {}",
-                  limit ? "the job will be taken for hung after " + format_duration(*limit)
-                        : "a hang may go unnoticed",
-                  job_->output().why_no_steps()));
+  const std::optional<Seconds> limit = assignment_.options.start_limit;
+  if (job_->pace().has_ever_stepped() ||
+      waited < std::min(mention_missing_steps_after, limit.value_or(Seconds::max()) / 2)) {
+    return;
+  }
+  announcer_.warn(fmt::format(
+      "{} yet. Until one is, slowdowns, NaN losses and the goodput are not watched, and {}: {}",
+      no_steps_read,
+      limit ? "the job will be taken for hung after " + format_duration(*limit)
+            : "a hang is noticed only if the job stops printing, writing and working",
+      job_->output().why_no_steps()));
 }
 
 std::optional<JournalEvent> Session::reason_to_stop() {

@@ -66,9 +66,10 @@ void set_reservations(Options& options, SettingText text) {
 std::vector<Setting> detection_settings() {
   return {{"silence_limit", "TIME", "A host that is silent for this long is lost (default: 8s)",
            [](Options& o, SettingText text) { o.silence_limit = time_setting(text, Seconds{3}); }},
-          {"start_limit", "TIME", "The longest wait for a start's first step (default: learned)",
+          {"start_limit", "TIME",
+           "The longest wait for a start's first step, however alive the job seems",
            [](Options& o, SettingText text) { o.start_limit = time_setting(text); }},
-          {"hang_limit", "TIME", "The longest wait for any later step (default: learned)",
+          {"hang_limit", "TIME", "The same for any later step (default for both: learned)",
            [](Options& o, SettingText text) { o.hang_limit = time_setting(text); }},
           {"slow_ratio", "RATIO", "Steps that take this many times longer are slow (default: 1.5)",
            set_slow_ratio},

@@ -7,6 +7,9 @@
 namespace shakedown::supervise {
 namespace {
 
+constexpr double longest_awaited_outage_s = 600;
+constexpr std::size_t most_remembered_checkpoints = 50;
+
 void drop_host(Hosts& hosts, const std::string& name) {
   std::erase_if(hosts, [&](const Host& host) { return host.name == name; });
 }
@@ -59,7 +62,8 @@ void apply_began(State& state, const JournalEvent& event) {
 
 void apply_ended(State& state, const JournalEvent& event) {
   state.ended = event;
-  if (event.cause != ending::gave_up && event.cause != ending::transport) return;
+  if (!ending::is_rejection(event.cause.value_or(""))) return;
+  state.fell_back_since_progress = false;
   state.restarts_without_progress = state.failures = 0;
   if (!state.attempts.empty()) state.attempts.back().closed = true;
 }
@@ -74,18 +78,26 @@ bool raise_best_checkpoint(State& state, const JournalEvent& event) {
 }
 
 void apply_started(State& state, const JournalEvent& event) {
-  if (raise_best_checkpoint(state, event)) state.restarts_without_progress = 0;
+  if (raise_best_checkpoint(state, event)) {
+    state.restarts_without_progress = 0;
+    state.fell_back_since_progress = false;
+  }
   if (!state.attempts.empty() && state.attempts.back().costs_a_restart()) {
     ++state.restarts_without_progress;
   }
-  state.attempts.push_back(
-      {.started_s = event.at_s, .hosts = names_of(event.hosts), .resumed_from = event.checkpoint});
+  const bool falls_back = event.details.value("falls_back", false);
+  state.fell_back_since_progress = state.fell_back_since_progress || falls_back;
+  state.attempts.push_back({.started_s = event.at_s,
+                            .hosts = names_of(event.hosts),
+                            .resumed_from = event.checkpoint,
+                            .falls_back = falls_back});
   state.has_checkpointed = state.has_checkpointed || event.checkpoint;
   state.waiting_since_s.reset();
 }
 
 void note_progress(State& state) {
   state.attempts.back().progressed = true;
+  state.fell_back_since_progress = false;
   state.restarts_without_progress = 0;
 }
 
@@ -114,6 +126,10 @@ void apply_stepping(State& state, const JournalEvent& event) {
 void apply_checkpoint(State& state, const JournalEvent& event) {
   Attempt& attempt = state.attempts.back();
   attempt.last_checkpoint_s = event.at_s;
+  attempt.checkpoints.push_back({event.checkpoint.value_or(""), event.step});
+  if (attempt.checkpoints.size() > most_remembered_checkpoints) {
+    attempt.checkpoints.erase(attempt.checkpoints.begin());
+  }
   attempt.checkpoint_s += event.took_s.value_or(0);
   if (raise_best_checkpoint(state, event) || !event.step) note_progress(state);
   state.has_checkpointed = true;
@@ -124,6 +140,27 @@ void apply_stopped(State& state, const JournalEvent& event) {
   state.attempts.back().stopped = event;
   if (stop_cause::is_failure(event.cause.value_or(""))) ++state.failures;
   if (event.cause == stop_cause::finished) prove_suspicions(state, event.at_s, true);
+}
+
+void apply_torn_down(State& state, const JournalEvent& event) {
+  Attempt& attempt = state.attempts.back();
+  attempt.torn_down = event;
+  const Json symptoms = event.details.value("symptoms", Json::object());
+  attempt.trouble = symptoms.value("trouble", "");
+  attempt.reason = symptoms.value("reason", "");
+  const std::size_t count = state.attempts.size();
+  const Attempt before = count > 1 && !attempt.progressed ? state.attempts[count - 2] : Attempt{};
+  if (attempt.trouble == trouble::outage) {
+    attempt.outage_since_s =
+        before.closed ? event.at_s : before.outage_since_s.value_or(event.at_s);
+    // A job that has never worked is more likely set up wrongly.
+    attempt.is_excused = (state.has_stepped() || state.has_checkpointed) &&
+                         event.at_s - *attempt.outage_since_s < longest_awaited_outage_s;
+  } else if (attempt.trouble == trouble::rerun) {
+    attempt.is_excused =
+        before.trouble != trouble::rerun ||
+        (attempt.stopped && before.stopped && attempt.stopped->step > before.stopped->step);
+  }
 }
 
 void apply_blamed(State& state, const JournalEvent& event) {
@@ -182,8 +219,13 @@ bool has_host(const Hosts& hosts, const std::string& name) {
 }
 
 bool Attempt::costs_a_restart() const {
-  return !closed && stopped && stop_cause::is_failure(stopped->cause.value_or("")) &&
+  return !closed && !is_excused && stopped && stop_cause::is_failure(stopped->cause.value_or("")) &&
          !(blamed && blamed->cause == blame::guilty);
+}
+
+bool State::has_stepped() const {
+  return std::ranges::any_of(attempts,
+                             [](const Attempt& each) { return each.working_since_s.has_value(); });
 }
 
 bool State::is_cordoned(const std::string& host) const {
@@ -207,14 +249,19 @@ void take_in(State& state, const JournalEvent& event) {
   if (kind == event_kind::cordoned) apply_cordoned(state, event);
   if (kind == event_kind::cleared) apply_cleared(state, event);
   if (kind == event_kind::acquired) add_spares(state, event.hosts);
-  if (kind == event_kind::replaced || kind == event_kind::shrunk) apply_new_order(state, event);
+  if (kind == event_kind::replaced || kind == event_kind::shrunk || kind == event_kind::reordered) {
+    apply_new_order(state, event);
+  }
+  if (const Json seen = event.details.value("transport", Json()); seen.is_string()) {
+    state.transport = seen.get<std::string>();
+  }
   if (kind == event_kind::waiting) state.waiting_since_s = event.at_s;
   if (kind == event_kind::ended) apply_ended(state, event);
   if (state.attempts.empty()) return;
   if (kind == event_kind::stepping) apply_stepping(state, event);
   if (kind == event_kind::checkpoint) apply_checkpoint(state, event);
   if (kind == event_kind::stopped) apply_stopped(state, event);
-  if (kind == event_kind::torn_down) state.attempts.back().torn_down = event;
+  if (kind == event_kind::torn_down) apply_torn_down(state, event);
   if (kind == event_kind::blamed) apply_blamed(state, event);
   if (kind == event_kind::benched) apply_benched(state, event);
 }

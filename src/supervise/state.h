@@ -11,21 +11,50 @@
 // All that the supervisor remembers. It follows from the journal alone.
 namespace shakedown::supervise {
 
+// What a job's last words or its exit code say has gone wrong.
+namespace trouble {
+// Storage or a service is away.
+inline const std::string outage = "outage";
+// A file that it loads is damaged.
+inline const std::string damage = "damage";
+// It was told to stop, and not by us.
+inline const std::string evicted = "evicted";
+// Megatron doubts a result, and asks to be resumed so as to compute it again.
+inline const std::string rerun = "rerun";
+// Megatron has found the result wrong.
+inline const std::string invalid_result = "invalid-result";
+}  // namespace trouble
+
+struct SavedCheckpoint {
+  std::string name;
+  std::optional<std::int64_t> step;
+};
+
 // One start of the job.
 struct Attempt {
   double started_s = 0;
   std::vector<std::string> hosts;
   std::optional<std::string> resumed_from;
+  bool falls_back = false;
   // When the work on its first step began, and the step before that.
   std::optional<double> working_since_s;
   std::optional<std::int64_t> step_before;
   std::optional<double> last_checkpoint_s;
   double checkpoint_s = 0;
+  // The latest few.
+  std::vector<SavedCheckpoint> checkpoints;
   bool progressed = false;
 
   std::optional<JournalEvent> stopped;
   std::optional<JournalEvent> torn_down;
   std::optional<JournalEvent> blamed;
+  // One of `trouble`, or empty, and the job's own words for it.
+  std::string trouble;
+  std::string reason;
+  // Since when each start has met an outage.
+  std::optional<double> outage_since_s;
+  // The trouble is one that passes, so the next start uses up no retry.
+  bool is_excused = false;
   // An earlier supervisor has drawn the consequences of its end.
   bool closed = false;
 
@@ -87,11 +116,15 @@ struct State {
   std::optional<std::int64_t> best_step_before;
   bool has_checkpointed = false;
   int restarts_without_progress = 0;
+  bool fell_back_since_progress = false;
+  // What NCCL was last seen to use.
+  std::optional<std::string> transport;
   // Since the budget was last spent.
   int failures = 0;
   std::optional<double> waiting_since_s;
   std::optional<JournalEvent> ended;
 
+  bool has_stepped() const;
   bool is_cordoned(const std::string& host) const;
   bool is_benched(const std::string& host) const;
   bool is_out(const std::string& host) const { return is_cordoned(host) || is_benched(host); }

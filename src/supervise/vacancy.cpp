@@ -6,12 +6,35 @@
 #include <tuple>
 
 #include "core/text.h"
+#include "records/nccl_log.h"
+#include "stages/job_transport.h"
 
 namespace shakedown::supervise {
 namespace {
 
 bool may_share_zone(const Host& one, const Host& other) {
   return !one.zone || !other.zone || one.zone == other.zone;
+}
+
+// The job's network, expected or seen, if it keeps the job within one zone.
+std::optional<std::string> zone_bound_transport(const State& state, const Assignment& assignment) {
+  const Hosts& hosts = state.hosts;
+  const bool crosses_zones = std::ranges::any_of(hosts, [&](const Host& one) {
+    return !std::ranges::all_of(hosts, [&](const Host& host) { return may_share_zone(one, host); });
+  });
+  if (hosts.size() < 2 || crosses_zones) return std::nullopt;
+  if (state.transport && !transport::is_tcp(*state.transport)) return state.transport;
+  if (stages::job_declares_tcp(assignment.job, assignment.placement)) return std::nullopt;
+  const std::optional<std::string>& expected = assignment.job.transport.expect;
+  if (expected) return transport::is_tcp(*expected) ? std::nullopt : expected;
+  const Environment& env = assignment.placement.env;
+  const bool asks_for_efa = env.contains("FI_PROVIDER") && env.at("FI_PROVIDER") == transport::efa;
+  return asks_for_efa ? std::optional<std::string>(transport::efa) : std::nullopt;
+}
+
+bool is_outside_the_jobs_zone(const State& state, const Host& spare) {
+  return !std::ranges::all_of(state.hosts,
+                              [&](const Host& host) { return may_share_zone(spare, host); });
 }
 
 // Lower is better. Among equals the topology decides.
@@ -65,8 +88,10 @@ std::optional<Move> take_a_spare(const State& state, const Assignment& assignmen
     return spare_preference(state, assignment.options, host, lost);
   };
   Hosts candidates = state.spares;
+  const bool is_bound = zone_bound_transport(state, assignment).has_value();
   std::erase_if(candidates, [&](const Host& spare) {
-    return may_share_zone(spare, lost) != in_zone || spare.slots < lost.slots ||
+    return (is_bound && is_outside_the_jobs_zone(state, spare)) ||
+           may_share_zone(spare, lost) != in_zone || spare.slots < lost.slots ||
            fitness(spare) == Fitness::unfit;
   });
   if (candidates.empty()) return std::nullopt;
@@ -144,9 +169,16 @@ Move fill_vacancy(const State& state, const Assignment& assignment, const SpareV
     if (const auto move = make_do(state, assignment, spares, lost, way)) return *move;
   }
   if (spares.one_is_coming) return wait_for_spare(state, lost);
+  std::string text = "no fit spare can take the place of " + lost.name;
+  const std::optional<std::string> network = zone_bound_transport(state, assignment);
+  if (network && std::ranges::any_of(state.spares, [&](const Host& spare) {
+        return is_outside_the_jobs_zone(state, spare);
+      })) {
+    text += fmt::format("; the job runs on {}, which does not reach another zone", *network);
+  }
   return {
       Move::Kind::record,
-      {ended_event(ending::no_spare, "no fit spare can take the place of " + lost.name,
+      {ended_event(ending::no_spare, text,
                    fmt::format("give the same command again with more --spares, with "
                                "--no-spare wait or shrink, or with --clear {} once it is mended",
                                lost.name))}};

@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <memory>
@@ -51,6 +52,21 @@ std::string context_switches_of(pid_t id) {
   return status.substr(std::min(status.find("voluntary_ctxt_switches"), status.size()));
 }
 
+std::string descriptor_target(pid_t id, int descriptor) {
+  std::error_code gone;
+  return std::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", id, descriptor), gone);
+}
+
+// As `train.py` in `train.py | tee log`.
+bool is_piped_into_tee(const MarkedProcess& process, const std::vector<MarkedProcess>& tees) {
+  return std::ranges::any_of(tees, [&](const MarkedProcess& tee) {
+    if (tee.parent != process.parent || tee.id == process.id) return false;
+    const std::string pipe = descriptor_target(tee.id, STDIN_FILENO);
+    return pipe.starts_with("pipe:") && descriptor_target(process.id, STDOUT_FILENO) == pipe &&
+           descriptor_target(process.parent, STDOUT_FILENO) != pipe;
+  });
+}
+
 class JobSentry {
  public:
   explicit JobSentry(const std::string& its_mark) : mark(its_mark), finder_(its_mark) {}
@@ -58,14 +74,19 @@ class JobSentry {
   JobNews wait_for_news() {
     const std::scoped_lock lock{mutex_};
     const bool had_stopped = !stopped_.empty();
+    const bool watched_tee = watches_tee();
     for (const os::Deadline deadline{longest_watch};;) {
       std::vector<pollfd> handles;
       handles.reserve(ranks_.size());
       for (const auto& [id, rank] : ranks_) handles.push_back({rank.handle.get(), POLLIN, 0});
       ::poll(handles.data(), handles.size(), sentry_look_interval_ms);
       const std::vector<MarkedProcess> processes = finder_.find();
-      JobNews news{follow_ranks(processes), follow_stopped(processes)};
-      if (!news.ended.empty() || news.stopped || had_stopped || deadline.passed()) return news;
+      JobNews news{follow_ranks(processes), follow_stopped(processes),
+                   meter_.look(processes).value_or(Activity::idle), watches_tee()};
+      if (!news.ended.empty() || news.stopped || had_stopped || news.activity != Activity::idle ||
+          news.watches_tee != watched_tee || deadline.passed()) {
+        return news;
+      }
     }
   }
 
@@ -75,20 +96,27 @@ class JobSentry {
   struct Rank {
     std::string name;
     os::Descriptor handle;
+    bool is_behind_tee = false;
   };
   struct Stop {
     std::string switches;
     Seconds since{0};
   };
 
+  bool watches_tee() const {
+    return std::ranges::any_of(ranks_, [](const auto& rank) { return rank.second.is_behind_tee; });
+  }
+
   std::vector<RankEnd> follow_ranks(const std::vector<MarkedProcess>& processes) {
+    std::vector<MarkedProcess> tees = processes;
+    std::erase_if(tees, [](const MarkedProcess& process) { return process.name != "tee"; });
     std::map<pid_t, Rank> living;
     for (const MarkedProcess& process : processes) {
       if (auto known = ranks_.extract(process.id)) {
         living.insert(std::move(known));
-      } else if (process.is_rank) {
+      } else if (process.is_rank || is_piped_into_tee(process, tees)) {
         const auto handle = static_cast<int>(::syscall(SYS_pidfd_open, process.id, 0));
-        living[process.id] = {process.name, os::Descriptor{handle}};
+        living[process.id] = {process.name, os::Descriptor{handle}, !process.is_rank};
       }
     }
     std::vector<RankEnd> ended;
@@ -98,7 +126,7 @@ class JobSentry {
       if (!stat.empty() && stat[0] != "Z") {
         living[id] = std::move(rank);
       } else {
-        ended.push_back({rank.name, status_of_ended(id, rank.handle)});
+        ended.push_back({rank.name, status_of_ended(id, rank.handle), rank.is_behind_tee});
       }
     }
     ranks_ = std::move(living);
@@ -121,6 +149,7 @@ class JobSentry {
 
   std::mutex mutex_;
   JobProcessFinder finder_;
+  ActivityMeter meter_;
   std::map<pid_t, Rank> ranks_;
   std::map<pid_t, Stop> stopped_;
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/supervisor/job_activity.h"
 #include "core/json.h"
 #include "os/process.h"
 
@@ -14,8 +15,10 @@ struct RankEnd {
   std::string name;
   // Unknown before Linux 6.15, where the rank's launcher collected it first.
   std::optional<os::ExitStatus> status;
+  // No rank, but a command whose status the `tee` behind it hides.
+  bool is_behind_tee = false;
 };
-SHAKEDOWN_JSON(RankEnd, name, status)
+SHAKEDOWN_JSON(RankEnd, name, status, is_behind_tee)
 
 struct StoppedProcess {
   std::string name;
@@ -28,8 +31,11 @@ struct JobNews {
   std::vector<RankEnd> ended;
   // The one that has been stopped for longest.
   std::optional<StoppedProcess> stopped;
+  Activity activity = Activity::idle;
+  // A command behind a `tee` is running, and its end will be told.
+  bool watches_tee = false;
 };
-SHAKEDOWN_JSON(JobNews, ended, stopped)
+SHAKEDOWN_JSON(JobNews, ended, stopped, activity, watches_tee)
 
 // Answers with JobNews as soon as there is any, or after some seconds.
 Json watch_job(const Json& arguments);

@@ -1,0 +1,62 @@
+#include "supervise/divergence.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "supervise/moves.h"
+
+namespace shakedown::supervise {
+namespace {
+
+constexpr std::int64_t most_passing_nans = 5;
+// A loss scaler drops the steps and leaves the weights alone, and may need many to find its scale.
+constexpr std::int64_t most_dropped_nans = 100;
+
+}  // namespace
+
+std::optional<std::int64_t> lasting_nan_since(const StepLog& log, const Attempt& attempt) {
+  if (std::ranges::count(log.failures, "nan-loss", &Failure::kind) == 0) return std::nullopt;
+  std::int64_t first = 0;
+  std::int64_t applied = 0;
+  std::int64_t dropped = 0;
+  for (auto record = log.records.rbegin(); record != log.records.rend(); ++record) {
+    if (record->failed == 0) break;
+    // One NaN spoils the mean of many steps, so it takes two such lines to show that it lasts.
+    const bool is_alone = record == log.records.rbegin();
+    if (record->failed > record->skipped) {
+      applied += is_alone ? record->failed : record->steps;
+    } else if (record->skipped >= record->steps) {
+      dropped += record->steps;
+    } else {
+      break;
+    }
+    first = record->step - record->steps + 1;
+  }
+  const auto spoiled = std::ranges::count_if(
+      attempt.checkpoints, [&](const SavedCheckpoint& saved) { return saved.step >= first; });
+  const bool lasts =
+      applied > most_passing_nans || dropped > most_dropped_nans || (applied > 1 && spoiled > 1);
+  return lasts ? std::optional(first) : std::nullopt;
+}
+
+JournalEvent diverged_event(const State& state) {
+  const Attempt& last = state.attempts.back();
+  const JournalEvent stopped = last.stopped.value_or(JournalEvent{});
+  const auto first = stopped.details.value("first_nan_step", std::int64_t{0});
+  std::optional<std::string> sound = last.resumed_from;
+  std::vector<std::string> spoiled;
+  for (const SavedCheckpoint& saved : last.checkpoints) {
+    if (saved.step >= first) spoiled.push_back(saved.name);
+    if (saved.step && saved.step < first) sound = saved.name;
+  }
+  return ended_event(
+      ending::diverged,
+      stopped.text + (sound ? "; the last checkpoint before that is " + *sound : ""),
+      fmt::format("find the cause, move away {}, and give the same command again",
+                  spoiled.empty() ? fmt::format("any checkpoint from step {} on", first)
+                                  : list_briefly(spoiled)));
+}
+
+}  // namespace shakedown::supervise

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "launch/fleet.h"
+#include "supervise/blame.h"
+
+namespace shakedown::supervise {
+
+// Keeps, of all that each process prints, what would explain its end.
+class LastWords {
+ public:
+  // `now_s` is by the supervisor's clock. Where steps are read, only a step shows that the job has
+  // got over a failure.
+  void hear(const launch::OutputLine& line, double now_s, bool has_steps);
+  void hear_step(const launch::OutputLine& line, double now_s);
+
+  void add_to(launch::ProcessId process, Casualty& casualty) const;
+  // For one that exits with 0.
+  bool tells_of_crash(launch::ProcessId process) const;
+  // The line by which a process said that it was told to stop.
+  std::optional<std::string> eviction() const;
+
+ private:
+  struct Sign {
+    launch::OutputLine line;
+    double heard_s = 0;
+  };
+  struct Words {
+    std::string last;
+    // Lines since it complained of a peer.
+    std::optional<int> since_complaint;
+    std::optional<Sign> failure;
+    // The failure in the job's own words, rather than its launcher's.
+    std::optional<Sign> reason;
+    // Of a rank, by its launcher.
+    std::optional<int> exit_code;
+  };
+
+  std::map<launch::ProcessId, Words> words_;
+  std::optional<Sign> eviction_;
+};
+
+}  // namespace shakedown::supervise
