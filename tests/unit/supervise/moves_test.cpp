@@ -2,68 +2,12 @@
 
 #include <gtest/gtest.h>
 
+#include "story.h"
 #include "supervise/account.h"
 #include "supervise/blame.h"
-#include "supervise/pace.h"
 
 namespace shakedown::supervise {
 namespace {
-
-using HostNames = std::vector<std::string>;
-
-Hosts hosts_zoned_by_name(const HostNames& names) {
-  Hosts hosts;
-  for (const std::string& name : names) hosts.push_back({.name = name, .zone = name.substr(0, 1)});
-  return hosts;
-}
-
-// Makes the moves as the supervisor would, with spares that are all fit.
-struct Story {
-  explicit Story(const HostNames& spares) {
-    for (const std::string& name : spares) view.fitness[name] = Fitness::fit;
-    add({.event = event_kind::began,
-         .hosts = hosts_zoned_by_name({"a1", "a2", "a3", "a4"}),
-         .spares = hosts_zoned_by_name(spares)});
-    carry_on();
-  }
-
-  void add(JournalEvent event) {
-    event.at_s = now_s;
-    take_in(state, event);
-  }
-
-  void carry_on() {
-    for (int moves = 0; moves < 20 && !state.ended; ++moves) {
-      last_move = next_move(state, assignment, view, now_s);
-      for (const JournalEvent& event : last_move.events) add(event);
-      if (last_move.kind != Move::Kind::start) continue;
-      return add({.event = event_kind::started, .hosts = state.hosts});
-    }
-  }
-
-  void fail(const Symptoms& symptoms, const Findings& findings = {}) {
-    now_s += 10;
-    add({.event = event_kind::stopped, .cause = stop_cause::crash});
-    add({.event = event_kind::torn_down});
-    add(assign_blame(state, symptoms, findings));
-    carry_on();
-  }
-
-  void lose(const std::string& host) { fail({}, {.lost = {{host, "is gone"}}}); }
-
-  void checkpoint_after(double seconds) {
-    now_s += seconds;
-    add({.event = event_kind::checkpoint, .step = ++step});
-    while (const auto event = next_consequence(state)) add(*event);
-  }
-
-  Assignment assignment{.layout = {.gpus_per_host = 1}};
-  State state;
-  SpareView view;
-  Move last_move;
-  double now_s = 0;
-  std::int64_t step = 0;
-};
 
 TEST(Supervise, TakesTheNearestSpareButItsOwnReservationFirst) {
   for (const bool has_reservations : {false, true}) {
@@ -118,16 +62,84 @@ TEST(Supervise, CordonsAFlakyHostOnceTheJobOutlastsIt) {
   EXPECT_TRUE(story.state.is_cordoned("a3"));
 }
 
-TEST(Supervise, TriesAStandInAndOnlyThenAnOlderCheckpoint) {
-  Story story({"a5"});
+// It has worked, and has just crashed with three checkpoints behind it.
+Story resuming_story(const HostNames& spares) {
+  Story story(spares);
+  story.lifetime_s = 0.5;
+  story.checkpoints = {"step-10", "step-20", "step-30"};
+  story.add({.event = event_kind::stepping, .step = 1, .since_s = 0});
+  story.checkpoint_after(100);
+  story.fail({});
+  return story;
+}
+
+TEST(Supervise, TriesAStandInAndStillAnOlderCheckpoint) {
+  Story story = resuming_story({"a5"});
   for (const bool falls_back : {false, false, true}) {
-    story.state.attempts.back().resumed_from = "step-20";
-    story.fail({{story.state.hosts[0].name}, "status 1"});
+    story.fail({.hosts = {story.state.hosts[0].name},
+                .signature = "status 1",
+                .trouble = trouble::damage});
     EXPECT_EQ(story.last_move.did_not_load, falls_back);
   }
+  EXPECT_EQ(story.state.attempts.back().resumed_from, "step-20");
   story.checkpoint_after(100);
   EXPECT_TRUE(story.state.cordons.empty());
   EXPECT_EQ(names_of(story.state.spares), HostNames{"a1"});
+}
+
+TEST(Supervise, WaitsOutAnOutageWithItsNewestCheckpointAndAllItsRetries) {
+  Story story = resuming_story({});
+  while (story.now_s < 400 && !story.state.ended) story.fail({.trouble = trouble::outage});
+  EXPECT_EQ(story.ending(), "");
+  EXPECT_EQ(story.checkpoints.size(), 3U);
+  EXPECT_EQ(story.state.restarts_without_progress, 1);
+  while (story.now_s < 1000 && !story.state.ended) story.fail({.trouble = trouble::outage});
+  EXPECT_EQ(story.ending(), ending::gave_up);
+}
+
+TEST(Supervise, FallsBackOnceAndLateWhereTheJobDoesNotSayWhyItFails) {
+  Story story = resuming_story({});
+  const double began_s = story.now_s;
+  while (!story.last_move.did_not_load && !story.state.ended) story.fail({});
+  EXPECT_EQ(story.ending(), "");
+  EXPECT_GT(story.now_s - began_s, 40);
+  EXPECT_EQ(story.last_move.delay, Seconds{0});
+  story.fail({});
+  EXPECT_EQ(story.ending(), ending::gave_up);
+}
+
+TEST(Supervise, GoesBackPastTwoDamagedCheckpointsAndGivesUpWhenNoneIsLeft) {
+  Story story = resuming_story({});
+  for (int start = 0; start < 3; ++start) story.fail({.trouble = trouble::damage});
+  EXPECT_EQ(story.state.attempts.back().resumed_from, "step-10");
+  for (int start = 0; start < 2; ++start) story.fail({.trouble = trouble::damage});
+  EXPECT_EQ(story.ending(), ending::gave_up);
+}
+
+TEST(Supervise, ResumesForMegatronsRerunAndThenOnOtherHosts) {
+  Story story({"a5"});
+  story.assignment.options.restarts_without_progress = 1;
+  story.fail({.trouble = trouble::rerun});
+  EXPECT_EQ(names_of(story.state.hosts), (HostNames{"a1", "a2", "a3", "a4"}));
+  story.fail({.trouble = trouble::rerun});
+  EXPECT_EQ(names_of(story.state.hosts), (HostNames{"a2", "a3", "a4", "a1"}));
+  story.fail({.trouble = trouble::invalid_result});
+  EXPECT_EQ(story.ending(), ending::invalid_result);
+}
+
+TEST(Supervise, TakesNoSpareFromAZoneThatTheNetworkDoesNotReach) {
+  for (const std::string network : {"efa", "infiniband", "socket"}) {
+    for (const bool was_seen : {false, true}) {
+      Story story({"b1"});
+      if (was_seen) {
+        story.add({.event = event_kind::stepping, .details = {{"transport", network}}});
+      } else {
+        story.assignment.job.transport.expect = network;
+      }
+      story.lose("a2");
+      EXPECT_EQ(story.ending(), network == "socket" ? "" : ending::no_spare);
+    }
+  }
 }
 
 TEST(Supervise, GivingUpNamesTheSuspectThatNoSpareCouldReplace) {
@@ -165,29 +177,6 @@ TEST(Supervise, TellsTheFirstToFallFromVictimsAndFromAFailureEverywhere) {
   EXPECT_EQ(suspects({{"a1", "", failed}, {"a3", "", os::ExitStatus{137, 9}}}), HostNames{"a3"});
   EXPECT_EQ(suspects({{"a2", "", failed}, {"a1", "", failed, 0.1}}), HostNames{});
   EXPECT_EQ(suspects({{"a2", "", failed}, {"a1", "", failed, 1}}), HostNames{"a2"});
-}
-
-TEST(Supervise, LearnsTheHangLimitFromStepsAndPauses) {
-  const Story story({});
-  Pace pace{story.assignment.options, story.state};
-  EXPECT_FALSE(pace.hangs_at(1e6));
-  for (int step = 1; step <= 5; ++step) pace.add_step({.step = step, .step_time_s = 2}, 2 * step);
-  EXPECT_EQ(pace.hang_limit(), Seconds{120});
-  pace.add_step({.step = 6, .step_time_s = 2}, 110);
-  EXPECT_FALSE(pace.hangs_at(409));
-  EXPECT_TRUE(pace.hangs_at(411));
-}
-
-TEST(Supervise, AGrowingBatchIsNoSlowdown) {
-  const Story story({});
-  for (const double samples : {32, 96}) {
-    Pace pace{story.assignment.options, story.state};
-    for (int step = 1; step < 400; ++step) {
-      const bool is_late = step > 50;
-      pace.add_step({step, 1, is_late ? 3.0 : 1.0, {}, is_late ? samples : 32}, 3 * step);
-    }
-    EXPECT_EQ(pace.slowdown(), samples == 32 ? std::optional(3.0) : std::nullopt);
-  }
 }
 
 TEST(Supervise, AccountsForEverySecond) {
