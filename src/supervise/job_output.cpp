@@ -9,8 +9,6 @@ namespace shakedown::supervise {
 namespace {
 
 constexpr std::size_t most_unsaved_output_bytes = std::size_t{64} << 20;
-// A traceback and a launcher's summary may follow a complaint.
-constexpr int lines_that_a_complaint_lasts = 100;
 
 }  // namespace
 
@@ -36,24 +34,8 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   const std::vector<StepRecord>& records = reader_.log().records;
   std::vector<StepRecord> fresh;
   for (; records_ < records.size(); ++records_) fresh.push_back(records[records_]);
-  Words& words = words_[line.process];
-  if (!fresh.empty()) {
-    step_source_ = line.process;
-    words = {};
-  } else if (!contains(line.text, " NCCL INFO ")) {
-    words.last = line.text;
-    if (words.since_complaint) ++*words.since_complaint;
-    if (complains_of_peer(line.text)) words.since_complaint = 0;
-  }
+  if (!fresh.empty()) step_source_ = line.process;
   return steps_.after_log_records(std::move(fresh));
-}
-
-void JobOutput::add_last_words(launch::ProcessId process, Casualty& casualty) const {
-  const auto words = words_.find(process);
-  if (words == words_.end()) return;
-  casualty.last_words = words->second.last;
-  const std::optional<int> since = words->second.since_complaint;
-  casualty.complained = since && *since < lines_that_a_complaint_lasts;
 }
 
 std::string JobOutput::why_no_steps() const { return reader_.shortcoming().value_or(""); }

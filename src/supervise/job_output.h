@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,12 +7,11 @@
 #include "launch/fleet.h"
 #include "readers/steps/step_log_reader.h"
 #include "stages/step_clock/live_steps.h"
-#include "supervise/blame.h"
 #include "supervise/spool.h"
 
 namespace shakedown::supervise {
 
-// Keeps what one start of the job prints, and reads its steps and each process's last words.
+// Keeps what one start of the job prints, and reads its steps.
 class JobOutput {
  public:
   JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern,
@@ -29,7 +27,6 @@ class JobOutput {
                                const launch::OutputLine& line);
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
-  void add_last_words(launch::ProcessId process, Casualty& casualty) const;
   std::string why_no_steps() const;
 
   // Writes the file, and says what went wrong since the last call. With `at_end`, or once there
@@ -37,19 +34,12 @@ class JobOutput {
   std::vector<std::string> save(bool at_end = false);
 
  private:
-  struct Words {
-    std::string last;
-    // Lines since it complained of a peer.
-    std::optional<int> since_complaint;
-  };
-
   Spool file_;
   stages::LiveSteps steps_;
   readers::StepLogReader reader_;
   std::size_t lines_ = 0;
   std::size_t records_ = 0;
   std::optional<launch::ProcessId> step_source_;
-  std::map<launch::ProcessId, Words> words_;
   bool has_misread_ = false;
   std::vector<std::string> warnings_;
 };

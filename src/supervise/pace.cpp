@@ -71,6 +71,7 @@ void Pace::add_step(const StepRecord& step, double at_s) {
   }
   excuse(at_s);
   ++steps_;
+  is_winding_up_ = false;
   last_step_s_ = at_s;
   const auto steps = static_cast<double>(step.steps);
   record_time_s_ = median_in_window(record_times_s_, step.step_time_s * steps);

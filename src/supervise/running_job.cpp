@@ -26,6 +26,18 @@ bool may_be_megatrons(const StepLog& log) {
          log.framework != "maxtext";
 }
 
+bool has_taken_last_step(const StepLog& log) {
+  return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps;
+}
+
+// As far as a log of every hundredth step can tell.
+bool is_short_of_its_total(const StepLog& log) {
+  if (!log.total_steps || log.records.empty()) return false;
+  const StepRecord& last = log.records.back();
+  const std::int64_t gap = log.records.size() > 1 ? last.step - log.records.rbegin()[1].step : 0;
+  return last.step + std::max(last.steps, gap) <= *log.total_steps;
+}
+
 }  // namespace
 
 RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
@@ -70,20 +82,23 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
                            std::vector<StepRecord>& steps) {
   const double now_s = journal_.now_s();
   transport_.read(host, line.text);
-  const std::vector<StepRecord> fresh = output_.read(host, job_.gang->label(line.process), line);
+  const std::string& label = job_.gang->label(line.process);
+  const std::vector<StepRecord> fresh = output_.read(host, label, line);
   for (const StepRecord& step : fresh) {
     pace_.add_step(step, now_s);
-    steps_in_a_line_ = std::max(step.steps, step.step - last_step_.value_or(step.step));
     last_step_ = step.step;
     steps.push_back(step);
   }
-  if (fresh.empty()) {
-    pace_.add_life(now_s);
-    words_.hear(line, now_s, pace_.has_ever_stepped());
-  } else {
+  // While the step clock leads, the log's steps are no news.
+  const StepLog& log = output_.log();
+  const bool is_logged_step = std::exchange(records_, log.records.size()) < log.records.size();
+  if (is_logged_step || !fresh.empty()) {
     words_.hear_step(line, now_s);
     if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
-    if (last_step_ == output_.log().total_steps) pace_.expect_no_more_steps();
+    if (has_taken_last_step(log)) pace_.expect_no_more_steps();
+  } else if (label != stages::step_clock_label) {
+    pace_.add_life(now_s);
+    words_.hear(line, now_s, pace_.has_ever_stepped());
   }
   if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
 }
@@ -206,19 +221,13 @@ std::optional<JournalEvent> RunningJob::divergence() const {
   return event;
 }
 
-// As far as a log of every hundredth step can tell.
-bool RunningJob::has_reached_its_total() const {
-  const std::optional<std::int64_t> total = output_.log().total_steps;
-  return total && last_step_ && *last_step_ + steps_in_a_line_ > *total;
-}
-
 std::optional<JournalEvent> RunningJob::clean_end() {
   if (!last_news_) last_news_.emplace(Seconds{5});
   if (!hosts_with_tee_.empty() && !last_news_->passed()) return std::nullopt;
-  const std::optional<std::int64_t> total = output_.log().total_steps;
-  const bool is_short = total && last_step_ && !has_reached_its_total();
+  const StepLog& log = output_.log();
+  const bool is_short = is_short_of_its_total(log);
   const std::optional<std::string> eviction = words_.eviction();
-  if (eviction && !(total && last_step_ >= total) && !assignment_.watch_only) {
+  if (eviction && !has_taken_last_step(log) && !assignment_.watch_only) {
     was_evicted_ = true;
     return stopped_event(stop_cause::crash, "the job exited with 0 after it was told to stop: " +
                                                 in_quotes(*eviction));
@@ -239,7 +248,7 @@ std::optional<JournalEvent> RunningJob::clean_end() {
       stop_cause::finished,
       fmt::format("the job stopped early, at step {} of {}; it exited with 0 and showed no sign of "
                   "a crash or a signal, so it is not restarted",
-                  *last_step_, *total));
+                  log.records.back().step, log.total_steps.value_or(0)));
   event.details["is_early"] = true;
   return event;
 }

@@ -58,7 +58,6 @@ class RunningJob {
   std::optional<JournalEvent> divergence() const;
   // Once every command has exited with 0.
   std::optional<JournalEvent> clean_end();
-  bool has_reached_its_total() const;
   bool has_ended() const { return job_.gang->running_count() <= (job_.follower ? 1U : 0U); }
 
   launch::Fleet& fleet_;
@@ -80,7 +79,7 @@ class RunningJob {
   std::optional<Fallen> hidden_crash_;
   std::set<std::string> hosts_with_tee_;
   std::optional<os::Deadline> last_news_;
-  std::int64_t steps_in_a_line_ = 1;
+  std::size_t records_ = 0;
   bool was_evicted_ = false;
   std::optional<std::pair<std::string, std::string>> lost_host_;
   std::map<std::string, agent::StoppedProcess> stopped_;
