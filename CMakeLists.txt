@@ -23,7 +23,8 @@ include(cmake/Embed.cmake)
 shakedown_library(shakedown_base HOT core os collective COLD records)
 shakedown_library(shakedown_tool HOT readers agent lab topology
   COLD launch stages verdict pilot report plan cloud supervise cli)
-target_link_libraries(shakedown_tool PUBLIC shakedown_base shakedown_third_party)
+target_link_libraries(shakedown_base PUBLIC shakedown_third_party)
+target_link_libraries(shakedown_tool PUBLIC shakedown_base)
 shakedown_embed(shakedown_tool examples/lab/*.toml examples/tariffs/*.toml src/report/assets/*
   src/stages/step_clock/*.py src/supervise/providers/*.sh)
 

@@ -41,7 +41,7 @@ if(SHAKEDOWN_SANITIZE)
     -fsanitize=${SHAKEDOWN_SANITIZE} -no-pie -Wl,--gc-sections)
 endif()
 
-# shakedown_third_party: what only the shakedown binary needs.
+# shakedown_third_party: the libraries that need linking, and the large headers.
 add_library(shakedown_third_party INTERFACE)
 foreach(header CLI/CLI.hpp toml++/toml.h boost/math/distributions/students_t.hpp re2/re2.h zlib.h)
   string(MAKE_C_IDENTIFIER "INCLUDE_${header}" found)

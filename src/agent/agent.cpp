@@ -15,6 +15,7 @@
 #include "agent/scratch.h"
 #include "agent/supervisor/job_sentry.h"
 #include "agent/tasks.h"
+#include "core/secrets.h"
 #include "os/descendants.h"
 #include "os/line_buffer.h"
 #include "os/outbox.h"
@@ -30,9 +31,11 @@ constexpr std::size_t longest_output_line = 1 << 20;
 constexpr Seconds shutdown_limit{8};
 
 struct KeptProcess {
-  explicit KeptProcess(const os::ProcessSpec& spec) : keeper(spec) {}
+  explicit KeptProcess(const os::ProcessSpec& spec)
+      : keeper(spec), cleaner(cleaner_for(spec.argv, spec.env)) {}
 
   os::Process keeper;
+  SecretCleaner cleaner;
   bool is_leased = false;
   std::string pending_output;
   std::string pending_errors;
@@ -121,7 +124,9 @@ class Agent {
     if (stream && !os::read_some(stream.get(), pending)) stream.close();
     const bool got_some = pending.size() > before;
     if (!stream || pending.size() > longest_output_line) pending += '\n';
-    os::take_lines(pending, [&](std::string_view text) { say_line(id, on_stderr, text); });
+    os::take_lines(pending, [&](std::string_view text) {
+      say_line(id, on_stderr, processes_.at(id)->cleaner.clean(text));
+    });
     return got_some;
   }
 

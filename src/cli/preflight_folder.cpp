@@ -2,6 +2,7 @@
 
 #include "core/calendar.h"
 #include "core/host_line.h"
+#include "os/private_folder.h"
 #include "report/junit.h"
 #include "stages/preflight_files.h"
 #include "verdict/health/judge.h"
@@ -30,7 +31,7 @@ void prepare_preflight_folder(const os::Path& folder) {
     throw bad_input({(folder / name).string()}, "is not preflight's, and would be replaced",
                     "choose another --out");
   }
-  os::make_folders(folder);
+  os::make_private_folder(folder, {});
 }
 
 void write_preflight_files(const os::Path& folder, const std::vector<HostOutput>& hosts,

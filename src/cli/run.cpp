@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/parse.h"
 #include "cli/reply_error.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "os/descriptor.h"
 #include "os/progress.h"
@@ -57,6 +58,7 @@ std::string json_text(const Command& command, const Reply& reply) {
 }
 
 int run_command(const Command& command, const std::vector<std::string>& words) {
+  own_secrets::learn_command(words);
   const auto name_length = static_cast<std::ptrdiff_t>(split_words(command.name).size());
   const auto parsed = parse_arguments(command, {words.begin() + name_length, words.end()});
   if (const Help* help = std::get_if<Help>(&parsed)) {

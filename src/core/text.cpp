@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "core/error.h"
+#include "core/secrets.h"
 
 namespace shakedown {
 namespace {
@@ -114,10 +115,13 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t longest = 120;
-  std::string shown(text.substr(0, longest));
+  constexpr std::size_t longest_secret = 4096;
+  // First, since a secret that is cut short is not known again.
+  const std::string clean = own_secrets::clean(text.substr(0, longest + longest_secret));
+  std::string shown = clean.substr(0, longest);
   std::ranges::replace_if(
       shown, [](unsigned char c) { return std::iscntrl(c) != 0; }, '?');
-  return "\"" + shown + (text.size() > longest ? "...\"" : "\"");
+  return "\"" + shown + (clean.size() > longest ? "...\"" : "\"");
 }
 
 std::string counted(std::size_t count, std::string_view noun) {

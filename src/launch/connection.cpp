@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "launch/bootstrap.h"
 #include "os/line_buffer.h"
@@ -108,7 +109,7 @@ void Connection::receive(std::string_view line, std::vector<Json>& messages) {
 }
 
 void Connection::read_complaints() {
-  constexpr std::size_t kept = 400;
+  constexpr std::size_t kept = 8192;
   if (process_->errors && !os::read_some(process_->errors.get(), complaints_)) {
     process_->errors.close();
   }
@@ -124,7 +125,11 @@ std::string Connection::why_it_ended() {
   std::string why = facts_ ? "was lost: its agent " : "cannot be reached: the launcher ";
   why += status ? os::describe(*status) : "closed its output";
   std::vector<std::string> words;
-  for (const std::string_view word : split_words(complaints_)) words.emplace_back(word);
+  // Cleaned before it is cut, since the rest of a secret is not known again.
+  constexpr std::size_t shown = 400;
+  std::string said = own_secrets::clean(complaints_);
+  said.erase(0, said.size() - std::min(said.size(), shown));
+  for (const std::string_view word : split_words(said)) words.emplace_back(word);
   return words.empty() ? why : fmt::format("{} ({})", why, join(words, " "));
 }
 

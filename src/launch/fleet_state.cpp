@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "launch/bootstrap.h"
 
@@ -89,12 +90,16 @@ void Fleet::State::open_more_connections() {
 void Fleet::State::file_message(const std::string& host, Json message) {
   const std::uint64_t id = message.at("id");
   if (message.at("event") == "line") {
-    events.push_back(
-        {host, OutputLine{id, message.at("at_s"), message.at("stderr"), message.at("text")}});
+    events.push_back({host, OutputLine{id, message.at("at_s"), message.at("stderr"),
+                                       own_secrets::clean_of_values(message.at("text"))}});
   } else if (message.at("event") == "end") {
     running.erase(id);
     events.push_back({host, ProcessEnd{id, message.at("at_s"), message.at("status")}});
   } else if (requests.contains(id)) {
+    // The agent knows its host's secrets, but not ours.
+    if (const Json::json_pointer said{"/value/text"}; message.contains(said)) {
+      message[said] = own_secrets::clean_of_values(message[said]);
+    }
     replies[id] = std::move(message);
   }
 }

@@ -11,6 +11,7 @@
 #include <cstring>
 #include <thread>
 
+#include "core/secrets.h"
 #include "core/text.h"
 
 namespace shakedown::os {
@@ -134,6 +135,8 @@ Finished run(const ProcessSpec& spec, Seconds limit, std::string_view input) {
     if (streams[2].revents != 0 && !read_some(streams[2].fd, finished.errors)) child.errors.close();
   }
   finished.status = child.wait(deadline);
+  // Output is data, which its reader cleans if it quotes any.
+  finished.errors = own_secrets::clean(finished.errors);
   return finished;
 }
 

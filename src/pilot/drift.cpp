@@ -7,6 +7,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "pilot/freeze.h"
 #include "pilot/input_topics.h"
 #include "pilot/stage.h"
 
@@ -60,6 +61,9 @@ class DriftSurvey {
       gaps_[topic::model].push_back(input.first + ": this machine does not have the file");
       return true;
     });
+    for (const std::string& name : inputs_under_another_key(before, now)) {
+      gaps_[topic::software].push_back(name + ": what it withholds was sealed with another key");
+    }
     changes_ = sort_changes(before, now);
   }
 

@@ -12,7 +12,6 @@
 #include "pilot/drill_permit.h"
 #include "pilot/drill_setting.h"
 #include "pilot/drill_watch.h"
-#include "pilot/secrets.h"
 #include "stages/scratch.h"
 #include "supervise/providers/provider.h"
 
@@ -114,20 +113,6 @@ DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Pl
   return result;
 }
 
-void withhold_from_drill(const Setup& setup, const os::Path& folder, DrillResult& result) {
-  const std::vector<std::string> secrets = known_secrets(setup.recipe.values);
-  std::error_code no_output;
-  for (const auto& file : std::filesystem::recursive_directory_iterator(folder, no_output)) {
-    if (file.is_regular_file()) withhold_in_file(file.path(), secrets);
-  }
-  if (result.why) {
-    while (result.why->ends_with('.')) result.why->pop_back();
-    result.why = withhold(*result.why, secrets);
-  }
-  for (std::string& warning : result.warnings) warning = withhold(warning, secrets);
-  for (DrillGap& gap : result.not_measured) gap.why = withhold(gap.why, secrets);
-}
-
 }  // namespace
 
 DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement& side,
@@ -154,7 +139,7 @@ DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement
     result.why = fmt::format("{}; {}", error.what(), error.next_step);
   }
   if (!side.ranks_known) result.world_size_before = result.world_size_after = std::nullopt;
-  withhold_from_drill(setup, run_directory / "drill", result);
+  while (result.why && result.why->ends_with('.')) result.why->pop_back();
   return result;
 }
 

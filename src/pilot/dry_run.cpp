@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "pilot/schedule.h"
-#include "pilot/secrets.h"
 #include "pilot/stage.h"
 #include "report/cells.h"
 #include "report/table.h"
@@ -107,10 +107,9 @@ DryRun dry_run(const Recipe& recipe) {
                            preview.launch_lines});
   }
   // A dry run's output is what people paste into tickets.
-  const std::vector<std::string> secrets = known_secrets(recipe.values);
-  for (std::string& line : plan.launcher_lines) line = withhold(line, secrets);
+  for (std::string& line : plan.launcher_lines) line = own_secrets::clean(line);
   for (PlannedStage& stage : plan.stages) {
-    for (std::string& line : stage.launch_lines) line = withhold(line, secrets);
+    for (std::string& line : stage.launch_lines) line = own_secrets::clean(line);
   }
   add_expected_totals(setup, plan);
   warn_of_short_window(recipe, plan);

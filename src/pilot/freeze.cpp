@@ -7,9 +7,11 @@
 #include <fstream>
 
 #include "core/host_line.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "pilot/secrets.h"
 #include "pilot/toml_document.h"
+#include "records/digest.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -27,6 +29,24 @@ void freeze_recipe_values(const Json& value, const std::string& name, FrozenInpu
   }
 }
 
+// The first digest can be compared anywhere, and the second also covers the script's secrets.
+std::string script_digest(const std::string& text) {
+  const std::string clean = SecretCleaner().clean(text);
+  return short_digest(clean) +
+         (clean == text ? "" : " withheld-" + seal_digest(short_digest(text)));
+}
+
+std::optional<bool> is_same_input(const std::string& old, const std::string& now) {
+  // The first release stored a plain digest of the whole script.
+  static const RE2 script("[0-9a-f]{12} (withheld-[0-9a-f]+)");
+  std::string sealed;
+  if (old == now) return true;
+  if (!contains(old, " ") && RE2::FullMatch(now, script, &sealed)) {
+    return are_same_but_for_seals("withheld-" + old, sealed);
+  }
+  return are_same_but_for_seals(old, now);
+}
+
 // Only by their endings can the job's inputs be told from the files that it writes.
 void freeze_job_scripts(const stages::JobSpec& job, FrozenInputs& inputs) {
   static const RE2 script{R"(([\w./+-]+\.(?:py|sh|ya?ml|gin))\b)"};
@@ -35,7 +55,7 @@ void freeze_job_scripts(const stages::JobSpec& job, FrozenInputs& inputs) {
   re2::StringPiece rest{*command};
   for (std::string name; RE2::FindAndConsume(&rest, script, &name);) {
     if (const auto text = os::read_file(os::Path(job.directory) / name)) {
-      inputs["the digest of " + name] = short_digest(*text);
+      inputs["the digest of " + name] = script_digest(*text);
     }
   }
 }
@@ -88,7 +108,7 @@ std::vector<std::string> changes_between(const FrozenInputs& before, const Froze
     const auto current = now.find(name);
     if (current == now.end()) {
       changes.push_back(fmt::format("{} was {} and is now gone", name, old));
-    } else if (current->second != old) {
+    } else if (is_same_input(old, current->second) == false) {
       changes.push_back(fmt::format("{} was {} and is now {}", name, old, current->second));
     }
   }
@@ -96,6 +116,15 @@ std::vector<std::string> changes_between(const FrozenInputs& before, const Froze
     if (!before.contains(name)) changes.push_back(fmt::format("{} is new: {}", name, current));
   }
   return changes;
+}
+
+std::vector<std::string> inputs_under_another_key(const FrozenInputs& before,
+                                                  const FrozenInputs& now) {
+  std::vector<std::string> names;
+  for (const auto& [name, old] : before) {
+    if (now.contains(name) && !is_same_input(old, now.at(name)).has_value()) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace shakedown::pilot

@@ -17,4 +17,8 @@ FrozenInputs freeze(const Recipe& recipe, const Placements& placements);
 // One line for each input that differs.
 std::vector<std::string> changes_between(const FrozenInputs& before, const FrozenInputs& now);
 
+// Those in which a change would not show, since another user's key sealed what they withhold.
+std::vector<std::string> inputs_under_another_key(const FrozenInputs& before,
+                                                  const FrozenInputs& now);
+
 }  // namespace shakedown::pilot

@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "pilot/freeze.h"
+#include "pilot/secrets.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -106,7 +107,8 @@ std::vector<InputChange> sort_changes(const FrozenInputs& before, const FrozenIn
         [&](const std::string& flag, const std::string& change) {
           changes.push_back({topic_of_flag(flag), name, "in the command, " + change});
         });
-    if (changes.size() == count && old_words != new_words) {
+    if (changes.size() == count &&
+        are_same_but_for_seals(join(old_words, " "), join(new_words, " ")) == false) {
       changes.push_back({topic::model, name, "the command's words are in another order"});
     }
   });

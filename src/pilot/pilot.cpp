@@ -8,7 +8,6 @@
 #include "pilot/freeze.h"
 #include "pilot/input_topics.h"
 #include "pilot/monitored.h"
-#include "pilot/secrets.h"
 #include "pilot/stage.h"
 #include "pilot/stop_early.h"
 #include "report/pilot_report.h"
@@ -65,11 +64,11 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
   const auto& explanations = setup.plan.policy.explanations;
   if (explanations != directory.evidence().plan.policy.explanations)
     directory.explain(explanations);
-  // A run that was cut short never had its output cleaned.
-  const std::vector<std::string> secrets = known_secrets(setup.recipe.values);
-  std::error_code no_output_yet;
-  for (const auto& file : std::filesystem::directory_iterator(out / "output", no_output_yet)) {
-    withhold_in_file(file.path(), secrets);
+  if (const auto unknown = inputs_under_another_key(read_frozen_inputs(out), setup.frozen);
+      !unknown.empty()) {
+    os::progress::warn(
+        "this pilot began under another key, so a change to the withheld values of " +
+        list_briefly(unknown) + " would not show");
   }
   os::progress::note("resuming with " + counted(directory.evidence().runs.size(), "finished run"));
   return directory;
@@ -118,7 +117,6 @@ PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
       "interrupted; what was finished is kept in " + out.string() +
       "\n  next: go on with `shakedown pilot RECIPE --out DIR --resume`"};
   if (std::optional<Gate> gate = climb_stages(setup, launcher, directory)) {
-    gate->cause = withhold(gate->cause, known_secrets(setup.recipe.values));
     directory.add(*gate);
   }
   PilotResult result = result_in(out);

@@ -4,6 +4,7 @@
 
 #include "pilot/recipe_tables.h"
 #include "pilot/recipe_trace.h"
+#include "pilot/secrets.h"
 #include "pilot/transport.h"
 #include "readers/text_source.h"
 
@@ -49,6 +50,7 @@ Recipe parse_recipe(const std::string& file, std::string_view text) {
 
 Recipe parse_recipe_without_target(const std::string& file, std::string_view text) {
   const TomlDocument document = parse_toml(file, text);
+  learn_recipe_secrets(document.values);
   const RecipeValue top(document);
   top.allow_only({"cluster", "baseline", "candidate", "preflight", "net", "collectives", "storage",
                   "monitor", "job", "supervise", "settings", "policy", "transport", "drill", "cost",

@@ -1,18 +1,18 @@
 #include "pilot/secrets.h"
 
 #include <re2/re2.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <boost/uuid/name_generator_sha1.hpp>
-#include <boost/uuid/uuid_io.hpp>
 
+#include "core/secrets.h"
 #include "core/text.h"
+#include "pilot/toml_document.h"
+#include "records/digest.h"
 
 namespace shakedown::pilot {
 namespace {
 
-// Shorter values turn up in a job's output by chance.
+// Shorter values turn up in other text by chance.
 constexpr std::size_t shortest_secret = 8;
 
 std::string withheld(std::string_view value) { return "withheld-" + short_digest(value); }
@@ -31,7 +31,8 @@ bool is_tuning_variable(const std::string& name) {
   return RE2::FullMatch(name, allowed) && !names_a_secret(name);
 }
 
-// Rewrites the parts of a recipe that may be secret, and remembers those that surely are.
+// Rewrites the parts of a recipe that may be secret, and remembers those that are named so. Its
+// digests are plain, and must be sealed before they are stored.
 class SecretFilter {
  public:
   std::vector<std::string> secrets;
@@ -114,66 +115,124 @@ class SecretFilter {
   }
 };
 
-// One secret may hold another.
-std::vector<std::string> longest_first(std::vector<std::string> secrets) {
-  std::ranges::sort(secrets, std::greater{}, [](const auto& secret) { return secret.size(); });
-  return secrets;
+template <typename Change>
+void change_texts(Json& value, const Change& change) {
+  if (value.is_string()) value = change(value.get<std::string>());
+  if (!value.is_structured()) return;
+  for (Json& member : value) change_texts(member, change);
 }
 
-void withhold_in_values(Json& value, const std::vector<std::string>& secrets) {
-  if (value.is_string()) value = withhold(value, secrets);
-  if (!value.is_structured()) return;
-  for (Json& member : value) withhold_in_values(member, secrets);
+template <typename Change>
+std::string change_digests(const std::string& text, const Change& change) {
+  static const RE2 marker(R"(withheld-([0-9a-f]{24}|[0-9a-f]{12}))");
+  std::string changed;
+  const char* copied_to = text.data();
+  re2::StringPiece rest(text);
+  for (re2::StringPiece digest; RE2::FindAndConsume(&rest, marker, &digest);) {
+    changed.append(copied_to, digest.data()) += change({digest.data(), digest.size()});
+    copied_to = rest.data();
+  }
+  return changed.append(copied_to, text.data() + text.size());
+}
+
+// `part` is of `recipe`, and stands under `key` there.
+template <typename Seal>
+Json part_without_secrets(const Json& part, const std::string& key, const Json& recipe,
+                          const Seal& seal) {
+  // A secret that one place names may stand unnamed in another, and one may hold another.
+  SecretFilter whole;
+  whole.json(recipe, "");
+  std::ranges::sort(whole.secrets, std::greater{}, [](const auto& text) { return text.size(); });
+  Json clean = SecretFilter().json(part, key);
+  change_texts(clean, [&](std::string text) {
+    for (const std::string& secret : whole.secrets) {
+      text = replace_all(text, secret, withheld(secret));
+    }
+    return change_digests(own_secrets::clean(text), seal);
+  });
+  return clean;
+}
+
+void learn_secrets_under(const std::string& key, const Json& value) {
+  std::vector<std::string> words;
+  if (value.is_string()) words.push_back(value);
+  for (std::size_t i = 0; value.is_array() && i < value.size(); ++i) {
+    if (value[i].is_string()) words.push_back(value[i]);
+    if (value[i].is_structured()) learn_secrets_under(key, value[i]);
+  }
+  own_secrets::learn_command(words);
+  if (!value.is_object()) return;
+  for (const auto& [name, member] : value.items()) {
+    if (key != "env") {
+      learn_secrets_under(name, member);
+    } else {
+      own_secrets::learn_variable(name,
+                                  member.is_string() ? member.get<std::string>() : to_text(member));
+    }
+  }
+}
+
+bool keep_figures(Json& value, const std::string& key) {
+  static const RE2 quantity(
+      R"(([\d.]+ ?(us|ms|s|min|h|d|%|[kKMGT]?i?B(/s)?|[kMGT]bit(/s)?)[.:,\d]*)+|)"
+      R"(all_(reduce|gather|to_all)|reduce_scatter|broadcast|sendrecv|mpi|nccl)");
+  if (key == "env" || key == "explanations" || key == "zones") return false;
+  if (value.is_string()) return RE2::FullMatch(value.get<std::string>(), quantity);
+  if (!value.is_structured()) return true;
+  Json kept = value.is_array() ? Json::array() : Json::object();
+  for (const auto& member : value.items()) {
+    if (!keep_figures(member.value(), member.key())) continue;
+    (value.is_array() ? kept[kept.size()] : kept[member.key()]) = member.value();
+  }
+  value = kept;
+  return !value.empty();
 }
 
 }  // namespace
 
-std::string short_digest(std::string_view bytes) {
-  const boost::uuids::name_generator_sha1 sha1(boost::uuids::uuid{});
-  return to_string(sha1(bytes.data(), bytes.size())).substr(24);
+void learn_recipe_secrets(const Json& recipe) { learn_secrets_under("", recipe); }
+
+Json recipe_without_secrets(const Json& recipe) {
+  return part_without_secrets(recipe, "", recipe, seal_digest);
 }
 
-Environment without_secrets(const Environment& env) {
-  Environment kept;
-  for (const auto& [name, value] : env) kept[name] = SecretFilter().variable(name, value);
-  return kept;
+Placement placement_without_secrets(Placement placement, const Json& recipe) {
+  placement.env =
+      part_without_secrets(placement.env, "env", recipe, seal_digest).get<Environment>();
+  // The verdict compares two pilots' settings as text.
+  const auto alike_in_every_pilot = [](std::string_view digest) {
+    return comparable_digest(digest).value_or("");
+  };
+  placement.settings =
+      part_without_secrets(placement.settings, "", recipe, alike_in_every_pilot).get<Settings>();
+  return placement;
 }
 
-Json recipe_without_secrets(const Json& values) {
-  Json clean = SecretFilter().json(values, "");
-  // A secret that one place names may stand unnamed in another.
-  withhold_in_values(clean, secrets_in_recipe(values));
-  return clean;
+std::optional<bool> are_same_but_for_seals(const std::string& one, const std::string& other) {
+  bool is_known = true;
+  const auto opened = [&](std::string_view digest) {
+    const std::optional<std::string> comparable = comparable_digest(digest);
+    is_known = is_known && comparable;
+    return comparable.value_or("");
+  };
+  const auto dropped = [](std::string_view) { return ""; };
+  // An earlier release withheld less.
+  const auto cleaned = [](const std::string& text) {
+    Json value = Json::parse(text, nullptr, false);
+    if (value.is_discarded()) return text;
+    change_texts(value, own_secrets::clean);
+    return to_text(value);
+  };
+  const std::string left = cleaned(one);
+  const std::string right = cleaned(other);
+  if (change_digests(left, dropped) != change_digests(right, dropped)) return false;
+  const bool same = change_digests(left, opened) == change_digests(right, opened);
+  return is_known ? std::optional(same) : std::nullopt;
 }
 
-std::vector<std::string> secrets_in_recipe(const Json& values) {
-  SecretFilter filter;
-  filter.json(values, "");
-  return longest_first(filter.secrets);
-}
-
-std::vector<std::string> known_secrets(const Json& recipe_values) {
-  SecretFilter filter{secrets_in_recipe(recipe_values)};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string assignment = *entry;
-    const std::size_t equals = assignment.find('=');
-    filter.variable(assignment.substr(0, equals), assignment.substr(equals + 1));
-  }
-  return longest_first(filter.secrets);
-}
-
-std::string withhold(std::string text, const std::vector<std::string>& secrets) {
-  for (const std::string& secret : secrets) {
-    if (contains(text, secret)) text = replace_all(text, secret, withheld(secret));
-  }
-  return text;
-}
-
-void withhold_in_file(const os::Path& file, const std::vector<std::string>& secrets) {
-  if (secrets.empty()) return;
-  const std::string text = os::read_file(file).value_or("");
-  const std::string clean = withhold(text, secrets);
-  if (clean != text) os::write_file_atomically(file, clean);
+std::string figures_of_recipe(const std::string& text) {
+  Json values = parse_toml("the stored recipe", text).values;
+  return keep_figures(values, "") ? to_toml(values) : "";
 }
 
 }  // namespace shakedown::pilot

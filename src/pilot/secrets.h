@@ -1,30 +1,26 @@
 #pragma once
 
+#include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
-#include "core/host.h"
-#include "os/files.h"
+#include "records/placement.h"
 
-// Keeps secrets out of the run directory. What is withheld leaves a digest, so that a change
-// still shows.
+// Keeps a recipe's secrets out of the run directory. What is withheld leaves a sealed digest, so
+// that a change still shows.
 namespace shakedown::pilot {
 
-std::string short_digest(std::string_view bytes);
+// Tells this process's own cleaner of them.
+void learn_recipe_secrets(const Json& recipe);
 
-// Only the values of variables that are known to tune a job are kept.
-Environment without_secrets(const Environment& env);
+// Of env tables, and of NAME=value in other text, only the variables that are known to tune a job
+// keep their values.
+Json recipe_without_secrets(const Json& recipe);
+Placement placement_without_secrets(Placement placement, const Json& recipe);
 
-// A recipe's values: its env tables as above; in other text, NAME=value likewise, the values of
-// flags such as --api-key, and passwords in URLs.
-Json recipe_without_secrets(const Json& values);
+// For two stored values. Unknown if they can differ only in what another key sealed.
+std::optional<bool> are_same_but_for_seals(const std::string& one, const std::string& other);
 
-// The values that the recipe names as tokens, keys or passwords.
-std::vector<std::string> secrets_in_recipe(const Json& values);
-// And those of this process's environment. A job may print any of them.
-std::vector<std::string> known_secrets(const Json& recipe_values);
-std::string withhold(std::string text, const std::vector<std::string>& secrets);
-void withhold_in_file(const os::Path& file, const std::vector<std::string>& secrets);
+// A stored recipe's numbers, switches and quantities, without any other text.
+std::string figures_of_recipe(const std::string& text);
 
 }  // namespace shakedown::pilot

@@ -30,11 +30,7 @@ std::optional<ImageFile> image_in_launcher_args(const ClusterRecipe& cluster) {
 
 // The side as it is stored. Its image is frozen, and counts as part of its software.
 Placement stored_placement(Placement placement, const PlacementRecipe& side, Setup& setup) {
-  placement.env = without_secrets(placement.env);
-  placement.settings = recipe_without_secrets(placement.settings).get<Settings>();
-  const std::vector<std::string> secrets = secrets_in_recipe(setup.recipe.values);
-  for (auto& [name, value] : placement.env) value = withhold(value, secrets);
-  for (auto& [name, value] : placement.settings) value = withhold(value, secrets);
+  placement = placement_without_secrets(std::move(placement), setup.recipe.values);
   if (const auto image = side.image ? side.image : image_in_launcher_args(setup.recipe.cluster)) {
     const std::string fingerprint = image_fingerprint(*image);
     setup.frozen[fmt::format("{} image {}", side.name, image->path.filename().string())] =

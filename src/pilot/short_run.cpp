@@ -1,6 +1,5 @@
 #include "pilot/short_run.h"
 
-#include "pilot/secrets.h"
 #include "readers/nccl/nccl_log_reader.h"
 #include "stages/collectives/of_job.h"
 #include "verdict/trace_profile.h"
@@ -39,7 +38,6 @@ JobCalls calls_in_short_run(const Setup& setup, launch::Fleet& fleet, RunDirecto
   }
   const os::Path output = directory.new_output_file("short-run", 0);
   const stages::JobResult result = stages::run_job(fleet, job, side, 0, output);
-  withhold_in_file(output, known_secrets(setup.recipe.values));
   if (!result.traces.empty()) return stages::job_calls_of(verdict::profile_of(result.traces));
   readers::NcclLogReader reader{output.string()};
   if (std::filesystem::file_size(output) > 0) {

@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "launch/mpi.h"
 #include "os/progress.h"
-#include "pilot/secrets.h"
 #include "pilot/short_run.h"
 #include "pilot/stage.h"
 #include "stages/collectives.h"
@@ -70,7 +69,6 @@ CollectiveSweep sweep_side(const Setup& setup, launch::Fleet& fleet, const Place
     sweep.failure = error.what();
     sweep.next_step = error.next_step;
   }
-  if (sweep.failure) sweep.failure = withhold(*sweep.failure, known_secrets(setup.recipe.values));
   sweep.backend_reason = terms.choice.reason;
   sweep.warnings.insert(sweep.warnings.end(), warnings.begin(), warnings.end());
   stages::mark_job_calls(sweep, terms.job);

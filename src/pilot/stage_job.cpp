@@ -8,7 +8,6 @@
 #include "pilot/monitored.h"
 #include "pilot/order_check.h"
 #include "pilot/schedule.h"
-#include "pilot/secrets.h"
 #include "pilot/stage.h"
 #include "pilot/transport.h"
 #include "stages/job.h"
@@ -24,11 +23,9 @@ bool job_is_finished(const Setup& setup, const Evidence& evidence) {
   return !next_run(evidence, setup.recipe.job.budget) && !socket_control_is_due(setup, evidence);
 }
 
-// Nothing that the job prints of the recipe's secrets is kept.
-stages::JobResult run_job_discreetly(const Setup& setup, launch::Fleet& fleet,
-                                     RunDirectory& directory, const std::string& stage,
-                                     const Placement& side, int repetition,
-                                     const os::Path& output) {
+stages::JobResult run_watched_job(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory,
+                                  const std::string& stage, const Placement& side, int repetition,
+                                  const os::Path& output) {
   std::optional<stages::Monitor> monitor;
   if (setup.recipe.monitor) monitor.emplace(fleet, side.hosts, *setup.recipe.monitor);
   stages::TrafficWatch traffic{fleet, side.hosts};
@@ -42,14 +39,6 @@ stages::JobResult run_job_discreetly(const Setup& setup, launch::Fleet& fleet,
   result.run.traffic = traffic.finish(peers);
   const std::optional<Error> strays = check_run_order(setup, fleet, side, output, result.run);
   if (strays) result.unusable = strays;
-  const std::vector<std::string> secrets = known_secrets(setup.recipe.values);
-  withhold_in_file(output, secrets);
-  for (Failure& failure : result.run.log.failures) failure.text = withhold(failure.text, secrets);
-  for (std::string& warning : result.run.log.warnings) warning = withhold(warning, secrets);
-  if (std::optional<TransportProof>& proof = result.run.transport) {
-    proof->finding = withhold(proof->finding, secrets);
-    for (TransportFault& fault : proof->faults) fault.cause = withhold(fault.cause, secrets);
-  }
   return result;
 }
 
@@ -64,11 +53,10 @@ void run_socket_control(const Setup& setup, launch::Fleet& fleet, RunDirectory& 
   } else if (const auto lost = gate_for_lost_hosts("job", setup, fleet)) {
     directory.add(SkippedStage{socket_control_name, lost->cause});
   } else {
-    directory.add_socket_control(
-        run_job_discreetly(setup, fleet, directory, socket_control_name,
-                           socket_control_placement(setup.placements), 1,
-                           directory.new_output_file(socket_control_name, 1))
-            .run);
+    directory.add_socket_control(run_watched_job(setup, fleet, directory, socket_control_name,
+                                                 socket_control_placement(setup.placements), 1,
+                                                 directory.new_output_file(socket_control_name, 1))
+                                     .run);
   }
 }
 
@@ -85,7 +73,7 @@ std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
     const Placement& side = next->placement == baseline_name ? setup.placements.baseline.value()
                                                              : setup.placements.candidate;
     const stages::JobResult result =
-        run_job_discreetly(setup, fleet, directory, "job", side, next->repetition, output);
+        run_watched_job(setup, fleet, directory, "job", side, next->repetition, output);
     if (auto gate = transport_gate(setup.recipe.job.spec, side, result.run)) {
       directory.add_stopped_run(result.run);
       return gate;

@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "os/progress.h"
-#include "pilot/secrets.h"
 #include "pilot/stage.h"
 #include "report/preflight_table.h"
 #include "stages/preflight.h"
@@ -39,12 +38,8 @@ std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet
   PreflightOptions options = setup.recipe.preflight.value();
   options.env = env_of_both_sides(setup.placements);
   options.before_other_stages = true;
-  std::vector<HostOutput> output =
+  const std::vector<HostOutput> output =
       stages::collect_preflight(fleet, setup.placements.hosts(), options);
-  const std::vector<std::string> secrets = known_secrets(setup.recipe.values);
-  for (HostOutput& host : output) {
-    for (ToolOutput& run : host.tools) run.text = withhold(std::move(run.text), secrets);
-  }
   const PreflightResult result = verdict::judge_hosts(output, options);
   directory.add(result);
   for (const std::string& finding : report::preflight_findings(result, health_state::warn)) {

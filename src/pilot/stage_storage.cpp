@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "os/progress.h"
 #include "pilot/job_storage.h"
-#include "pilot/secrets.h"
 #include "pilot/stage.h"
 #include "stages/collectives.h"
 #include "stages/storage.h"
@@ -62,11 +61,8 @@ std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, launch::Fle
   for (const JobCall& call : quiet->job.calls) {
     if (call.row_size_bytes) recipe.spec.job_calls.push_back({call.collective, call.size_bytes});
   }
-  return [&fleet, side, recipe, secrets = known_secrets(setup.recipe.values)] {
-    CollectiveSweep sweep =
-        stages::measure_collectives(fleet, side, recipe.spec, recipe.stall_limit);
-    if (sweep.failure) sweep.failure = withhold(*sweep.failure, secrets);
-    return sweep;
+  return [&fleet, side, recipe] {
+    return stages::measure_collectives(fleet, side, recipe.spec, recipe.stall_limit);
   };
 }
 

@@ -7,7 +7,6 @@
 #include "core/text.h"
 #include "launch/gang.h"
 #include "os/progress.h"
-#include "pilot/secrets.h"
 #include "stages/job_command.h"
 #include "stages/job_transport.h"
 #include "stages/scratch.h"
@@ -84,9 +83,8 @@ void require_try_command_to_pass(const Recipe& recipe, const std::string& comman
     } else if (const auto* lost = std::get_if<launch::HostLost>(&event->what)) {
       failure = "lost a host: " + lost->cause;
     } else if (const auto& end = std::get<launch::ProcessEnd>(event->what); end.status.code != 0) {
-      failure =
-          fmt::format("on {} {} after {}", event->host, os::describe(end.status),
-                      in_quotes(withhold(last_lines[event->host], known_secrets(recipe.values))));
+      failure = fmt::format("on {} {} after {}", event->host, os::describe(end.status),
+                            in_quotes(last_lines[event->host]));
     }
   }
   const TransportProof proof = transport.proof();
@@ -137,7 +135,7 @@ std::optional<Gate> try_zones(const Setup& setup, launch::Fleet& fleet, RunDirec
                             try_one_host_a_zone(setup, fleet, few, evidence.net.has_value())});
     } catch (const Error& error) {
       if (auto gate = gate_for_lost_hosts("job", setup, fleet)) return gate;
-      const std::string cause = withhold(error.what(), known_secrets(recipe.values));
+      const std::string cause = error.what();
       directory.add(ZoneTry{side.name, names_of(few.hosts), "fail", cause});
       return transport_gate_of(
           fmt::format("the {} cannot connect across its zones: {}", side.name, cause),

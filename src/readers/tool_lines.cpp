@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "readers/line_prefixes.h"
 #include "readers/log_line.h"
@@ -66,7 +67,7 @@ bool mentions(std::string_view head, const std::string& pattern) {
 }
 
 std::string printable(std::string_view text) {
-  std::string shown(trim(text).substr(0, longest_kept_message));
+  std::string shown = own_secrets::clean(trim(text)).substr(0, longest_kept_message);
   std::ranges::replace_if(
       shown, [](unsigned char c) { return c < ' ' || c == 0x7f; }, ' ');
   return shown;

@@ -10,6 +10,7 @@
 
 #include "core/text.h"
 #include "os/clock.h"
+#include "os/private_folder.h"
 
 namespace shakedown {
 namespace {
@@ -208,7 +209,7 @@ void require_room_for_run(const os::Path& path) {
 RunDirectory RunDirectory::create(const os::Path& path, const PilotPlan& plan,
                                   const FrozenInputs& inputs) {
   require_room_for_run(path);
-  os::make_folders(path);
+  os::make_private_folder(path);
   os::Descriptor lock = lock_run_directory(path);
   // Another pilot may have come and gone before the lock was ours.
   require_room_for_run(path);
@@ -223,6 +224,7 @@ RunDirectory RunDirectory::create(const os::Path& path, const PilotPlan& plan,
 
 RunDirectory RunDirectory::reopen(const os::Path& path) {
   read_run_manifest(path);
+  os::make_private_folder(path);
   os::Descriptor lock = lock_run_directory(path);
   end_last_record(path / records_file);
   return {path, std::move(lock)};

@@ -4,8 +4,8 @@
 
 namespace shakedown::report {
 
-// The same evidence with each host called host-N, and without addresses and instance ids,
-// wherever they stand. Zones and figures stay.
-Evidence redacted(const Evidence& evidence);
+// The same figures, with each host called host-N and only the text that is on an allow-list.
+// `recipe` takes the place of the plan's.
+Evidence redacted(const Evidence& evidence, const std::string& recipe);
 
 }  // namespace shakedown::report

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "os/private_folder.h"
 #include "readers/hosts/dcgm.h"
 #include "readers/hosts/libfabric.h"
 #include "readers/hosts/nvidia_smi.h"
@@ -130,6 +131,7 @@ std::vector<HostOutput> read_saved_output(const os::Path& folder,
 
 void save_raw_output(const os::Path& folder, const std::vector<HostOutput>& hosts) {
   std::filesystem::remove_all(folder / raw_output_folder);
+  os::make_private_folder(folder / raw_output_folder);
   for (const HostOutput& host : hosts) {
     const os::Path place = folder / raw_output_folder / replace_all(host.host.name, "/", "_");
     const auto save = [&](const std::string& name, const Json& head, const std::string& text) {

@@ -5,6 +5,7 @@
 #include "agent/supervisor/job_processes.h"
 #include "core/text.h"
 #include "launch/worker.h"
+#include "records/digest.h"
 #include "stages/job_command.h"
 #include "stages/step_clock/step_clock.h"
 
@@ -16,6 +17,18 @@ Environment with_mark(Environment env, const std::string& mark) {
   return env;
 }
 
+std::string command_text_of(const stages::JobSpec& job) {
+  const auto* command = std::get_if<std::string>(&job.work);
+  return command != nullptr ? *command : "the step replay";
+}
+
+// FNV-1a, which the first release stored.
+std::string first_journal_digest(const std::string& command) {
+  std::uint32_t hash = 2166136261U;
+  for (const char c : command) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return fmt::format("{:08x}", hash);
+}
+
 }  // namespace
 
 bool starts_own_ranks(const stages::JobSpec& job) {
@@ -23,13 +36,16 @@ bool starts_own_ranks(const stages::JobSpec& job) {
 }
 
 std::string digest_of(const stages::JobSpec& job) {
-  const auto* command = std::get_if<std::string>(&job.work);
-  // FNV-1a.
-  std::uint32_t hash = 2166136261U;
-  for (const char c : command != nullptr ? *command : std::string("the step replay")) {
-    hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return seal_digest(short_digest(command_text_of(job)));
+}
+
+std::optional<bool> is_digest_of(const std::string& digest, const stages::JobSpec& job) {
+  const std::string command = command_text_of(job);
+  if (const std::string old = first_journal_digest(command); digest.size() == old.size()) {
+    return digest == old;
   }
-  return fmt::format("{:08x}", hash);
+  const std::optional<std::string> stored = comparable_digest(digest);
+  return stored ? std::optional(stored == comparable_digest(short_digest(command))) : std::nullopt;
 }
 
 std::string StartOrder::mark_on(const Assignment& assignment, const std::string& host) const {

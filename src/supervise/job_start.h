@@ -30,6 +30,8 @@ bool starts_own_ranks(const stages::JobSpec& job);
 
 // Tells commands apart without storing them.
 std::string digest_of(const stages::JobSpec& job);
+// Unknown for a digest that was sealed with another key.
+std::optional<bool> is_digest_of(const std::string& digest, const stages::JobSpec& job);
 
 // The processes of one start. They end with it.
 struct StartedJob {

@@ -8,6 +8,7 @@
 #include <array>
 #include <thread>
 
+#include "os/private_folder.h"
 #include "supervise/journal.h"
 
 namespace shakedown::supervise {
@@ -43,9 +44,9 @@ void require_no_supervisor_elsewhere(const os::Path& folder, bool is_locked) {
 }
 
 os::Descriptor lock_folder(const os::Path& folder) {
-  os::make_folders(folder);
+  make_supervisor_folder(folder);
   const os::Path path = folder / journal_name;
-  os::Descriptor lock{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666)};
+  os::Descriptor lock{::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600)};
   if (!lock) {
     throw os::system_error("write " + path.string(),
                            "check that the folder is writable and that its disk has room");
@@ -107,6 +108,11 @@ std::optional<Error> JournalWriter::flush() {
   std::optional<Error> error = file_.flush(true);
   if (!error) file_.reserve(journal_reserve_bytes);
   return error;
+}
+
+void make_supervisor_folder(const os::Path& folder) {
+  os::make_private_folder(folder, {journal_name, status_name, "hosts.txt", "output", "scratch",
+                                   "slurm-", "supervisor.log"});
 }
 
 std::string name_of_own_host() {

@@ -31,6 +31,9 @@ class JournalWriter {
   double clock_origin_s_ = 0;
 };
 
+// Private to its owner, unless it holds other things too.
+void make_supervisor_folder(const os::Path& folder);
+
 std::string name_of_own_host();
 // What the last supervisor there wrote to status.json. Empty if there is none.
 Json read_status(const os::Path& folder);

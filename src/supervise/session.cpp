@@ -138,7 +138,8 @@ void Session::make_move() {
 
 Outcome Session::run() {
   const std::optional<JournalEvent>& ended = state().ended;
-  if (ended && ended->cause == ending::finished && state().job == digest_of(assignment_.job)) {
+  if (ended && ended->cause == ending::finished &&
+      is_digest_of(state().job, assignment_.job) == true) {
     // Its last checkpoint may still have to be copied.
     open_checkpoints();
     announcer_.warn("the job was finished already, and was not started again");

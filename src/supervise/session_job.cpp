@@ -56,7 +56,7 @@ void Session::take_over() {
                     "give this one a new --out");
   }
   const bool is_new = state().run.empty();
-  if (!is_new && state().job != job)
+  if (!is_new && is_digest_of(state().job, assignment_.job) == false)
     announcer_.warn("the command has changed since the last start");
   const bool was_running = !state().attempts.empty() && !state().attempts.back().stopped;
   const std::optional<JournalEvent> loss =

@@ -15,7 +15,7 @@ std::optional<Error> Spool::flush(bool durably) {
   if (!file_) {
     std::error_code ignored;
     std::filesystem::create_directories(path_.parent_path(), ignored);
-    file_ = os::Descriptor{::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)};
+    file_ = os::Descriptor{::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
     if (!file_) return failure();
   }
   while (!waiting_.empty()) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "agent/checks/checks.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "os/files.h"
 #include "os/process.h"
@@ -60,7 +61,7 @@ Json run_tool(const Json& arguments) {
     keeper.wait(os::Deadline{Seconds{5}});
   }
   if (!text.empty() && !text.ends_with('\n') && !errors.empty()) text += '\n';
-  return {{"output", output}, {"text", text + errors}};
+  return {{"output", output}, {"text", cleaner_for(spec.argv, spec.env).clean(text + errors)}};
 }
 
 Json read_clock(const Json& /*arguments*/) { return os::wall_clock_s(); }

@@ -3,6 +3,7 @@
 #include "cli/commands.h"
 #include "core/text.h"
 #include "os/files.h"
+#include "pilot/secrets.h"
 #include "records/run_directory.h"
 #include "report/csv.h"
 #include "report/pilot_report.h"
@@ -31,7 +32,9 @@ Reply answer_report(const Arguments& arguments) {
     throw bad_input({"--out"}, in_quotes(out) + " is not a file", "name one, such as report.html");
   }
   Evidence evidence = read_run_directory(arguments.text("RUN_DIR"));
-  if (arguments.has("--redact")) evidence = report::redacted(evidence);
+  if (arguments.has("--redact")) {
+    evidence = report::redacted(evidence, pilot::figures_of_recipe(evidence.plan.recipe));
+  }
   const Verdict judged = verdict::judge(evidence);
   const std::string content = format == "csv"    ? report::csv_report(evidence, judged, table)
                               : format == "html" ? report::html_report(evidence, judged)
@@ -68,7 +71,8 @@ Command report_command() {
                       {.name = "--table",
                        .value = "NAME",
                        .help = "One table of the CSV: " + join(report::csv_table_names(), ", ")},
-                      {.name = "--redact", .help = "Replace host names and addresses"},
+                      {.name = "--redact",
+                       .help = "Keep only figures, zones and states, and number the hosts"},
                       {.name = "--out",
                        .value = "FILE",
                        .help = "Where to write it (default: standard output)"}},

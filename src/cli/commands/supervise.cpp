@@ -12,6 +12,7 @@
 #include "os/progress.h"
 #include "os/signals.h"
 #include "report/supervision_text.h"
+#include "supervise/journal_writer.h"
 
 namespace shakedown::cli {
 namespace {
@@ -45,6 +46,7 @@ class Operator final : public supervise::Observer {
 // In the parent: its answer. In the child: the line to the parent.
 std::variant<Reply, os::Descriptor> detach_supervisor(const os::Path& out) {
   const os::Path log = out / "supervisor.log";
+  supervise::make_supervisor_folder(out);
   os::AppendFile{log}.append("");
   const std::uintmax_t earlier_bytes = std::filesystem::file_size(log);
   os::Pipe line = os::make_pipe();

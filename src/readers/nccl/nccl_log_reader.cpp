@@ -5,6 +5,7 @@
 #include <tuple>
 #include <unordered_map>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "readers/log_line.h"
 #include "readers/nccl/nccl_process.h"
@@ -51,7 +52,7 @@ struct NcclLogReader::State {
   void read_warning(const NcclLine& line, std::string_view host) {
     ++log.warn_lines;
     if (log.nccl_warnings.size() == most_nccl_warnings) return;
-    const std::string_view text = trim(line.text.substr(0, 300));
+    const std::string text = own_secrets::clean(trim(line.text)).substr(0, 300);
     if (std::ranges::find(log.nccl_warnings, text, &NcclWarning::text) == log.nccl_warnings.end()) {
       log.nccl_warnings.push_back(
           {std::string(host.empty() ? line.host() : host), {text.begin(), text.end()}});
