@@ -59,8 +59,9 @@ plan::Mtbf read_mtbf(PlanInputs& inputs) {
         "each at 95%, widened for bursts.");
     return mtbf;
   }
-  const double rate = inputs.need("--faults-per-1000-host-days",
-                                  Found{3.8, "as in Llama 3's training", plan::Origin::assumed});
+  const double rate = inputs.need(
+      "--faults-per-1000-host-days",
+      Found{usual_faults_per_1000_host_days, "as in Llama 3's training", plan::Origin::assumed});
   return {1000 * plan::day_s / rate / hosts};
 }
 
@@ -92,6 +93,9 @@ std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
   if (summary.span_s < 1) {
     throw bad_input({*path}, "its events span no time, so it gives no rate", "give a longer trace");
   }
+  const double host_days = fleet.fleet_hosts * summary.span_s / plan::day_s;
+  inputs.traced_faults = {static_cast<double>(summary.faults) / host_days * 1000,
+                          summary.mean_repair_s};
   inputs.note("trace_faults", "faults", plan::Unit::count,
               {static_cast<double>(summary.faults), *path});
   inputs.note("trace_span_s", "in", plan::Unit::seconds, {summary.span_s, *path});

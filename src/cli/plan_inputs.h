@@ -30,6 +30,11 @@ struct Found {
   std::optional<plan::Range> range;
 };
 
+struct TracedFaults {
+  double per_1000_host_days = 0;
+  std::optional<double> mean_repair_s;
+};
+
 // Hands out a planner's inputs, and writes each on the worksheet with where it came from. A flag
 // overrules what was found, and that overrules the flag's fallback.
 class PlanInputs {
@@ -57,6 +62,8 @@ class PlanInputs {
   std::optional<Evidence> run;
   // RUN_DIR, where it is a supervisor's.
   std::optional<std::string> supervised;
+  // Once --fault-trace has been read, which may be standard input.
+  std::optional<TracedFaults> traced_faults;
 
  private:
   const PlanFlag& flag(const std::string& name) const;

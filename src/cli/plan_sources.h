@@ -25,6 +25,9 @@ std::optional<Found> planned_hosts(const PlanInputs& inputs);
 
 // plan_faults.cpp
 
+// In Llama 3's training.
+constexpr double usual_faults_per_1000_host_days = 3.8;
+
 struct FleetTrace {
   FaultTrace trace;
   int fleet_hosts = 0;

@@ -48,7 +48,8 @@ Json network_interfaces(const std::string& type, const JsonValue& network, const
     return {interface(0, "interface"), interface(1, "efa-only"), interface(5, "efa-only"),
             interface(9, "efa-only"), interface(13, "efa-only")};
   }
-  Json interfaces = Json::array({interface(0, "efa")});
+  // Card 0 of a P6-B300 has no EFA either.
+  Json interfaces = Json::array({interface(0, type.starts_with("p6-b300") ? "interface" : "efa")});
   for (int card = 1; card < network.value("MaximumNetworkCards", 1); ++card) {
     interfaces.push_back(interface(card, "efa-only"));
   }

@@ -6,9 +6,12 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
+#include "pilot/probe_bytes.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
+#include "plan/transfer.h"
 #include "report/cells.h"
+#include "report/plan_text.h"
 #include "report/table.h"
 #include "verdict/policy_names.h"
 
@@ -54,6 +57,22 @@ void add_expected_totals(const Setup& setup, DryRun& plan) {
   plan.expected_s = known_s;
   plan.expected_host_hours = host_hours(known_s);
   plan.most_host_hours = host_hours(known_s + run_time->count() * added_runs);
+}
+
+void price_probes(const Recipe& recipe, DryRun& plan) {
+  double bytes = 0;
+  for (const PlannedStage& stage : plan.stages) bytes += stage.probes_bytes;
+  const Tariff& tariff = recipe.cost.tariff;
+  if (std::ranges::count(tariff.uncharged, "probes") == 0) {
+    plan.probes_usd = plan::bill_usd(tariff, bytes * (1 + tariff.header_allowance));
+  }
+  if (bytes == 0) return;
+  const std::optional<Bandwidth> given = recipe.net ? recipe.net->expected_rate : std::nullopt;
+  plan.probes_basis =
+      fmt::format("{} at {}; {}", report::quantity_text(bytes, plan::Unit::bytes),
+                  given ? format_bandwidth(*given) + " a host"
+                        : "an assumed " + format_bandwidth(assumed_stream_rate) + " a connection",
+                  tariff.name);
 }
 
 // A real pilot says so during its first run, when it has seen the steps.
@@ -104,7 +123,7 @@ DryRun dry_run(const Recipe& recipe) {
         why ? StagePreview{"skipped: " + *why, Seconds{0}} : stage.preview(setup);
     plan.stages.push_back({stage.name, preview.work,
                            preview.time ? std::optional(preview.time->count()) : std::nullopt,
-                           preview.launch_lines});
+                           preview.launch_lines, why ? 0 : most_probe_bytes(setup, stage.name)});
   }
   // A dry run's output is what people paste into tickets.
   for (std::string& line : plan.launcher_lines) line = own_secrets::clean(line);
@@ -112,6 +131,7 @@ DryRun dry_run(const Recipe& recipe) {
     for (std::string& line : stage.launch_lines) line = own_secrets::clean(line);
   }
   add_expected_totals(setup, plan);
+  price_probes(recipe, plan);
   warn_of_short_window(recipe, plan);
   return plan;
 }
@@ -126,7 +146,14 @@ std::string dry_run_text(const DryRun& plan) {
     text += titled_lines("Launch lines of the " + stage.stage, stage.launch_lines);
     table.rows.push_back({stage.stage, stage.work, report::duration_or_unknown(stage.expected_s)});
   }
-  text += "\n" + report::to_terminal(table) + "\nExpected host-hours: ";
+  text += "\n" + report::to_terminal(table);
+  if (!plan.probes_basis.empty()) {
+    text += fmt::format(
+        "\nProbes between zones: up to about {} ({}).\n"
+        "The job's own traffic comes on top. A shorter net.sustain sends less.\n",
+        report::quantity_text(plan.probes_usd, plan::Unit::usd), plan.probes_basis);
+  }
+  text += "\nExpected host-hours: ";
   if (!plan.expected_host_hours) return text + report::unknown + "\n";
   text += fmt::format("{} ({} held for {}, start-up not counted)",
                       format_number(*plan.expected_host_hours), counted(plan.hosts, "host"),

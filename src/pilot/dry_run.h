@@ -13,8 +13,10 @@ struct PlannedStage {
   std::string work;
   std::optional<double> expected_s;
   std::vector<std::string> launch_lines;
+  // About the most that its probes send between zones.
+  double probes_bytes = 0;
 };
-SHAKEDOWN_JSON(PlannedStage, stage, work, expected_s, launch_lines)
+SHAKEDOWN_JSON(PlannedStage, stage, work, expected_s, launch_lines, probes_bytes)
 
 // What a pilot would do. Every host counts as held from start to end.
 struct DryRun {
@@ -29,10 +31,13 @@ struct DryRun {
   std::optional<double> expected_host_hours;
   // With all the runs that may be added.
   std::optional<double> most_host_hours;
+  // About the most that all probes cost between zones, and what that rests on.
+  double probes_usd = 0;
+  std::string probes_basis;
   std::vector<std::string> warnings;
 };
 SHAKEDOWN_JSON(DryRun, baseline, candidate, looks, launcher_lines, stages, hosts, expected_s,
-               expected_host_hours, most_host_hours, warnings)
+               expected_host_hours, most_host_hours, probes_usd, probes_basis, warnings)
 
 // Works away from the cluster too, with made-up hosts where the recipe gives only counts.
 DryRun dry_run(const Recipe& recipe);

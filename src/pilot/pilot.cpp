@@ -11,6 +11,7 @@
 #include "pilot/stage.h"
 #include "pilot/stop_early.h"
 #include "report/pilot_report.h"
+#include "stages/traffic.h"
 #include "verdict/judge.h"
 
 namespace shakedown::pilot {
@@ -74,6 +75,25 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
   return directory;
 }
 
+// What our own probes send between zones is billed too.
+std::optional<Gate> run_metered(const Stage& stage, const Setup& setup, launch::Fleet& fleet,
+                                RunDirectory& directory) {
+  const Hosts hosts = setup.placements.hosts();
+  // The job's runs count their own traffic, and the drill loses a host on purpose.
+  if (stage.name == "job" || stage.name == "drill" || zones_of(hosts).size() < 2) {
+    return stage.run(setup, fleet, directory);
+  }
+  stages::TrafficWatch watch{fleet, hosts};
+  std::optional<Gate> gate = stage.run(setup, fleet, directory);
+  if (auto traffic = watch.finish(setup.recipe.cost.peers)) {
+    for (Flow& flow : traffic->flows) {
+      if (flow.purpose == "job") flow.purpose = "probes";
+    }
+    directory.add(StageTraffic{stage.name, *traffic});
+  }
+  return gate;
+}
+
 std::optional<Gate> climb_stages(const Setup& setup, const launch::Launcher& launcher,
                                  RunDirectory& directory) {
   const Evidence& evidence = directory.evidence();
@@ -91,7 +111,7 @@ std::optional<Gate> climb_stages(const Setup& setup, const launch::Launcher& lau
     } catch (const Error& error) {
       return gate_from(stage.name, error);
     }
-    const auto run = [&] { return stage.run(setup, *fleet, directory); };
+    const auto run = [&] { return run_metered(stage, setup, *fleet, directory); };
     // Each run of the job has a log of its own.
     if (auto gate =
             stage.name == "job" ? run() : run_monitored(stage.name, setup, *fleet, directory, run))

@@ -38,7 +38,8 @@ CostRecipe read_cost_table(const std::optional<RecipeValue>& table) {
 }
 
 Decision read_decision_table(const RecipeValue& table) {
-  table.allow_only({"hosts_per_zone", "tokens", "host_hour_usd", "goodput", "move", "offers"});
+  table.allow_only(
+      {"hosts_per_zone", "tokens", "host_hour_usd", "goodput", "move", "offers", "instance_type"});
   Decision decision;
   if (const auto counts = table.find("hosts_per_zone")) {
     decision.hosts_per_zone = read_hosts_per_zone(*counts);
@@ -55,6 +56,7 @@ Decision read_decision_table(const RecipeValue& table) {
   if (const auto offers = table.find("offers")) {
     decision.offers = readers::read_capacity_file(offers->path(), true).offers;
   }
+  if (const auto type = table.find("instance_type")) decision.instance_type = type->text();
   return decision;
 }
 

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/text.h"
 #include "pilot/drill_permit.h"
 #include "pilot/freeze.h"
 #include "pilot/job_launcher.h"
+#include "pilot/rank_order.h"
 #include "pilot/schedule.h"
 #include "pilot/secrets.h"
 #include "pilot/toml_document.h"
@@ -46,6 +49,18 @@ std::optional<std::string> stand_in_for_hosts(const ClusterRecipe& cluster) {
   if (launcher == "local") return "loopback";
   if (inside_lab()) return "an emulated lab";
   return std::nullopt;
+}
+
+std::optional<std::string> instance_type_in_topology(const ClusterRecipe& cluster,
+                                                     const Hosts& hosts) {
+  std::vector<std::string> said_already;
+  const HostSites sites(cluster.topology_files, said_already);
+  std::set<std::optional<std::string>> types;
+  for (const Host& host : hosts) {
+    const SitedHost* site = sites.find(host);
+    types.insert(site != nullptr ? site->instance_type : std::nullopt);
+  }
+  return types.size() == 1 ? *types.begin() : std::nullopt;
 }
 
 bool are_alike(const Placement& one, const Placement& other) {
@@ -92,6 +107,9 @@ Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool) {
   plan.policy = recipe.policy;
   plan.tariff = recipe.cost.tariff;
   plan.decision = recipe.decision;
+  if (plan.decision && plan.baseline && !plan.decision->instance_type) {
+    plan.decision->instance_type = instance_type_in_topology(recipe.cluster, plan.baseline->hosts);
+  }
   plan.looks = plan_looks(recipe);
   plan.stand_in = stand_in_for_hosts(recipe.cluster);
   warn_of_weak_plan(recipe, plan);

@@ -41,6 +41,11 @@ std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet
   const std::vector<HostOutput> output =
       stages::collect_preflight(fleet, setup.placements.hosts(), options);
   const PreflightResult result = verdict::judge_hosts(output, options);
+  std::map<std::string, std::string> products;
+  for (const HostOutput& host : output) {
+    if (host.notes && host.notes->survey) products[host.host.name] = host.notes->survey->product;
+  }
+  directory.add_host_products(products);
   directory.add(result);
   for (const std::string& finding : report::preflight_findings(result, health_state::warn)) {
     os::progress::warn(finding);

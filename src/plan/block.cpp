@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "core/calendar.h"
@@ -28,14 +29,34 @@ double usable_window_s(const BlockQuestion& question, int days) {
   return std::max(0.0, days * day_s - question.setup_s - lead_before_end_s(question));
 }
 
-bool block_is_enough(const BlockQuestion& question, int days) {
+// The question, with the time that its job waits for hosts in each of many draws.
+struct BlockJob : BlockQuestion {
+  std::vector<double> waits_s = {0};
+
+  double mean_wait_s() const {
+    return std::accumulate(waits_s.begin(), waits_s.end(), 0.0) /
+           static_cast<double>(waits_s.size());
+  }
+  double needed_s() const { return work_s / goodput + mean_wait_s(); }
+
+  double chance_to_finish(const Recovery& job, double window_s) const {
+    const double without_a_wait = job.chance_to_finish(work_s, window_s);
+    double sum = 0;
+    for (const double wait_s : waits_s) {
+      sum += wait_s > 0 ? job.chance_to_finish(work_s, window_s - wait_s) : without_a_wait;
+    }
+    return sum / static_cast<double>(waits_s.size());
+  }
+};
+
+bool block_is_enough(const BlockJob& question, int days) {
   const double window_s = usable_window_s(question, days);
   if (question.work_s / question.goodput > window_s) return false;
   return !question.recovery ||
-         question.recovery->chance_to_finish(question.work_s, window_s) >= question.confidence;
+         question.chance_to_finish(*question.recovery, window_s) >= question.confidence;
 }
 
-std::optional<int> shortest_block_days(const BlockQuestion& question) {
+std::optional<int> shortest_block_days(const BlockJob& question) {
   for (int days = 1; days <= longest_block_days; ++days) {
     if (is_block_length(days) && block_is_enough(question, days)) return days;
   }
@@ -52,21 +73,20 @@ bool within_block_cap(const BlockQuestion& question) {
   return hosts_to_rent(question) + question.held_hosts <= most_block_hosts_in_an_organisation;
 }
 
-void add_block_window(const BlockQuestion& question, int days, Worksheet& sheet) {
+void add_block_window(const BlockJob& question, int days, Worksheet& sheet) {
   const double window_s = usable_window_s(question, days);
   std::optional<double> chance;
   std::optional<Range> chances;
   if (const std::optional<Recovery>& job = question.recovery) {
-    chance = job->chance_to_finish(question.work_s, window_s);
+    chance = question.chance_to_finish(*job, window_s);
     if (const std::optional<Range>& range = job->mtbf.range_s) {
-      chances = {job->at_mtbf(range->low).chance_to_finish(question.work_s, window_s),
-                 job->at_mtbf(range->high).chance_to_finish(question.work_s, window_s)};
+      chances = {question.chance_to_finish(job->at_mtbf(range->low), window_s),
+                 question.chance_to_finish(job->at_mtbf(range->high), window_s)};
     }
   }
   sheet.add("duration_days", "days in this block", Unit::count, days);
   sheet.add("usable_s", "time for training", Unit::seconds, window_s);
-  sheet.add("fits", "fits at that goodput", Unit::yes_no,
-            question.work_s / question.goodput <= window_s);
+  sheet.add("fits", "fits at that goodput", Unit::yes_no, question.needed_s() <= window_s);
   sheet.add("probability", "chance to finish", Unit::share, chance, chances);
   const double lead_s = lead_before_end_s(question);
   sheet.add("final_checkpoint_before_end_s", "final checkpoint starts before the end by",
@@ -114,12 +134,13 @@ struct Rental {
   double total_usd() const { return hosts * paid_s / 3600 * host_hour_usd; }
 };
 
-std::vector<Rental> rentals_of(const BlockQuestion& question, int days) {
+std::vector<Rental> rentals_of(const BlockJob& question, int days) {
   std::vector<Rental> rentals;
   const HostPrices& prices = question.prices;
   const int hosts = hosts_to_rent(question);
+  const double with_waits = question.work_s / question.needed_s();
   if (prices.block) {
-    rentals.push_back({"capacity-block", hosts, days * day_s, question.goodput, *prices.block,
+    rentals.push_back({"capacity-block", hosts, days * day_s, with_waits, *prices.block,
                        within_block_cap(question) && block_is_enough(question, days)});
   }
   const auto by_the_hour = [&](const char* name, std::optional<double> price, int count,
@@ -128,13 +149,13 @@ std::vector<Rental> rentals_of(const BlockQuestion& question, int days) {
     const double paid_s = question.setup_s + question.work_s / goodput + question.final_write_s;
     rentals.push_back({name, count, paid_s, goodput, *price, std::isfinite(paid_s)});
   };
-  by_the_hour("reservation", prices.reservation, hosts, question.goodput);
+  by_the_hour("reservation", prices.reservation, hosts, with_waits);
   by_the_hour("managed", prices.managed, hosts, question.managed_goodput);
   by_the_hour("spot", prices.spot, question.hosts, question.spot_goodput);
   return rentals;
 }
 
-void compare_rentals(const BlockQuestion& question, int days, Worksheet& sheet) {
+void compare_rentals(const BlockJob& question, int days, Worksheet& sheet) {
   Comparison table{"options"};
   std::optional<Rental> best;
   for (const Rental& rental : rentals_of(question, days)) {
@@ -157,6 +178,20 @@ void compare_rentals(const BlockQuestion& question, int days, Worksheet& sheet) 
   sheet.notes.emplace_back(
       "The totals are for hosts only, at your prices. They take the hosts to be on offer, with no "
       "minimum term.");
+}
+
+void add_host_waits(const BlockJob& question, Worksheet& sheet) {
+  const int needed = question.hosts_per_unit *
+                     spares_against_waits(question.losses, question.work_s / question.goodput,
+                                          question.confidence);
+  sheet.formulas.emplace_back("with no spare left, the job waits for a repair; that is simulated");
+  sheet.add("wait_for_hosts_s", "  of it, waiting for a host", Unit::seconds,
+            question.mean_wait_s());
+  sheet.add("spares_needed", "spares with which it need not wait", Unit::count, needed);
+  if (needed <= question.spares) return;
+  sheet.warnings.push_back(fmt::format(
+      "with {} the job may stand still until a host is repaired; to avoid that, rent --spares {}",
+      counted(question.spares, "spare"), needed));
 }
 
 }  // namespace
@@ -183,7 +218,12 @@ int block_days_of(double duration_s) {
 
 double block_termination_s(bool ultraserver) { return ultraserver ? 3600 : 1800; }
 
-void plan_block(const BlockQuestion& question, Worksheet& sheet) {
+void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
+  BlockJob question{asked};
+  if (asked.recovery) {
+    const int spare_units = (asked.spares + asked.hosts_per_unit - 1) / asked.hosts_per_unit;
+    question.waits_s = waits_for_hosts_s(asked.losses, spare_units, asked.work_s / asked.goodput);
+  }
   sheet.formulas = {"time needed = work / goodput",
                     "time for training = duration - setup - termination - final checkpoint",
                     "termination starts 30 min before a block's end, or 60 min for UltraServers"};
@@ -191,9 +231,7 @@ void plan_block(const BlockQuestion& question, Worksheet& sheet) {
     sheet.formulas.emplace_back(
         "goodput as in `plan checkpoint`; each interruption loses a restart and part of an "
         "interval");
-    sheet.notes.emplace_back(
-        "The chance counts only independent interruptions, with a spare ready for each. Bursts, or "
-        "a job slower than planned, lower it.");
+    sheet.notes.emplace_back("The chance takes the job to run at the planned rate.");
   } else {
     sheet.notes.emplace_back(
         "A goodput alone gives no chance to finish. For that, give --mtbf or --fault-trace in its "
@@ -203,8 +241,9 @@ void plan_block(const BlockQuestion& question, Worksheet& sheet) {
   if (!shortest)
     sheet.warnings.emplace_back("the work does not fit the longest block, of 182 days");
   const int days = question.days.value_or(shortest.value_or(longest_block_days));
-  sheet.add("goodput", "goodput", Unit::share, question.goodput);
-  sheet.add("needed_s", "time needed", Unit::seconds, question.work_s / question.goodput);
+  sheet.add("goodput", "goodput", Unit::share, question.work_s / question.needed_s());
+  sheet.add("needed_s", "time needed", Unit::seconds, question.needed_s());
+  if (question.recovery) add_host_waits(question, sheet);
   sheet.add("shortest_days", "days in the shortest block that will do", Unit::count, shortest);
   add_block_window(question, days, sheet);
   add_block_counts(question, sheet);

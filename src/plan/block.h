@@ -5,6 +5,7 @@
 #include <string>
 
 #include "plan/checkpoint.h"
+#include "plan/host_waits.h"
 #include "plan/worksheet.h"
 
 namespace shakedown::plan {
@@ -40,6 +41,8 @@ struct BlockQuestion {
   double goodput = 1;
   // Behind the goodput, unless the user gave that. There is no probability without it.
   std::optional<Recovery> recovery;
+  // These two come with the recovery. The goodput above leaves the waits out.
+  HostLosses losses;
   double confidence = 0;
   std::optional<int> days;
   std::optional<std::chrono::sys_days> start;
@@ -48,6 +51,6 @@ struct BlockQuestion {
   double spot_goodput = 1;
 };
 
-void plan_block(const BlockQuestion& question, Worksheet& sheet);
+void plan_block(const BlockQuestion& asked, Worksheet& sheet);
 
 }  // namespace shakedown::plan

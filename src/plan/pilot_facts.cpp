@@ -26,6 +26,30 @@ std::optional<ZoneLink> measured_zone_link(const Evidence& evidence) {
   return slowest;
 }
 
+std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric) {
+  if (!evidence.net) return std::nullopt;
+  std::optional<double> slowest;
+  for (const Link& link : evidence.net->zone_pairs) {
+    const double rate = link.throughput_bits_per_s.value_or(0) / 8;
+    if (link.from == link.to && rate > 0) slowest = std::min(slowest.value_or(rate), rate);
+  }
+  return slowest && *slowest * 2 < fabric.bytes_per_s ? slowest : std::nullopt;
+}
+
+double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric) {
+  return std::max(
+      measured_socket_bytes_per_s(evidence, fabric).value_or(assumed_socket_bytes_per_s),
+      measured_zone_link(evidence).value_or(ZoneLink{}).bytes_per_s);
+}
+
+std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence) {
+  for (const std::string& name : {baseline_name, candidate_name}) {
+    const CollectiveSweep* sweep = sweep_of(evidence, name);
+    if (sweep != nullptr && zones_in(sweep->ranks) == 1) return fit_sweep(*sweep);
+  }
+  return std::nullopt;
+}
+
 std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::string& placement) {
   MeasuredStep measured;
   std::vector<double> medians_s;

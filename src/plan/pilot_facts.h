@@ -13,6 +13,15 @@ const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& pla
 // The slowest direction between any two of the candidate's zones.
 std::optional<ZoneLink> measured_zone_link(const Evidence& evidence);
 
+constexpr double assumed_socket_bytes_per_s = 100e9 / 8;
+// What a host gets over TCP inside a zone, if the net stage shows it to be far below `fabric`,
+// which is then no socket.
+std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
+// The same, or else the assumed rate, but no less than the pilot got between zones.
+double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
+// Of a sweep on the hosts of one zone.
+std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence);
+
 struct MeasuredStep {
   // The median over the runs without a failure, of each run's median.
   double step_s = 0;

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "core/error.h"
+#include "core/text.h"
 
 namespace shakedown::plan {
 namespace {
@@ -79,7 +80,8 @@ void plan_spares(const SparesQuestion& question, Worksheet& sheet) {
 
   sheet.formulas = {"independent faults: hosts in repair are Poisson, mean hosts * rate * repair",
                     "spares = the fewest that cover the hosts in repair at the confidence"};
-  sheet.add("spares", "spare hosts", Unit::count, 1.0 * spares * question.hosts_per_unit);
+  sheet.add("spares", traced ? "spare hosts" : "spare hosts if faults were independent",
+            Unit::count, 1.0 * spares * question.hosts_per_unit);
   if (by_unit) sheet.add("spare_units", "spare units", Unit::count, spares);
   sheet.add_text("sized_from", "sized from", traced ? "trace" : "independent");
   sheet.add("runs_out_share", "time without enough", Unit::share, shortfall(spares));
@@ -94,10 +96,18 @@ void plan_spares(const SparesQuestion& question, Worksheet& sheet) {
               in_bursts(naive));
     sheet.notes.emplace_back("A trace holds few large bursts, and the next may be larger.");
   } else {
-    sheet.warnings.emplace_back(
-        "this takes faults as independent, but real ones come in bursts: on the InfiniteHBD trace "
-        "(Shou et al., SIGCOMM 2025) this model's 99% runs out 14% of the time; give --fault-trace "
-        "to size from bursts");
+    const Shortfall geometric = [&](int count) { return std::pow(mean / (1 + mean), count + 1.0); };
+    const int for_bursts = fewest_spares(geometric, question.confidence) * question.hosts_per_unit;
+    sheet.formulas.emplace_back("faults in bursts: hosts in repair are geometric, with that mean");
+    sheet.add("burst_spares", "spare hosts if faults come in bursts", Unit::count, for_bursts);
+    sheet.add("burst_runs_out_share", "time without enough then, with the fewer", Unit::share,
+              geometric(spares));
+    if (for_bursts > spares * question.hosts_per_unit) {
+      sheet.warnings.push_back(
+          fmt::format("real faults come in bursts, for which you need {}; --fault-trace sizes them "
+                      "from your own fleet",
+                      counted(for_bursts, "spare")));
+    }
   }
   if (by_unit) {
     sheet.notes.emplace_back(

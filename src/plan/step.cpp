@@ -33,6 +33,9 @@ struct StepScales {
 
 StepParts modelled_parts(const StepSetting& setting, double compute_scale) {
   StepParts parts{.compute_s = setting.work.compute_s * compute_scale};
+  Fabric sockets = setting.network;
+  sockets.bytes_per_s =
+      std::min(sockets.bytes_per_s, setting.socket_bytes_per_s.value_or(HUGE_VAL));
   for (const Traffic& traffic : setting.work.traffic) {
     const auto exposed_s = [&](double each_s) {
       const double all_s = traffic.count * each_s;
@@ -40,10 +43,12 @@ StepParts modelled_parts(const StepSetting& setting, double compute_scale) {
     };
     const double inside_s = traffic.transfer.time_s(traffic.fast_link.value_or(setting.network));
     parts.traffic_s += exposed_s(inside_s);
-    if (!setting.link || traffic.dimension != setting.span) continue;
-    const double more_s =
-        traffic.transfer.crossing(setting.network, *setting.link, setting.zones).total_s();
-    parts.crossing_s += exposed_s(inside_s + more_s) - exposed_s(inside_s);
+    if (!setting.link) continue;
+    double spanning_s = traffic.transfer.time_s(traffic.fast_link.value_or(sockets));
+    if (traffic.dimension == setting.span) {
+      spanning_s += traffic.transfer.crossing(sockets, *setting.link, setting.zones).total_s();
+    }
+    parts.crossing_s += exposed_s(spanning_s) - exposed_s(inside_s);
   }
   return parts;
 }
@@ -124,8 +129,11 @@ Range step_range(const StepParts& parts, const StepQuestion& question, const Ste
       0.1 * std::abs(parts.compute_s - pilot.compute_s) +
       0.5 * std::abs(parts.traffic_s - pilot.traffic_s) +
       (scales.crossing_is_fitted ? 0.25 : 0.5) * std::abs(parts.crossing_s - pilot.crossing_s);
+  // More hosts queue on the same link, which the formula does not see: in the lab the loss across
+  // zones tripled from two hosts to eight.
+  const double crowding_s = 1.5 * std::log2(std::max(anchor.growth, 1.0)) * parts.crossing_s;
   return {std::max(0.9 * parts.compute_s, step_s * anchor.runs_s.low / anchor.step_s - doubt_s),
-          step_s * anchor.runs_s.high / anchor.step_s + doubt_s};
+          step_s * anchor.runs_s.high / anchor.step_s + doubt_s + crowding_s};
 }
 
 // As if MPI sent each message the way that it did in the pilot. Nothing where it does.
@@ -214,6 +222,12 @@ void plan_step(const StepQuestion& question, Worksheet& sheet) {
   }
   if (question.anchor) {
     sheet.formulas.emplace_back("the parts are scaled so that they give the pilot's own steps");
+  }
+  if (setting.zones > 1 &&
+      setting.socket_bytes_per_s.value_or(HUGE_VAL) < setting.network.bytes_per_s) {
+    sheet.notes.emplace_back(
+        "EFA does not cross zones and NCCL uses one network throughout, so the traffic inside each "
+        "zone goes over sockets too.");
   }
   if (question.anchor && setting.zones > 1) {
     sheet.notes.push_back(

@@ -34,6 +34,8 @@ struct StepSetting {
   std::string span = "data";
   // Needed for more than one zone.
   std::optional<ZoneLink> link;
+  // What a host gets over TCP in its zone. A job that spans zones has sockets on all of its links.
+  std::optional<double> socket_bytes_per_s;
 };
 
 // A pilot's step, to start from.
@@ -43,6 +45,8 @@ struct StepAnchor {
   Range runs_s;
   // The same job in one zone, where the anchor spans several.
   std::optional<double> one_zone_step_s;
+  // The planned job's hosts for each of the pilot's.
+  double growth = 1;
 };
 
 struct StepQuestion {

@@ -33,6 +33,75 @@ std::vector<const JobRun*> runs_with_traffic(const Evidence& evidence,
   return runs;
 }
 
+void add_charged_bytes(const shakedown::Traffic& traffic, const Tariff& tariff, Range& bytes) {
+  bytes.high += static_cast<double>(traffic.unexplained_bytes);
+  for (const Flow& flow : traffic.flows) {
+    const Charge charge = charge_for(flow, tariff);
+    if (charge == Charge::metered) bytes.low += static_cast<double>(flow.bytes);
+    if (charge <= Charge::unknown) bytes.high += static_cast<double>(flow.bytes);
+  }
+}
+
+void add_bill(const char* key, const char* label, const Tariff& tariff,
+              const std::optional<Range>& bytes, double share, Worksheet& sheet) {
+  if (!bytes) return sheet.add(key, label, Unit::usd, std::nullopt);
+  const Range usd{bill_usd(tariff, bytes->low) * share, bill_usd(tariff, bytes->high) * share};
+  sheet.add(key, label, Unit::usd, usd.low, usd.high > usd.low ? std::optional(usd) : std::nullopt);
+}
+
+void note_uncounted_stages(const Evidence& evidence, Worksheet& sheet) {
+  const std::map<std::string, bool> ran = {{"net", evidence.net.has_value()},
+                                           {"collectives", !evidence.sweeps.empty()},
+                                           {"storage", !evidence.storage.empty()},
+                                           {"drill", !evidence.drills.empty()}};
+  std::vector<std::string> missing;
+  for (const auto& [stage, did_run] : ran) {
+    if (did_run && std::ranges::count(evidence.stage_traffic, stage, &StageTraffic::stage) == 0) {
+      missing.push_back(stage);
+    }
+  }
+  if (missing.empty() || zones_of(evidence.plan.candidate.hosts).size() < 2) return;
+  sheet.notes.push_back("The pilot's bill lacks these stages, whose traffic was not counted: " +
+                        join(missing, ", ") + ".");
+}
+
+// All that the pilot sent: its probes, and every run of either side, whether or not it failed.
+void price_whole_pilot(const Evidence& evidence, const Tariff& tariff, bool zones_are_known,
+                       bool is_the_total, Worksheet& sheet) {
+  Range probes;
+  for (const StageTraffic& sent : evidence.stage_traffic) {
+    add_charged_bytes(sent.traffic, tariff, probes);
+  }
+  Range all = probes;
+  const auto add_run = [&](const JobRun& run) {
+    if (run.traffic) add_charged_bytes(*run.traffic, tariff, all);
+  };
+  std::ranges::for_each(evidence.runs, add_run);
+  if (evidence.socket_control) add_run(*evidence.socket_control);
+  if (evidence.stopped_run) add_run(*evidence.stopped_run);
+  const auto on_the_wire = [&](const Range& bytes, bool was_counted) -> std::optional<Range> {
+    if (!zones_are_known || !was_counted) return std::nullopt;
+    return Range{bytes.low * (1 + tariff.header_allowance),
+                 bytes.high * (1 + tariff.header_allowance)};
+  };
+  const bool has_probes = !evidence.stage_traffic.empty();
+  if (has_probes) {
+    sheet.inputs.push_back(
+        {{"probes_bytes", "metered payload of the probes", Unit::bytes, probes.low, probes},
+         Origin::measured,
+         "the stages before the job"});
+  }
+  const bool has_runs =
+      std::ranges::any_of(evidence.runs, [](const JobRun& run) { return run.traffic.has_value(); });
+  add_bill("probes_usd", "transfer, the pilot's probes", tariff, on_the_wire(probes, has_probes), 1,
+           sheet);
+  if (!is_the_total) return;
+  std::erase_if(sheet.results, [](const Figure& figure) { return figure.key == "total_usd"; });
+  add_bill("total_usd", "transfer, the whole pilot", tariff,
+           on_the_wire(all, has_probes || has_runs), 1, sheet);
+  note_uncounted_stages(evidence, sheet);
+}
+
 Figure transfer_label(const char* key, const std::optional<std::string>& text) {
   return {key, key, Unit::text, {}, {}, text};
 }
@@ -91,15 +160,10 @@ void price_transfer(const Tariff& tariff, std::optional<Range> bytes_per_run, do
   sheet.inputs.push_back({transfer_label("tariff", tariff.name), origin, ""});
   sheet.inputs.push_back(
       {{"billed_ends", "billed ends", Unit::count, tariff.billed_ends}, origin, ""});
-  const auto add = [&](const char* key, const char* label, double share) {
-    if (!bytes_per_run) return sheet.add(key, label, Unit::usd, std::nullopt);
-    const Range usd{bill_usd(tariff, bytes_per_run->low * runs) * share,
-                    bill_usd(tariff, bytes_per_run->high * runs) * share};
-    sheet.add(key, label, Unit::usd, usd.low,
-              usd.high > usd.low ? std::optional(usd) : std::nullopt);
-  };
-  add("per_run_usd", "transfer, a run", 1 / runs);
-  add("total_usd", "transfer, all runs", 1);
+  std::optional<Range> bytes;
+  if (bytes_per_run) bytes = {bytes_per_run->low * runs, bytes_per_run->high * runs};
+  add_bill("per_run_usd", "transfer, a run", tariff, bytes, 1 / runs, sheet);
+  add_bill("total_usd", "transfer, all runs", tariff, bytes, 1, sheet);
 }
 
 std::optional<MeteredBytes> metered_bytes(const Evidence& evidence, const std::string& placement,
@@ -109,12 +173,7 @@ std::optional<MeteredBytes> metered_bytes(const Evidence& evidence, const std::s
   Range total;
   double steps = 0;
   for (const JobRun* run : runs) {
-    total.high += static_cast<double>(run->traffic->unexplained_bytes);
-    for (const Flow& flow : run->traffic->flows) {
-      const Charge charge = charge_for(flow, tariff);
-      if (charge == Charge::metered) total.low += static_cast<double>(flow.bytes);
-      if (charge <= Charge::unknown) total.high += static_cast<double>(flow.bytes);
-    }
+    add_charged_bytes(*run->traffic, tariff, total);
     for (const StepRecord& record : run->log.records) steps += static_cast<double>(record.steps);
   }
   const auto count = static_cast<double>(runs.size());
@@ -127,9 +186,13 @@ std::optional<MeteredBytes> metered_bytes(const Evidence& evidence, const std::s
 void price_pilot_transfer(const Evidence& evidence, const Tariff& tariff,
                           std::optional<double> runs, Worksheet& sheet) {
   const std::optional<MeteredBytes> metered = metered_bytes(evidence, candidate_name, tariff);
+  // What is only unaccounted for gives no certain bytes, and a certain 0 would be wrong.
+  const bool zones_are_known = std::ranges::all_of(
+      evidence.plan.candidate.hosts, [](const Host& host) { return host.zone.has_value(); });
   if (!metered) {
     sheet.notes.emplace_back("No whole run of the candidate had its traffic counted.");
-    return price_transfer(tariff, std::nullopt, 1, sheet);
+    price_transfer(tariff, std::nullopt, 1, sheet);
+    return price_whole_pilot(evidence, tariff, zones_are_known, !runs, sheet);
   }
   const Range payload = metered->per_run;
   const std::string source = "the mean of " + counted(metered->runs, "run");
@@ -145,13 +208,11 @@ void price_pilot_transfer(const Evidence& evidence, const Tariff& tariff,
   if (!runs) {
     sheet.inputs.push_back({{"runs", "runs", Unit::count, metered->runs}, Origin::measured, ""});
   }
-  // What is only unaccounted for gives no certain bytes, and a certain 0 would be wrong.
-  const bool zones_are_known = std::ranges::all_of(
-      evidence.plan.candidate.hosts, [](const Host& host) { return host.zone.has_value(); });
   const double wire = 1 + tariff.header_allowance;
   const Range on_the_wire{payload.low * wire, payload.high * wire};
   price_transfer(tariff, zones_are_known ? std::optional(on_the_wire) : std::nullopt,
                  runs.value_or(metered->runs), sheet);
+  price_whole_pilot(evidence, tariff, zones_are_known, !runs, sheet);
   const std::vector<const JobRun*> counted_runs = runs_with_traffic(evidence, candidate_name);
   sheet.comparisons.push_back(traffic_rows(counted_runs, tariff, false));
   sheet.comparisons.push_back(traffic_rows(counted_runs, tariff, true));

@@ -29,7 +29,7 @@ struct MeteredBytes {
 std::optional<MeteredBytes> metered_bytes(const Evidence& evidence, const std::string& placement,
                                           const Tariff& tariff);
 
-// The candidate's traffic and its bill, for `runs` runs or else as many as were measured.
+// The candidate's traffic and its bill. The total is for `runs` runs, or else for the whole pilot.
 void price_pilot_transfer(const Evidence& evidence, const Tariff& tariff,
                           std::optional<double> runs, Worksheet& sheet);
 

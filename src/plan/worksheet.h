@@ -32,6 +32,7 @@ struct Range {
 struct Figure {
   // The JSON key, which carries the unit.
   std::string key;
+  // In a comparison, a figure without one is for programs only.
   std::string label;
   Unit unit = Unit::number;
   // Empty where it is unknown, and for Unit::text.

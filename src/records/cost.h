@@ -29,6 +29,13 @@ struct Traffic {
 };
 SHAKEDOWN_JSON(Traffic, flows, unexplained_bytes)
 
+// What one of a pilot's own stages sent, such as the network's probes.
+struct StageTraffic {
+  std::string stage;
+  Traffic traffic;
+};
+SHAKEDOWN_JSON(StageTraffic, stage, traffic)
+
 struct PriceTier {
   // Counted from the first byte after the free allowance. The last tier has no end.
   std::optional<double> up_to_bytes;
@@ -66,7 +73,10 @@ struct Decision {
   // To stop the job in one place and start it in another.
   std::optional<double> move_s;
   std::vector<Offer> offers;
+  // Of the pilot's baseline, where the recipe or a topology file names it.
+  std::optional<std::string> instance_type;
 };
-SHAKEDOWN_JSON(Decision, hosts_per_zone, tokens, host_hour_usd, goodput, move_s, offers)
+SHAKEDOWN_JSON(Decision, hosts_per_zone, tokens, host_hour_usd, goodput, move_s, offers,
+               instance_type)
 
 }  // namespace shakedown

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -73,8 +74,13 @@ struct Evidence {
   std::optional<JobRun> socket_control;
   // Of the run that the transport gate stopped last, which is not among the runs.
   std::optional<JobRun> stopped_run;
+  // A stage that was resumed has several.
+  std::vector<StageTraffic> stage_traffic;
+  // By host: what its firmware calls it, which on EC2 is the instance type.
+  std::map<std::string, std::string> host_products;
 };
 SHAKEDOWN_JSON(Evidence, plan, preflight, net, sweeps, storage, runs, drills, monitors, profiles,
-               imported, skipped, gate, zone_tries, socket_control, stopped_run)
+               imported, skipped, gate, zone_tries, socket_control, stopped_run, stage_traffic,
+               host_products)
 
 }  // namespace shakedown

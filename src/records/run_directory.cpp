@@ -94,6 +94,10 @@ void apply_run_record(const Json& record, Evidence& evidence) {
     evidence.stopped_run = data().get<JobRun>();
   } else if (type == "profile") {
     replace_for_placement(evidence.profiles, data());
+  } else if (type == "stage-traffic") {
+    evidence.stage_traffic.push_back(data().get<StageTraffic>());
+  } else if (type == "host-products") {
+    data().get_to(evidence.host_products);
   } else if (type == "skipped") {
     evidence.skipped.push_back(data().get<SkippedStage>());
   } else if (type == "gate") {

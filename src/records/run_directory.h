@@ -52,6 +52,10 @@ class RunDirectory {
   void add_stopped_run(const JobRun& run) { append("stopped-run", run); }
   // Takes the place of an earlier profile of the same placement.
   void add(const JobProfile& profile) { append("profile", profile); }
+  void add(const StageTraffic& sent) { append("stage-traffic", sent); }
+  void add_host_products(const std::map<std::string, std::string>& products) {
+    append("host-products", products);
+  }
   void add(const SkippedStage& skipped) { append("skipped", skipped); }
   void add(const Gate& gate) { append("gate", gate); }
   void lift_gate() { append("gate-lifted", Json::object()); }

@@ -91,6 +91,7 @@ Table comparison_table(const plan::Comparison& comparison) {
     table.header.clear();
     table.rows.emplace_back();
     for (const plan::Figure& figure : row) {
+      if (figure.label.empty()) continue;
       table.header.push_back(figure.label);
       table.rows.back().push_back(plan_figure_text(figure));
     }
@@ -133,12 +134,21 @@ std::string cost_summary(const plan::Worksheet& cost) {
   std::string text;
   const auto tariff = std::ranges::find_if(
       cost.inputs, [](const plan::Input& input) { return input.figure.key == "tariff"; });
-  if (cost.results.at(0).value && tariff != cost.inputs.end()) {
-    text = fmt::format("Transfer: {} a run ({}: {})\n", plan_figure_text(cost.results[0]),
-                       origin_name(tariff->origin), plan_figure_text(tariff->figure));
+  std::vector<std::string> bills;
+  for (const auto& [key, words] :
+       {std::pair{"per_run_usd", "a run"}, {"probes_usd", "for probes"}, {"total_usd", "in all"}}) {
+    const auto bill = std::ranges::find(cost.results, key, &plan::Figure::key);
+    if (bill == cost.results.end() || !bill->value) continue;
+    bills.push_back(quantity_text(*bill->value, plan::Unit::usd) + " " + words);
+  }
+  if (!bills.empty() && tariff != cost.inputs.end()) {
+    text = fmt::format("Transfer: {} ({}: {})\n", join(bills, ", "), origin_name(tariff->origin),
+                       plan_figure_text(tariff->figure));
   }
   for (const plan::Comparison& comparison : cost.comparisons) {
-    if (comparison.key == "choices") text += to_terminal(comparison_table(comparison));
+    if (comparison.key != "choices") continue;
+    text += to_terminal(comparison_table(comparison));
+    for (const std::string& warning : cost.warnings) text += plan_note_text(warning);
   }
   return text;
 }
@@ -158,7 +168,12 @@ Json worksheet_json(const plan::Worksheet& sheet) {
     Json& rows = json[comparison.key] = Json::array();
     for (const std::vector<plan::Figure>& figures : comparison.rows) {
       Json& row = rows.emplace_back();
-      for (const plan::Figure& figure : figures) row[figure.key] = plan_figure_json(figure);
+      for (const plan::Figure& figure : figures) {
+        row[figure.key] = plan_figure_json(figure);
+        if (!figure.range) continue;
+        row["low_" + figure.key] = figure.range->low;
+        row["high_" + figure.key] = figure.range->high;
+      }
     }
   }
   Json inputs = Json::object();

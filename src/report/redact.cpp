@@ -112,7 +112,7 @@ class Redactor {
 
   // Plain words, short figures and zones stay. What is quoted goes, and so do addresses and paths.
   std::string allowed_words(std::string text) const {
-    static const RE2 quoted(R"((?s)".*")");
+    static const RE2 quoted(R"re((?s)".*")re");
     static const RE2 parts(R"(([^\w./:=@+-]*)([\w./:=@+-]*[\w/]|.?))");
     static const RE2 allowed(
         R"([A-Za-z]{1,14}(-[a-z]{1,12}){0,2}|--[a-z-]+|(NCCL|FI)_[A-Z_]+|[A-Z]{1,2}\d{1,3}|p\d\d|)"

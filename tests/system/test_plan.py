@@ -11,7 +11,7 @@ from pytest import approx
 ALLREDUCE = "allreduce --bytes 16GB --hosts 256 --gpus-per-host 8 --network 3200Gbit"
 CHECKPOINT = "checkpoint --parameters 70e9 --write-rate 20GB/s --mtbf 4h"
 SPARES = "spares --hosts 256 --faults-per-1000-host-days 4.2 --repair 5.54d"
-BLOCK = "block --hosts 64 --write-time 56s --mtbf 4h"
+BLOCK = "block --hosts 64 --write-time 56s --mtbf 4h --repair 1s"
 SHAPE = ("step --parameters 70B --layers 80 --hidden 8192 --sequence-length 4096 "
          "--global-batch 1024 --hosts 32 --instance-type p5")
 
@@ -88,7 +88,8 @@ def test_counted_interruptions_give_an_interval():
 def test_spares_give_the_worked_figure_and_warn_of_bursts(confidence):
     reply = plan(SPARES, "--confidence", confidence)
     assert reply["spares"] == 12
-    assert "bursts" in reply["warnings"][0]
+    # (5.957 / 6.957) ** 30 is the first power under 1%.
+    assert reply["burst_spares"] == 29 and "29 spares" in reply["warnings"][0]
 
 
 def test_an_ultraserver_is_spared_whole():
@@ -160,6 +161,27 @@ def test_the_chance_to_finish_agrees_with_a_simulation():
     assert 0.2 < simulated < 0.9 and reply["probability"] == approx(simulated, abs=0.03)
 
 
+def test_a_block_without_spares_waits_for_repairs():
+    line = ("block --hosts 64 --work 10d --duration 11d --write-time 56s "
+            "--faults-per-1000-host-days 4 --repair 300d")
+    bare = plan(line)
+    # One loss ends the job's chances. Over exponential rates, none comes with 1 / (1 + the mean).
+    losses = 64 * 4 / 1000 * (bare["needed_s"] - bare["wait_for_hosts_s"]) / 86400
+    assert bare["probability"] == approx(1 / (1 + losses), abs=0.03) and not bare["fits"]
+    assert bare["wait_for_hosts_s"] == approx(losses * 300 * 86400, rel=0.1)
+    assert f"--spares {bare['spares_needed']}" in bare["warnings"][0]
+    # The 95th percentile of a geometric count with a mean of 2.6.
+    assert bare["spares_needed"] == approx(9, abs=1)
+    enough = plan(line, "--spares", bare["spares_needed"])
+    assert enough["probability"] >= 0.95 and not enough["warnings"]
+
+
+@pytest.mark.parametrize("faults", ["--mtbf 12h", "--interruptions 4 --observed 10d", ""])
+def test_no_block_is_near_certain_without_spares(faults):
+    line = f"block --hosts 64 --work 10d --duration 14d --write-time 56s {faults}"
+    assert plan(line)["probability"] < 0.6 < 0.95 < plan(line + " --spares 8")["probability"]
+
+
 def test_a_goodput_alone_gives_no_probability():
     reply = plan("block --hosts 8 --work 9.5d --goodput 90% --duration 10d")
     assert (reply["fits"], reply["probability"], reply["shortest_days"]) == (False, None, 11)
@@ -201,6 +223,16 @@ def test_step_names_a_layout_that_will_not_work():
                                         ("--rtt 50ms --rate 800Gbit", "data")])
 def test_the_link_decides_what_should_span_the_zones(link, span):
     assert plan(f"{SHAPE} --tp 8 --pp 4 {link}")["best_span"] == span
+
+
+def test_a_job_across_zones_has_sockets_inside_each_zone_too():
+    line = f"{SHAPE} --tp 8 --pp 4 --overlap 0 --span pipeline --rtt 0us --rate 100Gbit"
+    spanning = plan(line)
+    # The same job in one zone, with nothing faster than its sockets.
+    on_sockets = plan(f"{SHAPE} --tp 8 --pp 4 --overlap 0 --network {100 / 0.7}Gbit")
+    assert spanning["step_s"] == approx(on_sockets["step_s"], rel=1e-3)
+    assert spanning["inputs"]["socket_rate_bits_per_s"]["value"] == 100e9
+    assert plan(line + " --socket-rate 800Gbit")["step_s"] < spanning["step_s"] - 2
 
 
 def test_a_flag_without_effect_is_named():

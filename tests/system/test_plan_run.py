@@ -110,11 +110,11 @@ def test_checkpoint_takes_the_measured_write_rate_and_step(tmp_path):
     assert reply["interval_steps"] == round(reply["daly_interval_s"] / 0.23)
 
 
-@pytest.mark.parametrize("hosts, origin", [(4, "measured"), (8, "assumed")])
-def test_a_rate_at_another_size_is_not_called_measured(tmp_path, hosts, origin):
-    reply = answer("plan", "block", write_run(tmp_path), "--tokens", "1e9", "--hosts", hosts)
-    rate = reply["inputs"]["tokens_per_s"]
-    assert (rate["value"], rate["origin"]) == (approx(1000 / 0.23 * hosts / 4), origin)
+def test_a_block_takes_no_rate_for_a_size_that_was_neither_run_nor_modelled(tmp_path):
+    block = ["plan", "block", write_run(tmp_path), "--tokens", "1e9", "--hosts"]
+    rate = answer(*block, 4)["inputs"]["tokens_per_s"]
+    assert (rate["value"], rate["origin"]) == (approx(1000 / 0.23), "measured")
+    assert "not measured" in shakedown(*block, 8, expect=2).stderr
 
 
 def add_record(run, kind, data):

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <chrono>
 
 #include "cli/commands.h"
@@ -5,6 +6,7 @@
 #include "core/text.h"
 #include "plan/block.h"
 #include "plan/pilot_facts.h"
+#include "plan/scaling.h"
 
 namespace shakedown::cli {
 namespace {
@@ -22,15 +24,30 @@ std::chrono::sys_days parse_block_start(const std::string& text) {
   throw bad_input({"--start"}, in_quotes(text) + " is not a date", "write it like 2027-01-15");
 }
 
-// The pilot's rate holds for its own size. For another it is scaled, and so no longer measured.
+// The pilot's rate holds for its own size. For another, the step model's slow end counts.
 std::optional<Found> piloted_tokens_per_s(const PlanInputs& inputs, int hosts) {
   const auto step = inputs.run ? plan::measured_step(*inputs.run, candidate_name) : std::nullopt;
   if (!step || !step->tokens) return std::nullopt;
   const double rate = *step->tokens / step->step_s;
   if (hosts == step->hosts) return Found{rate, "the candidate's median step"};
-  return Found{rate * hosts / step->hosts,
-               "the pilot's on " + counted(step->hosts, "host") + ", scaled without loss",
-               plan::Origin::assumed};
+  // A block lies in one zone.
+  const auto alone = plan::measured_step(*inputs.run, baseline_name);
+  const bool from_baseline = step->zones > 1 && alone && alone->tokens;
+  const plan::MeasuredStep& start = from_baseline ? *alone : *step;
+  const auto speedup =
+      plan::modelled_speedup(*inputs.run, from_baseline ? baseline_name : candidate_name, hosts, 1);
+  if (!speedup && !inputs.has("--tokens-per-s")) {
+    throw bad_input({"--hosts"},
+                    "the job's rate is not measured on " + counted(hosts, "host") + ", only on " +
+                        std::to_string(step->hosts),
+                    "give --tokens-per-s, which `shakedown plan step` can predict");
+  }
+  if (!speedup) return std::nullopt;
+  const double base = start.tokens.value() / start.step_s;
+  return Found{base * speedup->range.low,
+               "the slow end of the step model's range, from " + counted(start.hosts, "host"),
+               plan::Origin::assumed,
+               plan::Range{base * speedup->range.low, base * speedup->range.high}};
 }
 
 double read_block_work(PlanInputs& inputs, int hosts) {
@@ -48,6 +65,22 @@ double read_block_work(PlanInputs& inputs, int hosts) {
                     "check --tokens and --tokens-per-s");
   }
   return work_s;
+}
+
+// An MTBF counts crashes too, which cost no host.
+plan::HostLosses read_host_losses(PlanInputs& inputs, int hosts, double mtbf_s) {
+  Found rate{1000 * plan::day_s / mtbf_s / hosts, "each interruption", plan::Origin::assumed};
+  Found repair{5.54 * plan::day_s, "the mean of the InfiniteHBD trace", plan::Origin::assumed};
+  if (inputs.traced_faults) {
+    rate = {inputs.traced_faults->per_1000_host_days, "the trace"};
+    if (const auto mean_s = inputs.traced_faults->mean_repair_s)
+      repair = {*mean_s, "the trace's mean"};
+  } else if (!inputs.has("--faults-per-1000-host-days") &&
+             rate.value > usual_faults_per_1000_host_days) {
+    rate = {usual_faults_per_1000_host_days, "as in Llama 3's training", plan::Origin::assumed};
+  }
+  inputs.note("lost_per_1000_host_days", "hosts lost in 1,000 host-days", plan::Unit::number, rate);
+  return {rate.value / 1000 / plan::day_s * hosts, std::max(1.0, inputs.need("--repair", repair))};
 }
 
 void read_block_prices(PlanInputs& inputs, plan::BlockQuestion& question) {
@@ -93,6 +126,7 @@ void fill_block_plan(PlanInputs& inputs) {
   } else {
     question.recovery = read_recovery(inputs, question.final_write_s);
     question.goodput = question.recovery->goodput();
+    question.losses = read_host_losses(inputs, question.hosts, question.recovery->mtbf.value_s);
     question.confidence = inputs.need("--confidence");
   }
   if (question.goodput < 0.001) {
@@ -121,6 +155,10 @@ Command plan_block_command() {
       {"--goodput", Unit::share, {0.01, 1}, "In place of the MTBF and restart"},
       {"--confidence", Unit::share, {0.5, 0.999}, "The chance to finish that will do", "95%"},
       {"--spares", Unit::count, {0, 1e6}, "Spare hosts to rent as well", "0"},
+      {"--repair",
+       Unit::seconds,
+       {1, 365 * plan::day_s},
+       "Mean time until a lost host is back or replaced (default: 5.54d)"},
       {"--hosts-per-unit", Unit::count, {1, 64}, "For UltraServers: the hosts in one", "1"},
       {"--held-hosts", Unit::count, {0, 256}, "In your other blocks on those dates", "0"},
       {"--block-price", Unit::usd, prices, "For a host and hour, in a Capacity Block"},

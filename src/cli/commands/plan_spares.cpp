@@ -16,9 +16,8 @@ void fill_spares_plan(PlanInputs& inputs) {
     if (inputs.has("--repair")) {
       throw bad_input({"--repair"}, "a trace has repair times of its own", "leave one of them out");
     }
-    const plan::FaultSummary summary = plan::summarise_faults(fleet->trace);
-    const double host_days = fleet->fleet_hosts * summary.span_s / plan::day_s;
-    rate = {static_cast<double>(summary.faults) / host_days * 1000, "the trace"};
+    const TracedFaults summary = inputs.traced_faults.value();
+    rate = {summary.per_1000_host_days, "the trace"};
     if (!summary.mean_repair_s) {
       throw bad_input({"--fault-trace"}, "none of its faults ends, so it shows no repair",
                       "give a trace with fault_end events");

@@ -41,12 +41,19 @@ PilotedSteps read_piloted_steps(PlanInputs& inputs) {
       "finish the pilot with its net stage, or leave it out and give the model's shape");
 }
 
-std::optional<plan::SweepFit> fit_of_one_zone(const Evidence& run) {
-  for (const std::string& name : {baseline_name, candidate_name}) {
-    const CollectiveSweep* sweep = plan::sweep_of(run, name);
-    if (sweep != nullptr && plan::zones_in(sweep->ranks) == 1) return plan::fit_sweep(*sweep);
+// Sockets in a zone are no slower than between zones.
+double read_socket_rate(PlanInputs& inputs, const plan::StepSetting& setting) {
+  Found found{plan::assumed_socket_bytes_per_s * 8, "a P5 with one address", plan::Origin::assumed};
+  const auto measured =
+      inputs.run ? plan::measured_socket_bytes_per_s(*inputs.run, setting.network) : std::nullopt;
+  if (measured) found = {*measured * 8, "the net stage"};
+  if (const double across = setting.link.value().bytes_per_s * 8; across > found.value) {
+    found = {across, "as between zones", plan::Origin::assumed};
   }
-  return std::nullopt;
+  if (found.value / 8 >= setting.network.bytes_per_s && !inputs.has("--socket-rate")) {
+    return setting.network.bytes_per_s;
+  }
+  return inputs.need("--socket-rate", found) / 8;
 }
 
 void fill_step_plan(PlanInputs& inputs) {
@@ -60,12 +67,13 @@ void fill_step_plan(PlanInputs& inputs) {
   const auto hosts = static_cast<int>(inputs.need("--hosts", piloted_hosts, "a run directory"));
   const PlannedWorkload work =
       read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
-  const auto fit = inputs.run ? fit_of_one_zone(*inputs.run) : std::nullopt;
+  const auto fit = inputs.run ? plan::fit_of_one_zone(*inputs.run) : std::nullopt;
   plan::StepQuestion question{
       .setting = {work.planned, read_fabric(inputs, type, fit), read_zones(inputs, hosts)},
       .tokens_per_step = work.tokens_per_step};
   if (question.setting.zones > 1) {
     question.setting.link = read_zone_link(inputs);
+    question.setting.socket_bytes_per_s = read_socket_rate(inputs, question.setting);
     if (const std::optional<std::string> span = inputs.text("--span")) {
       if (*span != "data" && *span != "pipeline") {
         throw bad_input({"--span"}, in_quotes(*span) + " is not a choice", "use data or pipeline");
@@ -79,7 +87,10 @@ void fill_step_plan(PlanInputs& inputs) {
     question.anchor = {{work.piloted, piloted, pilot->start.zones, work.piloted_span, pilot->link},
                        pilot->start.step_s,
                        pilot->start.runs_s,
-                       pilot->one_zone_step_s};
+                       pilot->one_zone_step_s,
+                       1.0 * hosts / pilot->start.hosts};
+    question.anchor->setting.socket_bytes_per_s =
+        plan::piloted_socket_bytes_per_s(*inputs.run, piloted);
     inputs.sheet.notes.emplace_back(
         fit ? "The model and the accelerators are taken to be the pilot's."
             : "The model, the accelerators and the network in a zone are taken to be the pilot's.");
@@ -97,7 +108,11 @@ Command plan_step_command() {
        .options = {instance_type_option(),
                    {"--span", "DIMENSION",
                     "What spans the zones: data or pipeline (default: the faster)"}}},
-      workload_flags() + network_flags(), fill_step_plan);
+      workload_flags() + network_flags() +
+          std::vector<PlanFlag>{
+              {"--socket-rate", plan::Unit::bits_per_s, plan_rates,
+               "What one host gets over TCP in its zone (default: measured, or 100Gbit)"}},
+      fill_step_plan);
 }
 
 }  // namespace shakedown::cli

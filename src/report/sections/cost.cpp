@@ -16,6 +16,7 @@ Section cost_section(const std::optional<plan::Worksheet>& sheet) {
       section.add(comparison_table(comparison));
     }
   }
+  for (const std::string& warning : sheet->warnings) section.add(Paragraph{warning});
   Table inputs = inputs_table(*sheet);
   inputs.header = {"input", "value", "origin"};
   section.add(std::move(inputs));
