@@ -34,7 +34,7 @@ bool is_common_value(const std::string& text) {
   static const RE2 common(
       R"((?i)|\d{1,5}|\d+(\.\d+)? ?(steps?|s|ms|min)|baseline|candidate|[bt]?f(p|loat)?(8|16|32)|)"
       R"(socket|ib|efa|tcp|ofi|ring|tree|simple|ll|ll128|warn|info|trace|true|false|job|other|)"
-      R"(rendezvous|storage|monitoring|probes|s3|data|tensor|pipeline|expert|context|[tpdce]p)");
+      R"(rendezvous|storage|reachable|monitoring|probes|s3|data|tensor|pipeline|expert|context|[tpdce]p)");
   return RE2::FullMatch(text, common);
 }
 

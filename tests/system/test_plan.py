@@ -169,7 +169,7 @@ def test_a_block_without_spares_waits_for_repairs():
     losses = 64 * 4 / 1000 * (bare["needed_s"] - bare["wait_for_hosts_s"]) / 86400
     assert bare["probability"] == approx(1 / (1 + losses), abs=0.03) and not bare["fits"]
     assert bare["wait_for_hosts_s"] == approx(losses * 300 * 86400, rel=0.1)
-    assert f"--spares {bare['spares_needed']}" in bare["warnings"][0]
+    assert f"--spares {bare['spares_needed']}" in bare["warnings"][-1]
     # The 95th percentile of a geometric count with a mean of 2.6.
     assert bare["spares_needed"] == approx(9, abs=1)
     enough = plan(line, "--spares", bare["spares_needed"])

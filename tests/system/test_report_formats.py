@@ -23,7 +23,7 @@ def add_record(run, kind, data):
 
 
 def add_checks(run, hosts, detail):
-    check = {"name": "tcp", "state": "warn", "detail": detail}
+    check = {"name": "xid", "state": "warn", "detail": detail}
     add_record(run, "preflight",
                {"hosts": [{"name": host, "state": "warn", "checks": [check]} for host in hosts]})
 
