@@ -30,6 +30,8 @@ LogSummary summarise_log(const StepLog& log) {
   LogSummary summary{.framework = log.framework,
                      .records = log.records.size(),
                      .skipped_steps = log.skipped_outside_records,
+                     .total_steps = log.total_steps,
+                     .end = log.end,
                      .settings = log.settings,
                      .failures = log.failures};
   std::vector<double> times;

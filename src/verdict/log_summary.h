@@ -24,12 +24,14 @@ struct LogSummary {
   std::optional<double> samples_per_s;
   // The rates are over wall time, not over the sum of the step times.
   bool by_wall_time = false;
+  std::optional<std::int64_t> total_steps;
+  RunEnd end = RunEnd::unknown;
   Settings settings;
   std::vector<Failure> failures;
 };
 SHAKEDOWN_JSON(LogSummary, framework, records, median_step_s, p95_step_s, global_batch,
                failed_steps, skipped_steps, retried_steps, tokens_per_s, samples_per_s,
-               by_wall_time, settings, failures)
+               by_wall_time, total_steps, end, settings, failures)
 
 // `log` has records.
 LogSummary summarise_log(const StepLog& log);

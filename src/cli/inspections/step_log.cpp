@@ -12,17 +12,20 @@ std::string log_summary_text(const verdict::LogSummary& summary) {
     return value ? format_number(*value) : report::unknown;
   };
   report::Table table;
-  table.rows = {{"framework", summary.framework},
-                {"records", std::to_string(summary.records)},
-                {"median step", format_duration(Seconds{summary.median_step_s})},
-                {"p95 step", summary.p95_step_s ? format_duration(Seconds{*summary.p95_step_s})
-                                                : report::unknown},
-                {"tokens a second", rate(summary.tokens_per_s)},
-                {"samples a second", rate(summary.samples_per_s)},
-                {"timed by", summary.by_wall_time ? "timestamps" : "step times"},
-                {"failed steps", std::to_string(summary.failed_steps)},
-                {"skipped steps", std::to_string(summary.skipped_steps)},
-                {"retried steps", std::to_string(summary.retried_steps)}};
+  table.rows = {
+      {"framework", summary.framework},
+      {"records", std::to_string(summary.records)},
+      {"median step", format_duration(Seconds{summary.median_step_s})},
+      {"p95 step",
+       summary.p95_step_s ? format_duration(Seconds{*summary.p95_step_s}) : report::unknown},
+      {"tokens a second", rate(summary.tokens_per_s)},
+      {"samples a second", rate(summary.samples_per_s)},
+      {"timed by", summary.by_wall_time ? "timestamps" : "step times"},
+      {"failed steps", std::to_string(summary.failed_steps)},
+      {"skipped steps", std::to_string(summary.skipped_steps)},
+      {"retried steps", std::to_string(summary.retried_steps)},
+      {"total steps", summary.total_steps ? std::to_string(*summary.total_steps) : report::unknown},
+      {"planned end", Json(summary.end).get<std::string>()}};
   for (const auto& [name, value] : summary.settings) table.rows.push_back({name, value});
   std::string text = report::to_terminal(table);
   for (const Failure& failure : summary.failures) text += failure.kind + ": " + failure.text + "\n";

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
 
 #include "core/text.h"
@@ -41,8 +42,12 @@ bool averages_steps(const StepLog& log) {
 
 bool has_coarse_times(const StepLog& log) {
   constexpr double shortest_step_for_whole_seconds_s = 20;
-  return log.framework == "huggingface" &&
-         log.records.back().step_time_s < shortest_step_for_whole_seconds_s;
+  const StepRecord& last = log.records.back();
+  const bool is_timed_by_clock = log.framework == "huggingface" || log.framework == "lightning" ||
+                                 log.framework == "automodel";
+  const double time_s = last.step_time_s * static_cast<double>(last.steps);
+  return is_timed_by_clock && std::abs(time_s - std::round(time_s)) < 1e-7 &&
+         last.step_time_s < shortest_step_for_whole_seconds_s;
 }
 
 void check_whole_log(StepLog& log) {
@@ -56,7 +61,7 @@ void check_whole_log(StepLog& log) {
     warn("the step numbers jump in " + counted(gaps, "place") + ", so some steps are not logged");
   }
   if (has_coarse_times(log)) {
-    warn("the progress bar counts whole seconds, so percentiles of these steps mean little");
+    warn("its clock counts whole seconds, so percentiles of these steps mean little");
   }
 }
 

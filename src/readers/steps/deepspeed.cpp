@@ -20,6 +20,9 @@ class DeepspeedSteps : public StepFormat {
                    "deepspeed " + std::string(value_after(text, "version").value_or("")));
     }
     if (contains(text, ", skipped=")) {
+      const std::int64_t step = count_in(value_after(text, "step")).value_or(engine_step_);
+      repeats_steps_ = repeats_steps_ || step < engine_step_;
+      engine_step_ = step;
       skipped_ = count_in(value_after(text, "skipped")).value_or(skipped_);
       timeline.log().skipped_outside_records = std::max<std::int64_t>(0, skipped_ - in_records_);
     }
@@ -38,6 +41,7 @@ class DeepspeedSteps : public StepFormat {
     if (!step) return false;
     Sighting sighting;
     sighting.step = *step;
+    sighting.counts_from_start = !repeats_steps_;
     sighting.timestamp_s = find_timestamp(line.text);
     sighting.skipped = std::max<std::int64_t>(0, skipped_ - skipped_at_last_timer_);
     const std::size_t records = timeline.log().records.size();
@@ -60,6 +64,9 @@ class DeepspeedSteps : public StepFormat {
     if (entry("fp16_enabled") == "True") timeline.set(setting::precision, "fp16");
   }
 
+  // The timer counts from 0 after a resume. Only the engine's own count shows steps done again.
+  std::int64_t engine_step_ = 0;
+  bool repeats_steps_ = false;
   // The count of skipped steps is cumulative.
   std::int64_t skipped_ = 0;
   std::int64_t skipped_at_last_timer_ = 0;

@@ -1,49 +1,118 @@
 #include "readers/steps/failure_lines.h"
 
 #include <re2/re2.h>
+#include <re2/set.h>
+
+#include <algorithm>
+#include <array>
+#include <vector>
 
 #include "core/text.h"
+#include "readers/log_line.h"
 
 namespace shakedown::readers {
+namespace {
 
-// Healthy logs are full of "error", "timeout" and tracebacks, so only whole messages count.
+struct SignPattern {
+  Sign sign;
+  const char* pattern;
+};
+
+// Healthy logs are full of "error", "timeout" and "signal", so only whole messages count. The
+// first that matches decides.
+constexpr std::array<SignPattern, 10> sign_patterns = {{
+    {Sign::time_limit,
+     R"( CANCELLED AT \S+ DUE TO TIME LIMIT|PBS: job killed: walltime|TERM_RUNLIMIT: )"
+     R"(|exiting program after [\d.]+ minutes|Time limit reached\. Elapsed time is)"},
+    {Sign::collective_error,
+     R"(Watchdog caught collective operation timeout|DistBackendError: |DistNetworkError: )"
+     R"(|NCCL error in: |NCCL communicator was aborted|NCCL watchdog thread terminated)"
+     R"(|nccl(?:System|Internal|Remote|UnhandledCuda)Error: |watchdog got stuck for)"
+     R"(|NCCL WARN NET/\w+ ?: Got completion (?:from peer|with error))"
+     R"(|RuntimeError: .*gloo.*(?:Connection (?:closed|reset) by peer|Timed out waiting))"
+     R"(|An error occurred in MPI_)"},
+    {Sign::nan_loss, R"(Error: .*(?:found (?:NaN|Inf) in local|Unexpected result (?:nan|inf)))"
+                     R"(|Monitored metric \S+ = \S+ is not finite)"},
+    {Sign::crash,
+     R"(srun: error: .*tasks? [\d,-]+: (?:Killed|Segmentation fault|Aborted|Bus error)"
+     R"(|Illegal instruction|Floating point exception|Out Of Memory|Exited with exit code [1-9]))"
+     R"(|srun: error: Node failure|CANCELLED AT \S+ DUE TO )"
+     R"(|Detected \d+ oom[-_]kill event|ChildFailedError:|failed \(exitcode: -?[1-9])"
+     R"(|(?:Runtime|Accelerator)Error: (?:CUDA|HIP) error|what\(\): +(?:CUDA|HIP) error)"
+     R"(|Fatal Python error: |Segmentation fault(?: \(core dumped\)|\s*$)|Caught signal (?:7|11) )"
+     R"(|terminate called after throwing|exits with return code = -?[1-9])"
+     R"(|noticed that process rank \d+ .*exited on signal|MPI_ABORT was invoked)"
+     R"(|detected that one or more processes exited with non-zero|BAD TERMINATION OF ONE OF YOUR)"
+     R"(|Child process with PID \d+ terminated with code|ProcessExitedException: )"
+     R"(|Preemption detected|TERM_(?:PREEMPT|MEMLIMIT): )"},
+    {Sign::cancellation,
+     R"( CANCELLED AT |(?:^|[\]:] ?)KeyboardInterrupt\b|Detected KeyboardInterrupt)"
+     R"(|Received (?:2|Signals\.SIGINT) death signal)"},
+    {Sign::signal,
+     R"(exiting program after receiving SIG|Exiting program after receiving SIG)"
+     R"(|Received SIGTERM: \d|Bypassing SIGTERM: |SIGTERMException|Handling auto-requeue signal)"
+     R"(|Received signal \d+, initiating graceful stop|SIGTERM received, will request)"
+     R"(|Received \S+ death signal|SignalException: Process \d+ got signal)"
+     R"(|srun: error: .*tasks? [\d,-]+: (?:Terminated|Hangup|User defined signal))"
+     R"(|srun: (?:forcing job termination|Force Terminated)|SIGTERM caught at )"
+     R"(|StopTraining: Job is preempted|Training stopped: Job is preempted)"},
+    // A logger repeats its prefix on each line of a traceback that is only a warning, and a script
+    // ends the helpers that it has started.
+    {Sign::none,
+     R"((?:WARNING|\bW\d{4} ).*Traceback \(most)"
+     R"(|(?:Killed|Terminated)  +(?:nvidia-smi|dcgmi|nv-hostengine|tail|sleep|tensorboard|watch) )"},
+    {Sign::traceback, R"(Traceback \(most recent call last\)(?::\s*$| \xe2))"},
+    {Sign::trouble,
+     R"(OutOfMemoryError: |RuntimeError: (?:CUDA|HIP) out of memory|(?:Xla|Jax)RuntimeError: )"
+     R"(|(?:^|: (?:line )?\d+: +\d+ |^\s*\d+: |\]:? ?))"
+     R"((?:Killed|Terminated|Aborted|Bus error|Illegal instruction|Floating point exception|Hangup))"
+     R"((?: ?\(core dumped\)|  |\s*$)|: line \d+: +\d+ Segmentation fault)"
+     R"(|command terminated with exit code [1-9]|\bOOMKilled\b)"},
+    {Sign::closing,
+     R"(\[after training is done\]|[Ee]xiting (?:the )?program at iteration|'train_runtime':)"
+     R"(|Training completed(?:\. Do not forget|\s*$)|`Trainer\.fit` stopped: `)"
+     R"(|:::MLLOG .*"key": "run_stop")"},
+}};
+
+RE2::Set compiled_signs() {
+  RE2::Set signs{RE2::Options(RE2::Latin1), RE2::UNANCHORED};
+  for (const SignPattern& entry : sign_patterns) signs.Add(entry.pattern, nullptr);
+  signs.Compile();
+  return signs;
+}
+
+}  // namespace
+
+Sign sign_in(std::string_view text) {
+  static const RE2::Set signs = compiled_signs();
+  std::vector<int> found;
+  if (!signs.Match({text.data(), text.size()}, &found)) return Sign::none;
+  return sign_patterns.at(static_cast<std::size_t>(std::ranges::min(found))).sign;
+}
+
+bool names_exception(std::string_view text) {
+  static const RE2 exception(R"(^[\w.]*(?:Error|Exception|Exit)(?::|$))", RE2::Latin1);
+  text = split_rank_label(text).text;
+  return RE2::PartialMatch({text.data(), text.size()}, exception);
+}
+
 std::optional<Failure> failure_in(const JobLine& line) {
-  static const RE2 collective_error(
-      R"(Watchdog caught collective operation timeout|DistBackendError: |DistNetworkError: )"
-      R"(|NCCL error in: |NCCL communicator was aborted|NCCL watchdog thread terminated)"
-      R"(|nccl(?:System|Internal|Remote|UnhandledCuda)Error: |watchdog got stuck for)"
-      R"(|NCCL WARN NET/\w+ ?: Got completion (?:from peer|with error))"
-      R"(|RuntimeError: .*gloo.*(?:Connection (?:closed|reset) by peer|Timed out waiting))"
-      R"(|An error occurred in MPI_)",
-      RE2::Latin1);
-  static const RE2 crash(
-      R"(srun: error: .*tasks? [\d,-]+: (?:Killed|Segmentation fault|Aborted|Bus error)"
-      R"(|Out Of Memory|Exited with exit code [1-9])|srun: error: Node failure)"
-      R"(|CANCELLED AT \S+ DUE TO (?:NODE FAILURE|PREEMPTION|JOB REQUEUE))"
-      R"(|Detected \d+ oom[-_]kill event|ChildFailedError:|failed \(exitcode: -?[1-9])"
-      R"(|(?:Runtime|Accelerator)Error: (?:CUDA|HIP) (?:error|out of memory))"
-      R"(|what\(\): +(?:CUDA|HIP) error|OutOfMemoryError: |(?:Xla|Jax)RuntimeError: )"
-      R"(|Fatal Python error: |Segmentation fault(?: \(core dumped\)|\s*$)|Caught signal (?:7|11) )"
-      R"(|terminate called after throwing|exits with return code = -?[1-9])"
-      R"(|noticed that process rank \d+ .*exited on signal|MPI_ABORT was invoked)"
-      R"(|detected that one or more processes exited with non-zero)",
-      RE2::Latin1);
-  static const RE2 nan_loss(
-      R"(Error: .*(?:found (?:NaN|Inf) in local|Unexpected result (?:nan|inf)))", RE2::Latin1);
-  const re2::StringPiece text(line.text.data(), line.text.size());
   const auto failure = [&](const char* kind) {
     return Failure{kind, in_quotes(trim(line.text)) + " (" + to_string(line.where()) + ")"};
   };
-  if (RE2::PartialMatch(text, collective_error)) return failure("collective-error");
-  if (RE2::PartialMatch(text, nan_loss)) return failure("nan-loss");
-  if (RE2::PartialMatch(text, crash)) return failure("crash");
-  return std::nullopt;
-}
-
-bool is_stop_request(std::string_view text) {
-  return (contains(text, " CANCELLED AT ") &&
-          (!contains(text, "DUE TO") || contains(text, "DUE TO TIME LIMIT"))) ||
-         contains(text, "KeyboardInterrupt");
+  switch (sign_in(line.text)) {
+    case Sign::collective_error:
+      return failure("collective-error");
+    case Sign::nan_loss:
+      return failure("nan-loss");
+    case Sign::crash:
+    case Sign::traceback:
+    case Sign::trouble:
+    case Sign::signal:
+      return failure("crash");
+    default:
+      return std::nullopt;
+  }
 }
 
 }  // namespace shakedown::readers

@@ -7,10 +7,33 @@
 
 namespace shakedown::readers {
 
-// The failure that a line of a launcher, NCCL, PyTorch or the system reports, if any.
-std::optional<Failure> failure_in(const JobLine& line);
+// What one line of a launcher, a trainer, NCCL or the system says about the job's end.
+enum class Sign {
+  none,
+  // The job is dead.
+  collective_error,
+  nan_loss,
+  crash,
+  // The job is dead unless it steps on: a traceback's first line, an exception that can be
+  // caught, or a shell's line about a process that may be a helper.
+  traceback,
+  trouble,
+  // The job was sent a signal, after which it may still save and exit with 0.
+  signal,
+  // No failures, though a job dies of them with all the signs of a crash.
+  cancellation,
+  time_limit,
+  // The trainer's closing words.
+  closing
+};
 
-// The job was told to stop, by a person or by its time limit.
-bool is_stop_request(std::string_view text);
+Sign sign_in(std::string_view text);
+
+// The last line of a Python traceback, such as "[rank0]: torch.OutOfMemoryError: ...".
+bool names_exception(std::string_view text);
+
+// The failure that the line reports, if any. One line cannot show whether the job survives it or
+// had been told to stop: StepLogReader::finish() weighs that.
+std::optional<Failure> failure_in(const JobLine& line);
 
 }  // namespace shakedown::readers

@@ -1,40 +1,40 @@
 #include <re2/re2.h>
 
+#include <algorithm>
+
 #include "core/text.h"
 #include "readers/log_line.h"
+#include "readers/steps/progress_bar.h"
 #include "readers/steps/step_format.h"
 #include "readers/steps/values.h"
 
 namespace shakedown::readers {
 namespace {
 
-// The Trainer prints no step time, so the times come from its progress bar's clock.
+// The Trainer prints no step time, so the times come from its progress bar. That bar has no
+// description, and by default no line gives its total.
 class HuggingfaceSteps : public StepFormat {
  public:
   bool read(const JobLine& line, Timeline& timeline) override {
     const std::string_view text = line.text;
     if (contains(text, " = ")) read_start_up(line, timeline);
-    if (contains(text, "Continuing training from global step")) read_resume(line, timeline);
-    if (contains(text, "\"log_history\"")) recognise();
-    const bool is_step = total_ && contains(text, "%|") && read_bar(line, timeline);
-    if (contains(text, "{'loss':")) {
-      recognise();
-      if (is_not_finite(value_after(text, "'loss'"))) timeline.fail_newest_step(line);
+    if (contains(text, "Continuing training from") || contains(text, "Resuming training from")) {
+      read_resume(line, timeline);
     }
+    if (contains(text, "\"log_history\"")) recognise();
+    const std::optional<BarDrawing> bar = bar_in(line);
+    const bool is_step = bar && is_training_bar(*bar, line, timeline);
+    if (is_step) read_bar(*bar, line, timeline);
+    if (contains(text, "{'loss':") || contains(text, "'train_runtime':")) read_loss(line, timeline);
     return is_step;
   }
 
   std::string remedy() const override {
-    return "add the callback in examples/huggingface to the Trainer; or, for times in whole "
-           "seconds, run it with --log_level info --disable_tqdm false";
+    return "add the callback in examples/huggingface to the Trainer, or keep its progress bar "
+           "(--disable_tqdm false, from standard error) with TQDM_MININTERVAL=0";
   }
 
  private:
-  struct Update {
-    std::int64_t count = 0;
-    double elapsed_s = 0;
-  };
-
   void read_start_up(const JobLine& line, Timeline& timeline) {
     const std::string value =
         replace_all(trim(line.text.substr(line.text.rfind('=') + 1)), ",", "");
@@ -45,67 +45,133 @@ class HuggingfaceSteps : public StepFormat {
       timeline.set_count(setting::gradient_accumulation, value);
     }
     if (!contains(line.text, "Total optimization steps")) return;
+    if (!is_confirmed_) change_bar(timeline);
     recognise();
     total_ = count_in(value);
+    is_declared_ = is_confirmed_ = true;
     // Every node prints this line, but all at about the same time.
     const std::optional<double> now_s = line.clock_s ? line.clock_s : find_timestamp(line.text);
     const bool much_later = now_s && started_s_ && *now_s > *started_s_ + 30;
-    if (running_ && (much_later || timeline.has_just_failed())) start_over(line, timeline);
+    if (running_ && (much_later || timeline.may_have_failed())) start_over(line, timeline);
     if (!running_) started_s_ = now_s;
   }
 
   void read_resume(const JobLine& line, Timeline& timeline) {
-    const auto step = count_in(value_after(line.text, "from global step"));
+    const auto step = count_in(value_after(line.text, "global step"));
+    if (!step) return;
     if (running_ && step != resumed_at_) start_over(line, timeline);
     if (!running_) resumed_at_ = step;
   }
 
-  void start_over(const JobLine& line, Timeline& timeline) {
-    timeline.start_over(line);
-    earlier_attempts_s_ += last_.elapsed_s;
-    last_ = {};
+  void read_loss(const JobLine& line, Timeline& timeline) {
+    recognise();
+    // The loss is printed under the open bar, which shows that the one before was not the
+    // Trainer's.
+    if (!is_confirmed_ && next_total_ && contains(line.text, "{'loss':")) {
+      total_ = next_total_;
+      change_bar(timeline);
+    }
+    is_confirmed_ = total_.has_value();
+    // The Trainer leaves a NaN out of the mean that it prints.
+    const Word loss = value_after(line.text, "'loss'");
+    if (is_not_finite(loss) || is_not_finite(value_after(line.text, "'train_loss'")) ||
+        (number_in(loss) == 0 && is_not_finite(value_after(line.text, "'grad_norm'")))) {
+      timeline.fail_newest_step(line);
+    }
+  }
+
+  void start_bar() {
+    clock_.start_next_bar();
+    count_ = 0;
+    elapsed_s_ = 0;
     resumed_at_.reset();
+    next_total_.reset();
     running_ = false;
   }
 
-  bool read_bar(const JobLine& line, Timeline& timeline) {
-    // A bar with a description, such as "Loading shards: 50%|", is not the Trainer's.
-    static const RE2 bar(R"((?:([A-Za-z)]):)?\s*\d+%\|[^|]*\|\s*(\d{1,15})/(\d{1,15}) \[([\d:]+)<)",
-                         RE2::Latin1);
-    std::string description;
-    std::string elapsed;
-    std::int64_t total = 0;
-    Update update;
-    if (!RE2::PartialMatch({line.text.data(), line.text.size()}, bar, &description, &update.count,
-                           &total, &elapsed) ||
-        total != total_ || !description.empty()) {
-      return false;
-    }
-    for (const std::string_view part : split(elapsed, ':')) {
-      update.elapsed_s = update.elapsed_s * 60 + parse_finite(part).value_or(0);
-    }
-    if (update.count <= last_.count) return true;
-    if (!running_ && !resumed_at_) add({}, line, timeline);
-    if (!running_ || update.elapsed_s > last_.elapsed_s) add(update, line, timeline);
+  void start_over(const JobLine& line, Timeline& timeline) {
+    timeline.start_over(line);
+    start_bar();
+  }
+
+  void change_bar(Timeline& timeline) {
+    timeline.forget_steps();
+    steps_before_ = 0;
+    start_bar();
+  }
+
+  bool is_training_bar(const BarDrawing& bar, const JobLine& line, Timeline& timeline) {
+    static const RE2 description(R"([A-Za-z)\d]:$)", RE2::Latin1);
+    const std::string_view before = trim(split_rank_label(bar.before).text);
+    if (!bar.total || RE2::PartialMatch({before.data(), before.size()}, description)) return false;
+    if (!total_) total_ = bar.total;
+    if (bar.total == total_) return true;
+    if (is_confirmed_ || count_ * 10 < *total_ * 9) return false;
+    // Of two bars in a row, the shorter prepares the data or evaluates.
+    next_total_ = bar.count < bar.total ? bar.total : std::nullopt;
+    const double expected_s = bar.elapsed_s * static_cast<double>(*bar.total) /
+                              static_cast<double>(std::max<std::int64_t>(1, bar.count));
+    if (elapsed_s_ > 0 && (bar.count < 3 || expected_s <= elapsed_s_ + 1)) return false;
+    if (steps_before_ > 0 || (line.clock_s && elapsed_s_ == 0 && !next_total_)) return false;
+    total_ = bar.total;
+    change_bar(timeline);
     return true;
   }
 
-  void add(const Update& update, const JobLine& line, Timeline& timeline) {
-    Sighting sighting;
-    sighting.step = update.count;
-    sighting.timestamp_s = earlier_attempts_s_ + update.elapsed_s;
-    timeline.add(sighting, line);
-    last_ = update;
+  // The same bar is drawn from 0 again, which another node may also do.
+  void read_new_bar(const JobLine& line, Timeline& timeline) {
+    if (count_ < total_) {
+      const bool is_same_process = !is_declared_ && printer_of(line) == printer_ && elapsed_s_ > 1;
+      if (is_same_process || timeline.may_have_failed()) start_over(line, timeline);
+    } else if (!is_confirmed_ && printer_of(line) == printer_) {
+      // A loop of the user's own, with a bar for each epoch.
+      steps_before_ += count_;
+      start_bar();
+      running_ = true;
+    }
+  }
+
+  void read_bar(const BarDrawing& bar, const JobLine& line, Timeline& timeline) {
+    if (bar.count == 0 && running_ && count_ > 0) read_new_bar(line, timeline);
+    if (!running_) printer_ = printer_of(line);
+    if (bar.count < count_ || bar.elapsed_s < elapsed_s_) return;
+    const double time_s = clock_.time_of(bar.elapsed_s, line);
+    elapsed_s_ = bar.elapsed_s;
+    timeline.log().total_steps = steps_before_ + total_.value_or(0);
+    if (bar.count == 0) zero_s_ = time_s;
+    if (bar.count == count_) return;
+    // After a resume the bar jumps from 0 to the checkpoint's step.
+    const bool starts_at_zero = is_declared_ ? !resumed_at_ : bar.count == 1;
+    if (!running_ && starts_at_zero)
+      add(0, zero_s_.value_or(time_s - bar.elapsed_s), line, timeline);
+    add(bar.count, time_s, line, timeline);
+    zero_s_.reset();
+    count_ = bar.count;
     running_ = true;
   }
 
+  void add(std::int64_t count, double time_s, const JobLine& line, Timeline& timeline) const {
+    Sighting sighting;
+    sighting.step = steps_before_ + count;
+    sighting.timestamp_s = time_s;
+    timeline.add(sighting, line);
+  }
+
   std::optional<std::int64_t> total_;
+  // A line has given the total; or that, or the Trainer's loss, shows the bar to be the Trainer's.
+  bool is_declared_ = false;
+  bool is_confirmed_ = false;
+  // Of an open bar that may yet turn out to be the Trainer's.
+  std::optional<std::int64_t> next_total_;
   std::optional<std::int64_t> resumed_at_;
   std::optional<double> started_s_;
+  std::optional<double> zero_s_;
+  std::string printer_;
   bool running_ = false;
-  Update last_;
-  // The bar's clock starts again with the job.
-  double earlier_attempts_s_ = 0;
+  std::int64_t steps_before_ = 0;
+  std::int64_t count_ = 0;
+  double elapsed_s_ = 0;
+  BarClock clock_;
 };
 
 }  // namespace

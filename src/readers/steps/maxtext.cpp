@@ -40,6 +40,8 @@ class MaxtextSteps : public StepFormat {
     timeline.set_count(setting::global_batch, parameter("global_batch_size_to_train_on"));
     timeline.set_count(setting::gradient_accumulation, parameter("gradient_accumulation_steps"));
     timeline.set_count(setting::sequence_length, parameter("max_target_length"));
+    // It counts from 0.
+    if (const auto steps = count_in(parameter("steps"))) timeline.log().total_steps = *steps - 1;
     // The parameters come in alphabetical order, so the first of each pair is known by then.
     if (const Word period = parameter("checkpoint_period")) policy_ = checkpoint_policy_of(period);
     if (const Word enabled = parameter("enable_checkpointing"); enabled && !policy_.empty()) {

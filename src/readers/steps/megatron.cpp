@@ -21,6 +21,9 @@ class MegatronSteps : public StepFormat {
     if (contains(line.text, "setting number of micro")) {
       timeline.set_count(setting::gradient_accumulation, value_after(line.text, "to constant"));
     }
+    if (contains(line.text, "successfully loaded checkpoint")) {
+      timeline.resume_after(count_in(value_after(line.text, "at iteration")).value_or(0));
+    }
     return false;
   }
 
@@ -28,11 +31,12 @@ class MegatronSteps : public StepFormat {
 
  private:
   bool read_iteration(const JobLine& line, Timeline& timeline) {
-    static const RE2 iteration(R"(iteration\s+(\d{1,15})/\s*\d+\s*\|)", RE2::Latin1);
+    static const RE2 iteration(R"(iteration\s+(\d{1,15})/\s*(\d{1,15})\s*\|)", RE2::Latin1);
     static const RE2 loss_field(R"(\|[^|:]*loss[^|:]*:\s*([^\s|]+))", RE2::Latin1);
     const re2::StringPiece text(line.text.data(), line.text.size());
     Sighting sighting;
-    if (!RE2::PartialMatch(text, iteration, &sighting.step)) return false;
+    std::int64_t total = 0;
+    if (!RE2::PartialMatch(text, iteration, &sighting.step, &total)) return false;
     recognise();
     const Word seconds = value_after(line.text, "per iteration (s)");
     const auto time = step_time_in(seconds ? seconds : value_after(line.text, "per iteration (ms)"),
@@ -45,17 +49,19 @@ class MegatronSteps : public StepFormat {
     const auto skipped = count_in(value_after(line.text, "number of skipped iterations"));
     sighting.skipped = skipped.value_or(0);
     sighting.nan_losses = count_in(value_after(line.text, "number of nan iterations")).value_or(0);
-    // Some versions count no NaN and drop the loss field instead. A line that stops before its
-    // counters shows nothing either way.
+    // Some versions count no NaN and drop the loss field instead, as they do with a loss that is
+    // not positive. A line that stops before its counters shows nothing either way.
+    const bool has_gradient = number_in(value_after(line.text, "grad norm")) > 0;
     std::string loss;
     const bool has_loss =
         RE2::PartialMatch(replace_all(line.text, "loss scale", "scale"), loss_field, &loss);
     if (sighting.nan_losses == 0 &&
-        (has_loss ? is_not_finite(loss) && sighting.skipped == 0 : skipped == 0)) {
+        (has_loss ? is_not_finite(loss) && sighting.skipped == 0 : skipped == 0 && !has_gradient)) {
       sighting.nan_losses = 1;
     }
     timeline.set_count(setting::global_batch, value_after(line.text, "global batch size"));
     read_length_from_totals(line.text, timeline);
+    timeline.log().total_steps = total;
     timeline.add(sighting, line);
     return true;
   }

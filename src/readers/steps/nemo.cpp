@@ -1,3 +1,4 @@
+#include <re2/re2.h>
 
 #include "core/text.h"
 #include "readers/log_line.h"
@@ -26,6 +27,13 @@ class NemoSteps : public StepFormat {
                                                   : find_timestamp(text);
     sighting.nan_losses = is_not_finite(value_after(text, "reduced_train_loss")) ? 1 : 0;
     timeline.set_count(setting::global_batch, value_after(text, "global_batch_size"));
+    // "iteration 11/199" gives the last batch of the epoch, and most runs have one epoch.
+    static const RE2 progress(R"(, iteration (\d{1,15})/(\d{1,15}) \|)", RE2::Latin1);
+    std::int64_t batch = 0;
+    std::int64_t last_batch = 0;
+    if (RE2::PartialMatch({text.data(), text.size()}, progress, &batch, &last_batch)) {
+      timeline.log().total_steps = *step + last_batch - batch;
+    }
     timeline.add(sighting, line);
     return true;
   }

@@ -22,6 +22,9 @@ void read_csv_setting(std::string_view comment, Timeline& timeline) {
   std::string key;
   std::string value;
   if (!RE2::FullMatch({comment.data(), comment.size()}, key_and_value, &key, &value)) return;
+  if (column_key(key) == column_key("total_steps")) {
+    timeline.log().total_steps = count_in(plain_number(value, '.'));
+  }
   for (const std::string name :
        {setting::warmup, setting::global_batch, setting::gradient_accumulation,
         setting::sequence_length, setting::precision, setting::checkpoint_policy,
@@ -41,6 +44,8 @@ class CsvSteps : public StepFormat {
   explicit CsvSteps(Feed feed) : feed_(feed) {}
 
   bool read(const JobLine& line, Timeline& timeline) override {
+    // Output that shakedown has saved is read as it was when the job ran.
+    if (!line.printer.empty()) feed_ = Feed::live;
     static const RE2 of_interest("(?i)#|step.?.?time", RE2::Latin1);
     const bool special = RE2::PartialMatch({line.text.data(), line.text.size()}, of_interest);
     if (!special && !recognised()) return false;

@@ -37,6 +37,10 @@ std::unique_ptr<StepFormat> nemo_steps();
 std::unique_ptr<StepFormat> torchtitan_steps();
 std::unique_ptr<StepFormat> maxtext_steps();
 std::unique_ptr<StepFormat> deepspeed_steps();
+std::unique_ptr<StepFormat> automodel_steps();
+std::unique_ptr<StepFormat> nanotron_steps();
+std::unique_ptr<StepFormat> nanogpt_steps();
+std::unique_ptr<StepFormat> lightning_steps();
 std::unique_ptr<StepFormat> huggingface_steps();
 std::unique_ptr<StepFormat> pattern_steps(const std::string& pattern);
 

@@ -1,5 +1,7 @@
 #include "readers/steps/step_log_reader.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -8,15 +10,15 @@
 #include "readers/encoding.h"
 #include "readers/log_line.h"
 #include "readers/steps/checks.h"
-#include "readers/steps/failure_lines.h"
+#include "readers/steps/ending.h"
 #include "readers/steps/metrics.h"
 #include "readers/steps/step_format.h"
 
 namespace shakedown::readers {
 
 const std::string known_step_logs =
-    "print a CSV with the header step,step_time_s, or give a pattern with named groups; logs of "
-    "Megatron, NeMo, torchtitan, MaxText, DeepSpeed, Hugging Face and MLPerf are read as they are";
+    "give the job's standard output and standard error together; if its lines have a step and a "
+    "time, give a pattern with named groups, or print a CSV with the header step,step_time_s";
 
 // A format, and the log as that format reads it.
 struct StepReading {
@@ -40,34 +42,51 @@ struct StepLogReader::State {
 
   void read_steps(const JobLine& line) {
     for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
-      if (!reading->format->read(line, reading->timeline)) continue;
-      last_step_line = line.text;
-      stopping = false;
-      if (reading->timeline.log().records.empty()) continue;
-      // The formats after this one can no longer win.
-      readings.erase(reading + 1, readings.end());
-      return;
+      const bool is_step = reading->format->read(line, reading->timeline);
+      if (is_step) last_step_line = line.text;
+      const bool has_won = is_step ? !reading->timeline.log().records.empty()
+                                   : reading->name == "csv" && reading->format->recognised();
+      if (!has_won) continue;
+      // The formats after this one can no longer win. After a CSV's header, bars cannot.
+      const auto losers =
+          is_step ? reading + 1 : std::ranges::find(readings, "lightning", &StepReading::name);
+      readings.erase(losers, readings.end());
+      if (is_step) return;
     }
   }
 
-  void read_failure(const JobLine& line) {
-    if (!stopping && is_stop_request(line.text)) {
-      stopping = true;
-      best().timeline.warn(to_string(line.where()) +
-                           ": the job was told to stop, which does not count as a failure");
+  void read_ending(const JobLine& line) {
+    const Timeline& so_far = best().timeline;
+    const std::optional<Failure> failure = ending.read(line, so_far);
+    const bool in_doubt = ending.is_in_doubt(so_far.log());
+    for (StepReading& reading : readings) {
+      if (failure) reading.timeline.add_failure(*failure);
+      reading.timeline.set_in_doubt(in_doubt);
     }
-    // A job that is being stopped dies with all the signs of a crash.
-    const std::optional<Failure> failure = stopping ? std::nullopt : failure_in(line);
-    if (!failure) return;
-    for (StepReading& reading : readings) reading.timeline.add_failure(*failure);
+  }
+
+  // Takes off what a pilot or the supervisor put in front: "1767225600.123456 [rank 3 on gpu7] ".
+  JobLine job_line(std::string_view text, std::size_t number, std::optional<double> clock_s) {
+    static const RE2 saved(R"((\d{1,10}\.\d{6}) \[([^\]]+ on [^\]\s]+)\](?: |$))", RE2::Latin1);
+    JobLine line{text, source, number, clock_s};
+    re2::StringPiece rest(text.data(), text.size());
+    re2::StringPiece printer;
+    double at_s = 0;
+    if (!clock_s && RE2::Consume(&rest, saved, &at_s, &printer)) {
+      line = {{rest.data(), rest.size()}, source, number, at_s, {printer.data(), printer.size()}};
+    }
+    // After a nested bar, tqdm moves the cursor back up.
+    line.is_nested_bar = contains(line.text, "]\x1b[A") || contains(line.text, " \x1b[A");
+    line.text = without_colour(line.text, uncoloured);
+    return line;
   }
 
   std::string source;
   // Where a log has the lines of several formats, the first of these wins.
   std::vector<StepReading> readings;
+  Ending ending;
   std::string uncoloured;
   std::string last_step_line;
-  bool stopping = false;
 };
 
 StepLogReader::StepLogReader(std::string source, const std::optional<std::string>& pattern,
@@ -85,6 +104,10 @@ StepLogReader::StepLogReader(std::string source, const std::optional<std::string
   state_->add_format("torchtitan", torchtitan_steps());
   state_->add_format("maxtext", maxtext_steps());
   state_->add_format("deepspeed", deepspeed_steps());
+  state_->add_format("automodel", automodel_steps());
+  state_->add_format("nanotron", nanotron_steps());
+  state_->add_format("nanogpt", nanogpt_steps());
+  state_->add_format("lightning", lightning_steps());
   state_->add_format("huggingface", huggingface_steps());
 }
 
@@ -93,22 +116,21 @@ StepLogReader::~StepLogReader() = default;
 
 void StepLogReader::read_line(std::string_view line, std::size_t line_number,
                               std::optional<double> clock_s) {
-  for (const std::string_view text : split(without_colour(line, state_->uncoloured), '\r')) {
-    if (text.empty()) continue;
-    const JobLine job_line{text, state_->source, line_number, clock_s};
+  for (const std::string_view text : split(line, '\r')) {
+    const JobLine job_line = state_->job_line(text, line_number, clock_s);
+    if (job_line.text.empty()) continue;
     state_->read_steps(job_line);
-    state_->read_failure(job_line);
+    state_->read_ending(job_line);
   }
 }
 
 void StepLogReader::read_unfinished_line(std::string_view line, std::size_t line_number) {
-  const JobLine job_line{without_colour(line, state_->uncoloured), state_->source, line_number,
-                         std::nullopt};
+  const JobLine job_line = state_->job_line(line, line_number, std::nullopt);
   if (trim(job_line.text).empty()) return;
   const std::string place = to_string(job_line.where());
   const bool whole = looks_whole(job_line.text, state_->last_step_line);
   if (whole) state_->read_steps(job_line);
-  state_->read_failure(job_line);
+  state_->read_ending(job_line);
   state_->best().timeline.log().warnings.push_back(
       place + ": the last line has no line end and may be cut off; " +
       (whole ? "it looks whole and was read" : "no step was taken from it"));
@@ -131,8 +153,9 @@ std::optional<std::string> StepLogReader::shortcoming() const {
   return std::nullopt;
 }
 
-StepLog StepLogReader::finish() {
+StepLog StepLogReader::finish() const {
   StepLog steps = log();
+  state_->ending.conclude(steps);
   check_whole_log(steps);
   return steps;
 }

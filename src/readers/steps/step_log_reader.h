@@ -30,13 +30,15 @@ class StepLogReader {
   // For a last line that has no line end: it is read only if it looks whole, and gets a warning.
   void read_unfinished_line(std::string_view line, std::size_t line_number);
 
-  // What has been understood so far.
+  // What has been understood so far, with the failures that are certain. Its records start afresh
+  // when a better source than a progress bar turns up.
   const StepLog& log() const;
   // Why the lines so far cannot support a verdict (no step times, or only means over several
   // steps), with the framework's flag that would mend it.
   std::optional<std::string> shortcoming() const;
-  // Ends the log. It may have no records.
-  StepLog finish();
+  // The log as it would be if it ended here: with its end, and with a traceback or a signal that
+  // the job has not outlived among its failures. It may have no records.
+  StepLog finish() const;
 
  private:
   struct State;

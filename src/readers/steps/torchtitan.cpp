@@ -8,6 +8,13 @@
 namespace shakedown::readers {
 namespace {
 
+Word tokens_of_titan_step(std::string_view text) {
+  const std::size_t end = text.find(" tokens per train step");
+  if (end == std::string_view::npos) return std::nullopt;
+  const std::string_view before = text.substr(0, end);
+  return before.substr(before.rfind(' ') + 1);
+}
+
 class TorchtitanSteps : public StepFormat {
  public:
   bool read(const JobLine& line, Timeline& timeline) override {
@@ -18,6 +25,9 @@ class TorchtitanSteps : public StepFormat {
       timeline.set_count(setting::gradient_accumulation,
                          value_after(text, "gradient accumulation steps"));
       timeline.set_count(setting::sequence_length, value_after(text, "sequence length"));
+      timeline.set_count(setting::sequence_length, value_after(text, "maximum context length"));
+      timeline.set_tokens_of_step(tokens_of_titan_step(text));
+      timeline.log().total_steps = count_in(value_after(text, "total steps"));
     }
     // Validation lines look the same but for their first word.
     if (!contains(text, "step:") || contains(text, "validate step:")) return false;
