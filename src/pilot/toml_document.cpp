@@ -4,6 +4,7 @@
 #define TOML_ASSERT(condition) static_cast<void>(0)
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -15,19 +16,44 @@
 namespace shakedown::pilot {
 namespace {
 
-Json json_of_toml(const toml::node& node, const std::string& name, TomlDocument& document) {
+constexpr int deepest_toml_level = 32;
+
+Error too_deep_for_toml(const Location& where) {
+  return bad_input(where,
+                   fmt::format("keys or values are nested more than {} deep", deepest_toml_level),
+                   "write a [table] and plain key = value lines, as `shakedown init` does");
+}
+
+// toml++ limits the nesting of values, but overflows the stack at a key of many parts.
+void refuse_deep_toml_keys(const std::string& file, std::string_view text) {
+  static const std::string part = R"((?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')[ \t]*)";
+  static const RE2 deep_key(fmt::format(R"((?:\.[ \t]*{}){{{}}}[=\]])", part, deepest_toml_level),
+                            RE2::Latin1);
+  std::size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    ++number;
+    if (RE2::PartialMatch({line.data(), line.size()}, deep_key))
+      throw too_deep_for_toml({file, number});
+  }
+}
+
+Json json_of_toml(const toml::node& node, const std::string& name, TomlDocument& document,
+                  int level = 0) {
+  if (level > deepest_toml_level)
+    throw too_deep_for_toml({document.file, node.source().begin.line});
   document.lines[name] = name.empty() ? 0 : node.source().begin.line;
   if (const toml::table* table = node.as_table()) {
     Json object = Json::object();
     for (const auto& [key, value] : *table) {
-      object[std::string(key.str())] = json_of_toml(value, member_name(name, key.str()), document);
+      object[std::string(key.str())] =
+          json_of_toml(value, member_name(name, key.str()), document, level + 1);
     }
     return object;
   }
   if (const toml::array* array = node.as_array()) {
     Json list = Json::array();
     for (const toml::node& item : *array) {
-      list.push_back(json_of_toml(item, item_name(name, list.size()), document));
+      list.push_back(json_of_toml(item, item_name(name, list.size()), document, level + 1));
     }
     return list;
   }
@@ -76,6 +102,7 @@ std::string toml_value_text(const Json& value) {
 
 TomlDocument parse_toml(const std::string& file, std::string_view text) {
   TomlDocument document{.file = file};
+  refuse_deep_toml_keys(file, text);
   try {
     document.values = json_of_toml(toml::parse(text), "", document);
   } catch (const toml::parse_error& error) {

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "core/host.h"
 #include "core/text.h"
+#include "readers/hosts_file.h"
 #include "readers/json_text.h"
 #include "readers/text_source.h"
 
@@ -97,11 +98,12 @@ std::vector<std::string> host_names_in_lines(TextSource& source) {
       column = host_column_of(line);
       if (column) continue;
     }
-    std::ranges::move(located(source.where(), [&] { return host_names_in_line(line); }),
-                      std::back_inserter(names));
-    if (names.size() > 8 * most_hosts_in_a_list) {
-      throw bad_input(source.where(), "the file lists millions of hosts", "check its ranges");
-    }
+    located(source.where(), [&] {
+      for (std::string& name : host_names_in_line(line)) {
+        if (names.empty() || names.back() != name) names.push_back(std::move(name));
+      }
+      check_host_count(names.size());
+    });
   }
   return names;
 }

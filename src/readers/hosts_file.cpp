@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <map>
+#include <utility>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -68,7 +69,7 @@ std::string usual_host_key(const std::string& typed) {
                   meant ? "did you mean `" + *meant + "`?" : "use slots, zone or address");
 }
 
-HostsLine parse_hosts_line(const HostsTokens& tokens) {
+HostsLine parse_hosts_line(const HostsTokens& tokens, std::size_t hosts_before) {
   const auto is = [&](std::size_t i, std::string_view token) {
     return i < tokens.size() && tokens[i] == token;
   };
@@ -86,6 +87,7 @@ HostsLine parse_hosts_line(const HostsTokens& tokens) {
       i += 2;
     } else if (line.keys.empty() && (i == 0 || is(i - 1, ","))) {
       std::ranges::move(expand_host_list(tokens[i]), std::back_inserter(line.names));
+      check_host_count(hosts_before + line.names.size());
     } else {
       throw bad_input({}, in_quotes(tokens[i]) + " is not of the form key=value", hosts_line_form);
     }
@@ -192,6 +194,12 @@ class ListedHosts {
 
 }  // namespace
 
+void check_host_count(std::size_t hosts) {
+  if (hosts <= most_hosts_in_a_list) return;
+  throw bad_input({}, fmt::format("more than {} hosts are named in all", most_hosts_in_a_list),
+                  "check the ranges");
+}
+
 bool is_plain_label(std::string_view text) {
   return std::ranges::all_of(text, [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
@@ -207,11 +215,19 @@ bool can_name_a_host(const std::string& text) {
 }
 
 std::vector<ListedHost> read_listed_hosts(TextSource& source) {
-  ListedHosts listed;
+  // A file past the limit is refused before the slower checks of each name.
+  std::vector<std::pair<HostsLine, Location>> lines;
+  std::size_t count = 0;
   while (const std::optional<std::string_view> line = source.next_line()) {
     const HostsTokens tokens = tokens_of_hosts_line(*line);
     if (tokens.empty()) continue;
-    located(source.where(), [&] { listed.add(parse_hosts_line(tokens), source.where().line); });
+    lines.emplace_back(located(source.where(), [&] { return parse_hosts_line(tokens, count); }),
+                       source.where());
+    count += lines.back().first.names.size();
+  }
+  ListedHosts listed;
+  for (const auto& line : lines) {
+    located(line.second, [&] { listed.add(line.first, line.second.line); });
   }
   if (listed.hosts.empty()) {
     throw bad_input({source.where().file, 1}, "the file lists no hosts", hosts_line_form);

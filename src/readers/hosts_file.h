@@ -25,4 +25,7 @@ bool is_plain_label(std::string_view text);
 // Names reach command lines, so nothing passes that ssh or a shell would read as more.
 bool can_name_a_host(const std::string& text);
 
+// Refuses more hosts than one file may name, with an Error that has no place.
+void check_host_count(std::size_t hosts);
+
 }  // namespace shakedown::readers

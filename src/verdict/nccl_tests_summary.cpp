@@ -68,6 +68,26 @@ NcclTestsCurve nccl_tests_curve(const NcclTestsRun& run, const NcclLog& log) {
   return curve;
 }
 
+// Bandwidth rises with the size. Small sizes may dip where NCCL changes its protocol.
+std::optional<std::string> bandwidth_collapse(const NcclTestsCurve& curve) {
+  constexpr std::uint64_t large_bytes = std::uint64_t{32} << 20;
+  NcclTestsPoint peak;
+  for (const NcclTestsPoint& point : curve.points) {
+    if (point.size_bytes <= peak.size_bytes || point.busbw_gb_per_s > peak.busbw_gb_per_s)
+      peak = point;
+    const bool is_large = point.size_bytes >= large_bytes || &point == &curve.points.back();
+    if (!is_large || peak.busbw_gb_per_s < 0.1 || point.busbw_gb_per_s > peak.busbw_gb_per_s / 2)
+      continue;
+    return fmt::format(
+        "the bus bandwidth collapses from {} GB/s at {} to {} GB/s at {}, so the peak is not what "
+        "large "
+        "collectives get: look for congestion, packet loss or a slow link",
+        format_number(peak.busbw_gb_per_s), format_size(Bytes{peak.size_bytes}),
+        format_number(point.busbw_gb_per_s), format_size(Bytes{point.size_bytes}));
+  }
+  return std::nullopt;
+}
+
 std::vector<std::string> nccl_tests_doubts(const NcclTestsSummary& summary,
                                            const NcclTests& tests) {
   std::vector<std::string> doubts;
@@ -89,6 +109,12 @@ std::vector<std::string> nccl_tests_doubts(const NcclTestsSummary& summary,
   if (const auto cut = std::ranges::count(tests.runs, false, &NcclTestsRun::complete); cut > 0) {
     doubts.push_back(fmt::format("{} of {} did not finish: it hung, failed or was cut off", cut,
                                  counted(summary.runs, "run")));
+  }
+  for (const NcclTestsCurve& curve : summary.curves) {
+    if (const std::optional<std::string> collapse = bandwidth_collapse(curve)) {
+      doubts.push_back(*collapse);
+      break;
+    }
   }
   if (summary.ranks == 1) {
     doubts.emplace_back(

@@ -67,6 +67,7 @@ std::optional<std::uint64_t> nccl_tests_count(std::optional<double> cell) {
 bool claims_nccl_tests(std::string_view head) {
   static const RE2 landmark(
       R"(nThread \d+ nGpus \d+ minBytes|# Collective test starting: |Avg bus bandwidth +: +\d)"
+      R"(|: Test (?:NCCL|CUDA) failure \S+\.cu)"
       R"(|(?:size\s+count|bytes\s+N)\s+type\s[^\n]*algbw\s+busbw)",
       RE2::Latin1);
   std::string uncoloured;

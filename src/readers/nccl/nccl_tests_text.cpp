@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -5,6 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
+#include "readers/line_prefixes.h"
 #include "readers/log_line.h"
 #include "readers/nccl/nccl_line.h"
 #include "readers/nccl/nccl_log_reader.h"
@@ -63,6 +65,13 @@ class NcclTestsText {
     static const RE2 out_of_bounds(R"(Out of bounds values\s*:\s*(\d+))", RE2::Latin1);
     static const RE2 average(R"(Avg bus bandwidth\s*:)", RE2::Latin1);
     RE2::GlobalReplace(&line, mpirun_tag, " ");
+    if (read_failure(line)) return;
+    // A launcher may put its label before each write, and a row is three writes.
+    re2::StringPiece rest(line);
+    if (std::string_view host; drop_host_label(rest, host, false)) {
+      const std::string label(trim(std::string_view(line).substr(0, line.size() - rest.size())));
+      line = replace_all(line, label + " ", " ");
+    }
     std::string program;
     std::uint64_t wrong = 0;
     if (RE2::PartialMatch(line, name, &program)) {
@@ -79,6 +88,28 @@ class NcclTestsText {
     } else if (!read_device(line)) {
       read_table_line(split_words(line));
     }
+  }
+
+  // "gpu7: Test NCCL failure all_reduce.cu:44 'unhandled system error'", perhaps within a row.
+  bool read_failure(const std::string& line) {
+    static const RE2 failure(
+        R"(([\w.-]+)(?: pid \d+)?: Test (\w+ failure|failure|timeout)[^']*(?:'([^']*))?)",
+        RE2::Latin1);
+    std::string host;
+    std::string what;
+    std::string cause;
+    if (!contains(line, ": Test ") || !RE2::PartialMatch(line, failure, &host, &what, &cause))
+      return false;
+    if (row_ && host.starts_with("-1")) host.erase(0, 2);
+    open_run();
+    if (failed_hosts_.size() >= 10 || !failed_hosts_.insert(host).second) return true;
+    std::string text =
+        fmt::format("{}: the test FAILED on {}: {}", to_string(text_.where()), host, what);
+    if (cause.ends_with(" / ")) cause.resize(cause.size() - 3);
+    if (!cause.empty()) text += " " + in_quotes(cause);
+    if (contains(cause, "remote process")) text += "; the fault may lie with one of its peers";
+    warnings_.push_back(text);
+    return true;
   }
 
   bool read_device(const std::string& line) {
@@ -168,6 +199,7 @@ class NcclTestsText {
   NcclLogReader log_;
   std::vector<Reading> runs_;
   std::set<std::string, std::less<>> hosts_;
+  std::set<std::string> failed_hosts_;
   bool has_banner_ = false;
   // Of the run whose banner comes next.
   std::optional<std::string> name_;

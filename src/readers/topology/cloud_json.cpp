@@ -76,17 +76,32 @@ void describe_aws_instance(const JsonValue& instance, HostMention& mention) {
   }
 }
 
+// Labels with one prefix that name the network nodes above a host, top first.
+struct LabelFamily {
+  std::string prefix;
+  std::vector<std::string> layers;
+  // Its layers are numbered from the host up, so a small network has none of the top ones.
+  bool counts_upwards = false;
+};
+
 std::vector<std::string> path_of_node_labels(const JsonValue& labels) {
+  static const std::vector<LabelFamily> families = {
+      {"topology.k8s.aws/network-node-layer-", {"1", "2", "3", "4", "5", "6", "7", "8"}},
+      {"cloud.google.com/gce-topology-", {"block", "subblock"}},
+      {"oci.oraclecloud.com/rdma.", {"hpc_island_id", "network_block_id", "local_block_id"}},
+      {"backend.coreweave.cloud/", {"fabric", "superpod", "leafgroup"}},
+      {"ib.coreweave.cloud/", {"fabric", "superpod", "leafgroup"}},
+      {"topology.nebius.com/", {"gpu-cluster-id", "tier-2", "tier-1", "tier-0"}},
+      {"fabric.topograph.run/tier-", {"7", "6", "5", "4", "3", "2", "1", "0"}, true},
+      {"network.topology.nvidia.com/", {"core", "spine", "leaf"}, true}};
   std::vector<std::string> path;
-  while (const auto node = text_member(
-             labels, fmt::format("topology.k8s.aws/network-node-layer-{}", path.size() + 1))) {
-    path.push_back(*node);
-  }
-  if (!path.empty()) return path;
-  for (const std::string layer : {"block", "subblock"}) {
-    const auto node = text_member(labels, "cloud.google.com/gce-topology-" + layer);
-    if (!node) break;
-    path.push_back(*node);
+  for (const LabelFamily& family : families) {
+    for (const std::string& layer : family.layers) {
+      const auto node = text_member(labels, family.prefix + layer);
+      if (node) path.push_back(*node);
+      if (!node && !(family.counts_upwards && path.empty())) break;
+    }
+    if (!path.empty()) break;
   }
   return path;
 }
@@ -98,8 +113,11 @@ void describe_kubernetes_node(const JsonValue& node, HostMention& mention) {
   host.zone = text_member(labels, "topology.kubernetes.io/zone");
   mention.zone_id = text_member(labels, "topology.k8s.aws/zone-id");
   host.instance_type = text_member(labels, "node.kubernetes.io/instance-type");
-  host.fast_domain = text_member(labels, "nvidia.com/gpu.clique");
-  if (!host.fast_domain) host.fast_domain = text_member(labels, "topology.k8s.aws/ultraserver-id");
+  for (const char* label : {"nvidia.com/gpu.clique", "topology.k8s.aws/ultraserver-id",
+                            "ds.coreweave.com/nvlink.domain", "accelerator.topograph.run/domain",
+                            "network.topology.nvidia.com/accelerator"}) {
+    if (!host.fast_domain) host.fast_domain = text_member(labels, label);
+  }
   add_alias(host, text_member(labels, "kubernetes.io/hostname"));
   if (const auto provider = text_member(member(node, "spec"), "providerID")) {
     add_alias(host, after_last_slash(*provider));

@@ -84,7 +84,7 @@ void TraceTally::Calls::add(const TracedCollective& call, TraceSpan span) {
 void TraceTally::add(const TraceEvent& event) {
   ++events_;
   if (is_trace_category(event.category, "kernel")) {
-    if (!event.name.starts_with("nccl")) {
+    if (!is_collective_kernel(event.name)) {
       compute_.push_back(span_of_event(event));
       return;
     }

@@ -1,5 +1,7 @@
 #include "readers/trace/traced_call.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 #include <utility>
@@ -22,12 +24,15 @@ std::string traced_collective_name(std::string_view written) {
       {"sendrecv", "send_recv"},
       {"broadcast", "broadcast"},
       {"barrier", "barrier"},
+      {"dispatch", "all_to_all"},
+      {"combine", "all_to_all"},
       {"reduce", "reduce"},
       {"gather", "gather"},
       {"scatter", "scatter"},
       {"send", "send"},
       {"recv", "recv"}};
-  const std::string key = column_key(written.substr(0, written.find('(')));
+  const std::string bare = replace_all(written, "(anonymous namespace)", "");
+  const std::string key = column_key(bare.substr(0, bare.find_first_of("(<")));
   for (const auto& [part, name] : names) {
     if (contains(key, part)) return name;
   }
@@ -74,6 +79,22 @@ std::optional<std::uint64_t> elements_of_shape(std::string_view shapes) {
 }
 
 }  // namespace
+
+// Only the function's own name counts: a computing kernel's arguments may name anything.
+bool is_collective_kernel(std::string_view name) {
+  static const RE2 kernel(
+      R"(^(?:void |_Z\d+)?(?:(?:\w+|\(anonymous namespace\))::)*)"
+      // NCCL, RCCL and their plug-ins.
+      R"((?:[nr]ccl|mscclKernel|mscclpp::|nvshmem)"
+      // DeepEP, but for the kernel that only works out where each token goes.
+      R"(|(?:deep_ep|hybrid_ep)::(?:\w+::)*(?:cached_|notify_)*(?:dispatch|combine|notify|barrier))"
+      // PyTorch's symmetric memory.
+      R"(|(?:multimem|one_shot|two_shot)_\w*(?:reduce|gather|broadcast)|barrier_kernel\b|allToAllV)"
+      // Transformer Engine's overlapped collectives.
+      R"(|userbuffers_fp|kuserbuffers_))",
+      RE2::Latin1);
+  return RE2::PartialMatch({name.data(), name.size()}, kernel);
+}
 
 TracedCall traced_call(std::string_view name, std::string_view args) {
   std::map<std::string_view, std::string_view> values;

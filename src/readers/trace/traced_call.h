@@ -17,6 +17,9 @@ struct TracedCall {
   std::optional<std::string> unknown_type;
 };
 
+// A kernel that moves data between GPUs.
+bool is_collective_kernel(std::string_view name);
+
 // From the name and the `args` object of an NCCL kernel or a gloo annotation.
 TracedCall traced_call(std::string_view name, std::string_view args);
 
