@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <set>
 
 #include "cli/inspections/inspections.h"
@@ -17,6 +18,7 @@
 #include "readers/trace/trace_reader.h"
 #include "records/run_directory.h"
 #include "verdict/curves.h"
+#include "verdict/host_doubts.h"
 #include "verdict/policy_names.h"
 #include "verdict/trace_profile.h"
 
@@ -37,10 +39,20 @@ Reply inspect_again(const std::string& path, const std::string& kind) {
   return inspect_as(kind, text);
 }
 
+std::string real_name_of(const std::string& path) {
+  std::error_code unreadable;
+  const std::filesystem::path real = std::filesystem::canonical(path, unreadable);
+  return unreadable ? path : real.string();
+}
+
+// By real name, the side that each log or pilot's placement went to.
+using SidesOfRuns = std::map<std::string, std::string>;
+
 class SideImport {
  public:
-  SideImport(Placement& side, const std::optional<std::string>& pattern, Evidence& evidence)
-      : side_(side), pattern_(pattern), evidence_(evidence) {}
+  SideImport(Placement& side, const std::optional<std::string>& pattern, Evidence& evidence,
+             SidesOfRuns& sides)
+      : side_(side), pattern_(pattern), evidence_(evidence), sides_(sides) {}
 
   void add_path(const std::string& path) {
     std::error_code unreadable;
@@ -48,7 +60,7 @@ class SideImport {
       add_pilot(*folder, *folder == path ? candidate_name : path.substr(folder->size() + 1));
     } else if (!std::filesystem::is_directory(path, unreadable)) {
       require_new(path);
-      if (std::optional<StepLog> log = read_file(path)) add_run({.log = std::move(*log)});
+      if (std::optional<StepLog> log = read_file(path)) add_log(std::move(*log));
     } else {
       add_folder(path);
     }
@@ -63,11 +75,21 @@ class SideImport {
 
  private:
   void require_new(const std::string& path, const std::string& part = "") {
-    std::error_code unreadable;
-    const std::filesystem::path real = std::filesystem::canonical(path, unreadable);
-    if (seen_.insert((unreadable ? path : real.string()) + part).second) return;
+    if (seen_.insert(real_name_of(path) + part).second) return;
     throw bad_input({path}, "this log is given twice for the " + side_.name,
                     "give one log for each repetition, or split one long run with --windows");
+  }
+
+  void require_one_side(const std::string& path, const std::string& part = "") {
+    if (sides_.emplace(real_name_of(path) + part, side_.name).first->second == side_.name) return;
+    throw bad_input({path}, "the same run is given for the baseline and for the candidate",
+                    "give each side its own runs; RUN_DIR:baseline names a pilot's baseline");
+  }
+
+  void add_log(StepLog log) {
+    require_one_side(log.source);
+    evidence_.plan.finds_warmup = true;
+    add_run({.log = std::move(log)});
   }
 
   void add_run(JobRun run) {
@@ -78,6 +100,7 @@ class SideImport {
 
   void add_pilot(const std::string& folder, const std::string& which) {
     require_new(folder, which);
+    require_one_side(folder, which);
     Evidence pilot = read_run_directory(folder);
     if (which != candidate_name && (which != baseline_name || !pilot.plan.baseline)) {
       throw bad_input({folder}, "this pilot has no placement " + in_quotes(which),
@@ -90,6 +113,11 @@ class SideImport {
       side_ = placed;
       side_.name = name;
     }
+    for (const HostDoubt& doubt : verdict::host_doubts(pilot)) {
+      if (doubt.placement != which) continue;
+      evidence_.adopted_doubts.push_back({side_.name, doubt.text, doubt.is_certain});
+    }
+    if (pilot.plan.finds_warmup) evidence_.plan.finds_warmup = true;
     for (JobRun& run : pilot.runs) {
       if (run.placement != which) continue;
       // With several pilots on a side, each run keeps what its own recipe said.
@@ -147,7 +175,7 @@ class SideImport {
     const std::string tracker = has_output ? "" : logs.front().framework;
     for (StepLog& log : logs) {
       if (!is_tracker_log(log) || log.framework == tracker) {
-        add_run({.log = std::move(log)});
+        add_log(std::move(log));
         continue;
       }
       pass_over(log.source, "it may repeat the steps of another log here; name it to count it");
@@ -208,6 +236,7 @@ class SideImport {
   Placement& side_;
   const std::optional<std::string>& pattern_;
   Evidence& evidence_;
+  SidesOfRuns& sides_;
   std::set<std::string> seen_;
   int repetitions_ = 0;
   std::vector<TraceSummary> traces_;
@@ -254,8 +283,9 @@ void import_sides(const std::vector<std::string>& baseline,
                   const std::optional<std::string>& pattern, Evidence& evidence) {
   // A wrong pattern must not look like a folder of unreadable files.
   const readers::StepLogReader trial("", pattern);
+  SidesOfRuns sides;
   const auto read_side = [&](Placement& side, const std::vector<std::string>& paths) {
-    SideImport importing(side, pattern, evidence);
+    SideImport importing(side, pattern, evidence, sides);
     for (const std::string& path : paths) importing.add_path(path);
     importing.finish();
   };

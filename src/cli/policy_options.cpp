@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "verdict/policy_names.h"
+#include "verdict/run_end.h"
 
 namespace shakedown::cli {
 namespace {
@@ -21,8 +22,9 @@ void add_explanation(const std::string& typed, Evidence& evidence) {
                         "say after the = what caused the failure; the report quotes it");
       }
       evidence.plan.policy.explanations[key] = text;
-      if (run.log.failures.empty()) {
-        evidence.plan.warnings.push_back(name + " has no failure to explain.");
+      if (verdict::failures_of(run, evidence.runs).empty()) {
+        evidence.plan.warnings.push_back(
+            fmt::format("{} shows no failure, but is explained as \"{}\".", name, text));
       }
       return;
     }
@@ -52,7 +54,7 @@ std::vector<Option> policy_options() {
       {"--windows", "N", "Split each run into N windows that count as repetitions"},
       {.name = "--allow",
        .value = "SETTING",
-       .help = "A setting that may differ, or p95 to judge without an unknown p95",
+       .help = "A setting or env.NAME that may differ, or p95 to judge without an unknown p95",
        .many = true},
       {.name = "--explain",
        .value = "RUN=TEXT",

@@ -12,6 +12,7 @@
 #include "pilot/schedule.h"
 #include "pilot/secrets.h"
 #include "pilot/toml_document.h"
+#include "verdict/comparability.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -80,6 +81,13 @@ void warn_of_weak_plan(const Recipe& recipe, PilotPlan& plan) {
         "both sides have the same hosts, order and settings, so this pilot measures only its own "
         "noise");
   }
+  for (const Difference& difference : verdict::differing_variables(plan)) {
+    if (difference.allowed) continue;
+    warnings.push_back(fmt::format(
+        "{0} differs between the placements and may change the work, so these runs will decide "
+        "nothing; if that is meant, add \"{0}\" to policy.allow",
+        difference.setting));
+  }
   const int runs = plan.looks.front() * (recipe.baseline ? 2 : 1);
   const std::optional<Seconds> run_time = expected_run_time(recipe.job);
   if (recipe.job.budget && run_time && *run_time * runs > *recipe.job.budget) {
@@ -105,6 +113,7 @@ Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool) {
   plan.candidate = stored_placement(setup.placements.candidate, recipe.candidate, setup);
   setup.placements.candidate.settings = plan.candidate.settings;
   plan.policy = recipe.policy;
+  plan.finds_warmup = !recipe.values.contains(Json::json_pointer("/job/warmup"));
   plan.tariff = recipe.cost.tariff;
   plan.decision = recipe.decision;
   if (plan.decision && plan.baseline && !plan.decision->instance_type) {

@@ -35,9 +35,11 @@ struct PilotPlan {
   std::optional<Decision> decision;
   // A drill was asked for and allowed, so nothing is accepted without it.
   bool drill = false;
+  // No warm-up was given, so it is found from the steps.
+  bool finds_warmup = false;
 };
 SHAKEDOWN_JSON(PilotPlan, recipe, baseline, candidate, policy, looks, stand_in, warnings, tariff,
-               decision, drill)
+               decision, drill, finds_warmup)
 
 // A stage that did not run, and why.
 struct SkippedStage {
@@ -53,6 +55,17 @@ struct Gate {
   std::string next_step;
 };
 SHAKEDOWN_JSON(Gate, stage, cause, next_step)
+
+// Something that a layer below the job holds against a host of one side.
+struct HostDoubt {
+  std::string placement;
+  // A clause that names the host.
+  std::string text;
+  // The host was shown to be slow or broken, and is not merely suspect.
+  bool is_certain = false;
+  bool operator==(const HostDoubt&) const = default;
+};
+SHAKEDOWN_JSON(HostDoubt, placement, text, is_certain)
 
 // All that is known about a comparison, from a run directory or from imported files.
 struct Evidence {
@@ -78,9 +91,11 @@ struct Evidence {
   std::vector<StageTraffic> stage_traffic;
   // By host: what its firmware calls it, which on EC2 is the instance type.
   std::map<std::string, std::string> host_products;
+  // From the other stages of pilots whose runs were taken over.
+  std::vector<HostDoubt> adopted_doubts;
 };
 SHAKEDOWN_JSON(Evidence, plan, preflight, net, sweeps, storage, runs, drills, monitors, profiles,
                imported, skipped, gate, zone_tries, socket_control, stopped_run, stage_traffic,
-               host_products)
+               host_products, adopted_doubts)
 
 }  // namespace shakedown

@@ -19,7 +19,7 @@ struct Policy {
   std::optional<double> min_samples_per_s;
   // "interval" or "plain".
   std::string rule = "interval";
-  // Settings that may differ, and "p95" to waive an unknown p95.
+  // Settings and variables ("env.NAME") that may differ, and "p95" to waive an unknown p95.
   std::vector<std::string> allow;
   // The user's reason for a run's failures, keyed by "PLACEMENT:REPETITION", as in "candidate:2".
   // One text covers all the failures of that run.

@@ -26,6 +26,7 @@ SHAKEDOWN_JSON(Reason, code, text)
 struct RunSummary {
   std::string source;
   std::size_t records = 0;
+  std::size_t warmup_records = 0;
   // Useful work a second, in the verdict's work_unit.
   std::optional<double> throughput_per_s;
   std::optional<double> tokens_per_s;
@@ -40,9 +41,9 @@ struct RunSummary {
   // The user's explanation of those failures, to be quoted.
   std::optional<std::string> explanation;
 };
-SHAKEDOWN_JSON(RunSummary, source, records, throughput_per_s, tokens_per_s, samples_per_s,
-               time_basis, step_time_s, failed_steps, skipped_steps, retried_steps, failures,
-               explanation)
+SHAKEDOWN_JSON(RunSummary, source, records, warmup_records, throughput_per_s, tokens_per_s,
+               samples_per_s, time_basis, step_time_s, failed_steps, skipped_steps, retried_steps,
+               failures, explanation)
 
 // One placement: medians over its runs, and sums of their counts.
 struct SideSummary {
@@ -61,7 +62,7 @@ struct Difference {
   std::string setting;
   std::string baseline;
   std::string candidate;
-  // Allowed by name, or declared in a placement's environment, so it blocks nothing.
+  // Allowed by name, or a variable that only concerns communication, so it blocks nothing.
   bool allowed = false;
 };
 SHAKEDOWN_JSON(Difference, setting, baseline, candidate, allowed)
@@ -89,6 +90,11 @@ struct Verdict {
   std::vector<std::string> differs;
   std::vector<Difference> differences;
   std::vector<std::string> unchecked;
+  // Which records were compared, and which were dropped.
+  std::optional<std::string> window;
+  // A failure that comes less often than once in this time could have spared the candidate's runs.
+  // Unknown where one of them failed.
+  std::optional<double> missed_failure_interval_s;
   // "tokens", "samples" or "steps".
   std::string work_unit;
   MeasuredSize measured_at;
@@ -99,6 +105,7 @@ struct Verdict {
 };
 SHAKEDOWN_JSON(Verdict, verdict, plain_verdict, throughput_ratio, p95_ratio, tokens_per_s,
                samples_per_s, confidence, reasons, next_step, differs, differences, unchecked,
-               work_unit, measured_at, baseline, candidate, policy, warnings)
+               window, missed_failure_interval_s, work_unit, measured_at, baseline, candidate,
+               policy, warnings)
 
 }  // namespace shakedown

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/text.h"
+#include "verdict/warmup.h"
 
 namespace shakedown::report {
 namespace {
@@ -35,12 +36,13 @@ Json csv_runs(const Evidence&, const Verdict& verdict) {
 
 Json csv_steps(const Evidence& evidence, const Verdict&) {
   Json rows = Json::array();
+  const verdict::Warmup warmup(evidence);
   for (const JobRun& run : evidence.runs) {
     const std::size_t first = rows.size();
+    const std::size_t dropped = warmup.of(run);
     add_csv_rows(rows, {{"placement", run.placement}, {"repetition", run.repetition}},
                  run.log.records);
-    for (std::size_t i = first; i < rows.size(); ++i)
-      rows[i]["warmup"] = i - first < run.warmup_records;
+    for (std::size_t i = first; i < rows.size(); ++i) rows[i]["warmup"] = i - first < dropped;
   }
   return rows;
 }

@@ -12,6 +12,9 @@ Document pilot_document(const Evidence& evidence, const Verdict& verdict) {
                     .outcome = outcome_name(verdict.verdict),
                     .headline = headline(evidence, verdict),
                     .notice = stand_in_notice(evidence.plan)};
+  if (const auto hosts = host_notice(verdict)) {
+    document.notice = *hosts + (document.notice ? " " + *document.notice : "");
+  }
   document.sections = {
       decision_section(evidence, verdict),
       cost_section(plan::pilot_cost(evidence, verdict)),

@@ -16,6 +16,7 @@ namespace {
 
 // Of a screen of 24, two are left for the report's path.
 constexpr std::size_t summary_lines = 22;
+constexpr std::size_t fewest_note_lines = 6;
 constexpr std::size_t narrow_screen = 80;
 constexpr std::size_t wide_screen = 100;
 constexpr std::size_t label_width = 13;
@@ -59,6 +60,7 @@ std::vector<SummaryNote> summary_notes(const Evidence& evidence, const Verdict& 
                                        const verdict::Cause& cause) {
   std::vector<SummaryNote> notes;
   for (const Reason& reason : verdict.reasons) {
+    if (names_a_host(reason)) continue;
     notes.push_back(notes.empty() ? SummaryNote{"Why", reason.text, 2}
                                   : SummaryNote{"", reason.text});
   }
@@ -79,12 +81,21 @@ std::vector<SummaryNote> summary_notes(const Evidence& evidence, const Verdict& 
     differences.push_back(difference.setting + (difference.allowed ? " (allowed)" : ""));
   }
   if (!differences.empty()) notes.push_back({"Differs", join(differences, ", ")});
-  if (!verdict.unchecked.empty() && !evidence.runs.empty()) {
-    notes.push_back({"Unchecked", join(verdict.unchecked, ", ")});
-  }
   const char* label = "Link";
   for (const std::string& link : zone_links(evidence))
     notes.push_back({std::exchange(label, ""), link});
+  if (verdict.window) notes.push_back({"Compared", *verdict.window});
+  return notes;
+}
+
+// What no reader of the headline may miss.
+std::vector<SummaryNote> leading_notes(const Evidence& evidence, const Verdict& verdict) {
+  std::vector<SummaryNote> notes;
+  if (const auto hosts = host_notice(verdict)) notes.push_back({"Hosts", *hosts, 4});
+  if (!verdict.unchecked.empty() && !evidence.runs.empty()) {
+    notes.push_back({"Unchecked", join(verdict.unchecked, ", "), 3});
+  }
+  if (const auto rare = missed_failures(verdict)) notes.push_back({"Could miss", *rare});
   return notes;
 }
 
@@ -141,14 +152,15 @@ std::string terminal_summary(const Evidence& evidence, const Verdict& verdict,
       join(wrap_words(word + ": " + headline(evidence, verdict), narrow_screen), "\n") + "\n";
   if (colour) text.replace(0, word.size(), outcome_colour(verdict.verdict) + word + "\x1b[0m");
   if (const auto notice = stand_in_notice(evidence.plan)) text += printable(*notice) + "\n";
+  text += notes_text(leading_notes(evidence, verdict), wide_screen, 1);
   if (!evidence.runs.empty()) {
     const Table thresholds = threshold_table(verdict);
     if (!thresholds.rows.empty()) text += "\n" + to_terminal(thresholds);
     text += "\n" + to_terminal(sides_table(verdict));
   }
   text += "\n";
-  return text +
-         fit_notes(summary_notes(evidence, verdict, cause), summary_lines - line_count(text));
+  const std::size_t used = std::min(line_count(text), summary_lines - fewest_note_lines);
+  return text + fit_notes(summary_notes(evidence, verdict, cause), summary_lines - used);
 }
 
 }  // namespace shakedown::report

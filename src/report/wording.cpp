@@ -9,6 +9,7 @@
 #include "core/units.h"
 #include "report/drill_text.h"
 #include "verdict/cause/cause.h"
+#include "verdict/findings.h"
 
 namespace shakedown::report {
 namespace {
@@ -51,6 +52,10 @@ std::string why_undecided(const Evidence& evidence, const Verdict& verdict) {
   const std::string code = leading_code(verdict);
   if (code == "not-comparable") return "The runs are not comparable.";
   if (code == "failures") return "A run failed, so the comparison cannot be trusted.";
+  if (code == "unfinished") return "A run stops early, and its log does not say why.";
+  if (code == "unhealthy-baseline") return "The baseline is not healthy, so it is no fair measure.";
+  if (code == "wrong-sums") return "Collectives gave wrong results.";
+  if (code == "link-unused") return "The job did not use the link between its hosts.";
   if (code == "too-few-repetitions") return "There are too few runs to decide.";
   if (code == "too-few-steps") return "The logs time too few steps to decide.";
   if (code == "drill") return "The job did not pass the drill, and may itself be at fault.";
@@ -134,6 +139,25 @@ std::string headline(const Evidence& evidence, const Verdict& verdict) {
   if (verdict.verdict == Outcome::accept) return why_accepted(verdict);
   if (verdict.verdict == Outcome::reject) return why_rejected(verdict);
   return why_undecided(evidence, verdict);
+}
+
+bool names_a_host(const Reason& reason) {
+  return reason.code == verdict::code::unhealthy_baseline ||
+         reason.code == verdict::code::suspect_host;
+}
+
+std::optional<std::string> host_notice(const Verdict& verdict) {
+  std::vector<std::string> texts;
+  for (const Reason& reason : verdict.reasons) {
+    if (names_a_host(reason)) texts.push_back(reason.text);
+  }
+  return texts.empty() ? std::nullopt : std::optional(join(texts, " "));
+}
+
+std::optional<std::string> missed_failures(const Verdict& verdict) {
+  if (!verdict.missed_failure_interval_s) return std::nullopt;
+  return fmt::format("a failure that is rarer than one in {} of training",
+                     format_duration(Seconds{*verdict.missed_failure_interval_s}));
 }
 
 std::optional<std::string> stand_in_notice(const PilotPlan& plan) {

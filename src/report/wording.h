@@ -17,6 +17,11 @@ namespace shakedown::report {
 std::string outcome_name(Outcome outcome);
 // The decision in a sentence.
 std::string headline(const Evidence& evidence, const Verdict& verdict);
+// The reasons that name a slow or suspect host stand apart, right after the headline.
+bool names_a_host(const Reason& reason);
+std::optional<std::string> host_notice(const Verdict& verdict);
+// How rare a failure the candidate's runs could have missed, where none failed.
+std::optional<std::string> missed_failures(const Verdict& verdict);
 // Where the hosts are not real.
 std::optional<std::string> stand_in_notice(const PilotPlan& plan);
 // "4 hosts in zone a against 2 + 2 hosts in zones a, b; 32 ranks each".

@@ -1,6 +1,7 @@
 #include "verdict/comparability.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
@@ -24,14 +25,17 @@ std::string values_on_side(const std::vector<Stretch>& runs, const Sighting& sig
 }
 
 void report_difference(const Difference& difference, const Verdict& verdict, Findings& findings) {
+  const std::string name = difference.setting.starts_with(variable_prefix)
+                               ? difference.setting
+                               : replace_all(difference.setting, "_", " ");
   const std::string text = fmt::format(
-      "The runs differ in {}: {}{} in the candidate.", replace_all(difference.setting, "_", " "),
+      "The runs differ in {}: {}{} in the candidate.", name,
       verdict.baseline ? difference.baseline + " in the baseline, " : "", difference.candidate);
   if (!difference.allowed) {
     findings.add(Effect::bars_any_verdict, {code::not_comparable, text},
                  fmt::format("Run again with the same {}, or pass --allow {} if it is meant to "
                              "differ.",
-                             replace_all(difference.setting, "_", " "), difference.setting));
+                             name, difference.setting));
     return;
   }
   const bool changes_the_unit =
@@ -66,18 +70,12 @@ void compare_setting(const std::string& name, const PilotPlan& plan,
   }
 }
 
-void declare_environments(const Environment& baseline, const Environment& candidate,
-                          Verdict& verdict) {
-  std::set<std::string> names;
-  for (const auto& [name, value] : baseline) names.insert(name);
-  for (const auto& [name, value] : candidate) names.insert(name);
-  for (const std::string& name : names) {
-    const auto value_in = [&](const Environment& env) {
-      return env.contains(name) ? env.at(name) : "unset";
-    };
-    if (value_in(baseline) == value_in(candidate)) continue;
-    verdict.differences.push_back({"env." + name, value_in(baseline), value_in(candidate), true});
-  }
+// How ranks reach each other is part of the placement. Any other variable may change the work.
+bool only_concerns_communication(const std::string& setting_name) {
+  static const RE2 communication(
+      R"(env\.((NCCL|RCCL|CCL|FI|OFI|AWS_OFI|EFA|UCX|UCC|GLOO|OMPI_MCA|PMIX_MCA|PRTE_MCA|I_MPI|)"
+      R"(MPICH|NVSHMEM|TORCH_NCCL|RDMAV|IBV|MLX5|SHARP|HCOLL)_.*|TP_SOCKET_IFNAME|MASTER_(ADDR|PORT)))");
+  return RE2::FullMatch(setting_name, communication);
 }
 
 void compare_jobs(const Settings& baseline, const Settings& candidate, Verdict& verdict,
@@ -88,16 +86,6 @@ void compare_jobs(const Settings& baseline, const Settings& candidate, Verdict& 
   verdict.differences.push_back(
       {name, baseline.at(name), candidate.at(name), allows(verdict.policy, name)});
   report_difference(verdict.differences.back(), verdict, findings);
-}
-
-void warn_of_unequal_lengths(const std::vector<Stretch>& runs, Findings& findings) {
-  std::set<std::size_t> lengths;
-  for (const Stretch& run : runs) lengths.insert(run.records().size());
-  if (lengths.size() < 2) return;
-  findings.warn(fmt::format(
-      "The runs differ in length, from {} to {} measured records. A longer run has more chance to "
-      "meet a checkpoint or a stall.",
-      *lengths.begin(), *lengths.rbegin()));
 }
 
 bool have_same_times(const Stretch& one, const Stretch& other) {
@@ -116,6 +104,22 @@ bool times_vary(const Stretch& run) {
     if (times.size() >= telling_count) return true;
   }
   return false;
+}
+
+void refuse_copies_across_sides(const std::vector<Stretch>& runs, Findings& findings) {
+  for (const Stretch& run : runs) {
+    if (run.is_baseline() || !times_vary(run)) continue;
+    const auto original = std::ranges::find_if(runs, [&](const Stretch& other) {
+      return other.is_baseline() && have_same_times(other, run);
+    });
+    if (original == runs.end()) continue;
+    findings.add(Effect::bars_any_verdict,
+                 {code::not_comparable,
+                  fmt::format("The same run is on both sides: {} has the very times of {}.",
+                              run.name, original->name)},
+                 "Give each side the logs of its own runs.");
+    return;
+  }
 }
 
 void weigh_copies(const std::vector<Stretch>& runs, const Verdict& verdict, Findings& findings) {
@@ -152,23 +156,42 @@ void weigh_copies(const std::vector<Stretch>& runs, const Verdict& verdict, Find
 
 }  // namespace
 
-void guard_comparability(const PilotPlan& plan, const std::vector<Stretch>& stretches,
-                         Verdict& verdict, Findings& findings) {
-  // Whole runs, and only those that were measured: one that crashed at its start shows nothing.
-  std::vector<Stretch> runs;
-  for (const Stretch& stretch : stretches) {
-    if (stretch.empty()) continue;
-    if (runs.empty() || runs.back().run != stretch.run) runs.push_back(stretch);
-    runs.back().end = stretch.end;
+std::vector<Difference> differing_variables(const PilotPlan& plan) {
+  if (!plan.baseline) return {};
+  std::set<std::string> names;
+  for (const auto& [name, value] : plan.baseline->env) names.insert(name);
+  for (const auto& [name, value] : plan.candidate.env) names.insert(name);
+  std::vector<Difference> differences;
+  for (const std::string& name : names) {
+    const auto value_in = [&](const Placement& side) {
+      return side.env.contains(name) ? side.env.at(name) : "unset";
+    };
+    if (value_in(*plan.baseline) == value_in(plan.candidate)) continue;
+    const std::string key = variable_prefix + name;
+    differences.push_back({key, value_in(*plan.baseline), value_in(plan.candidate),
+                           only_concerns_communication(key) || allows(plan.policy, key)});
   }
+  return differences;
+}
+
+void guard_comparability(const PilotPlan& plan, const std::vector<Stretch>& compared,
+                         Verdict& verdict, Findings& findings) {
+  // One that crashed at its start shows nothing.
+  std::vector<Stretch> runs = compared;
+  std::erase_if(runs, [](const Stretch& run) { return run.empty(); });
   // Another job comes first, since it explains the other differences.
   if (plan.baseline)
     compare_jobs(plan.baseline->settings, plan.candidate.settings, verdict, findings);
   for (const std::string& name : guarded_settings()) {
     compare_setting(name, plan, runs, verdict, findings);
   }
-  if (plan.baseline) declare_environments(plan.baseline->env, plan.candidate.env, verdict);
-  warn_of_unequal_lengths(runs, findings);
+  for (const Difference& difference : differing_variables(plan)) {
+    verdict.differences.push_back(difference);
+    if (only_concerns_communication(difference.setting)) continue;
+    verdict.differs.push_back(difference.setting);
+    report_difference(difference, verdict, findings);
+  }
+  refuse_copies_across_sides(runs, findings);
   weigh_copies(runs, verdict, findings);
 }
 

@@ -22,11 +22,27 @@ constexpr const char* work_unknown = "work-unknown";
 constexpr const char* gate = "gate";
 constexpr const char* drill = "drill";
 constexpr const char* drill_not_run = "drill-not-run";
+constexpr const char* unfinished = "unfinished";
+constexpr const char* unhealthy_baseline = "unhealthy-baseline";
+constexpr const char* suspect_host = "suspect-host";
+constexpr const char* wrong_sums = "wrong-sums";
+constexpr const char* link_unused = "link-unused";
 }  // namespace code
+
+// What a verdict lists as unchecked, besides settings.
+namespace unchecked {
+constexpr const char* planned_end = "planned_end";
+constexpr const char* link_use = "link_use";
+constexpr const char* slow_hosts = "slow_hosts";
+constexpr const char* checkpoint_time = "checkpoint_time";
+constexpr const char* p95 = "p95";
+}  // namespace unchecked
 
 // What a finding does to the verdict. The strongest one decides.
 enum class Effect {
   none,
+  // It is among the reasons, even those of an accept.
+  is_told,
   bars_accept,
   threshold_rejects,
   bars_thresholds,

@@ -9,11 +9,16 @@
 #include "core/text.h"
 #include "verdict/comparability.h"
 #include "verdict/drill_rule.h"
+#include "verdict/equal_windows.h"
 #include "verdict/failures.h"
-#include "verdict/imported_faults.h"
+#include "verdict/host_doubts.h"
+#include "verdict/pace.h"
+#include "verdict/run_end.h"
 #include "verdict/sufficiency.h"
 #include "verdict/summary.h"
 #include "verdict/thresholds.h"
+#include "verdict/warmup.h"
+#include "verdict/window_guard.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -21,7 +26,7 @@ namespace {
 Outcome outcome_of(const Findings& findings, Effect Finding::*effect) {
   Effect strongest = Effect::none;
   for (const Finding& finding : findings.all) strongest = std::max(strongest, finding.*effect);
-  if (strongest == Effect::none) return Outcome::accept;
+  if (strongest <= Effect::is_told) return Outcome::accept;
   const bool rejects =
       strongest == Effect::threshold_rejects || strongest == Effect::failure_rejects;
   return rejects ? Outcome::reject : Outcome::inconclusive;
@@ -73,12 +78,40 @@ MeasuredSize measured_size(const Placement& candidate, const std::vector<Stretch
   return size;
 }
 
+// The rule of three: had failures come more often, 95% of such trials would have met one.
+std::optional<double> missed_failure_interval_s(const std::vector<Stretch>& runs) {
+  double stepped_s = 0;
+  for (const Stretch& run : runs) {
+    if (run.is_baseline()) continue;
+    if (!run.failures.empty()) return std::nullopt;
+    const StepLog& log = run.run->log;
+    stepped_s += lap_over(log.records, 0, log.records.size(), true).time_s;
+  }
+  return std::isnormal(stepped_s) ? std::optional(stepped_s / 3) : std::nullopt;
+}
+
+void warn_of_slow_starts(const std::vector<Stretch>& runs, Findings& findings) {
+  for (const Stretch& run : runs) {
+    const std::size_t own = own_warmup(run.run->log);
+    if (own <= run.warmup) continue;
+    findings.warn(fmt::format(
+        "{} is slow for its first {} records, far longer than a warm-up that the baseline shares, "
+        "so that counts against it. If it is warm-up, pass --warmup {}.",
+        run.name, own, own));
+    return;
+  }
+}
+
 }  // namespace
 
 Verdict judge(const Evidence& evidence) {
   const PilotPlan& plan = evidence.plan;
-  const std::vector<Stretch> stretches = stretches_of(evidence);
-  Verdict verdict{.measured_at = measured_size(plan.candidate, stretches), .policy = plan.policy};
+  const std::vector<Stretch> runs = compared_runs(evidence);
+  const std::vector<Stretch> stretches = repetitions_in(runs, plan.policy);
+  Verdict verdict{.window = describe_windows(runs, plan.finds_warmup),
+                  .missed_failure_interval_s = missed_failure_interval_s(runs),
+                  .measured_at = measured_size(plan.candidate, stretches),
+                  .policy = plan.policy};
   if (plan.baseline) verdict.baseline.emplace();
 
   Findings findings;
@@ -91,7 +124,7 @@ Verdict judge(const Evidence& evidence) {
   for (const JobRun& run : evidence.runs) {
     for (const std::string& warning : run.log.warnings) findings.warn(warning);
   }
-  for (const std::string& fault : imported_faults(evidence.imported)) findings.warn(fault);
+  if (plan.finds_warmup) warn_of_slow_starts(runs, findings);
   if (plan.policy.windows > 1) {
     findings.warn(
         "Windows of one run share its hosts, its network paths and its hour. They cannot show how "
@@ -101,7 +134,9 @@ Verdict judge(const Evidence& evidence) {
   summarise_runs(stretches, verdict, findings);
   const Look look = look_at(plan.looks, verdict);
   verdict.confidence = look.confidence;
-  guard_comparability(plan, stretches, verdict, findings);
+  weigh_hosts(evidence, verdict, findings);
+  weigh_unknown_ends(runs, verdict, findings);
+  guard_comparability(plan, runs, verdict, findings);
   weigh_failures(stretches, verdict, findings);
   if (evidence.runs.empty() && !evidence.imported.empty()) {
     findings.add(Effect::bars_any_verdict,
@@ -113,16 +148,20 @@ Verdict judge(const Evidence& evidence) {
     check_sufficiency(look, verdict, findings);
   }
   apply_thresholds(look, verdict, findings);
+  guard_windows(runs, look, verdict, findings);
+  if (verdict.throughput_ratio && !verdict.p95_ratio)
+    verdict.unchecked.emplace_back(unchecked::p95);
   weigh_drills(evidence, findings);
   conclude(std::move(findings), verdict);
   return verdict;
 }
 
 bool more_runs_could_decide(const Verdict& verdict) {
-  // The drill comes after the runs, and is no reason for more of them, or for fewer.
+  // Neither the drill, which comes later, nor a suspect is a reason for more runs, or for fewer.
   std::vector<Reason> reasons = verdict.reasons;
   std::erase_if(reasons, [](const Reason& reason) {
-    return reason.code == code::drill || reason.code == code::drill_not_run;
+    return reason.code == code::drill || reason.code == code::drill_not_run ||
+           reason.code == code::suspect_host;
   });
   return verdict.verdict == Outcome::inconclusive && !reasons.empty() &&
          std::ranges::all_of(reasons, [](const Reason& reason) {

@@ -12,8 +12,9 @@ Look look_at(const std::vector<int>& looks, const Verdict& verdict) {
   std::size_t index = 0;
   while (index + 1 < looks.size() && runs_at(index + 1) <= std::min(baseline, candidate)) ++index;
 
-  const double later_risk = std::min(0.01, 0.02 / static_cast<double>(looks.size() - 1));
-  Look look{.confidence = index == 0 ? 0.97 : 1 - later_risk};
+  // Two looks at 97% are Pocock's bounds for 5%. With more, the later ones share what is left.
+  const double later_risk = 0.02 / static_cast<double>(looks.size() - 1);
+  Look look{.confidence = index == 0 || looks.size() == 2 ? 0.97 : 1 - later_risk};
   if (index + 1 < looks.size()) {
     look.next = runs_at(index + 1);
     look.between = std::max(baseline, candidate) > runs_at(index);

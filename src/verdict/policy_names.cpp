@@ -1,6 +1,7 @@
 #include "verdict/policy_names.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -24,11 +25,16 @@ std::string allowance_name(std::string_view typed) {
   std::vector<std::string> valid = guarded_settings();
   valid.insert(valid.end(), {allow_unknown_p95, allow_missing_clock, allow_other_job});
   if (std::ranges::find(valid, name) != valid.end()) return name;
+  static const RE2 variable(R"(env\.(\S+)|([A-Z][A-Z0-9_]*))");
+  if (std::string prefixed, bare;
+      RE2::FullMatch(std::string(trim(typed)), variable, &prefixed, &bare)) {
+    return variable_prefix + prefixed + bare;
+  }
   const std::optional<std::string> meant = closest(name, valid);
   throw bad_input(
       {}, in_quotes(typed) + " is not something that can be allowed",
-      fmt::format("{}use one of {}", meant ? "did you mean " + *meant + "? If not, " : "",
-                  join(valid, ", ")));
+      fmt::format("{}use one of {}, or env.NAME for a variable",
+                  meant ? "did you mean " + *meant + "? If not, " : "", join(valid, ", ")));
 }
 
 bool allows(const Policy& policy, std::string_view name) {

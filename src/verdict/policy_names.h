@@ -16,11 +16,14 @@ constexpr const char* allow_missing_clock = "clock";
 // Also the placements' setting that says how the jobs of two pilots differ.
 constexpr const char* allow_other_job = "job";
 
+// Before the name of a variable of the placements' environment.
+constexpr const char* variable_prefix = "env.";
+
 // The settings that the comparability guard compares.
 const std::vector<std::string>& guarded_settings();
 
-// "Global-Batch" gives "global_batch". Throws a bad-input Error, without a place, that lists the
-// valid names.
+// "Global-Batch" gives "global_batch", and "GRAD_ACCUM" gives "env.GRAD_ACCUM". Throws a bad-input
+// Error, without a place, that lists the valid names.
 std::string allowance_name(std::string_view typed);
 
 bool allows(const Policy& policy, std::string_view name);

@@ -5,28 +5,46 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "verdict/equal_windows.h"
 #include "verdict/policy_names.h"
+#include "verdict/run_end.h"
+#include "verdict/warmup.h"
 
 namespace shakedown::verdict {
 
-std::vector<Stretch> stretches_of(const Evidence& evidence) {
+std::vector<Stretch> compared_runs(const Evidence& evidence) {
   const PilotPlan& plan = evidence.plan;
-  const auto windows = static_cast<std::size_t>(std::max(plan.policy.windows, 1));
-  std::vector<Stretch> stretches;
+  const Warmup warmup(evidence);
+  std::vector<Stretch> runs;
   for (const JobRun& run : evidence.runs) {
     const bool is_baseline = run.placement == baseline_name;
     if (is_baseline && !plan.baseline) continue;
-    const std::size_t begin = std::min(run.warmup_records, run.log.records.size());
-    const std::size_t length = run.log.records.size() - begin;
-    const std::string name = run.log.source.empty() ? run_key(run) : run.log.source;
+    const std::size_t begin = warmup.of(run);
+    runs.push_back({.run = &run,
+                    .placement = is_baseline ? &*plan.baseline : &plan.candidate,
+                    .name = run.log.source.empty() ? run_key(run) : run.log.source,
+                    .begin = begin,
+                    .end = run.log.records.size(),
+                    .warmup = begin,
+                    .failures = failures_of(run, evidence.runs)});
+  }
+  if (plan.baseline) cut_to_equal_windows(runs);
+  return runs;
+}
+
+std::vector<Stretch> repetitions_in(const std::vector<Stretch>& runs, const Policy& policy) {
+  if (policy.windows < 2) return runs;
+  const auto windows = static_cast<std::size_t>(policy.windows);
+  std::vector<Stretch> stretches;
+  for (const Stretch& run : runs) {
+    const std::size_t length = run.records().size();
     for (std::size_t window = 0; window < windows; ++window) {
-      stretches.push_back(
-          {.run = &run,
-           .placement = is_baseline ? &*plan.baseline : &plan.candidate,
-           .name = windows == 1 ? name : fmt::format("{} (window {})", name, window + 1),
-           .begin = begin + length * window / windows,
-           .end = begin + length * (window + 1) / windows,
-           .first = window == 0});
+      Stretch& part = stretches.emplace_back(run);
+      part.name = fmt::format("{} (window {})", run.name, window + 1);
+      part.begin = run.begin + length * window / windows;
+      part.end = run.begin + length * (window + 1) / windows;
+      part.first = window == 0;
+      if (!part.first) part.failures.clear();
     }
   }
   return stretches;

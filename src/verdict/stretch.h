@@ -8,7 +8,7 @@
 
 namespace shakedown::verdict {
 
-// What counts as one repetition: a run after its warm-up, or one window of that.
+// What counts as one repetition: the compared part of a run, or one window of that.
 // It points into the evidence that it was made from.
 struct Stretch {
   const JobRun* run = nullptr;
@@ -20,15 +20,22 @@ struct Stretch {
   std::size_t end = 0;
   // The first stretch of a run also answers for the warm-up and for the run's failures.
   bool first = true;
+  // The records that the run's warm-up took.
+  std::size_t warmup = 0;
+  std::vector<Failure> failures;
 
   std::span<const StepRecord> records() const {
     return std::span(run->log.records).subspan(begin, end - begin);
   }
   bool empty() const { return begin == end; }
+  bool is_sound() const { return !empty() && failures.empty(); }
   bool is_baseline() const { return run->placement == baseline_name; }
 };
 
-std::vector<Stretch> stretches_of(const Evidence& evidence);
+// One stretch a run: after its warm-up, and cut to the window that the runs share.
+std::vector<Stretch> compared_runs(const Evidence& evidence);
+// The runs themselves, or the windows into which the policy splits them.
+std::vector<Stretch> repetitions_in(const std::vector<Stretch>& runs, const Policy& policy);
 
 // A setting that is a positive number, from the run's log or else from the recipe.
 std::optional<double> numeric_setting(const Stretch& stretch, const std::string& name);

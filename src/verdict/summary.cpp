@@ -31,19 +31,11 @@ std::optional<Distribution> step_times_of(const Stretch& stretch) {
   return times;
 }
 
-std::vector<Failure> failures_of(const StepLog& log) {
-  if (!log.failures.empty()) return log.failures;
-  for (const StepRecord& record : log.records) {
-    if (record.failed > 0) return {{"nan-loss", fmt::format("step {} failed", record.step)}};
-    if (record.retried > 0) return {{"restart", fmt::format("step {} ran again", record.step)}};
-  }
-  return {};
-}
-
 RunSummary summary_without_rates(const Stretch& stretch, const Policy& policy) {
   RunSummary run;
   run.source = stretch.name;
   run.records = stretch.records().size();
+  run.warmup_records = stretch.warmup;
   run.step_time_s = step_times_of(stretch);
   const StepLog& log = stretch.run->log;
   for (std::size_t index = stretch.first ? 0 : stretch.begin; index < stretch.end; ++index) {
@@ -51,10 +43,8 @@ RunSummary summary_without_rates(const Stretch& stretch, const Policy& policy) {
     run.skipped_steps += log.records[index].skipped;
     run.retried_steps += log.records[index].retried;
   }
-  if (stretch.first) {
-    run.skipped_steps += log.skipped_outside_records;
-    run.failures = failures_of(log);
-  }
+  if (stretch.first) run.skipped_steps += log.skipped_outside_records;
+  run.failures = stretch.failures;
   if (run.failures.empty()) return run;
   const auto explained = policy.explanations.find(run_key(*stretch.run));
   if (explained != policy.explanations.end() && !trim(explained->second).empty()) {

@@ -91,27 +91,22 @@ void weigh_threshold(const Threshold& threshold, const Look& look, Findings& fin
   const std::optional<double> best = threshold.best();
   const std::optional<double> worst = threshold.worst();
   const bool surely_misses = best && threshold.fails(*best);
-  const bool surely_worse = best && threshold.unit == nullptr && threshold.worse(*best, 1);
-  const bool rejects = most_miss && median_misses && !look.between &&
-                       (surely_misses || (surely_worse && !look.next));
+  const bool rejects = most_miss && surely_misses && !look.between;
   const std::string more_runs =
       look.next ? fmt::format("Go on to {} runs a side.", *look.next)
                 : "Compare again with more runs a side, or with longer ones, to narrow the bounds.";
 
   if (most_miss || median_misses) {
-    std::string text = fmt::format("{} It missed that in {} of {}.", state_threshold(threshold),
-                                   misses, counted(threshold.runs.size(), "run"));
-    if (rejects && !surely_misses) {
-      text += " It is worse than the baseline, but its interval, " + state_interval(threshold) +
-              ", still reaches the policy.";
-    }
+    const std::string text =
+        fmt::format("{} It missed that in {} of {}.", state_threshold(threshold), misses,
+                    counted(threshold.runs.size(), "run"));
     findings.all.push_back(
         {{threshold.code, text},
          rejects ? Effect::threshold_rejects : Effect::bars_accept,
          most_miss && median_misses ? Effect::threshold_rejects : Effect::bars_accept,
          best ? more_runs : ""});
   }
-  if (!rejects && !surely_misses && worst && threshold.fails(*worst)) {
+  if (!surely_misses && worst && threshold.fails(*worst)) {
     const std::string text = fmt::format(
         "The runs vary too much to settle the {}: it lies {} {}, and the limit is {}.",
         threshold.subject, state_interval(threshold),

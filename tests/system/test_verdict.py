@@ -86,6 +86,22 @@ def test_copies_of_one_run_give_no_interval(tmp_path):
     assert "Without its copies the candidate has 1 run" in result["reasons"][0]["text"]
 
 
+def test_the_same_runs_on_both_sides_are_refused(tmp_path):
+    logs = side(tmp_path, "baseline", 1)
+    for again in (logs[1:], [tmp_path]):
+        refusal = shakedown("verdict", *logs, "--candidate", *again, expect=2).stderr
+        assert "for the baseline and for the candidate" in refusal
+
+
+def test_the_warm_up_is_found_unless_it_is_given(tmp_path):
+    logs = side(tmp_path, "baseline", 1) + side(tmp_path, "candidate", 1.08)
+    for log in tmp_path.glob("*.csv"):
+        log.write_text(log.read_text().replace("\n1,1.", "\n1,91."))
+    text = " ".join(shakedown("verdict", *logs, expect=1).stdout.split())
+    assert "59 records a run, after dropping a warm-up of 1 record" in text
+    assert answer("verdict", *logs, "--warmup", 0)["candidate"]["runs"][0]["records"] == 60
+
+
 def test_common_slips_are_named(tmp_path):
     logs = side(tmp_path, "baseline", 1) + side(tmp_path, "candidate", 1)
     assert "--baseline" in shakedown("verdict", logs[1], logs[-1], expect=2).stderr

@@ -88,6 +88,7 @@ Reply answer_verdict(const Arguments& arguments) {
   if (arguments.has("--warmup")) {
     const auto records = static_cast<std::size_t>(arguments.integer("--warmup", 0, 1'000'000'000));
     for (JobRun& run : evidence.runs) run.warmup_records = records;
+    evidence.plan.finds_warmup = false;
   }
   apply_policy_options(arguments, evidence);
 
@@ -118,7 +119,9 @@ Command verdict_command() {
        .value = "LOG",
        .help = "The same, for the side to be judged",
        .many = true},
-      {.name = "--warmup", .value = "N", .help = "Records to drop from the start of each log"},
+      {.name = "--warmup",
+       .value = "N",
+       .help = "Records to drop from the start of each log (default: found from the steps)"},
       {.name = "--pattern",
        .value = "RE",
        .help = "A regular expression with named groups, for a log of no known framework"},

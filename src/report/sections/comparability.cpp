@@ -19,7 +19,7 @@ Section comparability_section(const Evidence& evidence, const Verdict& verdict) 
   }
   if (!verdict.unchecked.empty()) {
     section.add(Paragraph{"Unchecked, because they could not be seen for every run: " +
-                          join(verdict.unchecked, ", ") + ". They may differ."});
+                          join(verdict.unchecked, ", ") + "."});
   }
   return section;
 }

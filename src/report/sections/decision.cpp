@@ -33,7 +33,8 @@ std::string rule_in_words(const Verdict& verdict) {
   if (verdict.policy.rule == "plain") {
     return "Medians over runs against the thresholds, without regard to the bounds. " + failures;
   }
-  std::string rule = "To accept, the bounds must meet every threshold. " + failures;
+  std::string rule =
+      "To accept, the bounds must meet every threshold; to reject, both must miss one. " + failures;
   if (verdict.plain_verdict == verdict.verdict) return rule;
   return fmt::format("{} The medians alone would say {}.", rule,
                      outcome_name(verdict.plain_verdict));
@@ -48,9 +49,15 @@ Section decision_section(const Evidence& evidence, const Verdict& verdict) {
   }
   Table facts;
   for (const Reason& reason : verdict.reasons) {
+    if (names_a_host(reason)) continue;
     facts.rows.push_back({facts.rows.empty() ? "Why" : "", reason.text});
   }
   if (const auto next = next_step_of(evidence, verdict)) facts.rows.push_back({"Next step", *next});
+  if (!verdict.unchecked.empty() && !evidence.runs.empty()) {
+    facts.rows.push_back({"Unchecked", join(verdict.unchecked, ", ")});
+  }
+  if (const auto rare = missed_failures(verdict)) facts.rows.push_back({"Could miss", *rare});
+  if (verdict.window) facts.rows.push_back({"Compared", *verdict.window});
   facts.rows.push_back({"Size", measured_size(evidence, verdict)});
   if (const auto links = zone_links(evidence); !links.empty()) {
     facts.rows.push_back({"Zone link", join(links, "; ")});

@@ -6,6 +6,7 @@
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
+#include "verdict/warmup.h"
 
 namespace shakedown::report {
 namespace {
@@ -28,9 +29,8 @@ Plot step_distribution_plot(const std::vector<RangeChart::Row>& rows, bool logar
 }
 
 // Keeps the fastest and the slowest record of each stretch, so that no stall is lost.
-LineChart::Line step_line(const JobRun& run, std::size_t stretches) {
+LineChart::Line step_line(const JobRun& run, std::size_t first, std::size_t stretches) {
   const std::vector<StepRecord>& records = run.log.records;
-  const std::size_t first = std::min(run.warmup_records, records.size());
   const std::size_t length = (records.size() - first + stretches - 1) / stretches;
   LineChart::Line line{.series = series_of(run.placement)};
   for (std::size_t start = first; start < records.size(); start += length) {
@@ -50,7 +50,9 @@ LineChart::Line step_line(const JobRun& run, std::size_t stretches) {
   return line;
 }
 
-Plot step_course_plot(const std::vector<JobRun>& runs, bool logarithmic) {
+Plot step_course_plot(const Evidence& evidence, bool logarithmic) {
+  const std::vector<JobRun>& runs = evidence.runs;
+  const verdict::Warmup warmup(evidence);
   const std::size_t stretches = std::clamp<std::size_t>(most_step_points / 2 / runs.size(), 1, 200);
   LineChart chart{.x = {.label = "log record after warm-up"},
                   .y = {.label = logarithmic ? "step time (log scale)" : "step time",
@@ -59,8 +61,9 @@ Plot step_course_plot(const std::vector<JobRun>& runs, bool logarithmic) {
                   .dense = true};
   bool thinned = false;
   for (const JobRun& run : runs) {
-    chart.lines.push_back(step_line(run, stretches));
-    thinned |= chart.lines.back().points.size() + run.warmup_records < run.log.records.size();
+    const std::size_t first = warmup.of(run);
+    chart.lines.push_back(step_line(run, first, stretches));
+    thinned |= chart.lines.back().points.size() + first < run.log.records.size();
   }
   return {.title = "Step by step",
           .caption = thinned ? "One line a run, through the fastest and the slowest record of each "
@@ -95,7 +98,7 @@ Section step_times_section(const Evidence& evidence, const Verdict& verdict) {
   if (rows.empty() || evidence.runs.empty()) return section;
   const bool logarithmic = spans_decades(std::ranges::min(extremes), std::ranges::max(extremes));
   section.add(step_distribution_plot(rows, logarithmic));
-  section.add(step_course_plot(evidence.runs, logarithmic));
+  section.add(step_course_plot(evidence, logarithmic));
   section.add(FoldedTable{"Step times after warm-up, in figures", std::move(table)});
   return section;
 }

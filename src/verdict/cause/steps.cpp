@@ -47,7 +47,7 @@ double share_of_target(const Verdict& verdict) {
 
 std::optional<StepShape> step_shape(const Evidence& evidence, const std::string& placement) {
   std::vector<StepShape> shapes;
-  for (const Stretch& stretch : stretches_of(evidence)) {
+  for (const Stretch& stretch : repetitions_in(compared_runs(evidence), evidence.plan.policy)) {
     if (stretch.run->placement == placement && !stretch.empty()) {
       shapes.push_back(shape_of_stretch(stretch));
     }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "records/signals.h"
+#include "verdict/warmup.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -40,7 +41,8 @@ std::vector<TimedStep> timed_steps(const Evidence& evidence, const MonitorLog& l
   if (run == evidence.runs.end()) return {};
   const std::vector<double>& ends_s = log.step_ends_s;
   std::vector<TimedStep> steps;
-  for (auto i = run->warmup_records; i < std::min(ends_s.size(), run->log.records.size()); ++i) {
+  for (auto i = Warmup(evidence).of(*run); i < std::min(ends_s.size(), run->log.records.size());
+       ++i) {
     const StepRecord& record = run->log.records[i];
     const auto count = static_cast<double>(std::max<std::int64_t>(record.steps, 1));
     const double own_s = record.step_time_s * count;

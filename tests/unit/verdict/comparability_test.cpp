@@ -68,14 +68,27 @@ TEST(Comparability, ComparesTheDistributionOfTokensAndNotTheirOrder) {
   EXPECT_THAT(judge(evidence).differs, ElementsAre("sequence_length"));
 }
 
-TEST(Comparability, OnlyReportsADeclaredEnvironmentAndUnequalLengths) {
+TEST(Comparability, OnlyReportsAVariableOfCommunication) {
   Evidence evidence = equal_runs();
-  evidence.plan.candidate.env = {{"NCCL_NET", "Socket"}};
-  evidence.runs[0].log = steady_log(1, 90);
+  evidence.plan.candidate.env = {{"NCCL_NET", "Socket"}, {"FI_PROVIDER", "tcp"}};
   const Verdict judged = judge(evidence);
   EXPECT_EQ(judged.verdict, Outcome::accept);
-  EXPECT_EQ(judged.differences[0].setting, "env.NCCL_NET");
-  EXPECT_THAT(judged.warnings, Contains(HasSubstr("from 40 to 90")));
+  EXPECT_EQ(judged.differences[1].setting, "env.NCCL_NET");
+  EXPECT_THAT(judged.differs, IsEmpty());
+}
+
+TEST(Comparability, BlocksOnAnyOtherVariableUntilItIsAllowed) {
+  for (const std::string name : {"GRAD_ACCUM", "OMP_NUM_THREADS", "CUDA_VISIBLE_DEVICES"}) {
+    Evidence evidence = equal_runs();
+    evidence.plan.baseline->env = {{name, "2"}};
+    EXPECT_THAT(codes_of(judge(evidence)), ElementsAre("not-comparable"));
+    EXPECT_THAT(judge(evidence).differs, ElementsAre("env." + name));
+    EXPECT_THAT(*judge(evidence).next_step, HasSubstr("--allow env." + name));
+    for (const std::string& typed : {name, "env." + name}) {
+      evidence.plan.policy.allow = {typed};
+      EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
+    }
+  }
 }
 
 }  // namespace

@@ -44,10 +44,11 @@ TEST(Judge, IsInconclusiveWhereOnlyThePlainRuleAccepts) {
   EXPECT_THAT(judge(evidence).reasons, IsEmpty());
 }
 
-TEST(Judge, SaysWhenARejectedIntervalStillReachesThePolicy) {
+TEST(Judge, RejectsOnlyWhenTheWholeIntervalFails) {
   const Verdict judged = judge(steady_runs({1, 1.01, 0.99}, {1.06, 1.07, 1.05}));
-  EXPECT_EQ(judged.verdict, Outcome::reject);
-  EXPECT_THAT(judged.reasons[0].text, HasSubstr("still reaches the policy"));
+  EXPECT_EQ(judged.verdict, Outcome::inconclusive);
+  EXPECT_EQ(judged.plain_verdict, Outcome::reject);
+  EXPECT_EQ(judge(steady_runs({1, 1.01, 0.99}, {1.08, 1.09, 1.07})).verdict, Outcome::reject);
 }
 
 TEST(Judge, NeedsThreeRunsASideEvenForAClearLoss) {
@@ -159,6 +160,8 @@ TEST(Looks, DecideNothingBetweenTwoOfThem) {
   EXPECT_THAT(codes_of(judge(evidence)), Contains("too-few-repetitions"));
   evidence.runs = steady_runs({1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}).runs;
   EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
+  EXPECT_DOUBLE_EQ(judge(evidence).confidence, 0.97);
+  evidence.plan.looks = {3, 6, 12};
   EXPECT_DOUBLE_EQ(judge(evidence).confidence, 0.99);
 }
 

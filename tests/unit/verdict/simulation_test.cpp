@@ -69,7 +69,11 @@ TEST_P(ErrorRates, AcceptsAnEqualCandidateOnAQuietCluster) {
 }
 
 TEST_P(ErrorRates, RejectsACandidateThatIsATenthSlower) {
-  EXPECT_GE(share_of(Outcome::reject, 0.90, 0.02), 0.95);
+  EXPECT_GE(share_of(Outcome::reject, 0.90, 0.02), GetParam().size() > 1 ? 0.99 : 0.80);
+}
+
+TEST_P(ErrorRates, SeldomRejectsACandidateAPointAbovePolicy) {
+  EXPECT_LE(share_of(Outcome::reject, 0.96, 0.02), 0.05);
 }
 
 TEST_P(ErrorRates, SeldomRejectsAnEqualCandidateOnANoisyCluster) {

@@ -1,0 +1,275 @@
+#include "verdict/window_guard.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/distribution.h"
+#include "verdict/equal_windows.h"
+#include "verdict/interval.h"
+#include "verdict/pace.h"
+
+namespace shakedown::verdict {
+namespace {
+
+constexpr const char* run_the_same_steps =
+    "Run both sides over the same steps, with the same checkpoints and evaluations.";
+
+struct RunCourse {
+  const Stretch* run = nullptr;
+  Lap window;
+  // All after the warm-up.
+  Lap whole;
+  std::vector<Pause> pauses;
+
+  // Of the pauses from `begin` to `end`, counted from the shortest.
+  double paused_s(std::size_t begin, std::size_t end) const {
+    double total_s = 0;
+    for (std::size_t index = begin; index < std::min(end, pauses.size()); ++index) {
+      total_s += pauses[index].time_s;
+    }
+    return total_s;
+  }
+  double paused_s() const { return paused_s(0, pauses.size()); }
+  // What its throughput is multiplied by, had the window been that much shorter.
+  double gain_without(double time_s) const {
+    return time_s < window.time_s ? window.time_s / (window.time_s - time_s) : 1;
+  }
+  double steps_cut() const { return whole.steps - window.steps; }
+  // How much longer the steps that were cut off took than as many in the window.
+  double lost_outside_s() const {
+    return window.steps > 0 ? whole.time_s - whole.steps * window.time_s / window.steps : 0;
+  }
+};
+
+using SideCourses = std::vector<RunCourse>;
+// Gives the factor by which a run's throughput would differ in other windows.
+using Reweighing = std::function<double(const RunCourse&)>;
+
+template <typename Figure>
+double usual_figure(const SideCourses& side, const Figure& figure) {
+  std::vector<double> figures;
+  for (const RunCourse& course : side) {
+    if (course.run->is_sound()) figures.push_back(static_cast<double>(figure(course)));
+  }
+  return median_over_runs(figures).value_or(0);
+}
+
+std::size_t usual_pause_count(const SideCourses& side) {
+  return static_cast<std::size_t>(
+      usual_figure(side, [](const RunCourse& course) { return course.pauses.size(); }));
+}
+
+// Stalls come at any step; checkpoints and evaluations come at the same ones in every run.
+bool pauses_are_planned(const SideCourses& side) {
+  std::set<std::set<std::int64_t>> plans;
+  for (const RunCourse& course : side) {
+    std::set<std::int64_t> steps;
+    for (const Pause& pause : course.pauses) steps.insert(pause.step);
+    plans.insert(steps);
+  }
+  return plans.size() == 1 && side.size() > 1;
+}
+
+std::vector<double> reweighed_rates(const SideSummary& summary, const SideCourses& side,
+                                    const Reweighing& factor) {
+  std::vector<double> rates;
+  for (std::size_t index = 0; index < summary.runs.size(); ++index) {
+    const std::optional<double>& rate = summary.runs[index].throughput_per_s;
+    const RunCourse& course = side[index * side.size() / summary.runs.size()];
+    if (rate) rates.push_back(*rate * (factor ? factor(course) : 1));
+  }
+  return rates;
+}
+
+class WindowGuard {
+ public:
+  WindowGuard(const std::vector<Stretch>& runs, const Look& look, const SideSummary& baseline,
+              const Verdict& verdict, Findings& findings)
+      : look_(look),
+        baseline_summary_(baseline),
+        verdict_(verdict),
+        findings_(findings),
+        same_steps_(cover_the_same_steps(runs)) {
+    const bool by_wall = verdict.candidate.runs.front().time_basis == "wall";
+    for (const Stretch& run : runs) {
+      const std::vector<StepRecord>& records = run.run->log.records;
+      (run.is_baseline() ? baseline_ : candidate_)
+          .push_back({&run, lap_over(records, run.begin, run.end, by_wall),
+                      lap_over(records, run.warmup, records.size(), by_wall),
+                      pauses_in(records, run.begin, run.end, by_wall)});
+    }
+  }
+
+  // A much slower side takes far fewer steps in the same time, and that is a finding in itself.
+  void weigh_lengths() const {
+    const auto steps = [](const RunCourse& course) {
+      const std::vector<StepRecord>& records = course.run->run->log.records;
+      return course.whole.steps + lap_over(records, 0, course.run->warmup, false).steps;
+    };
+    const auto time = [](const RunCourse& course) { return course.whole.time_s; };
+    const auto is_dwarfed = [&](const SideCourses& side, const SideCourses& other) {
+      return usual_figure(side, steps) > 0 &&
+             20 * usual_figure(side, steps) < usual_figure(other, steps) &&
+             2 * usual_figure(side, time) < usual_figure(other, time);
+    };
+    if (!is_dwarfed(baseline_, candidate_) && !is_dwarfed(candidate_, baseline_)) return;
+    findings_.add(Effect::bars_thresholds,
+                  {code::not_comparable,
+                   fmt::format("The baseline's runs have {:.0f} steps and the candidate's {:.0f}. "
+                               "Runs under a twentieth as long as the others meet too little of "
+                               "what those meet.",
+                               usual_figure(baseline_, steps), usual_figure(candidate_, steps))},
+                  run_the_same_steps);
+  }
+
+  // At other steps even equally many pauses may be of other kinds, so the baseline's count for no
+  // more time than the candidate's.
+  void weigh_baseline_pauses() const {
+    const std::size_t matched = usual_pause_count(candidate_);
+    const double matched_s =
+        usual_figure(candidate_, [](const RunCourse& course) { return course.paused_s(); });
+    const Reweighing without_unmatched = [&](const RunCourse& course) {
+      const double kept_s = course.paused_s(0, matched);
+      return course.gain_without(course.paused_s() -
+                                 (same_steps_ ? kept_s : std::min(kept_s, matched_s)));
+    };
+    doubt_accept(ratio_with(without_unmatched, {}),
+                 pause_counts() + " Without those that the candidate's do not match");
+  }
+
+  // Over the same steps, pauses that the baseline lacks altogether are slow checkpoints or stalls.
+  // Elsewhere a window may hold one checkpoint and one evaluation more, by where it starts.
+  void weigh_candidate_pauses() const {
+    const std::size_t matched = usual_pause_count(baseline_);
+    if (same_steps_ && (matched == 0 || !pauses_are_planned(candidate_))) return;
+    const Reweighing without_unmatched = [&](const RunCourse& course) {
+      const std::size_t count = course.pauses.size();
+      const std::size_t excess = count - std::min(count, matched);
+      return course.gain_without(
+          same_steps_ ? course.paused_s(0, excess)
+                      : course.paused_s(count - std::min<std::size_t>(excess, 2), count));
+    };
+    doubt_reject(ratio_with({}, without_unmatched),
+                 pause_counts() + " Without those that the baseline's do not match");
+  }
+
+  // What was cut off may hold one pause as long as the baseline's, and what the baseline lost
+  // there.
+  void weigh_what_was_cut() const {
+    double longest_s = 0;
+    Lap lost;
+    for (const RunCourse& course : baseline_) {
+      if (!course.pauses.empty()) longest_s = std::max(longest_s, course.pauses.back().time_s);
+      lost.steps += course.steps_cut();
+      lost.time_s += course.lost_outside_s();
+    }
+    const double usual_loss_s = std::max(lost.time_s, 0.0) / std::max(lost.steps, 1.0);
+    const Reweighing with_the_rest = [&](const RunCourse& course) {
+      const double lost_s = course.lost_outside_s() - longest_s - usual_loss_s * course.steps_cut();
+      return lost_s > 0 && lost_s < course.whole.time_s ? 1 - lost_s / course.whole.time_s : 1;
+    };
+    doubt_accept(ratio_with({}, with_the_rest),
+                 "The candidate is slower in the steps that were left out for equal windows. With "
+                 "them");
+  }
+
+  void weigh_p95_of_what_was_cut() const {
+    const double limit = verdict_.policy.max_p95_ratio;
+    if (!verdict_.p95_ratio || verdict_.p95_ratio->value > limit) return;
+    const auto whole_p95_s = [](const RunCourse& course) {
+      const std::vector<StepRecord>& records = course.run->run->log.records;
+      std::vector<double> times_s;
+      for (std::size_t index = course.run->warmup; index < records.size(); ++index) {
+        times_s.push_back(records[index].step_time_s);
+      }
+      return distribution_of(times_s).value_or(Distribution{}).p95.value_or(0);
+    };
+    if (usual_figure(candidate_, std::mem_fn(&RunCourse::steps_cut)) == 0) return;
+    const double ratio =
+        usual_figure(candidate_, whole_p95_s) / usual_figure(baseline_, whole_p95_s);
+    if (!(ratio > limit)) return;
+    findings_.add(Effect::bars_accept,
+                  {code::not_comparable,
+                   fmt::format("With the steps that were left out for equal windows, the "
+                               "candidate's p95 step time is {:.1f}% of the baseline's.",
+                               100 * ratio)},
+                  run_the_same_steps);
+  }
+
+  bool leaves_pauses_unchecked() const {
+    return !same_steps_ &&
+           (usual_pause_count(baseline_) > 0) != (usual_pause_count(candidate_) > 0);
+  }
+
+ private:
+  std::optional<Estimate> ratio_with(const Reweighing& baseline,
+                                     const Reweighing& candidate) const {
+    return estimate_ratio(reweighed_rates(baseline_summary_, baseline_, baseline),
+                          reweighed_rates(verdict_.candidate, candidate_, candidate),
+                          look_.confidence);
+  }
+
+  std::string pause_counts() const {
+    return fmt::format(
+        "Pauses, as for checkpoints or evaluations: {} in the baseline's windows and {} in the "
+        "candidate's.",
+        usual_pause_count(baseline_), usual_pause_count(candidate_));
+  }
+
+  bool lie_apart(const std::optional<double>& passing, const std::optional<double>& failing) const {
+    const double limit = verdict_.policy.min_throughput_ratio * (1 - 1e-9);
+    return passing && failing && *passing >= limit && *failing < limit;
+  }
+
+  void doubt_accept(const std::optional<Estimate>& worse, const std::string& how) const {
+    const std::optional<Estimate>& ratio = verdict_.throughput_ratio;
+    if (!worse || !ratio) return;
+    add_doubt(Effect::bars_accept, lie_apart(ratio->low, worse->low),
+              lie_apart(ratio->value, worse->value), how, *worse);
+  }
+
+  void doubt_reject(const std::optional<Estimate>& better, const std::string& how) const {
+    const std::optional<Estimate>& ratio = verdict_.throughput_ratio;
+    if (!better || !ratio) return;
+    add_doubt(Effect::bars_thresholds, lie_apart(better->high, ratio->high),
+              lie_apart(better->value, ratio->value), how, *better);
+  }
+
+  void add_doubt(Effect effect, bool by_interval, bool by_plain_rule, const std::string& how,
+                 const Estimate& other) const {
+    findings_.all.push_back({{code::not_comparable,
+                              fmt::format("{}, the throughput ratio is {:.3f}.", how, other.value)},
+                             by_interval ? effect : Effect::none,
+                             by_plain_rule ? effect : Effect::none,
+                             run_the_same_steps});
+  }
+
+  const Look& look_;
+  const SideSummary& baseline_summary_;
+  const Verdict& verdict_;
+  Findings& findings_;
+  bool same_steps_;
+  SideCourses baseline_;
+  SideCourses candidate_;
+};
+
+}  // namespace
+
+void guard_windows(const std::vector<Stretch>& runs, const Look& look, Verdict& verdict,
+                   Findings& findings) {
+  if (!verdict.baseline || !verdict.throughput_ratio) return;
+  const WindowGuard guard(runs, look, *verdict.baseline, verdict, findings);
+  guard.weigh_lengths();
+  guard.weigh_baseline_pauses();
+  guard.weigh_candidate_pauses();
+  guard.weigh_what_was_cut();
+  guard.weigh_p95_of_what_was_cut();
+  if (guard.leaves_pauses_unchecked()) verdict.unchecked.emplace_back(unchecked::checkpoint_time);
+}
+
+}  // namespace shakedown::verdict
