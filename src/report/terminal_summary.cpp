@@ -14,8 +14,8 @@
 namespace shakedown::report {
 namespace {
 
-// Of a screen of 24, two are left for the report's path.
-constexpr std::size_t summary_lines = 22;
+// Of a screen of 24, one is left for the report's path.
+constexpr std::size_t summary_lines = 23;
 constexpr std::size_t fewest_note_lines = 6;
 constexpr std::size_t narrow_screen = 80;
 constexpr std::size_t wide_screen = 100;
@@ -81,10 +81,13 @@ std::vector<SummaryNote> summary_notes(const Evidence& evidence, const Verdict& 
     differences.push_back(difference.setting + (difference.allowed ? " (allowed)" : ""));
   }
   if (!differences.empty()) notes.push_back({"Differs", join(differences, ", ")});
+  // The user knows of a warm-up that they gave.
+  if (verdict.window && (evidence.plan.finds_warmup || contains(*verdict.window, "left out"))) {
+    notes.push_back({"Compared", *verdict.window});
+  }
   const char* label = "Link";
   for (const std::string& link : zone_links(evidence))
     notes.push_back({std::exchange(label, ""), link});
-  if (verdict.window) notes.push_back({"Compared", *verdict.window});
   return notes;
 }
 
@@ -120,6 +123,7 @@ std::string notes_text(const std::vector<SummaryNote>& notes, std::size_t width,
 }
 
 // Widens, then shortens the longest notes, then leaves out the last of the unlabelled ones.
+// Labelled notes go last.
 std::string fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
   std::string text = notes_text(notes, narrow_screen, summary_lines);
   if (line_count(text) <= room) return text;
@@ -129,7 +133,15 @@ std::string fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
   while (line_count(notes_text(notes, wide_screen, 1)) >= room) {
     const auto reason = std::find_if(notes.rbegin(), notes.rend(),
                                      [](const SummaryNote& note) { return note.label.empty(); });
-    notes.erase(reason == notes.rend() ? notes.end() - 1 : reason.base() - 1);
+    const auto longer = std::find_if(notes.rbegin(), notes.rend(),
+                                     [](const SummaryNote& note) { return note.least_lines == 2; });
+    if (reason != notes.rend()) {
+      notes.erase(reason.base() - 1);
+    } else if (longer != notes.rend()) {
+      longer->least_lines = 1;
+    } else {
+      notes.pop_back();
+    }
   }
   for (std::size_t most = room; most > 0 && line_count(text) >= room; --most) {
     text = notes_text(notes, wide_screen, most);
