@@ -90,7 +90,7 @@ constexpr std::string_view proposed_recipe_form = R"(# {summary}.
 {per:<28}# start the command once a "slot" (the default), "host" or "job"
 # directory = "."           # where it starts on the hosts
 # scratch = "/fsx/pilot"    # each run gets a fresh folder here, as {{scratch}}
-warmup = 5                  # steps, or a time such as "10min"
+# warmup = 5                # steps, or a time such as "10min"; by default found from the steps
 measure = 100               # then the job is ended
 # budget = "10h"            # allows more runs where three cannot decide
 {replay}

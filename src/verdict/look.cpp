@@ -12,9 +12,10 @@ Look look_at(const std::vector<int>& looks, const Verdict& verdict) {
   std::size_t index = 0;
   while (index + 1 < looks.size() && runs_at(index + 1) <= std::min(baseline, candidate)) ++index;
 
-  // Two looks at 97% are Pocock's bounds for 5%. With more, the later ones share what is left.
-  const double later_risk = 0.02 / static_cast<double>(looks.size() - 1);
-  Look look{.confidence = index == 0 || looks.size() == 2 ? 0.97 : 1 - later_risk};
+  // A second look shares half of its runs with the first, so two risks of 3% and 3.5% make 4.8%.
+  const double later_risk =
+      looks.size() == 2 ? 0.035 : 0.02 / static_cast<double>(looks.size() - 1);
+  Look look{.confidence = index == 0 ? 0.97 : 1 - later_risk};
   if (index + 1 < looks.size()) {
     look.next = runs_at(index + 1);
     look.between = std::max(baseline, candidate) > runs_at(index);

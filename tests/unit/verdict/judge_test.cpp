@@ -160,7 +160,7 @@ TEST(Looks, DecideNothingBetweenTwoOfThem) {
   EXPECT_THAT(codes_of(judge(evidence)), Contains("too-few-repetitions"));
   evidence.runs = steady_runs({1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1}).runs;
   EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
-  EXPECT_DOUBLE_EQ(judge(evidence).confidence, 0.97);
+  EXPECT_DOUBLE_EQ(judge(evidence).confidence, 0.965);
   evidence.plan.looks = {3, 6, 12};
   EXPECT_DOUBLE_EQ(judge(evidence).confidence, 0.99);
 }
