@@ -21,21 +21,25 @@ def endure(seed: int, count: int) -> Any:
               "--silence-limit", "3s")
     faults, hurt, broken, lost_checkpoints = [], set(), set(), 0
     run.await_progress(1)
-    for start in range(2, count + 2):
+    start = 1
+    for _ in range(count):
         time.sleep(rng.uniform(0, 0.4))
         fault, host = rng.choice(FAULTS), rng.choice(run.hosts())
         before = finished_checkpoints()
         run.inflict(fault, host)
-        run.await_progress(start)
         faults.append(fault)
-        hurt |= {host} if fault != "kill supervisor" else set()
+        if fault == "kill supervisor":
+            continue
+        start += 1
+        run.await_progress(start)
+        hurt.add(host)
         broken |= {host} if fault.endswith("host") else set()
         resumed_at = run.events("stepping")[-1]["step"] - 1
         lost_checkpoints += (not set(before) <= set(finished_checkpoints())
                              or resumed_at < int(before[-1][5:]))
     answer = run.finish()
     cordoned = set(answer["cordoned"])
-    return {"faults": faults, "needless restarts": answer["restarts"] - count,
+    return {"faults": faults, "needless restarts": answer["restarts"] + 1 - start,
             "healthy hosts cordoned": len(cordoned - hurt),
             "broken hosts not cordoned": len(broken - cordoned),
             "checkpoints lost": lost_checkpoints}

@@ -92,7 +92,9 @@ class Run:
         elif target == "supervisor":
             self.process.kill()
             self.process.communicate()
+            adoptions = len(self.events("adopted"))
             self.start()
+            until(lambda: len(self.events("adopted")) > adoptions)
         else:
             wait = ('until for d in checkpoints/step-*; do :; done; [ ! -e "$d/COMPLETE" ]; '
                     'do sleep 0.01; done; ' if target == "in checkpoint" else "")

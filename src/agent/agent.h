@@ -1,11 +1,23 @@
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "core/units.h"
 
 namespace shakedown::agent {
 
-// Speaks protocol.h on the standard streams until its input closes or the lease lapses. Then it
-// ends all that it started, and the process.
-[[noreturn]] void serve(Seconds lease);
+struct AgentOptions {
+  // The longest silence, until the controller gives other terms.
+  Seconds lease{0};
+  // With a name it outlives its streams, and a later call with that name brings it new ones.
+  std::optional<std::string> name;
+  // The folder of this binary, if that is a temporary copy.
+  std::optional<std::string> copy;
+};
+
+// Speaks protocol.h until it is dismissed or its lease lapses. Then it ends all that it started,
+// and the process.
+[[noreturn]] void serve(const AgentOptions& options);
 
 }  // namespace shakedown::agent

@@ -60,6 +60,8 @@ class Keeper {
         os::signal_descendants(SIGKILL);
       }
     }
+    // Trainers save and exit with 0 on SIGTERM, though they are not finished.
+    if (evicted_by_ && status_.value().code == 0) return {128 + *evicted_by_, evicted_by_};
     return status_.value();
   }
 
@@ -86,7 +88,9 @@ class Keeper {
         if (const std::optional<Seconds> grace = obey_orders()) return *grace;
       }
       for (const int signal : signals_.take()) {
-        if (signal != SIGCHLD) return unasked;
+        if (signal == SIGCHLD) continue;
+        evicted_by_ = signal;
+        return unasked;
       }
     }
     return status_ && status_->code == 0 ? unasked_grace : unasked;
@@ -120,6 +124,7 @@ class Keeper {
   os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGHUP, SIGINT};
   pid_t child_;
   std::optional<os::ExitStatus> status_;
+  std::optional<int> evicted_by_;
   std::optional<os::Deadline> lease_end_;
   std::string orders_;
 };

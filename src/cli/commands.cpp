@@ -15,6 +15,7 @@ std::vector<Command> all_commands() {
       collectives_command(),
       supervise_command(),
       supervise_sbatch_command(),
+      supervise_stop_command(),
       drill_command(),
       storage_command(),
       place_command(),

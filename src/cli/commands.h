@@ -27,6 +27,7 @@ Command place_verify_command();
 Command verdict_command();
 Command supervise_command();
 Command supervise_sbatch_command();
+Command supervise_stop_command();
 Command drill_command();
 Command collectives_command();
 Command storage_command();

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -31,7 +33,7 @@ struct ProcessEnd {
   os::ExitStatus status;
 };
 
-// The host's agent ended or fell silent. Its processes report nothing more.
+// The host's agent ended, or could not be reached again. Its processes report nothing more.
 struct HostLost {
   std::string cause;
 };
@@ -41,16 +43,46 @@ struct Event {
   std::variant<OutputLine, ProcessEnd, HostLost> what;
 };
 
+// What is known of why a host was lost.
+enum class LossKind {
+  // Its agent ended and it refuses a new one, or it has rebooted.
+  died,
+  // Its neighbours lost it too.
+  cut_off,
+  // We cannot reach it, and nobody could say more.
+  unexplained,
+  // The host is known to be alive, or we could reach no other either.
+  ours
+};
+
+// How a job outlives our connection to it.
+struct JobTerms {
+  // Tells it from other jobs and starts.
+  std::string name;
+  Hosts hosts;
+  // One of these stands by in the ring, so that the loss of all the job's hosts is seen too.
+  Hosts witnesses;
+  // It must never run twice: a host that loses both us and its neighbours kills its share.
+  bool is_exclusive = false;
+  // How long it goes on without us, and so how long we wait for a host that is known to be alive.
+  Seconds unattended_limit = agent::default_unattended_limit;
+};
+
 struct FleetOptions {
   // For a host's agent to start and greet.
   Seconds start_limit{30};
-  // A host that is silent for this long is lost.
+  // A host that is silent for this long, though we tried to connect again, is lost.
   Seconds silence_limit{10};
   // A host that cannot be reached counts as lost, instead of being an error.
   bool keep_going = false;
+  // While no host at all answers, none is lost for this long.
+  Seconds outage_limit{0};
+  // Whatever an earlier fleet of this name left running is ended. Empty: a new name.
+  std::string name;
 };
 
-// One agent on each host. Every wait has a deadline, and every error names its host.
+// One agent on each host. Every wait has a deadline, and every error names its host. A connection
+// that breaks is made again, and loses nothing.
 class Fleet {
  public:
   // Throws if a host cannot be reached.
@@ -63,14 +95,41 @@ class Fleet {
   // What became of the host, if it is lost.
   std::optional<Error> loss(const std::string& host) const;
 
+  std::optional<LossKind> loss_kind(const std::string& host) const;
+  // It is not lost, but does not answer just now.
+  bool is_away(const std::string& host) const;
+  // The job may have printed what has not reached us, so its silence proves nothing.
+  bool is_deaf() const;
+  // Sentences on connections that broke or were made again.
+  std::vector<std::string> take_news();
+  // Throws if this machine could not start a launcher for want of descriptors, processes or memory.
+  void require_own_resources() const;
+
   // Starts an agent on a new host, or again on a lost one, and returns at once. The host becomes
   // ready, or else lost.
   void connect(const std::string& host, std::optional<Seconds> start_limit = std::nullopt);
   bool is_ready(const std::string& host) const;
 
-  // For a job that must never run twice. From now on a host that is silent for `lease` is lost,
-  // and one that hears nothing for as long kills its processes without grace. Nothing: as before.
-  void set_lease(std::optional<Seconds> lease);
+  // Before the first host. From now on the agents outlive this process, and those that an earlier
+  // fleet of this name left keep their job until adopt(), hold() or release().
+  void succeed(const std::string& name);
+  // Returns the earlier limits.
+  std::pair<Seconds, Seconds> set_limits(Seconds silence, Seconds outage);
+
+  // For the processes that are started from now on. Their agents watch each other, so a host that
+  // only we cannot reach is not lost.
+  void hold(const JobTerms& terms);
+  // The job that an earlier fleet left on this host.
+  std::string inherited_job(const std::string& host) const;
+  // As hold(), for the inherited job. Until the next event is taken, start() gives a host's
+  // processes in their first order, and starts nothing. A host's lines up to its time in
+  // `saved_until_s` are passed over.
+  void adopt(const JobTerms& terms, const std::map<std::string, double>& saved_until_s);
+  // The job is to end: a host that we cannot reach now kills its share by itself.
+  void stop_vouching();
+  void release();
+  // Takes every host that is away for lost.
+  void stop_waiting();
   // How much longer a lost host's processes may live.
   Seconds lease_left(const std::string& host) const;
   // The lost host fell silent, rather than its agent or launcher ending.
@@ -80,7 +139,8 @@ class Fleet {
   RequestId ask(const std::string& host, const std::string& task, const Json& arguments);
   // await() would not wait.
   bool is_answered(RequestId request) const;
-  // Throws if the task failed, its host is lost or the deadline passes.
+  // Throws if the task failed, its host is lost or the deadline passes. A deadline of 5 s or more
+  // begins anew after a lost connection.
   Json await(RequestId request, const os::Deadline& deadline);
   Json call(const std::string& host, const std::string& task, const Json& arguments,
             Seconds limit = Seconds{30});
@@ -97,5 +157,8 @@ class Fleet {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+// Throws unless this process may open the files that so many more hosts need.
+void require_descriptors_for(std::size_t hosts);
 
 }  // namespace shakedown::launch

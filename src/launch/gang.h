@@ -26,6 +26,8 @@ class Gang {
   std::size_t running_count() const { return running_.size(); }
   // Every process has ended.
   bool finished() const { return running_.empty(); }
+  // Their silence may be our connection's.
+  bool is_deaf() const { return fleet_.is_deaf(); }
 
   // Its own processes' lines and ends, and the loss of a host that it uses.
   virtual std::optional<Event> next_event(const os::Deadline& deadline);

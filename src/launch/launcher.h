@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/json.h"
 #include "core/units.h"
 
 namespace shakedown::launch {
@@ -22,10 +23,14 @@ struct Launcher {
   // sshd's default MaxStartups drops connections beyond 10, which matters behind a jump host.
   int most_starting_at_once = 10;
   bool needs_allocation = false;
+  // All that it started ends with it, so its agents cannot be reached a second time.
+  bool takes_agent_along = false;
 
   std::vector<std::string> command_on(const std::string& host,
                                       const std::vector<std::string>& command) const;
 };
+SHAKEDOWN_JSON(Launcher, prefix, through_shell, wrap, prelude, most_starting_at_once,
+               takes_agent_along)
 
 // `words` is {"ssh"}, {"slurm"}, {"lab"}, {"local"}, or a command with "{host}" in it. Without
 // words: the lab or the Slurm allocation when inside one, else ssh. `arguments` are the launcher's

@@ -126,7 +126,8 @@ Launcher slurm_launcher(const std::vector<std::string>& arguments) {
   return {.prefix = words,
           .prelude = std::string(forget_own_step),
           .most_starting_at_once = 64,
-          .needs_allocation = !has_argument("--jobid")};
+          .needs_allocation = !has_argument("--jobid"),
+          .takes_agent_along = true};
 }
 
 }  // namespace shakedown::launch

@@ -25,6 +25,8 @@ class Connection {
  public:
   Connection(Descriptor socket, Seconds patience);
 
+  // For poll(2).
+  int fd() const { return socket_.get(); }
   // False once the connection has ended.
   bool send_all(std::span<const char> bytes) const;
   // Returns how long the bytes lay unread, or nothing once the connection has ended. That time is 0

@@ -6,6 +6,7 @@
 #include "os/interrupt_notice.h"
 #include "os/progress.h"
 #include "pilot/freeze.h"
+#include "pilot/held_run.h"
 #include "pilot/input_topics.h"
 #include "pilot/monitored.h"
 #include "pilot/stage.h"
@@ -107,7 +108,8 @@ std::optional<Gate> climb_stages(const Setup& setup, const launch::Launcher& lau
     if (stage.is_finished(setup, evidence)) continue;
     if (auto gate = stage.name == "job" ? early_gate(setup, evidence) : std::nullopt) return gate;
     try {
-      if (!fleet) fleet.emplace(launcher, setup.placements.hosts());
+      if (!fleet)
+        fleet.emplace(launcher, setup.placements.hosts(), fleet_options_for(directory.path()));
     } catch (const Error& error) {
       return gate_from(stage.name, error);
     }

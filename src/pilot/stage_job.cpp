@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "os/progress.h"
+#include "pilot/held_run.h"
 #include "pilot/job_storage.h"
 #include "pilot/monitored.h"
 #include "pilot/order_check.h"
@@ -68,12 +69,15 @@ std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
   const auto zone_try = [&] { return try_zones(setup, fleet, directory); };
   if (auto gate = run_monitored("zone try", setup, fleet, directory, zone_try)) return gate;
   while (const std::optional<NextRun> next = next_run(evidence, budget)) {
-    if (auto gate = gate_for_lost_hosts("job", setup, fleet)) return gate;
-    const os::Path output = directory.new_output_file(next->placement, next->repetition);
+    os::Path output;
     const Placement& side = next->placement == baseline_name ? setup.placements.baseline.value()
                                                              : setup.placements.candidate;
-    const stages::JobResult result =
-        run_watched_job(setup, fleet, directory, "job", side, next->repetition, output);
+    const auto outcome = run_unspoiled(setup, fleet, side, [&] {
+      output = directory.new_output_file(next->placement, next->repetition);
+      return run_watched_job(setup, fleet, directory, "job", side, next->repetition, output);
+    });
+    if (const Gate* gate = std::get_if<Gate>(&outcome)) return *gate;
+    const auto& result = std::get<stages::JobResult>(outcome);
     if (auto gate = transport_gate(setup.recipe.job.spec, side, result.run)) {
       directory.add_stopped_run(result.run);
       return gate;

@@ -21,6 +21,10 @@ inline const std::string began = "began";
 // The job is about to start: attempt, hosts, and the checkpoint and step it should resume from;
 // details.falls_back, if a newer one did not load.
 inline const std::string started = "started";
+// A new supervisor found this start still running, and carries on with it: attempt.
+inline const std::string adopted = "adopted";
+// The supervisor's connection to a host broke, or was made again.
+inline const std::string connection = "connection";
 // This start's first step: step; since_s, when the work on it began; details.transport.
 inline const std::string stepping = "stepping";
 // A checkpoint is finished: checkpoint, step, took_s (how long it held up the steps), details.

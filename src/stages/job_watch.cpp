@@ -35,7 +35,14 @@ JobResult JobWatch::watch(launch::Gang& gang) {
   const std::size_t idle_count = follower_ ? 1 : 0;
   while (!is_over() && gang.running_count() > idle_count) {
     if (const auto event = gang.next_event(os::Deadline{Seconds{0.5}})) handle(gang, *event);
-    if (next_step_by_.passed()) note_silence();
+    // In this order, since we may be stopped between the two.
+    const bool is_overdue = next_step_by_.passed();
+    if (gang.is_deaf()) {
+      next_step_by_ = os::Deadline{next_step_by_.span()};
+      latest_next_step_ = os::Deadline{latest_next_step_.span()};
+    } else if (is_overdue) {
+      note_silence();
+    }
     wrong_transport_ = transport_ && transport_->should_stop(window_.records() > 0);
     show_progress();
   }

@@ -9,12 +9,13 @@ namespace shakedown::supervise {
 namespace {
 
 constexpr std::size_t most_unsaved_output_bytes = std::size_t{64} << 20;
+constexpr std::uintmax_t output_part_bytes = std::uintmax_t{256} << 20;
 
 }  // namespace
 
 JobOutput::JobOutput(const os::Path& file, const std::optional<std::string>& step_pattern,
                      std::int64_t resumed_step)
-    : file_(file), steps_(resumed_step), reader_(file.string(), step_pattern) {}
+    : file_(file, output_part_bytes), steps_(resumed_step), reader_(file.string(), step_pattern) {}
 
 std::vector<StepRecord> JobOutput::read(const std::string& host, const std::string& label,
                                         const launch::OutputLine& line) {
@@ -22,7 +23,11 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   file_.add(fmt::format("{:.6f} [{} on {}] {}\n", line.at_s, label, host, line.text));
   ++lines_;
   try {
-    if (step_source_.value_or(line.process) == line.process) {
+    if (recalled_source_ && recalled_source_ == std::pair(label, host)) {
+      recalled_source_.reset();
+      step_source_ = line.process;
+    }
+    if (!recalled_source_ && step_source_.value_or(line.process) == line.process) {
       reader_.read_line(line.text, lines_, line.at_s);
     }
   } catch (const Error& error) {
@@ -36,6 +41,25 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   for (; records_ < records.size(); ++records_) fresh.push_back(records[records_]);
   if (!fresh.empty()) step_source_ = line.process;
   return steps_.after_log_records(std::move(fresh));
+}
+
+std::optional<std::int64_t> JobOutput::recall(const SavedOutput& saved,
+                                              const std::optional<std::string>& step_label) {
+  for (const SavedOutput::Line& line : saved.lines) {
+    const std::pair speaker{line.label, line.host};
+    if (step_label.value_or(line.label) != line.label) continue;
+    if (recalled_source_.value_or(speaker) != speaker) continue;
+    try {
+      reader_.read_line(line.text, ++lines_, line.at_s);
+    } catch (const Error&) {
+      continue;  // The earlier supervisor has warned of it.
+    }
+    if (!reader_.log().records.empty()) recalled_source_ = speaker;
+  }
+  const std::vector<StepRecord>& records = reader_.log().records;
+  records_ = records.size();
+  steps_.after_log_records(records);
+  return records.empty() ? std::nullopt : std::optional(records.back().step);
 }
 
 std::string JobOutput::why_no_steps() const { return reader_.shortcoming().value_or(""); }

@@ -7,6 +7,7 @@
 #include "launch/fleet.h"
 #include "readers/steps/step_log_reader.h"
 #include "stages/step_clock/live_steps.h"
+#include "supervise/saved_output.h"
 #include "supervise/spool.h"
 
 namespace shakedown::supervise {
@@ -28,6 +29,10 @@ class JobOutput {
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
   std::string why_no_steps() const;
+  // For a start that is adopted: learns from its saved lines how to read the later ones. Only lines
+  // with `step_label`, if that is given, hold steps. Returns the last step.
+  std::optional<std::int64_t> recall(const SavedOutput& saved,
+                                     const std::optional<std::string>& step_label);
 
   // Writes the file, and says what went wrong since the last call. With `at_end`, or once there
   // is too much of it, what the file does not take goes to standard error.
@@ -40,6 +45,8 @@ class JobOutput {
   std::size_t lines_ = 0;
   std::size_t records_ = 0;
   std::optional<launch::ProcessId> step_source_;
+  // The label and host of the step source, until that is heard from again.
+  std::optional<std::pair<std::string, std::string>> recalled_source_;
   bool has_misread_ = false;
   std::vector<std::string> warnings_;
 };

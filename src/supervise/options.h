@@ -21,8 +21,11 @@ inline const std::vector<std::string> all = {other_zone, shrink, wait, stop};
 }  // namespace no_spare
 
 struct Options {
-  // A host that is silent for this long is lost, and by then has killed its own processes.
+  // A host that neither we nor its neighbours hear for this long is lost, and by then has killed
+  // its own processes.
   Seconds silence_limit{8};
+  // How long a job goes on without its supervisor.
+  Seconds unattended_limit{12 * 3600};
   // The longest wait for a start's first step, and for each later one, whatever signs of life there
   // are. Unset: learned, and longer for a job that shows some.
   std::optional<Seconds> start_limit;

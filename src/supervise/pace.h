@@ -31,6 +31,8 @@ class Pace {
   void add_busy(double at_s) { last_busy_s_ = at_s; }
   // No step is due now.
   void excuse(double at_s) { due_since_s_ = last_life_s_ = at_s; }
+  // For a start that is adopted: the time before is not known to be its start-up.
+  void begin_anew(double at_s) { excuse(started_s_ = at_s); }
   // The last step is done, or whatever prints the steps has ended well.
   void expect_no_more_steps() { is_winding_up_ = true; }
 

@@ -7,13 +7,10 @@
 
 #include "core/text.h"
 #include "supervise/divergence.h"
+#include "supervise/saved_output.h"
 
 namespace shakedown::supervise {
 namespace {
-
-os::Path output_file_of(const Assignment& assignment, int attempt) {
-  return assignment.out / "output" / fmt::format("start-{}.log", attempt);
-}
 
 // It says so at once, and takes seconds more to exit.
 bool is_mpirun_giving_up(const std::string& line) {
@@ -47,7 +44,7 @@ RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
       journal_(journal),
       order_(std::move(order)),
       pace_(assignment.options, journal.state()),
-      output_(output_file_of(assignment, order_.attempt), assignment.job.step_pattern,
+      output_(output_file_of(assignment.out, order_.attempt), assignment.job.step_pattern,
               order_.resumed_step),
       transport_(fleet, assignment.job, order_.placement),
       job_(start_job(fleet, assignment, order_)) {
@@ -56,6 +53,15 @@ RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
     sentries_[host.name] =
         fleet.ask(host.name, "watch_job", {{"mark", order_.mark_on(assignment, host.name)}});
   }
+}
+
+void RunningJob::recall(const SavedOutput& saved) {
+  last_step_ = output_.recall(
+      saved, job_.follower ? std::optional(job_.gang->label(*job_.follower)) : std::nullopt);
+  records_ = output_.log().records.size();
+  pace_.begin_anew(journal_.now_s());
+  for (const StepRecord& step : output_.log().records) pace_.add_step(step, journal_.now_s());
+  if (has_taken_last_step(output_.log())) pace_.expect_no_more_steps();
 }
 
 std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
@@ -192,6 +198,7 @@ std::optional<std::string> RunningJob::transport() const {
 
 std::optional<JournalEvent> RunningJob::hang() const {
   const double now_s = journal_.now_s();
+  if (fleet_.is_deaf()) return std::nullopt;
   const auto hung = [&](std::string text, Seconds limit, const std::optional<std::string>& host) {
     JournalEvent event = stopped_event(stop_cause::hang, std::move(text), host);
     event.since_s = event.since_s.value_or(now_s - limit.count());

@@ -19,6 +19,9 @@ class RunningJob {
   RunningJob(launch::Fleet& fleet, const Assignment& assignment, const JournalWriter& journal,
              StartOrder order);
 
+  // For a start that is adopted.
+  void recall(const SavedOutput& saved);
+
   // Waits for news, at most until the deadline. Returns the steps among them.
   std::vector<StepRecord> listen(const os::Deadline& deadline);
   // The `stopped` event, once this start is over by itself.

@@ -4,10 +4,14 @@
 
 #include <thread>
 
+#include "supervise/stop.h"
+
 namespace shakedown::supervise {
 namespace {
 
 constexpr Seconds idle_turn{0.05};
+constexpr Seconds journal_patience{600};
+constexpr Seconds stop_look_interval{0.25};
 
 std::optional<Error> failure_in_ending(const JournalEvent& ended) {
   const std::string next_step = ended.details.value("next_step", "");
@@ -33,10 +37,23 @@ void Session::note(JournalEvent event) {
   observer_.on_event(added);
 }
 
+void Session::await_journal() {
+  for (const os::Deadline patience{journal_patience};;) {
+    const std::optional<Error> error = journal_.flush();
+    if (!error) return;
+    // A folder that has never taken an event is a mistake, and no outage.
+    if (!checkpoints_ || patience.passed() || must_leave()) throw Error{*error};
+    announcer_.warn(fmt::format("{}; {}. Waiting for that, for up to {}", error->what(),
+                                error->next_step, format_duration(journal_patience)));
+    std::this_thread::sleep_for(4 * idle_turn);
+    observer_.on_turn(*this);
+  }
+}
+
 void Session::decide(JournalEvent event) {
-  if (const std::optional<Error> error = journal_.flush()) throw Error{*error};
+  await_journal();
   const JournalEvent added = journal_.add(std::move(event));
-  if (const std::optional<Error> error = journal_.flush()) throw Error{*error};
+  await_journal();
   announcer_.announce(added, state());
   observer_.on_event(added);
 }
@@ -82,6 +99,13 @@ void Session::turn() {
   for (const std::string& warning : spares_.take_warnings()) announcer_.warn(warning);
   for (const std::string& warning : job_ ? job_->output().save() : std::vector<std::string>{}) {
     announcer_.warn(warning);
+  }
+  for (std::string& news : fleet_.take_news()) {
+    note({.event = event_kind::connection, .text = std::move(news)});
+  }
+  if (next_look_for_stop_.passed()) {
+    next_look_for_stop_ = os::Deadline{stop_look_interval};
+    if (is_asked_to_stop(assignment_.out)) finish();
   }
   announcer_.notify();
   if (announcer_.is_due()) {
@@ -147,13 +171,17 @@ Outcome Session::run() {
   }
   take_over();
   try {
-    sweep_up_after_predecessor();
+    succeed_predecessor();
     while (!state().ended) make_move();
   } catch (const Error& error) {
     if (job_ && !state().attempts.back().stopped) {
       note(job_->stopped_event(stop_cause::interrupted, error.what()));
     }
-    if (job_) tear_down();
+    try {
+      if (job_) tear_down();
+    } catch (const Error& second) {
+      announcer_.warn(fmt::format("{}; {}", second.what(), second.next_step));
+    }
     // An ending that the disk did not take waits to be written, and stands.
     if (!state().ended) note(ended_event(ending::error, error.what(), error.next_step));
     return conclude(error);
@@ -162,6 +190,8 @@ Outcome Session::run() {
 }
 
 Outcome Session::conclude(std::optional<Error> failure) {
+  if (state().attempts.empty() || state().attempts.back().torn_down)
+    forget_launcher(assignment_.out);
   announcer_.notify();
   CheckpointOutcome kept = checkpoints_->finish(is_interrupted_, [&] {
     observer_.on_turn(*this);
@@ -178,8 +208,10 @@ Outcome Session::conclude(std::optional<Error> failure) {
 
 Outcome supervise(launch::Fleet& fleet, const Assignment& assignment, Observer& observer) {
   Session session{fleet, assignment, observer};
-  fleet.set_lease(assignment.options.silence_limit);
-  const std::shared_ptr<void> at_exit{nullptr, [&](void*) { fleet.set_lease(std::nullopt); }};
+  const Options& options = assignment.options;
+  const auto limits = fleet.set_limits(options.silence_limit, options.unattended_limit);
+  const std::shared_ptr<void> at_exit{
+      nullptr, [&](void*) { fleet.set_limits(limits.first, limits.second); }};
   return session.run();
 }
 

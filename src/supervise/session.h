@@ -25,7 +25,8 @@ class Session final : public Control {
 
   // session.cpp: the loop.
   const State& state() const { return journal_.state(); }
-  // What is seen may wait for room on the disk. What is decided may not, and throws.
+  // What is seen is written when the disk allows. What is decided waits for that, or throws.
+  void await_journal();
   void note(JournalEvent event);
   void decide(JournalEvent event);
   void note_checkpoints(const std::vector<CheckpointNote>& notes);
@@ -46,7 +47,15 @@ class Session final : public Control {
   void warn_of_missing_steps();
   std::optional<JournalEvent> reason_to_stop();
 
+  // session_takeover.cpp: a job that outlived its supervisor.
+  launch::JobTerms job_terms() const;
+  void succeed_predecessor();
+  bool finds_job_running();
+  void adopt_job();
+  void sweep_up_after_predecessor();
+
   // session_hosts.cpp: the hosts between starts.
+  static std::vector<std::string> hosts_with_processes_left(const Replies& replies);
   Hosts hosts_in_service() const;
   // Those hosts' answers that could give one.
   Replies ask_all(const Hosts& hosts, const std::string& task, const Json& arguments,
@@ -54,8 +63,8 @@ class Session final : public Control {
   // Returns why, for each host that stays without one.
   std::map<std::string, std::string> await_agents(const Hosts& hosts);
   Replies end_job_on(const Hosts& hosts, Seconds grace);
-  void sweep_up_after_predecessor();
   void tear_down();
+  void await_fence(const Hosts& hosts);
   std::map<std::string, std::string> hosts_that_stay_lost();
   // Cordons those that do not.
   bool all_hosts_answer();
@@ -71,6 +80,9 @@ class Session final : public Control {
   std::string scratch_;
   std::unique_ptr<Checkpoints> checkpoints_;
   std::unique_ptr<RunningJob> job_;
+  // The `stopped` event of a start that an earlier supervisor left, unless that is adopted.
+  std::optional<JournalEvent> predecessor_loss_;
+  os::Deadline next_look_for_stop_{Seconds{0}};
   bool is_interrupted_ = false;
   // The last checkpoint has been asked for; the reclaiming begins.
   bool is_closing_ = false;

@@ -18,15 +18,15 @@ bool is_graceful(const JournalEvent& stopped) {
   return stopped.cause == stop_cause::interrupted || stopped.cause == stop_cause::deadline;
 }
 
-std::vector<std::string> hosts_with_processes_left(const std::map<std::string, Json>& replies) {
+}  // namespace
+
+std::vector<std::string> Session::hosts_with_processes_left(const Replies& replies) {
   std::vector<std::string> hosts;
   for (const auto& [host, reply] : replies) {
     if (reply.at("left") != 0) hosts.push_back(host);
   }
   return hosts;
 }
-
-}  // namespace
 
 Hosts Session::hosts_in_service() const {
   Hosts hosts = state().hosts;
@@ -40,10 +40,14 @@ Session::Replies Session::ask_all(const Hosts& hosts, const std::string& task,
   for (const Host& host : hosts) {
     if (fleet_.is_ready(host.name)) requests[host.name] = fleet_.ask(host.name, task, arguments);
   }
-  const os::Deadline deadline{limit + agent_task_allowance};
+  os::Deadline deadline{limit + agent_task_allowance};
+  os::Deadline patience_to_leave{limit + assignment_.options.silence_limit};
   Replies replies;
   for (const auto& request : requests) {
     wait_until([&] {
+      if (!must_leave()) patience_to_leave = os::Deadline{patience_to_leave.span()};
+      if (patience_to_leave.passed()) fleet_.stop_waiting();
+      if (fleet_.is_away(request.first)) deadline = os::Deadline{deadline.span()};
       return fleet_.is_answered(request.second) || deadline.passed() ||
              (must_leave() && task != "end_job");
     });
@@ -63,7 +67,7 @@ std::map<std::string, std::string> Session::await_agents(const Hosts& hosts) {
     std::size_t ready = 0;
     std::size_t lost = 0;
     for (const Host& host : hosts) {
-      ready += fleet_.is_ready(host.name) ? 1 : 0;
+      ready += fleet_.is_ready(host.name) && !fleet_.is_away(host.name) ? 1 : 0;
       lost += fleet_.is_lost(host.name) ? 1 : 0;
     }
     if (!stragglers && 2 * ready >= hosts.size()) {
@@ -72,6 +76,7 @@ std::map<std::string, std::string> Session::await_agents(const Hosts& hosts) {
     }
     return ready + lost >= hosts.size() || (stragglers && stragglers->passed()) || must_leave();
   });
+  fleet_.require_own_resources();
   std::map<std::string, std::string> missing;
   for (const Host& host : hosts) {
     if (fleet_.is_ready(host.name)) continue;
@@ -101,33 +106,22 @@ Session::Replies Session::end_job_on(const Hosts& hosts, Seconds grace) {
   return replies;
 }
 
-// The agents of a killed supervisor end the job by themselves. This makes sure of it.
-void Session::sweep_up_after_predecessor() {
-  const os::Deadline old_lease{assignment_.options.silence_limit + Seconds{0.5}};
-  const Hosts hosts = hosts_in_service();
-  const std::map<std::string, std::string> missing = await_agents(hosts);
-  if (must_leave()) return;
-  const bool is_first = state().attempts.empty();
-  if (!missing.empty() &&
-      (missing.size() == hosts.size() || (is_first && 2 * missing.size() > hosts.size()))) {
-    throw could_not_run(missing.begin()->second,
-                        "check that the hosts are up, and that the launcher can run a command "
-                        "there without a prompt");
+// A lost host ends its share by itself.
+void Session::await_fence(const Hosts& hosts) {
+  for (const Host& host : hosts) {
+    wait_until([&] {
+      const Seconds left = fleet_.is_lost(host.name) ? fleet_.lease_left(host.name) : Seconds{0};
+      if (left <= 2 * assignment_.options.silence_limit) return left == Seconds{0};
+      const std::string cause =
+          fmt::format("the job may still be running on {}, which does not answer", host.name);
+      if (!must_leave()) {
+        announcer_.warn(cause + "; nothing is started before --unattended-limit has ended it");
+        return false;
+      }
+      throw could_not_run(cause, fmt::format("once it does, run `shakedown supervise stop {}`",
+                                             shell_quote(assignment_.out.string())));
+    });
   }
-  if (!is_first && !state().attempts.back().torn_down) {
-    const Replies swept = end_job_on(hosts, Seconds{0});
-    // In a container of its own, a new agent cannot see the old processes.
-    const bool saw_all = assignment_.launcher.start_limit == Seconds{0} &&
-                         std::ranges::all_of(state().attempts.back().hosts, [&](const auto& host) {
-                           return swept.contains(host) && swept.at(host).at("left") == 0;
-                         });
-    wait_until([&] { return saw_all || old_lease.passed(); });
-    const std::vector<std::string> undying = hosts_with_processes_left(swept);
-    note({.event = event_kind::torn_down,
-          .text = undying.empty() ? "nothing is left of the last start"
-                                  : "killed processes have not ended on " + list_briefly(undying)});
-  }
-  for (const auto& [host, reason] : missing) decide(cordon_event(host, reason, true));
 }
 
 void Session::tear_down() {
@@ -139,6 +133,7 @@ void Session::tear_down() {
   }
   const Hosts hosts = hosts_in_service();
   const Seconds grace = is_graceful(stopped) ? assignment_.options.grace : Seconds{0};
+  fleet_.stop_vouching();
   const Replies replies = end_job_on(hosts, grace);
   std::map<std::string, std::string> found_stopped;
   for (const auto& [host, reply] : replies) {
@@ -152,12 +147,16 @@ void Session::tear_down() {
     for (const TransportFault& fault : job_->transport_faults()) announcer_.warn(fault.cause);
     job_.reset();
   }
+  // Whoever fell first, it was for want of a host that only our connection had lost.
+  for (const Host& host : hosts) {
+    const std::optional<launch::LossKind> kind = fleet_.loss_kind(host.name);
+    if (kind != launch::LossKind::ours && kind != launch::LossKind::unexplained) continue;
+    symptoms = {.text = fmt::format("our connection to {} was lost", host.name)};
+  }
   if (const std::vector<std::string> undying = hosts_with_processes_left(replies); !undying.empty())
     symptoms = {undying, "", "it has a process that SIGKILL does not end", true};
-  for (const Host& host : hosts) {
-    wait_until(
-        [&] { return !fleet_.is_lost(host.name) || fleet_.lease_left(host.name) == Seconds{0}; });
-  }
+  await_fence(hosts);
+  fleet_.release();
   note({.event = event_kind::torn_down,
         .text = "the job's processes are gone",
         .details = {{"symptoms", symptoms}}});
@@ -168,9 +167,11 @@ std::map<std::string, std::string> Session::hosts_that_stay_lost() {
   Hosts lost = hosts;
   std::erase_if(lost, [&](const Host& host) { return fleet_.is_ready(host.name); });
   const bool is_general = 2 * lost.size() > hosts.size() && lost.size() > 1;
+  const bool have_died = std::ranges::all_of(lost, [&](const Host& host) {
+    return fleet_.loss_kind(host.name) == launch::LossKind::died;
+  });
   for (const os::Deadline outage{outage_limit};;) {
     std::map<std::string, std::string> reasons;
-    bool all_are_silent = true;
     for (const Host& host : lost) {
       if (const auto loss = fleet_.loss(host.name)) reasons[host.name] = loss->what();
       // One that fell silent alone has had its time to answer.
@@ -181,11 +182,10 @@ std::map<std::string, std::string> Session::hosts_that_stay_lost() {
     std::map<std::string, std::string> missing = await_agents(hosts);
     for (auto& [host, reason] : missing) {
       if (reasons.contains(host)) reason = reasons.at(host);
-      all_are_silent = all_are_silent && fleet_.fell_silent(host);
     }
-    const bool is_outage = is_general && missing.size() == hosts.size() && all_are_silent &&
+    const bool is_outage = is_general && missing.size() == hosts.size() && !have_died &&
                            std::ranges::none_of(state().spares, [&](const Host& spare) {
-                             return fleet_.is_ready(spare.name);
+                             return fleet_.is_ready(spare.name) && !fleet_.is_away(spare.name);
                            });
     if (!is_outage || must_leave()) return missing;
     announcer_.warn("no host answers, so the fault may be this machine's; trying again");
@@ -193,6 +193,8 @@ std::map<std::string, std::string> Session::hosts_that_stay_lost() {
       throw could_not_run("no host has answered for " + format_duration(outage_limit),
                           "check this machine's network, and give the same command again");
     }
+    const os::Deadline pause{Seconds{1}};
+    wait_until([&] { return pause.passed(); });
   }
 }
 

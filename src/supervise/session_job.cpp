@@ -4,6 +4,7 @@
 #include "os/random_token.h"
 #include "supervise/checkpoints/owner.h"
 #include "supervise/session.h"
+#include "supervise/stop.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -59,9 +60,7 @@ void Session::take_over() {
   if (!is_new && is_digest_of(state().job, assignment_.job) == false)
     announcer_.warn("the command has changed since the last start");
   const bool was_running = !state().attempts.empty() && !state().attempts.back().stopped;
-  const std::optional<JournalEvent> loss =
-      was_running ? std::optional(predecessor_lost(state(), read_status(assignment_.out)))
-                  : std::nullopt;
+  if (was_running) predecessor_loss_ = predecessor_lost(state(), read_status(assignment_.out));
   decide({.event = event_kind::began,
           .text = is_new ? "supervision begins" : "supervision goes on",
           .hosts = assignment_.placement.hosts,
@@ -70,7 +69,10 @@ void Session::take_over() {
           .version = SHAKEDOWN_VERSION,
           .run = is_new ? os::random_token(16) : state().run,
           .job = job});
-  if (loss) decide(*loss);
+  if (assignment_.outlives_supervisor) {
+    fleet_.succeed(state().run);
+    note_launcher(assignment_.out, assignment_.launcher);
+  }
   for (const std::string& host : assignment_.cleared) {
     if (!state().is_out(host)) {
       announcer_.warn(fmt::format("--clear {} does nothing: no such host is cordoned", host));
@@ -123,6 +125,7 @@ void Session::start(const Move& move) {
           .details = {{"falls_back", move.did_not_load}}});
   slow_since_s_.reset();
   has_looked_for_progress_ = false;
+  fleet_.hold(job_terms());
   try {
     job_ = std::make_unique<RunningJob>(fleet_, assignment_, journal_, order);
   } catch (const Error& error) {
@@ -149,7 +152,7 @@ JournalEvent Session::watch() {
       }
       observer_.on_step(step, now_s());
     }
-    if (checkpoints_->writing()) job_->pace().excuse(now_s());
+    if (checkpoints_->writing() || fleet_.is_deaf()) job_->pace().excuse(now_s());
     if (std::optional<JournalEvent> event = reason_to_stop()) {
       if (event->cause == stop_cause::finished && !state().has_stepped()) {
         announcer_.withdraw(no_steps_read);

@@ -64,21 +64,24 @@ void set_reservations(Options& options, SettingText text) {
 }
 
 std::vector<Setting> detection_settings() {
-  return {{"silence_limit", "TIME", "A host that is silent for this long is lost (default: 8s)",
-           [](Options& o, SettingText text) { o.silence_limit = time_setting(text, Seconds{3}); }},
-          {"start_limit", "TIME",
-           "The longest wait for a start's first step, however alive the job seems",
-           [](Options& o, SettingText text) { o.start_limit = time_setting(text); }},
-          {"hang_limit", "TIME", "The same for any later step (default for both: learned)",
-           [](Options& o, SettingText text) { o.hang_limit = time_setting(text); }},
-          {"slow_ratio", "RATIO", "Steps that take this many times longer are slow (default: 1.5)",
-           set_slow_ratio},
-          {"slow_for", "TIME", "How long a slowdown must last (default: 5min)",
-           [](Options& o, SettingText text) { o.slow_for = time_setting(text); }},
-          {"when_slow", "WHAT", "restart (default), to test the hosts at a checkpoint; or warn",
-           [](Options& o, SettingText text) {
-             o.restart_when_slow = choice_setting(text, {"restart", "warn"}) == "restart";
-           }}};
+  return {
+      {"silence_limit", "TIME", "A host that is silent for this long is lost (default: 8s)",
+       [](Options& o, SettingText text) { o.silence_limit = time_setting(text, Seconds{3}); }},
+      {"unattended_limit", "TIME", "How long the job goes on without a supervisor (default: 12h)",
+       [](Options& o, SettingText text) { o.unattended_limit = time_setting(text, Seconds{3}); }},
+      {"start_limit", "TIME",
+       "The longest wait for a start's first step, however alive the job seems",
+       [](Options& o, SettingText text) { o.start_limit = time_setting(text); }},
+      {"hang_limit", "TIME", "The same for any later step (default for both: learned)",
+       [](Options& o, SettingText text) { o.hang_limit = time_setting(text); }},
+      {"slow_ratio", "RATIO", "Steps that take this many times longer are slow (default: 1.5)",
+       set_slow_ratio},
+      {"slow_for", "TIME", "How long a slowdown must last (default: 5min)",
+       [](Options& o, SettingText text) { o.slow_for = time_setting(text); }},
+      {"when_slow", "WHAT", "restart (default), to test the hosts at a checkpoint; or warn",
+       [](Options& o, SettingText text) {
+         o.restart_when_slow = choice_setting(text, {"restart", "warn"}) == "restart";
+       }}};
 }
 
 std::vector<Setting> recovery_settings() {

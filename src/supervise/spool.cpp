@@ -5,13 +5,31 @@
 
 namespace shakedown::supervise {
 
-Error Spool::failure() const {
-  return os::system_error("write " + path_.string(),
-                          "check that the folder is writable and that its disk has room");
+std::vector<os::Path> parts_of_spool(const os::Path& path) {
+  return {path.string() + ".first", path.string() + ".previous", path};
+}
+
+Error Spool::failure() {
+  Error error = os::system_error("write " + path_.string(),
+                                 "check that the folder is writable and that its disk has room");
+  // A network file system that comes back may no longer know the descriptor.
+  file_.close();
+  return error;
+}
+
+void Spool::begin_new_part() {
+  const std::vector<os::Path> parts = parts_of_spool(path_);
+  std::error_code ignored;
+  std::filesystem::rename(path_, parts[exists(parts[0], ignored) ? 1 : 0], ignored);
+  file_.close();
 }
 
 std::optional<Error> Spool::flush(bool durably) {
   if (waiting_.empty()) return std::nullopt;
+  const auto size = file_ && part_bytes_ ? ::lseek(file_.get(), 0, SEEK_END) : -1;
+  if (size > 0 && static_cast<std::uintmax_t>(size) >= part_bytes_ && !is_mid_line_) {
+    begin_new_part();
+  }
   if (!file_) {
     std::error_code ignored;
     std::filesystem::create_directories(path_.parent_path(), ignored);
@@ -23,6 +41,7 @@ std::optional<Error> Spool::flush(bool durably) {
     if (written < 0 && errno == EINTR) continue;
     if (written <= 0) return failure();
     waiting_.erase(0, static_cast<std::size_t>(written));
+    is_mid_line_ = !waiting_.empty();
   }
   if (durably && ::fdatasync(file_.get()) != 0) return failure();
   return std::nullopt;

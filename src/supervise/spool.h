@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "os/files.h"
 
@@ -11,7 +13,9 @@ namespace shakedown::supervise {
 // no job.
 class Spool {
  public:
-  explicit Spool(os::Path path) : path_(std::move(path)) {}
+  // With `part_bytes`, the file is moved aside at that size, and only parts_of_spool() are kept.
+  explicit Spool(os::Path path, std::optional<std::uintmax_t> part_bytes = std::nullopt)
+      : path_(std::move(path)), part_bytes_(part_bytes) {}
 
   void add(std::string_view bytes) { waiting_ += bytes; }
   // Nothing if all is written; with `durably`, also on the disk.
@@ -23,11 +27,17 @@ class Spool {
   std::string take_waiting() { return std::exchange(waiting_, {}); }
 
  private:
-  Error failure() const;
+  Error failure();
+  void begin_new_part();
 
   os::Path path_;
+  std::optional<std::uintmax_t> part_bytes_;
   os::Descriptor file_;
   std::string waiting_;
+  bool is_mid_line_ = false;
 };
+
+// The first part, the one before the present, and the file itself.
+std::vector<os::Path> parts_of_spool(const os::Path& path);
 
 }  // namespace shakedown::supervise

@@ -36,6 +36,8 @@ struct Assignment {
   // The job recovers by its own means: nothing is restarted, and only the end of one of the
   // commands that were started, or the caller, ends the run.
   bool watch_only = false;
+  // If this process is killed, the job goes on for the next one to adopt. The fleet must be new.
+  bool outlives_supervisor = false;
 };
 
 // What an Observer may do.

@@ -40,20 +40,22 @@ def test_pytorch_ends_with_the_same_weights_after_six_faults():
                                     "3"], *QUICK, "--hang-limit", "4s", "--strikes", "9")
     faults = [("kill rank", 1), ("kill in checkpoint", 0), ("kill supervisor", 0),
               ("freeze rank", 1), ("kill host", 0), ("cut host", 1)]
-    for start, (fault, position) in enumerate(faults, 1):
+    start = 1
+    for fault, position in faults:
         run.await_progress(start)
         run.inflict(fault, run.hosts()[position])
-    run.await_progress(7)
+        start += fault != "kill supervisor"
+    run.await_progress(start)
     Path("hurry").touch()
     answer = run.answer()
-    assert causes(answer) == ["crash", "crash", "supervisor-lost", "hang", "host-lost", "host-lost"]
+    assert causes(answer) == ["crash", "crash", "hang", "host-lost", "host-lost"]
     assert answer["cordoned"] == ["a2", "a1", "a3"]
 
     Path("calm").mkdir()
     os.chdir("calm")
     assert Run("a4 a5", "", train).answer()["restarts"] == 0
     undisturbed = weights_in("out/output/start-1.log")
-    assert undisturbed and weights_in("../out/output/start-7.log") == undisturbed
+    assert undisturbed and weights_in("../out/output/start-6.log") == undisturbed
 
 
 # A tracer that asks to see its tracee's exit holds it there, as a stalled file system would.

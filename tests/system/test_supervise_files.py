@@ -2,12 +2,14 @@
 
 import json
 import os
+import resource
 import shutil
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from harness import answer, processes_with, shakedown, wait_until
+from harness import SHAKEDOWN, answer, processes_with, shakedown, wait_until
 
 STORED = Path(__file__).parent / "stored" / "journal-format-1"
 FILL = "head -c 1M /dev/zero > disk/filler"
@@ -129,3 +131,18 @@ def test_a_recipe_gives_the_job_and_the_options():
 def test_bad_options_are_refused_before_anything_is_written(options, said):
     assert said in shakedown(*line("true", *options), expect=2).stderr
     assert not Path("out").exists()
+
+
+def test_a_restart_waits_for_a_journal_that_cannot_be_written_for_a_while():
+    # The limit on file sizes fails writes even where room was set aside.
+    job = "[ $SHAKEDOWN_RESTARTS = 1 ] || { touch up; until [ -e go ]; do sleep 0.1; done; false; }"
+    with subprocess.Popen([SHAKEDOWN, *line(job)], stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+                          text=True, restore_signals=False) as supervisor:
+        wait_until(Path("up").exists)
+        limits = resource.prlimit(supervisor.pid, resource.RLIMIT_FSIZE, (1, -1))
+        Path("go").touch()
+        assert any("Waiting for that" in said for said in supervisor.stderr)
+        resource.prlimit(supervisor.pid, resource.RLIMIT_FSIZE, limits)
+        reply = json.loads(supervisor.communicate(timeout=60)[0])
+    assert (reply["outcome"], reply["restarts"], reply["cordoned"]) == ("finished", 1, [])
+    assert supervise(job)["restarts"] == 1

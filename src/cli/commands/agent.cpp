@@ -14,9 +14,12 @@ Command agent_command() {
           .summary = "Serve a shakedown on another machine, over the standard streams",
           .example = "agent",
           .options = {{"--lease", "TIME", "End everything after this much silence",
-                       fmt::format("{}s", agent::default_lease.count())}},
+                       fmt::format("{}s", agent::default_unattended_limit.count())},
+                      {"--name", "NAME", "Outlive these streams, and be found again by this name"},
+                      {"--copy", "DIR", "Remove this copy of the programs at the end"}},
           .pass_through = [](const Arguments& arguments) -> int {
-            agent::serve(arguments.parsed("--lease", parse_duration));
+            agent::serve({arguments.parsed("--lease", parse_duration), arguments.find("--name"),
+                          arguments.find("--copy")});
           },
           .internal = true};
 }

@@ -99,7 +99,9 @@ Reply supervision_reply(const supervise::Outcome& outcome) {
 
 Reply answer_supervise(const Arguments& arguments) {
   std::vector<std::string> warnings;
-  const supervise::Assignment assignment = assignment_from(arguments, warnings);
+  supervise::Assignment assignment = assignment_from(arguments, warnings);
+  assignment.outlives_supervisor = true;
+  launch::require_descriptors_for(assignment.placement.hosts.size() + assignment.spares.size());
   for (const std::string& warning : warnings) os::progress::warn(warning);
   os::Descriptor parent;
   if (arguments.has("--detach")) {

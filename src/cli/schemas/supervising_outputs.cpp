@@ -48,6 +48,7 @@ Outputs supervising_outputs() {
           {"supervise",
            [](ObjectSchema& out) { out.with<std::optional<int>>("pid").with<Text>("log"); }},
           {"supervise sbatch", [](ObjectSchema& out) { out.with<Text>("script"); }},
+          {"supervise stop", [](ObjectSchema& out) { out.with<bool>("was_running"); }},
           {"drill", describe_drill},
           {"checkpoints", describe_checkpoints}};
 }

@@ -1,0 +1,96 @@
+#include "pilot/held_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <exception>
+#include <thread>
+
+#include "os/progress.h"
+#include "os/random_token.h"
+#include "supervise/journal_writer.h"
+
+namespace shakedown::pilot {
+namespace {
+
+constexpr Seconds pilot_outage_limit{300};
+constexpr Seconds regaining_patience{10};
+constexpr int most_tries_at_a_run = 3;
+
+Hosts hosts_lost_as(const launch::Fleet& fleet, Hosts hosts,
+                    const std::vector<launch::LossKind>& kinds) {
+  std::erase_if(hosts, [&](const Host& host) {
+    return std::ranges::count(kinds, fleet.loss_kind(host.name)) == 0;
+  });
+  return hosts;
+}
+
+// Those that are lost through no known fault of theirs. Returns whether all of them answer again.
+bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts) {
+  Hosts missing =
+      hosts_lost_as(fleet, hosts, {launch::LossKind::ours, launch::LossKind::unexplained});
+  const auto is_trying = [&](const Host& host) { return !fleet.is_lost(host.name); };
+  for (const os::Deadline deadline{regaining_patience}; !missing.empty() && !deadline.passed();) {
+    for (const Host& host : missing) fleet.connect(host.name);
+    // Each try has a deadline of its own.
+    for (const os::Deadline pause{Seconds{1}};
+         !missing.empty() && (!pause.passed() || std::ranges::any_of(missing, is_trying));) {
+      std::this_thread::sleep_for(std::chrono::milliseconds{20});
+      std::erase_if(missing, [&](const Host& host) { return fleet.is_ready(host.name); });
+    }
+  }
+  return missing.empty();
+}
+
+launch::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
+  launch::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
+  // Only a host that has no neighbour of its own borrows one from the other side.
+  if (side.hosts.size() > 1) return terms;
+  terms.witnesses = setup.placements.hosts();
+  std::erase_if(terms.witnesses, [&](const Host& host) { return host.name == side.hosts[0].name; });
+  return terms;
+}
+
+}  // namespace
+
+launch::FleetOptions fleet_options_for(const os::Path& out) {
+  return {.outage_limit = pilot_outage_limit,
+          .name = supervise::name_of_own_host() + std::filesystem::weakly_canonical(out).string()};
+}
+
+std::variant<stages::JobResult, Gate> run_unspoiled(const Setup& setup, launch::Fleet& fleet,
+                                                    const Placement& side,
+                                                    const std::function<stages::JobResult()>& run) {
+  using enum launch::LossKind;
+  for (int tries = 1;; ++tries) {
+    regain_hosts(fleet, setup.placements.hosts());
+    if (auto gate = gate_for_lost_hosts("job", setup, fleet)) return *gate;
+    fleet.hold(terms_of_run(setup, side));
+    stages::JobResult result;
+    std::exception_ptr failure;
+    try {
+      result = run();
+    } catch (const Error&) {
+      failure = std::current_exception();
+    }
+    fleet.release();
+    const Hosts lost = hosts_lost_as(fleet, side.hosts, {ours, unexplained});
+    bool counts = lost.empty() || !hosts_lost_as(fleet, side.hosts, {died, cut_off}).empty();
+    const std::optional<Error> loss = counts ? std::nullopt : fleet.loss(lost[0].name);
+    if (loss) {
+      // A host that stays away has failed, unless it was seen alive and its job did not stall.
+      const bool was_ours =
+          hosts_lost_as(fleet, side.hosts, {unexplained}).empty() &&
+          std::ranges::count(result.run.log.failures, "hang", &Failure::kind) == 0;
+      const bool is_back = regain_hosts(fleet, side.hosts);
+      counts = !is_back && !was_ours;
+      if (!counts && (!is_back || tries == most_tries_at_a_run)) return gate_from("job", *loss);
+    }
+    if (counts && failure) std::rethrow_exception(failure);
+    if (counts || !loss) return result;
+    os::progress::note(fmt::format("job: {}; this run of the {} does not count, and is made again",
+                                   loss->what(), side.name));
+  }
+}
+
+}  // namespace shakedown::pilot
