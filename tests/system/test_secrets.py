@@ -3,6 +3,7 @@
 import json
 import re
 import stat
+import uuid
 
 import pytest
 from harness import answer, shakedown
@@ -115,3 +116,31 @@ def test_what_is_quoted_from_an_imported_log_is_clean(site):
         "RuntimeError: CUDA error fetching https://bob:Zq81a@store.example/\n")
     done = run(site, "inspect", "a.log", "--json")
     assert "bob:withheld-secret@" in done.stdout and "Zq81" not in done.stdout + done.stderr
+
+
+def test_a_pilot_with_the_first_releases_plain_digests_resumes(site):
+    def plain(text):
+        return str(uuid.uuid5(uuid.UUID(int=0), text))[24:]
+
+    (site / "job.sh").write_text("DB_PASSWORD=hunter2\n" + STEPS)
+    pilot(site, "run")
+    manifest = json.loads((site / "run" / "run.json").read_text())
+    manifest["frozen"].update({
+        "candidate.env.MINE": f'"withheld-{plain("one")}"',
+        "the digest of job.sh": plain((site / "job.sh").read_text()),
+        "job.command": f'"RATE=withheld-{plain("3")} sh job.sh mystery=Zq81d '
+                       f'--password withheld-{plain("hunter2")}"'})
+    (site / "run" / "run.json").write_text(json.dumps(manifest))
+    assert "resuming" in pilot(site, "run", "--resume").stderr
+    assert "env.MINE" in pilot(site, "run", "--resume", value="two", expect=2).stderr
+
+
+def test_checks_and_launchers_give_no_secret_away(site):
+    secret = {"SERVICE_TOKEN": "Zq81aZq81a"}
+    done = run(site, "preflight", "--hosts", "hosts.txt", "--launcher", "local", "--out", "checked",
+               "--check", 'mine=echo "refused $SERVICE_TOKEN"; exit 1', "--json", env=secret)
+    (site / "reach.sh").write_text('echo "login refused: $SERVICE_TOKEN" >&2; exit 255')
+    lost = run(site, "net", "--hosts", "hosts.txt", "--launcher", "sh reach.sh {host}", env=secret)
+    assert "refused withheld-secret" in done.stdout and "refused: withheld-secret" in lost.stderr
+    assert "Zq81" not in done.stdout + lost.stderr + all_text(site / "checked")
+    assert is_private(site / "checked")
