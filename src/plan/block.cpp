@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 #include <vector>
 
@@ -48,6 +49,13 @@ struct BlockJob : BlockQuestion {
     return sum / static_cast<double>(waits_s.size());
   }
 };
+
+BlockJob with_spares(BlockQuestion question, int spares) {
+  question.spares = spares;
+  if (!question.recovery) return {question};
+  const int units = (spares + question.hosts_per_unit - 1) / question.hosts_per_unit;
+  return {question, waits_for_hosts_s(question.losses, units, question.work_s / question.goodput)};
+}
 
 bool block_is_enough(const BlockJob& question, int days) {
   const double window_s = usable_window_s(question, days);
@@ -155,10 +163,21 @@ std::vector<Rental> rentals_of(const BlockJob& question, int days) {
   return rentals;
 }
 
-void compare_rentals(const BlockJob& question, int days, Worksheet& sheet) {
+// Waiting for repairs can cost far more than spares do, so those are among the options.
+std::vector<Rental> rentals_with_spares(const BlockJob& spared, const std::vector<Rental>& asked) {
+  const int days = spared.days.value_or(shortest_block_days(spared).value_or(longest_block_days));
+  std::vector<Rental> rentals = rentals_of(spared, days);
+  std::erase_if(rentals, [&](const Rental& rental) {
+    const Rental& same = *std::ranges::find(asked, rental.name, &Rental::name);
+    return !rental.possible || (same.possible && same.total_usd() <= rental.total_usd());
+  });
+  return rentals;
+}
+
+void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
   Comparison table{"options"};
   std::optional<Rental> best;
-  for (const Rental& rental : rentals_of(question, days)) {
+  for (const Rental& rental : rentals) {
     table.rows.push_back({{.key = "name", .label = "option", .text = rental.name},
                           {"hosts", "hosts", Unit::count, rental.hosts},
                           {"paid_s", "paid for", Unit::seconds, rental.paid_s},
@@ -180,7 +199,8 @@ void compare_rentals(const BlockJob& question, int days, Worksheet& sheet) {
       "minimum term.");
 }
 
-void add_host_waits(const BlockJob& question, Worksheet& sheet) {
+// Gives the job with enough spares, if it has too few.
+std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& sheet) {
   const int needed = question.hosts_per_unit *
                      spares_against_waits(question.losses, question.work_s / question.goodput,
                                           question.confidence);
@@ -188,10 +208,14 @@ void add_host_waits(const BlockJob& question, Worksheet& sheet) {
   sheet.add("wait_for_hosts_s", "  of it, waiting for a host", Unit::seconds,
             question.mean_wait_s());
   sheet.add("spares_needed", "spares with which it need not wait", Unit::count, needed);
-  if (needed <= question.spares) return;
+  if (needed <= question.spares || question.mean_wait_s() < 0.001 * question.needed_s()) return {};
+  BlockJob spared = with_spares(question, needed);
+  const std::optional<int> days = shortest_block_days(spared);
   sheet.warnings.push_back(fmt::format(
-      "with {} the job may stand still until a host is repaired; to avoid that, rent --spares {}",
-      counted(question.spares, "spare"), needed));
+      "with {} the job may stand still until a host is repaired; to avoid that, rent --spares {}{}",
+      counted(question.spares, "spare"), needed,
+      days ? ", for a block of " + counted(*days, "day") : ""));
+  return spared;
 }
 
 }  // namespace
@@ -219,11 +243,7 @@ int block_days_of(double duration_s) {
 double block_termination_s(bool ultraserver) { return ultraserver ? 3600 : 1800; }
 
 void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
-  BlockJob question{asked};
-  if (asked.recovery) {
-    const int spare_units = (asked.spares + asked.hosts_per_unit - 1) / asked.hosts_per_unit;
-    question.waits_s = waits_for_hosts_s(asked.losses, spare_units, asked.work_s / asked.goodput);
-  }
+  const BlockJob question = with_spares(asked, asked.spares);
   sheet.formulas = {"time needed = work / goodput",
                     "time for training = duration - setup - termination - final checkpoint",
                     "termination starts 30 min before a block's end, or 60 min for UltraServers"};
@@ -243,11 +263,13 @@ void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
   const int days = question.days.value_or(shortest.value_or(longest_block_days));
   sheet.add("goodput", "goodput", Unit::share, question.work_s / question.needed_s());
   sheet.add("needed_s", "time needed", Unit::seconds, question.needed_s());
-  if (question.recovery) add_host_waits(question, sheet);
+  const auto spared = question.recovery ? add_host_waits(question, sheet) : std::nullopt;
   sheet.add("shortest_days", "days in the shortest block that will do", Unit::count, shortest);
   add_block_window(question, days, sheet);
   add_block_counts(question, sheet);
-  compare_rentals(question, days, sheet);
+  std::vector<Rental> rentals = rentals_of(question, days);
+  if (spared) std::ranges::copy(rentals_with_spares(*spared, rentals), std::back_inserter(rentals));
+  compare_rentals(rentals, sheet);
   sheet.notes.emplace_back(
       "The final checkpoint's time is the last moment, with no margin for a slow write.");
 }

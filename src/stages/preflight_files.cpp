@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "core/secrets.h"
 #include "core/text.h"
 #include "os/private_folder.h"
 #include "readers/hosts/dcgm.h"
@@ -88,7 +89,9 @@ void read_saved_folder(const os::Path& folder, HostOutput& host,
     std::string text;
     std::vector<std::string> tools;
     try {
-      if (std::filesystem::is_regular_file(file)) text = readers::read_text(file.string());
+      if (std::filesystem::is_regular_file(file)) {
+        text = own_secrets::clean(readers::read_text(file.string()));
+      }
       if (!text.starts_with(saved_output_mark)) tools = tools_behind(text);
     } catch (const Error& error) {
       warnings.push_back(fmt::format("{} is left out: {}", file.string(), error.what()));

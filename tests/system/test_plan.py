@@ -182,6 +182,14 @@ def test_no_block_is_near_certain_without_spares(faults):
     assert plan(line)["probability"] < 0.6 < 0.95 < plan(line + " --spares 8")["probability"]
 
 
+def test_spares_are_chosen_where_waiting_for_repairs_costs_more():
+    line = "block --hosts 32 --work 10d --write-time 56s --mtbf 12h --block-price 30"
+    reply = plan(line)
+    spared = plan(line, "--spares", reply["spares_needed"])
+    assert reply["choice_hosts"] == 32 + reply["spares_needed"]
+    assert reply["choice_usd"] == spared["choice_usd"] < reply["options"][0]["total_usd"] / 2
+
+
 def test_a_goodput_alone_gives_no_probability():
     reply = plan("block --hosts 8 --work 9.5d --goodput 90% --duration 10d")
     assert (reply["fits"], reply["probability"], reply["shortest_days"]) == (False, None, 11)
