@@ -4,7 +4,7 @@
 
 namespace shakedown::agent {
 
-// Gives {"efa": bool, "gpus": bool}: whether this host has such devices.
+// Gives {"efa": bool, "rdma": bool, "gpus": bool}: whether this host has such devices.
 Json fabric_devices(const Json& arguments);
 
 }  // namespace shakedown::agent

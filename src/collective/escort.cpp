@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "collective/nccl/job_library.h"
 #include "collective/worker.h"
 #include "core/text.h"
 #include "os/line_buffer.h"
@@ -40,7 +41,12 @@ int escort_to_its_end(const std::vector<std::string>& command, int ranks) {
                         "build nccl-tests with MPI=1, and name its build folder with --nccl-tests "
                         "or collectives.nccl_tests");
   }
-  os::Process child{{.argv = command}};
+  Environment env;
+  if (const std::optional<os::Path> nccl = find_job_nccl(); nccl && nccl->has_parent_path()) {
+    const auto others = os::environment_value("LD_LIBRARY_PATH");
+    env["LD_LIBRARY_PATH"] = nccl->parent_path().string() + (others ? ":" + *others : "");
+  }
+  os::Process child{{.argv = command, .env = env}};
   child.input.close();
   const int first = own_mpi_rank().value_or(0);
   for (int rank = first; rank < first + ranks; ++rank) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "records/probe.h"
@@ -19,7 +21,9 @@ SHAKEDOWN_JSON(NetFinding, direction, outcome)
 struct NetMessage {
   std::size_t net_batch = 0;
   std::optional<NetFinding> finding;
+  // With the end of a batch: what carried it.
+  std::optional<std::string> transport;
 };
-SHAKEDOWN_JSON(NetMessage, net_batch, finding)
+SHAKEDOWN_JSON(NetMessage, net_batch, finding, transport)
 
 }  // namespace shakedown::collective

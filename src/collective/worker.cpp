@@ -52,10 +52,14 @@ std::jthread start_heartbeat(int rank) {
   }};
 }
 
-void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec,
-                 const std::string& library) {
+void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec, const std::string& library,
+                 const std::function<std::optional<std::string>()>& try_transport) {
   const int rank = communicator.rank();
   print_message({.rank = rank, .host = own_host(), .hostname = own_hostname(), .library = library});
+  if (const auto transport = try_transport ? try_transport() : std::nullopt;
+      transport && rank == 0) {
+    print_message({.rank = 0, .transport = transport});
+  }
   run_sweep(communicator, spec, [&](const CollectiveRow& row) {
     if (rank == 0) print_message({.rank = 0, .row = row});
   });

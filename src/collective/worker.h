@@ -28,9 +28,9 @@ std::optional<int> own_mpi_rank();
 // for every rank.
 std::jthread start_heartbeat(int rank);
 
-// `library` is its name and version.
-void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec,
-                 const std::string& library);
+// `library` is its name and version. `try_transport` runs on all ranks before the first call.
+void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec, const std::string& library,
+                 const std::function<std::optional<std::string>()>& try_transport = {});
 void serve_replay(Communicator& communicator, const ReplaySpec& spec, const os::Path& scratch);
 
 // The exit code of `work`, whose error is printed for shakedown to read.

@@ -64,7 +64,9 @@ struct SweepMessage {
   std::optional<std::string> library;
   std::optional<CollectiveRow> row;
   std::optional<GroupRow> group;
+  // Once, over MPI: what carries its data between hosts.
+  std::optional<std::string> transport;
 };
-SHAKEDOWN_JSON(SweepMessage, rank, host, hostname, library, row, group)
+SHAKEDOWN_JSON(SweepMessage, rank, host, hostname, library, row, group, transport)
 
 }  // namespace shakedown::collective

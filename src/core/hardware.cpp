@@ -1,6 +1,9 @@
 #include "core/hardware.h"
 
+#include <algorithm>
+#include <bit>
 #include <cctype>
+#include <map>
 
 #include "core/text.h"
 
@@ -20,20 +23,23 @@ bool names_model(std::string_view text, std::string_view model) {
 
 const std::vector<InstanceType>& instance_types() {
   static const std::vector<InstanceType> types = {
-      {"p4d.24xlarge", "A100", 8, "efa", {400e9}, 8},
-      {"p5.48xlarge", "H100", 8, "efa", {3200e9}, 8},
-      {"p5e.48xlarge", "H200", 8, "efa", {3200e9}, 8},
-      {"p5en.48xlarge", "H200", 8, "efa", {3200e9}, 8},
-      {"p6-b200.48xlarge", "B200", 8, "efa", {3200e9}, 8},
-      {"p6e-gb200.36xlarge", "GB200", 4, "efa", {1600e9}, 72},
-      {"trn1.32xlarge", "Trainium", 16, "efa", {800e9}, 16},
-      {"trn2.48xlarge", "Trainium2", 16, "efa", {3200e9}, 16},
-      {"trn2u.48xlarge", "Trainium2", 16, "efa", {3200e9}, 64},
-      {"a3-highgpu-8g", "H100", 8, "tcpx", {800e9}, 8},
-      {"a3-megagpu-8g", "H100", 8, "tcpx", {1600e9}, 8},
-      {"a3-ultragpu-8g", "H200", 8, "roce", {3200e9}, 8},
-      {"a4-highgpu-8g", "B200", 8, "roce", {3200e9}, 8},
-      {"ND96isr_H100_v5", "H100", 8, "infiniband", {3200e9}, 8}};
+      {"p4d.24xlarge", "A100", 8, "efa", {400e9}, 8, 4},
+      {"p4de.24xlarge", "A100 80GB", 8, "efa", {400e9}, 8, 4},
+      {"p5.48xlarge", "H100", 8, "efa", {3200e9}, 8, 32},
+      {"p5e.48xlarge", "H200", 8, "efa", {3200e9}, 8, 32},
+      {"p5en.48xlarge", "H200", 8, "efa", {3200e9}, 8, 16},
+      {"p6-b200.48xlarge", "B200", 8, "efa", {3200e9}, 8, 8},
+      {"p6-b300.48xlarge", "B300", 8, "efa", {6400e9}, 8, 16},
+      {"p6e-gb200.36xlarge", "GB200", 4, "efa", {1600e9}, 72, 4},
+      {"trn1.32xlarge", "Trainium", 16, "efa", {800e9}, 16, 8},
+      {"trn1n.32xlarge", "Trainium", 16, "efa", {1600e9}, 16, 16},
+      {"trn2.48xlarge", "Trainium2", 16, "efa", {3200e9}, 16, 16},
+      {"trn2u.48xlarge", "Trainium2", 16, "efa", {3200e9}, 64, 16},
+      {"a3-highgpu-8g", "H100", 8, "tcpx", {800e9}, 8, 4},
+      {"a3-megagpu-8g", "H100", 8, "tcpx", {1600e9}, 8, 8},
+      {"a3-ultragpu-8g", "H200", 8, "roce", {3200e9}, 8, 8},
+      {"a4-highgpu-8g", "B200", 8, "roce", {3200e9}, 8, 8},
+      {"ND96isr_H100_v5", "H100", 8, "infiniband", {3200e9}, 8, 8}};
   return types;
 }
 
@@ -47,18 +53,42 @@ std::optional<InstanceType> find_instance_type(std::string_view name) {
 }
 
 std::optional<Accelerator> find_accelerator(std::string_view text) {
-  // An A100 has 40 or 80 GB; p4d's has 40.
-  static const std::vector<Accelerator> accelerators = {
-      {"A100", 312, 40, 300, 12},   {"H100", 989, 80, 450, 18},    {"H200", 989, 141, 450, 18},
-      {"B200", 2250, 180, 900, 18}, {"GB200", 2500, 185, 900, 18}, {"Trainium", 190, 32},
-      {"Trainium2", 667, 96}};
-  const std::string lower = to_lower(text);
+  static const std::vector<Accelerator> accelerators = {{"A100", 312, 40, 300, 12, 400},
+                                                        {"H100", 989, 80, 450, 18, 700},
+                                                        {"H200", 989, 141, 450, 18, 700},
+                                                        {"B200", 2250, 180, 900, 18, 1000},
+                                                        {"B300", 2250, std::nullopt, 900, 18},
+                                                        {"GB200", 2500, 185, 900, 18},
+                                                        {"GB300", 2500, std::nullopt, 900, 18},
+                                                        {"Trainium", 190, 32},
+                                                        {"Trainium2", 667, 96}};
   // Cards of the same name have fewer links, or none.
-  if (names_model(lower, "pcie") || names_model(lower, "nvl")) return std::nullopt;
-  for (const Accelerator& accelerator : accelerators) {
-    if (names_model(lower, to_lower(accelerator.name))) return accelerator;
+  if (is_gpu_card(text)) return std::nullopt;
+  const std::string lower = to_lower(text);
+  for (Accelerator accelerator : accelerators) {
+    if (!names_model(lower, to_lower(accelerator.name))) continue;
+    if (names_model(lower, "80gb")) accelerator.memory_gb = 80;
+    return accelerator;
   }
   return std::nullopt;
+}
+
+bool is_gpu_card(std::string_view model) {
+  const std::string lower = to_lower(model);
+  return std::ranges::any_of(
+      split_words("pcie nvl grid geforce quadro rtx t4 a2 a10 a10g a16 a30 a40 l4 l20 l40 l40s"),
+      [&](std::string_view word) { return names_model(lower, word); });
+}
+
+std::optional<int> device_count_to_expect(const std::vector<int>& counts) {
+  std::map<int, std::size_t, std::greater<>> tally;
+  for (const int count : counts) {
+    if (count > 0) ++tally[count];
+  }
+  if (tally.empty()) return std::nullopt;
+  const int largest = tally.begin()->first;
+  if (std::has_single_bit(static_cast<unsigned>(largest))) return largest;
+  return std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
 }
 
 }  // namespace shakedown

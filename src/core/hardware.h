@@ -18,6 +18,7 @@ struct Accelerator {
   // One way, to the others of its fast domain.
   std::optional<double> link_gb_per_s;
   std::optional<int> nvlinks;
+  std::optional<double> power_limit_w;
 };
 
 struct InstanceType {
@@ -29,6 +30,8 @@ struct InstanceType {
   Bandwidth fabric_rate;
   // The most accelerators that NVLink or NeuronLink can join.
   int fast_domain = 0;
+  // The EFA devices or adapters that carry `fabric_rate`.
+  int fabric_devices = 0;
 };
 
 const std::vector<InstanceType>& instance_types();
@@ -36,5 +39,11 @@ const std::vector<InstanceType>& instance_types();
 std::optional<InstanceType> find_instance_type(std::string_view name);
 // From any text that names it, such as "NVIDIA H100 80GB HBM3".
 std::optional<Accelerator> find_accelerator(std::string_view text);
+// A card for a PCIe slot, or a share of a GPU. It has NVLinks only where a bridge is fitted.
+bool is_gpu_card(std::string_view model);
+
+// How many devices each of these like hosts should have. Devices come in powers of two, so the
+// largest count is right if it is one, and otherwise the commonest. Zeros are left out.
+std::optional<int> device_count_to_expect(const std::vector<int>& counts);
 
 }  // namespace shakedown

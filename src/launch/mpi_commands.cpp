@@ -56,14 +56,17 @@ os::ProcessSpec MpiCommands::mpirun(const std::vector<std::string>& worker_argum
   if (facts_[0].is_root) words.emplace_back("--allow-run-as-root");
   // The launcher that is left is "rsh" in Open MPI 4 and "ssh" in 5, which takes both spellings of
   // its parameters.
-  const Environment parameters = {{"plm", "^slurm,tm,lsf,alps,pals,isolated"},
-                                  {"plm_rsh_agent", "echo " + daemon_marker},
-                                  {"plm_rsh_no_tree_spawn", "1"},
-                                  {"plm_rsh_pass_environ_mca_params", "0"},
-                                  // A batch system's allocation knows nothing of the aliases.
-                                  {"ras", "^slurm,gridengine,tm,lsf"},
-                                  {"if_base_do_not_resolve", "1"},
-                                  {"odls_base_sigkill_timeout", "0"}};
+  const Environment parameters = {
+      {"plm", "^slurm,tm,lsf,alps,pals,isolated"},
+      {"plm_rsh_agent", "echo " + daemon_marker},
+      {"plm_rsh_no_tree_spawn", "1"},
+      // By default mpirun refuses to stay attached to more than 128 daemons.
+      {"plm_rsh_num_concurrent", std::to_string(nodes.size() + 1)},
+      {"plm_rsh_pass_environ_mca_params", "0"},
+      // A batch system's allocation knows nothing of the aliases.
+      {"ras", "^slurm,gridengine,tm,lsf"},
+      {"if_base_do_not_resolve", "1"},
+      {"odls_base_sigkill_timeout", "0"}};
   for (const auto& [name, value] : parameters) words.insert(words.end(), {"--mca", name, value});
   // Each host has its own path to the worker.
   words.insert(words.end(),

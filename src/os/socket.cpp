@@ -20,7 +20,12 @@ namespace {
 constexpr std::size_t most_unknown_callers = 64;
 constexpr const char* firewall_advice =
     "check that the host is up, and that firewalls and security groups allow TCP on all "
-    "ephemeral ports between the hosts";
+    "ephemeral ports between the hosts; heavy packet loss looks the same, and `ping` shows it";
+constexpr const char* lossy_link_advice =
+    "the hosts had reached each other, so look for packet loss with `ping`, and for a frozen "
+    "host; if only large transfers stop, compare MTUs";
+// TCP_RTO_MAX_MS, which came with Linux 6.15.
+constexpr int longest_backoff_option = 44;
 
 using ResolvedAddresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
@@ -43,8 +48,23 @@ bool set_socket_option(const Descriptor& socket, int level, int name, const Valu
   return ::setsockopt(socket.get(), level, name, &value, sizeof value) == 0;
 }
 
+// On a lossy link TCP's doubling waits outlast any patience, and a lost reset is never sent again
+// unless the other end asks.
+void persist_through_loss(const Descriptor& socket) {
+  if (!set_socket_option(socket, IPPROTO_TCP, longest_backoff_option, 1000)) {
+    set_socket_option(socket, IPPROTO_TCP, TCP_THIN_LINEAR_TIMEOUTS, 1);
+  }
+  set_socket_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
+  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, 1);
+  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, 1);
+  set_socket_option(socket, IPPROTO_TCP, TCP_KEEPCNT, 100);
+}
+
+// Connections that a listener accepts inherit its options.
 Descriptor open_tcp_socket(const addrinfo& address) {
-  return Descriptor{::socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  Descriptor socket{::socket(address.ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)};
+  if (socket) persist_through_loss(socket);
+  return socket;
 }
 
 void keep_to_interface(const Descriptor& socket, const std::optional<std::string>& interface) {
@@ -123,10 +143,13 @@ Connection::Connection(Descriptor socket, Seconds patience)
 bool Connection::should_retry() const {
   if (errno == EINTR) return true;
   if (errno == ECONNRESET || errno == EPIPE) return false;
-  if (errno != EAGAIN) throw system_error("use the connection", firewall_advice);
-  throw could_not_run(
-      "the connection was silent for " + format_duration(patience_),
-      std::string(firewall_advice) + "; if only large transfers stop, compare MTUs");
+  if (errno != EAGAIN) throw system_error("use the connection", lossy_link_advice);
+  std::string cause = "the connection was silent for " + format_duration(patience_);
+  if (const std::optional<SentSegments> sent = sent_segments(); sent && sent->retransmitted > 0) {
+    cause += fmt::format(", and {} of its {} segments were retransmitted", sent->retransmitted,
+                         sent->all);
+  }
+  throw could_not_run(cause, lossy_link_advice);
 }
 
 bool Connection::send_all(std::span<const char> bytes) const {
@@ -200,10 +223,13 @@ Connection connect_to(const std::string& host, std::uint16_t port, Seconds patie
   for (const addrinfo* address = addresses.get(); address != nullptr; address = address->ai_next) {
     // An address that swallows packets must leave time for the next.
     const Deadline share(address->ai_next == nullptr ? deadline.left() : deadline.left() / 3);
-    Descriptor socket = open_tcp_socket(*address);
-    keep_to_interface(socket, interface);
-    failure = socket ? connect_socket(socket, *address, share) : errno;
-    if (failure == 0) return {std::move(socket), patience};
+    // A host seems unreachable when three requests for its hardware address are lost.
+    for (int tries = 0; tries == 0 || (failure == EHOSTUNREACH && tries < 4); ++tries) {
+      Descriptor socket = open_tcp_socket(*address);
+      keep_to_interface(socket, interface);
+      failure = socket ? connect_socket(socket, *address, share) : errno;
+      if (failure == 0) return {std::move(socket), patience};
+    }
   }
   const std::string doing = fmt::format("connect to {} port {}", host, port);
   errno = failure;
@@ -211,8 +237,9 @@ Connection connect_to(const std::string& host, std::uint16_t port, Seconds patie
 }
 
 Error connection_ended_early() {
-  return could_not_run("the connection ended early",
-                       "check that both hosts are up, and that no firewall resets connections");
+  return could_not_run(
+      "the connection ended early",
+      "check that both hosts are up, that no firewall resets connections, and for packet loss");
 }
 
 Listener::Listener(const std::optional<std::string>& address,

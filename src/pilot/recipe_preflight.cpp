@@ -43,8 +43,8 @@ std::optional<PreflightOptions> read_preflight_table(const std::optional<RecipeV
     }
   }
   if (const auto timeout = table->find("timeout")) options.timeout = timeout->positive_duration();
-  if (const auto count = table->find("accelerators")) options.accelerators = count->count();
-  if (const auto count = table->find("efa_devices")) options.efa_devices = count->count();
+  if (const auto count = table->find("accelerators")) options.accelerators = count->count(0);
+  if (const auto count = table->find("efa_devices")) options.efa_devices = count->count(0);
   if (const auto level = table->find("dcgm_level")) {
     options.dcgm_level = static_cast<int>(level->integer(1, 4));
   }

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "launch/mpi.h"
 #include "os/progress.h"
+#include "pilot/job_python.h"
 #include "pilot/short_run.h"
 #include "pilot/stage.h"
 #include "stages/collectives.h"
@@ -64,7 +65,9 @@ CollectiveSweep sweep_side(const Setup& setup, launch::Fleet& fleet, const Place
   }
   CollectiveSweep sweep{.placement = side.name, .backend = spec.backend};
   try {
-    sweep = stages::measure_collectives(fleet, side, spec, recipe.stall_limit);
+    Placement like_job = side;
+    like_job.env = with_job_python(side.env, setup.recipe);
+    sweep = stages::measure_collectives(fleet, like_job, spec, recipe.stall_limit);
   } catch (const Error& error) {
     sweep.failure = error.what();
     sweep.next_step = error.next_step;
@@ -92,7 +95,9 @@ SweepTerms terms_before_any_run(const Setup& setup, launch::Fleet& fleet,
   if (replay != nullptr && recipe.spec.backend == collective::backend::automatic) {
     return {{replay->backend, "the step replay runs over it"}, recipe.job};
   }
-  return {stages::choose_backend(fleet, setup.placements.sides(), recipe.spec.backend), recipe.job};
+  std::vector<Placement> sides = setup.placements.sides();
+  for (Placement& side : sides) side.env = with_job_python(side.env, setup.recipe);
+  return {stages::choose_backend(fleet, sides, recipe.spec.backend), recipe.job};
 }
 
 // A sweep that fails while every host still answers is recorded and stops nothing: the fault may

@@ -2,6 +2,7 @@
 
 #include "core/text.h"
 #include "os/progress.h"
+#include "pilot/job_python.h"
 #include "pilot/stage.h"
 #include "report/preflight_table.h"
 #include "stages/preflight.h"
@@ -30,13 +31,24 @@ std::optional<Gate> gate_for_failed_hosts(const PreflightResult& result) {
   std::string cause = "host " + first.name + " failed (" + verdict::why_host_failed(first) + ")";
   if (failed.size() > 1)
     cause += "; also failed: " + list_briefly({failed.begin() + 1, failed.end()});
-  return gate_from("preflight", could_not_run(cause, check.next_step.value_or("mend the host")));
+  return gate_from("preflight", could_not_run(cause, check.next_step.value_or("repair the host")));
+}
+
+// The baseline's, where the candidate has none of them.
+std::vector<std::string> hosts_of_another_job(const Placements& placements) {
+  if (!placements.baseline) return {};
+  const Hosts& baseline = placements.baseline->hosts;
+  const bool is_apart =
+      placements.hosts().size() == baseline.size() + placements.candidate.hosts.size();
+  return is_apart ? names_of(baseline) : std::vector<std::string>{};
 }
 
 std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet,
                                         RunDirectory& directory) {
   PreflightOptions options = setup.recipe.preflight.value();
-  options.env = env_of_both_sides(setup.placements);
+  options.env = with_job_python(env_of_both_sides(setup.placements), setup.recipe);
+  options.is_acceptance = true;
+  options.hosts_apart = hosts_of_another_job(setup.placements);
   options.before_other_stages = true;
   const std::vector<HostOutput> output =
       stages::collect_preflight(fleet, setup.placements.hosts(), options);
@@ -49,6 +61,10 @@ std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet
   directory.add(result);
   for (const std::string& finding : report::preflight_findings(result, health_state::warn)) {
     os::progress::warn(finding);
+  }
+  if (const auto unseen = verdict::hosts_in_state(result, health_state::unchecked);
+      !unseen.empty()) {
+    os::progress::warn("the health of " + list_briefly(unseen) + " could not be checked");
   }
   return gate_for_failed_hosts(result);
 }

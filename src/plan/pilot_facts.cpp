@@ -8,7 +8,7 @@ namespace shakedown::plan {
 
 const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& placement) {
   const auto sweep = std::ranges::find(evidence.sweeps, placement, &CollectiveSweep::placement);
-  return sweep == evidence.sweeps.end() ? nullptr : &*sweep;
+  return sweep == evidence.sweeps.end() || sweep->missed_fabric ? nullptr : &*sweep;
 }
 
 std::optional<ZoneLink> measured_zone_link(const Evidence& evidence) {

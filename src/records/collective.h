@@ -92,8 +92,13 @@ struct CollectiveSweep {
   // By the controller's clock.
   std::optional<double> started_at_s;
   std::optional<double> ended_at_s;
+  // What carried the data between hosts, such as "efa" or "tcp". Unknown on one host.
+  std::optional<std::string> transport;
+  // It was TCP, unasked, between hosts that have a faster fabric: the rows say nothing of that.
+  bool missed_fabric = false;
 };
 SHAKEDOWN_JSON(CollectiveSweep, placement, backend, ranks, rows, failure, warnings, next_step,
-               backend_reason, library, job, groups, started_at_s, ended_at_s)
+               backend_reason, library, job, groups, started_at_s, ended_at_s, transport,
+               missed_fabric)
 
 }  // namespace shakedown

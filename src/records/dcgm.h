@@ -18,6 +18,8 @@ struct DcgmTest {
   std::vector<std::string> failed_on;
   // Its warnings and errors.
   std::vector<std::string> messages;
+  // It failed, but only over a setting or something to watch, such as persistence mode.
+  bool failure_is_mild = false;
 };
 
 // What `dcgmi diag` found. With no tests, nothing is known.

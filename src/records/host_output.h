@@ -46,6 +46,8 @@ struct HostSurvey {
   // The firmware's name for the machine, which on AWS is the instance type.
   std::string product;
   int nvidia_pci_devices = 0;
+  // GPUs and accelerators of other makers.
+  int other_pci_accelerators = 0;
   int rdma_devices = 0;
   int efa_devices = 0;
   // Nothing where there is no limit.
@@ -60,9 +62,9 @@ struct HostSurvey {
   // By component: "NCCL", "image".
   std::map<std::string, std::string> versions;
 };
-SHAKEDOWN_JSON(HostSurvey, product, nvidia_pci_devices, rdma_devices, efa_devices, memlock_bytes,
-               fi_provider, fi_provider_is_declared, cuda_version, plugin_path, has_fi_pingpong,
-               versions)
+SHAKEDOWN_JSON(HostSurvey, product, nvidia_pci_devices, other_pci_accelerators, rdma_devices,
+               efa_devices, memlock_bytes, fi_provider, fi_provider_is_declared, cuda_version,
+               plugin_path, has_fi_pingpong, versions)
 
 // Against the clock of the machine that asked.
 struct ClockOffset {

@@ -20,9 +20,14 @@ constexpr const char* unknown = "unknown";
 
 inline bool is_tcp(std::string_view name) { return name == socket || name == ofi_tcp; }
 
+// Any other fabric goes by NCCL's name for it, or by "ofi-" and libfabric's.
+inline bool is_other(std::string_view name) {
+  return name != efa && name != infiniband && name != tcpx && name != unknown && !is_tcp(name);
+}
 // Of two that one host used, `name` is the one to report: the slower, or the known.
 inline bool overrules(std::string_view name, std::string_view other) {
-  return name == socket || other == unknown || (name == ofi_tcp && other != socket);
+  return name == socket || other == unknown || (name == ofi_tcp && other != socket) ||
+         (is_other(other) && !is_other(name) && name != unknown);
 }
 }  // namespace transport
 
@@ -42,6 +47,16 @@ struct NcclProcess {
   std::uint64_t gpudirect_channels = 0;
   // What it said when it passed over a faster network.
   std::optional<std::string> fallback_clue;
+  // The EFA devices or adapters that it found for that network.
+  std::optional<int> devices;
+  // As the AWS plugin names its host's type, and its address in "OOB eth0:10.0.0.1". May be empty.
+  std::string platform;
+  std::string address;
+  // The most ranks that it shared its host with, itself included. 0 where it does not say.
+  int local_ranks = 0;
+  bool uses_shared_memory = false;
+  // Its first transfer that the fabric gave up on.
+  std::optional<std::string> completion_error;
 };
 
 // The calls of one collective with one size and one size of group.

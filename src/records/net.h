@@ -134,10 +134,13 @@ struct NetResult {
   std::optional<NetCoverage> coverage;
   // "tcp" or "mpi".
   std::string transport = "tcp";
+  // What MPI itself used, such as "efa" or "tcp".
+  std::optional<std::string> mpi_transport;
   std::optional<std::string> interface;
   std::optional<int> ip_version;
 };
 SHAKEDOWN_JSON(NetResult, rounds, pairs, zone_pairs, warnings, unmeasured_hosts, streams,
-               slow_hosts, slow_host_search, coverage, transport, interface, ip_version)
+               slow_hosts, slow_host_search, coverage, transport, mpi_transport, interface,
+               ip_version)
 
 }  // namespace shakedown

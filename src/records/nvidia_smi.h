@@ -21,10 +21,22 @@ struct SmiGpu {
   std::optional<std::int64_t> uncorrected_ecc;
   std::optional<bool> remap_pending;
   std::optional<bool> remap_failed;
+  // A memory page, a memory channel or a TPC is taken out of use at the next reset.
+  std::optional<bool> repair_pending;
+  std::optional<bool> sram_past_threshold;
   // The driver asks for a reset or a reboot.
   std::optional<bool> needs_reset;
   // Its clocks are held down by the hardware, by heat or by the power brake.
   std::optional<bool> slowed_down;
+  std::optional<double> power_limit_w;
+  std::optional<double> default_power_limit_w;
+  // In lanes. An idle GPU may give some up.
+  std::optional<int> pcie_width;
+  std::optional<int> full_pcie_width;
+  std::optional<bool> idle;
+  // Whether it belongs to an NVSwitch fabric, and what is wrong with its place there.
+  std::optional<bool> has_fabric;
+  std::string fabric_fault;
   // Fields that read ERR!, or that the GPU is lost.
   int err_fields = 0;
   // `nvlink -s` listed this GPU.
@@ -33,6 +45,12 @@ struct SmiGpu {
   std::map<int, std::optional<double>> nvlink_gb_per_s;
 
   int nvlinks_up() const;
+  // Phrases such as "has a row remapping pending".
+  std::vector<std::string> memory_faults() const;
+  // "has a PCIe link of 4 lanes, not 16", or nothing.
+  std::optional<std::string> narrow_pcie_link() const;
+  // The driver's default, or else the maker's figure.
+  std::optional<double> full_power_w() const;
   // "GPU 3", or by its address where the index is unknown; after its host, if it has one.
   std::string name() const;
 };

@@ -54,7 +54,7 @@ struct PreflightOptions {
   std::vector<std::string> required;
   std::vector<std::string> skipped;
   std::vector<UserCheck> user_checks;
-  // What each host must have. Without them, what most hosts have.
+  // What each host must have, which may be 0. Without them, its slots, type and peers tell.
   std::optional<int> accelerators;
   std::optional<int> efa_devices;
   // For each check.
@@ -65,6 +65,11 @@ struct PreflightOptions {
   Environment env;
   // Leaves to a pilot's later stages what they measure anyway: TCP and MPI between the hosts.
   bool before_other_stages = false;
+  // The hosts are being accepted, so several slots call for GPUs and a power cap is a fault.
+  // Neither tells why a job failed that ran on them before.
+  bool is_acceptance = false;
+  // These never share a job with the others, so they may have another model of GPU.
+  std::vector<std::string> hosts_apart;
 };
 
 }  // namespace shakedown

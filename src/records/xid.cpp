@@ -20,6 +20,7 @@ const std::map<int, KnownXid>& known_xids() {
       {31, {application, "the job used a bad GPU address"}},
       {43, {harmless, "a job was stopped after its own fault"}},
       {45, {follows_another, "clean-up after a job was killed"}},
+      {46, {needs_reset, "the GPU stopped processing"}},
       {48, {needs_reset, "a double-bit memory error"}},
       {62, {needs_reset, "a micro-controller halted"}},
       {63, {harmless, "a memory row was marked for remapping"}},
@@ -30,12 +31,26 @@ const std::map<int, KnownXid>& known_xids() {
       {94, {application, "a memory error that hit only one job"}},
       {95, {needs_reset, "a memory error that was not contained"}},
       {109, {needs_reset, "a context switch timed out"}},
+      {110, {needs_reset, "a security fault"}},
       {119, {needs_reset, "the GPU's firmware did not answer"}},
       {120, {needs_reset, "the GPU's firmware failed"}},
+      {136, {needs_reset, "a link failed to train"}},
       {140, {needs_reset, "a memory error that was not recovered"}},
       {143, {needs_reset, "the GPU failed to start"}},
-      {154, {follows_another, "the recovery that another Xid needs"}}};
+      {154, {follows_another, "the recovery that another Xid needs"}},
+      {155, {needs_reset, "an NVLink was taken down"}},
+      {156, {needs_reset, "a part of the GPU was retired"}},
+      {158, {needs_reset, "the GPU timed out for good"}}};
   return xids;
+}
+
+// Xid 154 reads "... changed from 0x0 (None) to 0x4 (Drain and Reset)".
+XidClass class_of_recovery(const std::string& message) {
+  const std::size_t last = message.rfind(" to 0x");
+  const std::string action = to_lower(message.substr(last == std::string::npos ? 0 : last));
+  if (contains(action, "reboot")) return XidClass::needs_reboot;
+  if (contains(action, "reset")) return XidClass::needs_reset;
+  return contains(action, "(none)") ? XidClass::follows_another : XidClass::unknown;
 }
 
 bool is_nvlink_xid(int number) { return number == 74 || (number >= 144 && number <= 150); }
@@ -48,6 +63,8 @@ XidClass class_of_xid(int number, bool from_switch, const std::string& message) 
     if (contains(words, "nonfatal")) return XidClass::harmless;
     return contains(words, "fatal") ? XidClass::needs_reset : XidClass::unknown;
   }
+  if (number == 154) return class_of_recovery(message);
+  if (number == 94 && contains(message, "RST: Yes")) return XidClass::needs_reset;
   const auto known = known_xids().find(number);
   return known == known_xids().end() ? XidClass::unknown : known->second.xid_class;
 }
@@ -65,7 +82,13 @@ std::string to_string(XidClass xid_class) {
   return names.at(xid_class);
 }
 
+std::string name_of(const XidEvent& event) {
+  if (event.number == 0) return "a driver error";
+  return (event.from_switch ? "SXid " : "Xid ") + std::to_string(event.number);
+}
+
 std::string meaning_of(const XidEvent& event) {
+  if (event.number == 0) return event.message;
   if (event.from_switch) return "an NVSwitch error";
   if (is_nvlink_xid(event.number)) return "an NVLink error";
   const auto known = known_xids().find(event.number);

@@ -19,6 +19,7 @@ enum class XidClass {
 };
 
 struct XidEvent {
+  // 0 where the driver reports a lost GPU without an Xid.
   int number = 0;
   // An NVSwitch's SXid, which has numbers of its own.
   bool from_switch = false;
@@ -43,6 +44,8 @@ XidClass class_of_xid(int number, bool from_switch, const std::string& message);
 bool condemns_host(XidClass xid_class);
 // "application", "needs_reset".
 std::string to_string(XidClass xid_class);
+// "Xid 79", "SXid 12028" or "a driver error".
+std::string name_of(const XidEvent& event);
 // "the GPU has fallen off the bus". Empty where we have no words for it.
 std::string meaning_of(const XidEvent& event);
 // "reset the GPU, or replace the host".

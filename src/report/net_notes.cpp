@@ -17,6 +17,7 @@ constexpr double notable_wait_for_processors = 1.1;
 
 std::string net_method_note(const NetResult& result) {
   std::string note = result.transport == "mpi" ? "Measured over MPI" : "Measured over TCP";
+  if (result.mpi_transport) note += " (which used " + *result.mpi_transport + ")";
   if (result.ip_version) note += fmt::format(" and IPv{}", *result.ip_version);
   if (result.interface) note += " on " + *result.interface;
   if (result.streams) {

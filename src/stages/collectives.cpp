@@ -13,6 +13,7 @@
 #include "stages/collectives/backend.h"
 #include "stages/collectives/groups.h"
 #include "stages/collectives/nccl_tests.h"
+#include "stages/collectives/transport.h"
 #include "stages/collectives/watch.h"
 #include "stages/job_transport.h"
 
@@ -54,18 +55,12 @@ std::vector<std::string> fit_to_backend(collective::SweepSpec& spec) {
   return warnings;
 }
 
-// Figures from a silent fall-back to TCP must not pass for the fabric's.
-void name_nccl_transport(const NcclLog& log, const Placement& placement, CollectiveSweep& sweep) {
+std::optional<std::string> transport_in_nccl_log(const NcclLog& log, const Hosts& hosts) {
   std::set<std::string> transports;
   for (const NcclProcess& process : log.processes) transports.insert(process.transport);
   transports.erase(transport::unknown);
-  if (placement.hosts.size() < 2 || log.nodes == 1 || transports.empty() || !sweep.library) return;
-  *sweep.library += " on " + join({transports.begin(), transports.end()}, " and ");
-  if (std::ranges::any_of(transports, transport::is_tcp) && !verdict::declares_tcp(placement.env)) {
-    sweep.warnings.emplace_back(
-        "NCCL used TCP between hosts in the sweep; if they have a faster fabric, run `shakedown "
-        "preflight`");
-  }
+  if (hosts.size() < 2 || log.nodes == 1 || transports.empty()) return std::nullopt;
+  return join({transports.begin(), transports.end()}, " and ");
 }
 
 CollectiveSweep sweep_with_own_worker(launch::Fleet& fleet, const Placement& placement,
@@ -88,7 +83,14 @@ CollectiveSweep sweep_with_own_worker(launch::Fleet& fleet, const Placement& pla
   const auto gang = launch::start_worker(fleet, logging, spec.backend, {"sweep", to_text(spec)},
                                          std::max(stall_limit, least_sweep_start_limit));
   CollectiveSweep sweep = watch_sweep(fleet, *gang, placement.hosts, course, stall_limit);
-  name_nccl_transport(nccl_log.log(), placement, sweep);
+  if (!is_mpi) sweep.transport = transport_in_nccl_log(nccl_log.log(), placement.hosts);
+  if (!sweep.transport) return sweep;
+  if (sweep.library) *sweep.library += " on " + *sweep.transport;
+  if (auto doubt = doubt_about_transport(fleet, placement, course.library, *sweep.transport)) {
+    sweep.warnings.push_back(std::move(doubt->warning));
+    // NCCL's sweep takes the path that the job will take, whatever that is.
+    sweep.missed_fabric = is_mpi && doubt->missed_fabric;
+  }
   return sweep;
 }
 

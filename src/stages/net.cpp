@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "launch/all_hosts.h"
+#include "stages/collectives/transport.h"
 #include "stages/net/probers.h"
 #include "stages/net/warnings.h"
 #include "stages/slow_hosts.h"
@@ -47,6 +48,11 @@ NetResult measure_net(launch::Fleet& fleet, const Hosts& hosts, const NetOptions
   result.interface = options.route.interface;
   result.ip_version = options.route.ip_version;
   result.warnings = net_warnings(hosts, result);
+  result.mpi_transport = prober->mpi_transport();
+  if (!result.mpi_transport) return result;
+  if (auto doubt = doubt_about_transport(fleet, {.hosts = hosts}, "MPI", *result.mpi_transport)) {
+    result.warnings.push_back(std::move(doubt->warning));
+  }
   return result;
 }
 

@@ -27,7 +27,8 @@ std::vector<ToolOrder> built_in_tool_orders(const PreflightOptions& options) {
   };
   using namespace host_tool;
   constexpr std::array<double, 4> dcgm_minutes = {0, 15, 60, 180};
-  add({"accelerators", "ecc", "versions"}, nvidia_smi, {nvidia_smi, "-q"});
+  add({"accelerators", "ecc", "nvlink", "fabric", "pcie", "power", "versions"}, nvidia_smi,
+      {nvidia_smi, "-q"});
   add({"nvlink"}, nvidia_smi, {nvidia_smi, "nvlink", "-s"});
   add({"dcgm"}, dcgmi, {dcgmi, "diag", "-r", std::to_string(options.dcgm_level), "-j"},
       Seconds{60 * dcgm_minutes.at(static_cast<std::size_t>(options.dcgm_level - 1))});

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <utility>
 
 #include "core/text.h"
+#include "verdict/transport_health.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -97,11 +99,19 @@ TransportFault transport_fault(const std::vector<const NcclProcess*>& strays, st
   return fault;
 }
 
+// A plugin of a strange name may well drive the fabric that was expected.
+bool may_be_wanted(const std::string& found, const std::optional<std::string>& wanted) {
+  return transport::is_other(found) && !found.starts_with("ofi-") && wanted &&
+         !transport::is_tcp(*wanted);
+}
+
 std::vector<TransportFault> transport_faults(const NcclLog& log,
                                              const std::optional<std::string>& wanted) {
+  const std::optional<std::string> commonest = commonest_fabric(log);
   std::map<std::string, std::vector<const NcclProcess*>> strays;
   for (const NcclProcess& process : log.processes) {
     if (process.transport == transport::unknown || process.transport == wanted) continue;
+    if (may_be_wanted(process.transport, wanted) && wanted != commonest) continue;
     strays[process.transport].push_back(&process);
   }
   std::vector<TransportFault> faults;
@@ -143,6 +153,12 @@ void add_transport_notes(TransportProof& proof, const TransportExpectation& expe
     proof.notes.push_back("TCP was declared, but NCCL used " + *wanted +
                           ": the setting did not reach it");
   }
+  const auto strange =
+      std::ranges::find_if(proof.hosts, transport::is_other, &HostTransport::transport);
+  if (strange != proof.hosts.end()) {
+    proof.notes.push_back("the network " + in_quotes(strange->transport) +
+                          " is known here only by that name, which is none of TCP's");
+  }
   for (const std::string state : {"off", "partial"}) {
     const auto names = transport_hosts_where(proof, [&](const HostTransport& host) {
       return host.gpudirect == state && !transport::is_tcp(host.transport);
@@ -155,13 +171,26 @@ void add_transport_notes(TransportProof& proof, const TransportExpectation& expe
   }
 }
 
+void note_shared_memory(TransportProof& proof, const NcclLog& log) {
+  std::vector<std::string> names;
+  for (const NcclProcess& process : log.processes) {
+    if (process.uses_shared_memory && (names.empty() || names.back() != process.host)) {
+      names.push_back(process.host);
+    }
+  }
+  if (names.empty()) return;
+  proof.notes.push_back("GPUs of " + list_briefly(names) +
+                        " talk through shared memory (SHM), which is far slower than NVLink: check "
+                        "NCCL_P2P_DISABLE, NCCL_P2P_LEVEL and `nvidia-smi topo -m`");
+}
+
 void conclude_transport(TransportProof& proof, const NcclLog& log,
                         const std::optional<std::string>& wanted) {
   std::set<std::string> faulty;
   for (const TransportFault& fault : proof.faults)
     faulty.insert(fault.hosts.begin(), fault.hosts.end());
   for (HostTransport& host : proof.hosts) {
-    const bool is_known = host.transport != transport::unknown;
+    const bool is_known = host.transport == wanted;
     host.state = faulty.contains(host.name) ? "fail" : is_known ? "pass" : "unknown";
   }
   const auto silent =
@@ -232,7 +261,9 @@ TransportProof prove_transport(const NcclLog& log, const TransportExpectation& e
       .hosts = transports_by_host(log)};
   const std::size_t logged_hosts = proof.hosts.size();
   add_silent_hosts(proof, expectation.hosts);
-  if (proof.hosts.size() == logged_hosts &&
+  note_shared_memory(proof, log);
+  const std::vector<TransportFault> errors = completion_errors(log);
+  if (proof.hosts.size() == logged_hosts && errors.empty() &&
       job_needs_no_network(log, expectation.hosts, logged_hosts)) {
     for (HostTransport& host : proof.hosts) host.state = "pass";
     proof.state = "pass";
@@ -250,6 +281,8 @@ TransportProof prove_transport(const NcclLog& log, const TransportExpectation& e
     return proof;
   }
   proof.faults = transport_faults(log, wanted);
+  std::ranges::copy(missing_fabric_devices(log), std::back_inserter(proof.faults));
+  std::ranges::copy(errors, std::back_inserter(proof.faults));
   proof.declared_tcp = wanted && transport::is_tcp(*wanted);
   add_transport_notes(proof, expectation, wanted);
   conclude_transport(proof, log, wanted);

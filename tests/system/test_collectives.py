@@ -64,6 +64,7 @@ def test_sizes_and_bandwidths_are_those_of_nccl_tests(tmp_path):
     result = answer(*on_hosts(tmp_path, "z9 zone=b", "a1 slots=2 zone=a"),
                     "--sizes", "8B,1000B,1MiB", "--iterations", "20")
 
+    assert result["transport"] == "tcp" and result["library"].endswith(" on tcp")
     assert [(rank["rank"], rank["host"], rank["zone"]) for rank in result["ranks"]] == [
         (0, "z9", "b"), (1, "a1", "a"), (2, "a1", "a")]
     assert [(row["collective"], row["size_bytes"]) for row in result["rows"]] == [

@@ -93,6 +93,17 @@ def test_a_sweep_over_nccl_needs_no_mpi_and_gives_each_rank_its_gpu(tmp_path, gp
                                     "GPU 1 is rank 2 of 3"]
 
 
+def test_the_sweep_and_preflight_take_the_nccl_in_the_python_package(tmp_path, built, gpus):
+    library = tmp_path / "packages/nvidia/nccl/lib/libnccl.so.2"
+    library.parent.mkdir(parents=True)
+    library.write_text("not a library")
+    env = {**gpus, "PYTHONPATH": str(tmp_path / "packages")}
+    done = shakedown(*on_hosts(tmp_path, "a1"), "--backend", "nccl", *QUICK, env=env, expect=4)
+    assert f"cannot load NCCL: {library}" in done.stderr
+    shutil.copy(built / "libcuda.so.1", library)
+    assert answer("preflight", "--local", env=env)["hosts"][0]["versions"]["NCCL"] == "2.28.9"
+
+
 def test_a_fall_back_to_sockets_is_told(tmp_path, gpus):
     done = shakedown(*on_hosts(tmp_path, "a1", "a2"), "--backend", "nccl", *QUICK,
                      env={**gpus, "STAND_IN_NETWORK": "Socket"})

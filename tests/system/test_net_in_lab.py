@@ -74,17 +74,23 @@ def test_pairs_at_once_share_the_uplink_that_a_pair_alone_has_to_itself(tmp_path
 
 
 def test_loss_shows_below_saturation(tmp_path):
-    # With more loss, TCP's backoff now and then outlasts the probe's limit on silence.
     in_lab(tmp_path, "shakedown net --stages loss --duration 700ms --json > net.json",
-           "--loss", "4%")
+           "--loss", "8%")
     for link in links_in(tmp_path / "net.json"):
         sent = link["paced"]["retransmissions"]
         assert 0 < sent["retransmitted"] - sent["spurious"] < 0.3 * sent["segments"]
 
 
+def test_heavy_loss_is_measured_or_named(tmp_path):
+    done = in_lab(tmp_path, "shakedown net --stages rtt,loss --duration 100ms", "--loss", "25%",
+                  expect=None)
+    assert done.returncode == 0 or "packet loss" in done.stderr
+
+
 def test_mpi_sees_the_same_link(tmp_path):
     in_lab(tmp_path, "shakedown net --transport mpi --no-slow-hosts --sizes 64KiB "
            "--duration 200ms --json > net.json", "--rate", "200Mbit")
+    assert json.loads((tmp_path / "net.json").read_text())["mpi_transport"] == "tcp"
     for link in links_in(tmp_path / "net.json"):
         assert 2000 <= link["rtt_us"]["min"] < link["large"][0]["rtt_us"]["min"]
         assert link["loaded_rtt_us"]["median"] > link["rtt_us"]["min"]

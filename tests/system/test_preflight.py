@@ -135,7 +135,7 @@ def test_neuron_devices_are_counted(tmp_path):
 
 def test_what_is_not_checked_never_passes_and_fails_when_required(tmp_path):
     saved = save(tmp_path / "saved", n1=HEALTHY, n2={"notes": "hello"}, n3={"4": QUIET_LOG})
-    reply = answer("preflight", "--from", saved, "--out", tmp_path / "out")
+    reply = answer("preflight", "--from", saved, "--out", tmp_path / "out", expect=3)
     assert states(reply) == {"n1": "pass", "n2": "unchecked", "n3": "unchecked"}
     assert "n2/notes" in reply["warnings"][0]
     assert (tmp_path / "out" / "passed.hosts").read_text().splitlines() == [

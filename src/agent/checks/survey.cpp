@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "agent/checks/checks.h"
+#include "collective/nccl/job_library.h"
 #include "core/text.h"
 #include "os/files.h"
 #include "records/host_output.h"
@@ -30,10 +31,17 @@ std::optional<std::string> job_variable(const Environment& env, const std::strin
 void count_host_devices(HostSurvey& survey) {
   std::error_code absent;
   for (const auto& entry : std::filesystem::directory_iterator("/sys/bus/pci/devices", absent)) {
-    // Class 03 leaves out NVSwitches and sound devices.
-    if (trimmed_file(entry.path() / "vendor") == "0x10de" &&
-        trimmed_file(entry.path() / "class").starts_with("0x03")) {
+    // Class 03 is graphics, which leaves out NVSwitches and sound devices; 12 is accelerators.
+    const std::string vendor = trimmed_file(entry.path() / "vendor");
+    const std::string kind = trimmed_file(entry.path() / "class");
+    const bool is_amd_or_intel_gpu =
+        kind.starts_with("0x038") && (vendor == "0x1002" || vendor == "0x8086");
+    const std::string driver =
+        std::filesystem::read_symlink(entry.path() / "driver", absent).filename();
+    if (vendor == "0x10de" && kind.starts_with("0x03")) {
       ++survey.nvidia_pci_devices;
+    } else if (kind.starts_with("0x12") || is_amd_or_intel_gpu || driver.starts_with("neuron")) {
+      ++survey.other_pci_accelerators;
     }
   }
   for (const auto& entry : std::filesystem::directory_iterator("/sys/class/infiniband", absent)) {
@@ -83,9 +91,9 @@ void survey_versions(const Environment& env, HostSurvey& survey) {
   if (const auto build = job_variable(env, "NVIDIA_BUILD_ID")) {
     versions["image"] += ", NVIDIA build " + *build;
   }
-  if (const auto nccl = find_job_library(env, {"libnccl.so.2"})) {
-    versions["NCCL"] = replace_all(nccl->filename().string(), "libnccl.so.", "");
-  }
+  std::optional<os::Path> nccl = collective::find_job_nccl(env);
+  if (!nccl) nccl = find_job_library(env, {"libnccl.so.2"});
+  if (nccl) versions["NCCL"] = collective::version_of_nccl_at(*nccl, env);
   if (const auto plugin = find_job_library(env, {"libnccl-net.so", "libnccl-net-ofi.so"})) {
     survey.plugin_path = plugin->string();
     const std::string named = captured_in_file(*plugin, R"((aws-ofi-nccl \d[\w.-]*))");

@@ -55,7 +55,8 @@ void fill_streams(const Streams& streams, std::optional<double> bits_per_s,
     Seconds due = os::steady_now();
     while (stream.send_all(block)) {
       if (deadline.passed()) {
-        throw could_not_run("the receiver did not finish in time", "check that host's load");
+        throw could_not_run("the receiver did not finish in time",
+                            "check that host's load, and look for packet loss with `ping`");
       }
       if (!bits_per_s) continue;
       // Time that was lost is not made up for: a burst could fill a queue.

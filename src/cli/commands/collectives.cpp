@@ -32,6 +32,7 @@ Reply sweep_reply(const CollectiveSweep& sweep) {
   Reply reply{.json = {{"backend", sweep.backend},
                        {"backend_reason", sweep.backend_reason},
                        {"library", sweep.library},
+                       {"transport", sweep.transport},
                        {"ranks", sweep.ranks},
                        {"rows", sweep.rows},
                        {"job_calls", sweep.job.calls},

@@ -4,6 +4,7 @@
 #include "core/calendar.h"
 #include "core/text.h"
 #include "launch/fleet.h"
+#include "pilot/job_python.h"
 #include "pilot/schedule.h"
 #include "readers/trace/trace_reader.h"
 #include "report/table.h"
@@ -16,7 +17,7 @@ namespace {
 
 PreflightResult versions_on_hosts(const pilot::Setup& setup) {
   PreflightOptions options = setup.recipe.preflight.value_or(PreflightOptions{});
-  options.env = pilot::env_of_both_sides(setup.placements);
+  options.env = pilot::with_job_python(pilot::env_of_both_sides(setup.placements), setup.recipe);
   options.before_other_stages = true;
   options.user_checks.clear();
   options.required.clear();

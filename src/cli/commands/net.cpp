@@ -94,7 +94,7 @@ Command net_command() {
                .value = "LIST",
                .help = "Of the large messages (default: 64KiB,1MiB)",
                .many = true},
-              {"--transport", "NAME", "tcp, or mpi, which reaches EFA and InfiniBand", "tcp"},
+              {"--transport", "NAME", "tcp, or mpi, which can reach EFA and InfiniBand", "tcp"},
               {"--interface", "NAME", "Use this interface on every host"},
               {"--ip", "4|6", "Use this version of IP"},
               {"--expected-rate", "RATE", "Of a healthy host's link, as in 25Gbit"},

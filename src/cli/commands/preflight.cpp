@@ -38,7 +38,7 @@ Seconds preflight_time_from(const Arguments& arguments, const std::string& optio
 }
 
 PreflightOptions preflight_options_from(const Arguments& arguments) {
-  PreflightOptions options;
+  PreflightOptions options{.is_acceptance = true};
   options.user_checks = user_checks_from(arguments);
   options.required = check_names_from(arguments, "--require", options.user_checks);
   options.skipped = check_names_from(arguments, "--skip", options.user_checks);
@@ -48,7 +48,7 @@ PreflightOptions preflight_options_from(const Arguments& arguments) {
   }
   const auto count_from = [&](const std::string& option) -> std::optional<int> {
     if (!arguments.has(option)) return std::nullopt;
-    return static_cast<int>(arguments.integer(option, 1, 1024));
+    return static_cast<int>(arguments.integer(option, 0, 1024));
   };
   options.accelerators = count_from("--accelerators");
   options.efa_devices = count_from("--efa-devices");
@@ -107,7 +107,7 @@ Reply answer_preflight(const Arguments& arguments) {
     reply.text +=
         "The hosts that passed are in " + (os::Path(*out) / "passed.hosts").string() + "\n";
   }
-  if (verdict::hosts_in_state(result, health_state::unchecked).size() == result.hosts.size()) {
+  if (!verdict::hosts_in_state(result, health_state::unchecked).empty()) {
     reply.exit = ExitCode::inconclusive;
   }
   if (!verdict::hosts_in_state(result, health_state::fail).empty()) reply.exit = ExitCode::rejected;
@@ -117,29 +117,30 @@ Reply answer_preflight(const Arguments& arguments) {
 }  // namespace
 
 Command preflight_command() {
-  return {.name = "preflight",
-          .summary = "Check that every host is healthy, and like the others",
-          .example = "preflight --hosts hosts.txt --require dcgm,efa --out preflight",
-          .options = with_cluster_options({
-              {"--local", "", "Check only this host, as in a Slurm prolog"},
-              {"--from", "DIR", "Judge saved output instead: a folder for each host"},
-              {"--out", "DIR", "Write the results, the hosts that passed and JUnit XML here"},
-              {.name = "--require",
-               .value = "CHECKS",
-               .help = "Fail a host on which these cannot be made",
-               .many = true},
-              {.name = "--skip", .value = "CHECKS", .help = "Leave these out", .many = true},
-              {.name = "--check",
-               .value = "NAME=COMMAND",
-               .help = "A check of your own, which passes by exiting with 0",
-               .many = true},
-              {"--accelerators", "N", "On each host; by default, as many as most have"},
-              {"--efa-devices", "N", "On each host; by default, as many as most have"},
-              {"--timeout", "TIME", "For each check", "60s"},
-              {"--dcgm-level", "N", "1 takes seconds, 2 minutes, 3 and 4 up to hours", "1"},
-              {"--xid-window", "TIME", "How far back to read the kernel's log", "24h"},
-          }),
-          .answer = answer_preflight};
+  return {
+      .name = "preflight",
+      .summary = "Check that every host is healthy, and like the others",
+      .example = "preflight --hosts hosts.txt --require dcgm,efa --out preflight",
+      .options = with_cluster_options({
+          {"--local", "", "Check only this host, as in a Slurm prolog"},
+          {"--from", "DIR", "Judge saved output instead: a folder for each host"},
+          {"--out", "DIR", "Write the results, the hosts that passed and JUnit XML here"},
+          {.name = "--require",
+           .value = "CHECKS",
+           .help = "Fail a host on which these cannot be made",
+           .many = true},
+          {.name = "--skip", .value = "CHECKS", .help = "Leave these out", .many = true},
+          {.name = "--check",
+           .value = "NAME=COMMAND",
+           .help = "A check of your own, which passes by exiting with 0",
+           .many = true},
+          {"--accelerators", "N", "On each host, or 0; by default its slots, type and peers tell"},
+          {"--efa-devices", "N", "On each host, or 0; by default its type and peers tell"},
+          {"--timeout", "TIME", "For each check", "60s"},
+          {"--dcgm-level", "N", "1 takes seconds, 2 minutes, 3 and 4 up to hours", "1"},
+          {"--xid-window", "TIME", "How far back to read the kernel's log", "24h"},
+      }),
+      .answer = answer_preflight};
 }
 
 }  // namespace shakedown::cli

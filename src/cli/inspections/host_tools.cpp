@@ -35,8 +35,7 @@ void add_xid_rows(const XidLog& log, report::Table& table) {
   for (const XidEvent& event : log.events) {
     const auto first = counts.extract(key(event));
     if (!first) continue;
-    table.rows.push_back({fmt::format("{} {}", event.from_switch ? "SXid" : "Xid", event.number),
-                          std::string(trim(event.host + " " + event.pci_address)),
+    table.rows.push_back({name_of(event), std::string(trim(event.host + " " + event.pci_address)),
                           std::to_string(first.mapped()), meaning_of(event),
                           remedy_for(event.xid_class)});
   }
@@ -92,7 +91,10 @@ Reply inspect_dcgm(readers::TextSource& text) {
     for (const std::string& message : test.messages)
       answer.notes.push_back(test.name + ": " + message);
   }
-  if (!failed.empty())
+  const auto is_serious = [](const DcgmTest& test) {
+    return test.status == DcgmStatus::fail && !test.failure_is_mild;
+  };
+  if (std::ranges::any_of(report.tests, is_serious))
     answer.notes.emplace_back(
         "Keep the host out of the job until the failed tests pass, or have it replaced.");
   if (!skipped.empty())
@@ -115,17 +117,18 @@ Reply inspect_xid(readers::TextSource& text) {
   bool any_condemns = false;
   bool any_is_unknown = false;
   for (const XidEvent& event : log.events) {
-    (event.from_switch ? sxids : xids).insert(event.number);
     any_condemns = any_condemns || condemns_host(event.xid_class);
     any_is_unknown = any_is_unknown || event.xid_class == XidClass::unknown;
+    if (event.number == 0) continue;
+    (event.from_switch ? sxids : xids).insert(event.number);
     if (event.from_switch) continue;
     ++lines;
     gpus.insert(event.pci_address);
   }
   const Json condemned = any_is_unknown && !any_condemns ? Json() : Json(any_condemns);
   const std::set<int> of_applications = {13, 31, 43, 45};
-  const bool application_only =
-      !xids.empty() && sxids.empty() && std::ranges::includes(of_applications, xids);
+  const bool application_only = !xids.empty() && sxids.empty() && !any_condemns &&
+                                std::ranges::includes(of_applications, xids);
   ToolAnswer answer{.complete = !text.gzip_was_cut_off()};
   std::string finding = "some are not known here, so look them up";
   if (!condemned.is_null())

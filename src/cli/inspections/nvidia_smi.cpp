@@ -25,10 +25,14 @@ void add_gpu_faults(const SmiGpu& gpu, std::vector<std::string>& faults) {
   const auto add = [&](bool found, const std::string& words) {
     if (found) faults.push_back(gpu.name() + " " + words);
   };
-  add(gpu.uncorrected_ecc > 0,
-      "has uncorrected memory errors: reset it, and replace the host if they return");
-  add(gpu.remap_pending == true, "has a row remapping pending: reset it before the job");
-  add(gpu.remap_failed == true, "failed to remap a row: have the host replaced");
+  for (const std::string& fault : gpu.memory_faults()) {
+    add(true, fault + ": reset it, and replace the host if that stays");
+  }
+  add(!gpu.fabric_fault.empty(), "has not joined its fabric, as " + gpu.fabric_fault);
+  add(gpu.power_limit_w && gpu.power_limit_w < gpu.full_power_w(),
+      fmt::format("is capped at {:.0f} W of {:.0f} W", gpu.power_limit_w.value_or(0),
+                  gpu.full_power_w().value_or(0)));
+  if (const auto narrow = gpu.narrow_pcie_link()) add(true, *narrow + ": look again under load");
   add(gpu.needs_reset == true, "needs a reset, says the driver");
   add(gpu.slowed_down == true, "is slowed by heat or power: have the host checked");
   add(gpu.err_fields > 0, "has fields that it could not report: look for Xids in the kernel log");

@@ -46,6 +46,7 @@ void describe_collectives(ObjectSchema& out) {
       .with<Text>("backend")
       .with<decltype(CollectiveSweep::backend_reason)>("backend_reason")
       .with<decltype(CollectiveSweep::library)>("library")
+      .with<MaybeText>("transport")
       .with<RankMap>("ranks")
       .with<std::vector<CollectiveRow>>("rows")
       .with<decltype(CollectiveSweep::job.calls)>("job_calls")

@@ -9,6 +9,7 @@
 #include "collective/mpi/machine.h"
 #include "collective/mpi/mpi_communicator.h"
 #include "collective/mpi/net_probe.h"
+#include "collective/mpi/transport_trial.h"
 #include "collective/worker.h"
 #include "core/text.h"
 
@@ -32,7 +33,7 @@ void sweep(const SweepSpec& spec) {
   const std::jthread heartbeat = start_heartbeat(own_mpi_rank().value_or(0));
   start_mpi();
   MpiCommunicator communicator;
-  serve_sweep(communicator, spec, mpi_library_name());
+  serve_sweep(communicator, spec, mpi_library_name(), try_mpi_transport);
   MPI_Finalize();
 }
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "collective/mpi/net_flows.h"
+#include "collective/mpi/transport_trial.h"
 #include "collective/net_protocol.h"
 #include "collective/round_trip_timer.h"
 #include "os/clock.h"
@@ -139,13 +140,16 @@ void run_net_probes(const std::vector<ProbeBatch>& batches) {
   MPI_Init(nullptr, nullptr);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  const std::optional<std::string> transport = try_mpi_transport();
   for (std::size_t number = 0; number < batches.size(); ++number) {
     const std::vector<NetFinding> findings = RankInBatch(batches[number], rank).play();
     rest_until_all_ranks_are_here();
     std::string lines;
     for (const NetFinding& finding : findings) lines += to_text(NetMessage{number, finding}) + "\n";
     lines = gather_lines_at_first_rank(lines);
-    if (rank == 0) os::write_all(STDOUT_FILENO, lines + to_text(NetMessage{number}) + "\n");
+    if (rank == 0)
+      os::write_all(STDOUT_FILENO,
+                    lines + to_text(NetMessage{number, std::nullopt, transport}) + "\n");
   }
   MPI_Finalize();
 }

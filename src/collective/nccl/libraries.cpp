@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "collective/nccl/job_library.h"
 #include "core/text.h"
 #include "os/files.h"
 
@@ -38,7 +39,21 @@ class SharedLibrary {
   void* handle_;
 };
 
+std::string nccl_version_text(int version) {
+  // Up to 2.8 the minor number had one digit.
+  const int major_unit = version < 10000 ? 1000 : 10000;
+  return fmt::format("{}.{}.{}", version / major_unit, version % major_unit / 100, version % 100);
+}
+
 }  // namespace
+
+std::string version_in_nccl_library(const std::string& file) {
+  Nccl nccl{};
+  SharedLibrary{"NCCL", file, nccl_advice}.find(nccl.version, "ncclGetVersion");
+  int version = 0;
+  nccl.version(&version);
+  return nccl_version_text(version);
+}
 
 Libraries::Libraries() {
   load_driver();
@@ -53,8 +68,7 @@ void Libraries::load_driver() {
 }
 
 void Libraries::load_nccl() {
-  const SharedLibrary library{
-      "NCCL", os::environment_value(nccl_library_variable).value_or("libnccl.so.2"), nccl_advice};
+  const SharedLibrary library{"NCCL", find_job_nccl().value_or("libnccl.so.2"), nccl_advice};
   library.find(nccl.version, "ncclGetVersion");
   nccl.version(&version_);
   if (version_ < oldest_nccl_version) {
@@ -66,12 +80,7 @@ void Libraries::load_nccl() {
   library.find(nccl.last_error, "ncclGetLastError");
 }
 
-std::string Libraries::name() const {
-  // Up to 2.8 the minor number had one digit.
-  const int major_unit = version_ < 10000 ? 1000 : 10000;
-  return fmt::format("NCCL {}.{}.{}", version_ / major_unit, version_ % major_unit / 100,
-                     version_ % 100);
-}
+std::string Libraries::name() const { return "NCCL " + nccl_version_text(version_); }
 
 int Libraries::gpus() const {
   int count = 0;

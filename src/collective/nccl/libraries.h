@@ -8,8 +8,8 @@
 
 namespace shakedown::collective::gpu {
 
-// Names the NCCL to load, where the loader would not find libnccl.so.2 by itself.
-inline const std::string nccl_library_variable = "SHAKEDOWN_NCCL_LIBRARY";
+// "2.28.9", by the library's own word. It needs no GPU.
+std::string version_in_nccl_library(const std::string& file);
 
 // A failure that another rank may have caused.
 struct PeerTrouble : Error {

@@ -62,6 +62,7 @@ void serve_over_nccl(const std::vector<std::string>& words, const NcclRank& plac
 }
 
 void work_over_nccl(const std::vector<std::string>& words) {
+  if (words.at(0) == "version") return print_line(gpu::version_in_nccl_library(words.at(1)));
   if (words.at(0) == "probe") {
     print_line(to_text({{"gpus", gpu::Libraries{}.gpus()}}));
     return;

@@ -117,6 +117,31 @@ struct DcgmParser {
   bool rows_seen = false;
 };
 
+bool is_about_persistence(const std::string& text) {
+  return contains(to_lower(text), "persistence");
+}
+
+// Whether every failure of the test on one host has a mild reason.
+bool dcgm_failures_are_mild(const std::string& test, const std::vector<DcgmResult>& results) {
+  if (is_about_persistence(test)) return true;
+  bool any_reason = false;
+  bool reason_for_all_gpus = false;
+  bool gpu_lacks_reason = false;
+  for (const DcgmResult& result : results) {
+    if (result.test != test || result.status != DcgmStatus::fail) continue;
+    if (result.messages.empty()) {
+      gpu_lacks_reason = gpu_lacks_reason || !result.gpus.empty();
+      continue;
+    }
+    if (!result.is_mild.value_or(std::ranges::all_of(result.messages, is_about_persistence))) {
+      return false;
+    }
+    any_reason = true;
+    reason_for_all_gpus = reason_for_all_gpus || result.gpus.empty();
+  }
+  return any_reason && (reason_for_all_gpus || !gpu_lacks_reason);
+}
+
 void add_dcgm_result(const DcgmResult& result, const std::string& host, DcgmTest& test) {
   const bool flattering = result.status == DcgmStatus::pass && !result.messages.empty();
   test.status = std::max(test.status, flattering ? DcgmStatus::warn : result.status);
@@ -143,10 +168,16 @@ DcgmReport read_dcgm(TextSource& text) {
   for (DcgmParser& parser : read_by_host(text, DcgmParser{.json = ToolJson(text.where().file)})) {
     parser.take_documents(true);
     const DcgmOutput& output = parser.output;
+    std::set<std::string> judged;
     for (const DcgmResult& result : output.results) {
       const auto [place, is_new] = places.emplace(result.test, report.tests.size());
       if (is_new) report.tests.push_back({.name = result.test});
-      add_dcgm_result(result, parser.host, report.tests[place->second]);
+      DcgmTest& test = report.tests[place->second];
+      if (result.status == DcgmStatus::fail && judged.insert(result.test).second) {
+        test.failure_is_mild = (test.status != DcgmStatus::fail || test.failure_is_mild) &&
+                               dcgm_failures_are_mild(result.test, output.results);
+      }
+      add_dcgm_result(result, parser.host, test);
     }
     for (const std::string& error : output.runtime_errors) {
       keep_message(report.runtime_errors, parser.host.empty() ? error : parser.host + ": " + error);

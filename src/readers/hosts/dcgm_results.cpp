@@ -15,12 +15,25 @@ void keep_dcgm_warnings(const JsonValue& warnings, std::vector<std::string>& mes
   }
 }
 
+// Severity 1 is something to watch, and 5 a setting. Error 29 is persistence mode.
+std::optional<bool> dcgm_warnings_are_mild(const JsonValue& warnings) {
+  std::optional<bool> mild;
+  for (const JsonValue& warning : warnings.is_array() ? warnings : JsonValue::array({warnings})) {
+    const JsonValue& severity = member(warning, "error_severity");
+    const JsonValue& id = member(warning, "error_id");
+    if (!severity.is_number() && id != 29) return std::nullopt;
+    mild = mild.value_or(true) && (id == 29 || severity == 1 || severity == 5);
+  }
+  return mild;
+}
+
 void read_dcgm_result(const std::string& test, const JsonValue& json, DcgmOutput& output) {
   const std::optional<std::string> word = text_member(json, "status");
   if (!word) return;
   DcgmResult result{.test = test, .status = dcgm_status(*word).value_or(DcgmStatus::warn)};
   if (!dcgm_status(*word)) keep_message(result.messages, "unknown status " + in_quotes(*word));
   keep_dcgm_warnings(member(json, "warnings"), result.messages);
+  result.is_mild = dcgm_warnings_are_mild(member(json, "warnings"));
   if (text_member(json, "entity_group").value_or("GPU") == "GPU") {
     for (const char* key : {"gpu_ids", "gpu_id", "entity_id"}) {
       if (result.gpus.empty()) result.gpus = dcgm_gpu_ids(member(json, key).dump());

@@ -16,6 +16,8 @@ struct DcgmResult {
   DcgmStatus status = DcgmStatus::pass;
   std::vector<int> gpus;
   std::vector<std::string> messages;
+  // Whether all its warnings are mild, by the numbers that DCGM's JSON gives them.
+  std::optional<bool> is_mild;
 };
 
 // What one host printed, in either form.

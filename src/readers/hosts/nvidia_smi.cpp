@@ -18,7 +18,8 @@ constexpr const char* smi_failure =
     R"(No devices were found|infoROM is corrupted)";
 constexpr const char* smi_csv_heading =
     R"((?:pci\.bus_id|gpu_(?:bus_id|uuid|name)|ecc\.errors\.[\w.]+|remapped_rows\.\w+|index, name|)"
-    R"(driver_version|utilization\.gpu|memory\.(?:total|used)|temperature\.gpu|power\.draw|)"
+    R"(driver_version|utilization\.gpu|memory\.(?:total|used)|temperature\.gpu|power\.\w+|)"
+    R"(pcie\.link\.[\w.]+|fabric\.\w+|)"
     R"(clocks_\w+_reasons\.\w+|index, uuid|name, uuid)(?: \[\S+\])?(?:, |\s*$))";
 
 struct SmiParser {
@@ -49,6 +50,8 @@ struct SmiParser {
     static const RE2 first_row(R"(\| *(\d{1,6}) +([^|]*?) +(?:On|Off|N/A|TCC|[WM][CD]DM|ERR!) *)"
                                R"(\| *(\S+) +\S+ *\| *(\S+) *\|)",
                                RE2::Latin1);
+    static const RE2 power(R"(W */ *(\d+W) *\|)", RE2::Latin1);
+    std::string limit;
     std::string driver;
     std::string cuda;
     int index = 0;
@@ -69,6 +72,8 @@ struct SmiParser {
       gpu.model = printable(model);
       gpu.pci_address = pci_address_in(address);
       if (ecc != "ERR!") read_smi_cell("ecc.errors.uncorrected.volatile.total", ecc, smi);
+    } else if (RE2::PartialMatch(text, power, &limit)) {
+      read_smi_cell("power.limit", limit, smi);
     }
     for (auto at = text.find("ERR!"); at != std::string_view::npos;
          at = text.find("ERR!", at + 1)) {

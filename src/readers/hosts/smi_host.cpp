@@ -43,6 +43,19 @@ void merge_gpu_sighting(const SmiGpu& seen, SmiGpu& gpu) {
   gpu.uncorrected_ecc = std::max(gpu.uncorrected_ecc, seen.uncorrected_ecc);
   gpu.remap_pending = std::max(gpu.remap_pending, seen.remap_pending);
   gpu.remap_failed = std::max(gpu.remap_failed, seen.remap_failed);
+  gpu.repair_pending = std::max(gpu.repair_pending, seen.repair_pending);
+  gpu.sram_past_threshold = std::max(gpu.sram_past_threshold, seen.sram_past_threshold);
+  if (seen.power_limit_w) {
+    gpu.power_limit_w =
+        std::min(gpu.power_limit_w.value_or(*seen.power_limit_w), *seen.power_limit_w);
+  }
+  gpu.default_power_limit_w = std::max(gpu.default_power_limit_w, seen.default_power_limit_w);
+  // A link that was ever seen at full width has it.
+  gpu.pcie_width = std::max(gpu.pcie_width, seen.pcie_width);
+  gpu.full_pcie_width = std::max(gpu.full_pcie_width, seen.full_pcie_width);
+  gpu.idle = std::max(gpu.idle, seen.idle);
+  gpu.has_fabric = std::max(gpu.has_fabric, seen.has_fabric);
+  if (gpu.fabric_fault.empty()) gpu.fabric_fault = seen.fabric_fault;
   gpu.needs_reset = std::max(gpu.needs_reset, seen.needs_reset);
   gpu.slowed_down = std::max(gpu.slowed_down, seen.slowed_down);
   gpu.err_fields = std::max(gpu.err_fields, seen.err_fields);
@@ -72,6 +85,38 @@ bool is_smi_error(std::string_view value) {
          contains(value, "GPU is lost") || contains(value, "GPU requires reset");
 }
 
+// The number in "700.00 W" or "16x".
+std::optional<double> smi_figure(std::string_view value) {
+  const auto figure = parse_finite(value.substr(0, value.find_first_of(" Wx")));
+  return figure > 0.0 && figure < 1e6 ? figure : std::nullopt;
+}
+
+void read_smi_width(std::string_view value, std::optional<int>& width) {
+  if (const auto lanes = smi_figure(value)) width = static_cast<int>(*lanes);
+}
+
+void read_smi_power(const std::string& key, std::string_view value, SmiGpu& gpu) {
+  if (key == "currentpowerlimit" || key == "powerlimit" || key == "enforcedpowerlimit") {
+    if (const auto limit = smi_figure(value)) gpu.power_limit_w = limit;
+  } else if (key == "defaultpowerlimit" || key == "powerdefaultlimit") {
+    gpu.default_power_limit_w = smi_figure(value);
+  }
+}
+
+void read_smi_fabric(const std::string& key, std::string_view value, SmiGpu& gpu) {
+  const std::string word = column_key(value);
+  const bool is_absent = word == "na" || word == "notsupported";
+  if (key == "state") gpu.has_fabric = !is_absent;
+  const bool is_fault = (key == "state" && word != "completed") ||
+                        (key == "status" && word != "success" && word != "nvmlsuccess") ||
+                        (key == "summary" && word != "healthy") ||
+                        (key == "bandwidth" && word == "degraded") ||
+                        (key == "routeunhealthy" && word == "true");
+  if (is_absent || !is_fault || !gpu.fabric_fault.empty()) return;
+  gpu.fabric_fault =
+      key == "routeunhealthy" ? "a route is unhealthy" : "its " + key + " is " + in_quotes(value);
+}
+
 void read_smi_common_field(const std::string& key, std::string_view value, SmiGpu& gpu) {
   static const RE2 slowdown(R"((?:hw|hwthermal|swthermal|hwpowerbrake)slowdown$)", RE2::Latin1);
   if (is_smi_error(value)) {
@@ -83,6 +128,21 @@ void read_smi_common_field(const std::string& key, std::string_view value, SmiGp
     if (!contains(value, "N/A")) note_smi_flag(value == "None" ? "no" : "yes", gpu.needs_reset);
   } else if (key.ends_with("resetrequired")) {
     note_smi_flag(value, gpu.needs_reset);
+  } else if (contains(key, "sram") && key.ends_with("thresholdexceeded")) {
+    note_smi_flag(value, gpu.sram_past_threshold);
+  } else if (key.ends_with("repairpending") || key == "pendingpageblacklist" ||
+             key == "pendingblacklist" || key == "pendingretirement" ||
+             key == "retiredpagespending") {
+    note_smi_flag(value, gpu.repair_pending);
+  } else if (key == "performancestate" || key == "pstate") {
+    if (value.starts_with('P'))
+      note_smi_flag(value == "P0" || value == "P2" ? "no" : "yes", gpu.idle);
+  } else if (key == "idle" || key.ends_with("gpuidle")) {
+    note_smi_flag(value, gpu.idle);
+  } else if (key == "currentlinkwidth" || key == "pcielinkwidthcurrent") {
+    read_smi_width(value, gpu.pcie_width);
+  } else if (key == "maxlinkwidth" || key == "pcielinkwidthmax") {
+    read_smi_width(value, gpu.full_pcie_width);
   } else if (value.ends_with("Active") && RE2::PartialMatch(key, slowdown)) {
     note_smi_flag(value, gpu.slowed_down);
   }
@@ -167,6 +227,12 @@ void SmiQuery::start_gpu(std::string_view address, SmiHost& host) {
 }
 
 void SmiQuery::read_section(const std::string& name) {
+  const bool part_ends = part_ == Part::link_width || part_ == Part::module_power ||
+                         (part_ == Part::fabric && name != "health");
+  if (part_ends) part_ = Part::other;
+  if (name == "linkwidth") part_ = Part::link_width;
+  if (name == "modulepowerreadings") part_ = Part::module_power;
+  if (name == "fabric") part_ = Part::fabric;
   if (name == "processes") awaits_processes_ = false;
   if (name == "volatile") part_ = Part::volatile_ecc;
   if (name == "doublebit" && part_ == Part::volatile_ecc) part_ = Part::volatile_double_bit;
@@ -193,6 +259,10 @@ void SmiQuery::read_field(const std::string& key, std::string_view value, SmiHos
 
 void SmiQuery::read_health(const std::string& key, std::string_view value, SmiGpu& gpu) {
   read_smi_common_field(key, value, gpu);
+  if (part_ != Part::module_power) read_smi_power(key, value, gpu);
+  if (part_ == Part::fabric) read_smi_fabric(key, value, gpu);
+  if (part_ == Part::link_width && key == "current") read_smi_width(value, gpu.pcie_width);
+  if (part_ == Part::link_width && key == "max") read_smi_width(value, gpu.full_pcie_width);
   if (key == "productname" && gpu.model.empty()) {
     gpu.model = printable(value);
     awaits_processes_ = true;
@@ -214,6 +284,8 @@ void read_smi_cell(std::string_view heading, std::string_view value, SmiHost& ho
   SmiGpu& gpu = *host.gpu;
   const std::string key = column_key(heading);
   read_smi_common_field(key, value, gpu);
+  read_smi_power(key, value, gpu);
+  if (key.starts_with("fabric")) read_smi_fabric(key.substr(6), value, gpu);
   if (is_smi_error(value) || value.starts_with('[') || value == "N/A") return;
   int index = 0;
   std::uint64_t reasons = 0;

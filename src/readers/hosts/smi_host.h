@@ -35,7 +35,15 @@ class SmiQuery {
   void end_run(SmiHost& host);
 
  private:
-  enum class Part { other, volatile_ecc, volatile_double_bit, remapped_rows };
+  enum class Part {
+    other,
+    volatile_ecc,
+    volatile_double_bit,
+    remapped_rows,
+    link_width,
+    module_power,
+    fabric
+  };
 
   void start_gpu(std::string_view address, SmiHost& host);
   void read_section(const std::string& name);

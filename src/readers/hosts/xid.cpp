@@ -42,33 +42,54 @@ void read_kernel_prefix(std::string_view prefix, XidEvent& event) {
   }
 }
 
+// The driver reports some lost GPUs in words alone, and may name the GPU on an earlier line.
+bool read_lost_gpu(std::string_view line, std::string& last_address, XidEvent& event) {
+  if (std::string address = pci_address_in(line); !address.empty())
+    last_address = std::move(address);
+  if (contains(line, "fallen off the bus")) {
+    event.message = "the GPU has fallen off the bus";
+  } else if (contains(line, "RmInitAdapter failed") || contains(line, "rm_init_adapter failed")) {
+    event.message = "the GPU failed to start";
+  } else {
+    return false;
+  }
+  event.xid_class = XidClass::needs_reboot;
+  event.pci_address = last_address;
+  return true;
+}
+
 }  // namespace
 
 bool claims_xid(std::string_view head) {
   // A kernel log without an Xid in its head may have one later, and having none is an answer too.
-  return mentions(head, R"((?:NVRM: |\bS)Xid \(|NVRM: (?:loading|GPU )|\] Linux version \d|)"
-                        R"(\d\d:\d\d:\d\d\S* \S+ kernel: |^\[ *\d{1,8}\.\d{6}\] \S)");
+  return mentions(
+      head, R"((?:NVRM: |\bS)Xid \(|NVRM: (?:loading|GPU |The NVIDIA |RmInit)|\] Linux version \d|)"
+            R"(\d\d:\d\d:\d\d\S* \S+ kernel: |^\[ *\d{1,8}\.\d{6}\] \S)");
 }
 
 XidLog read_xid(TextSource& text) {
   static const RE2 xid_line(R"((NVRM: +Xid|\bSXid) \(([^)]*)\): *(\d{1,6}),(.*))", RE2::Latin1);
   XidLog log;
+  std::string last_address;
   ToolLines lines(text);
   while (const auto line = lines.next()) {
     re2::StringPiece tag;
     std::string address;
     XidEvent event;
-    if (!contains(line->whole, "Xid") ||
-        !RE2::PartialMatch(line->whole, xid_line, &tag, &address, &event.number, &event.message)) {
+    std::size_t prefix_length = line->whole.find("NVRM: ");
+    if (contains(line->whole, "Xid") &&
+        RE2::PartialMatch(line->whole, xid_line, &tag, &address, &event.number, &event.message)) {
+      event.from_switch = tag == "SXid";
+      event.message = printable(event.message);
+      event.xid_class = class_of_xid(event.number, event.from_switch, event.message);
+      event.pci_address = pci_address_in(address);
+      if (event.pci_address.empty()) event.pci_address = printable(address);
+      prefix_length = static_cast<std::size_t>(tag.data() - line->whole.data());
+    } else if (prefix_length == std::string_view::npos ||
+               !read_lost_gpu(line->whole.substr(prefix_length), last_address, event)) {
       continue;
     }
-    event.from_switch = tag == "SXid";
-    event.message = printable(event.message);
-    event.xid_class = class_of_xid(event.number, event.from_switch, event.message);
-    event.pci_address = pci_address_in(address);
-    if (event.pci_address.empty()) event.pci_address = printable(address);
-    if (!line->host.starts_with("nvidia-nvswitch")) event.host = line->host;
-    const auto prefix_length = static_cast<std::size_t>(tag.data() - line->whole.data());
+    if (!line->host.starts_with("nvidia-nvswitch") && line->host != "NVRM") event.host = line->host;
     read_kernel_prefix(line->whole.substr(0, prefix_length), event);
     log.events.push_back(std::move(event));
   }

@@ -56,6 +56,14 @@ std::string_view nccl_process_in(std::string_view head) {
   return start + 1 == host.size() ? std::string_view{} : process.substr(start);
 }
 
+// What is left of a known name in a torn line must not pass for a new fabric.
+bool is_torn_network_name(std::string_view name) {
+  return std::ranges::any_of(
+      split("sockets,fastsocket,aws libfabric,libfabric,ofi,gpudirecttcpx,fastrak,ib,gib,efa,tcp",
+            ','),
+      [&](std::string_view known) { return known.starts_with(name); });
+}
+
 }  // namespace
 
 // These three run for every line, and GCC would not inline even substr into them.
@@ -84,6 +92,9 @@ std::string_view nccl_process_in(std::string_view head) {
     if (const std::size_t nodes = group.rank ? find_by_rare(rest, "nNodes ", 1) : rest.npos;
         nodes != std::string_view::npos) {
       group.nodes = nccl_number_at<int>(rest.substr(nodes + 7));
+      if (const std::size_t local = rest.find("localRanks ", nodes); local != rest.npos) {
+        group.local_ranks = nccl_number_at<int>(rest.substr(local + 11));
+      }
     }
     return group;
   }
@@ -138,12 +149,30 @@ std::string transport_named(std::string_view network, std::string_view provider)
   if (contains(name, "libfabric") || name.starts_with("ofi")) {
     if (provider.starts_with("efa")) return transport::efa;
     const bool is_tcp = provider.starts_with("tcp") || provider.starts_with("sockets");
-    return is_tcp ? transport::ofi_tcp : transport::unknown;
+    if (is_tcp || provider == "net" || provider.starts_with("udp")) return transport::ofi_tcp;
+    if (provider.starts_with("verbs")) return transport::infiniband;
+    if (is_torn_network_name(provider)) return transport::unknown;
+    return "ofi-" + std::string(nccl_network_name(provider));
   }
   const bool is_verbs = name.starts_with("ib") || name.starts_with("gib") ||
                         name.ends_with("-ib") || contains(name, "roce") ||
-                        name.starts_with("nccl rdma plugin");
-  return is_verbs ? transport::infiniband : transport::unknown;
+                        name.starts_with("nccl rdma plugin") || name.starts_with("spcx");
+  if (is_verbs) return transport::infiniband;
+  if (contains(name, "socket") || contains(name, "tcp")) return transport::socket;
+  return is_torn_network_name(name) ? transport::unknown : name;
+}
+
+std::optional<int> adapters_listed_in(std::string_view text) {
+  const std::size_t end = std::min(text.find(';'), text.find("[RO]"));
+  if (end == std::string_view::npos) return std::nullopt;
+  const auto count = std::ranges::count(text.substr(0, end), '[');
+  return count > 0 ? std::optional(static_cast<int>(count)) : std::nullopt;
+}
+
+bool is_completion_error(const NcclLine& line) {
+  return line.is_warning &&
+         (contains(line.text, "Got completion") || contains(line.text, "Got CQE with error") ||
+          contains(line.text, "completed with error"));
 }
 
 bool is_fallback_clue(const NcclLine& line) {

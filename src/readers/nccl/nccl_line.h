@@ -44,6 +44,7 @@ struct NcclGroup {
   int ranks = 0;
   std::optional<int> rank;
   std::optional<int> nodes;
+  std::optional<int> local_ranks;
 };
 
 std::optional<NcclGroup> nccl_group_in(std::string_view text);
@@ -61,6 +62,10 @@ std::string_view nccl_network_name(std::string_view text);
 // One of `transport`.
 std::string transport_named(std::string_view network, std::string_view provider);
 
+// The number of adapters in "NET/IB : Using [0]mlx5_0:1/IB ...; OOB", unless the list is torn.
+std::optional<int> adapters_listed_in(std::string_view text);
+// The warning says that the fabric gave up on a transfer.
+bool is_completion_error(const NcclLine& line);
 // The message says why a faster network was passed over.
 bool is_fallback_clue(const NcclLine& line);
 

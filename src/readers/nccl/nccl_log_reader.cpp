@@ -155,6 +155,7 @@ NcclLog NcclLogReader::log() const {
     if (notes.group_size == log.ranks) ranks.insert(notes.ranks.begin(), notes.ranks.end());
     if (notes.unfinished_starts > 0) log.complete = false;
   }
+  restore_fabric_names(log.processes);
   log.ranks_seen = static_cast<int>(ranks.size());
   for (const auto& [key, calls] : state_->calls) {
     const auto& [size_bytes, group_size, name] = key;

@@ -1,5 +1,7 @@
 #include "readers/nccl/nccl_process.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
@@ -52,6 +54,13 @@ void unglue_hosts(std::vector<NcclProcessNotes>& processes) {
 
 void NcclProcessNotes::read(const NcclLine& line) {
   const std::string_view text = line.text;
+  if (line.is_warning && !completion_error && is_completion_error(line)) {
+    completion_error = trim(text.substr(0, 400));
+  }
+  if (!uses_shared_memory && (has_word_at(text, 0, "Channel ") || has_word_at(text, 0, "Ring "))) {
+    uses_shared_memory = find_by_rare(text, "via SHM", 4) != std::string_view::npos ||
+                         text.ends_with("shared memory");
+  }
   // Nearly all lines end here.
   if (text.empty() || (text[0] != 'U' && text[0] != 'N' && text[0] != 'F')) return;
   if (text.starts_with("Using network ")) {
@@ -63,6 +72,15 @@ void NcclProcessNotes::read(const NcclLine& line) {
     if (at == std::string_view::npos) return;
     const std::string_view name = text.substr(at + 11, 40);
     keep_nccl_text(providers, name.substr(0, name.find_first_of(" ,\\\"")));
+    static const RE2 found(R"(\(found (\d{1,4}) nics\))", RE2::Latin1);
+    if (int count = 0; RE2::PartialMatch(text, found, &count))
+      nics = std::max(nics.value_or(0), count);
+  } else if (text.starts_with("NET/OFI Running on ")) {
+    platform = nccl_network_name(text.substr(19, text.find(" platform") - 19));
+  } else if (text.starts_with("NET/IB : Using ")) {
+    adapters = std::max(adapters, adapters_listed_in(text));
+    static const RE2 out_of_band(R"(OOB [^:\s]+:([[:xdigit:].:]+)<)", RE2::Latin1);
+    if (address.empty()) RE2::PartialMatch(text, out_of_band, &address);
   } else if (is_fallback_clue(line)) {
     keep_nccl_text(clues, trim(text.substr(0, 160)), 3);
   }
@@ -77,6 +95,7 @@ void NcclProcessNotes::read_channel(std::string_view after_via_net) {
 
 void NcclProcessNotes::read_group(const NcclGroup& group, std::string_view text) {
   if (!group.rank) return;
+  local_ranks = std::max(local_ranks, group.local_ranks.value_or(0));
   if (const std::size_t at = find_by_rare(text, "- Init ", 2); at != std::string_view::npos) {
     unfinished_starts += text.substr(at + 7).starts_with("COMPLETE") ? -1 : 1;
   }
@@ -92,6 +111,13 @@ void NcclProcessNotes::merge(const NcclProcessNotes& other) {
   net_channels += other.net_channels;
   gpudirect_channels += other.gpudirect_channels;
   unfinished_starts += other.unfinished_starts;
+  nics = std::max(nics, other.nics);
+  adapters = std::max(adapters, other.adapters);
+  if (platform.empty()) platform = other.platform;
+  if (address.empty()) address = other.address;
+  local_ranks = std::max(local_ranks, other.local_ranks);
+  uses_shared_memory = uses_shared_memory || other.uses_shared_memory;
+  if (!completion_error) completion_error = other.completion_error;
   for (const int rank : other.ranks) read_group({other.group_size, rank}, {});
   for (const std::string& name : other.networks) keep_nccl_text(networks, name);
   for (const std::string& name : other.providers) keep_nccl_text(providers, name);
@@ -103,7 +129,12 @@ NcclProcess NcclProcessNotes::as_process(std::optional<int> world_size) const {
                       .pid = pid,
                       .rank = group_size == world_size ? first_rank : std::nullopt,
                       .net_channels = net_channels,
-                      .gpudirect_channels = gpudirect_channels};
+                      .gpudirect_channels = gpudirect_channels,
+                      .platform = platform,
+                      .address = address,
+                      .local_ranks = local_ranks,
+                      .uses_shared_memory = uses_shared_memory,
+                      .completion_error = completion_error};
   if (!providers.empty()) process.provider = providers.front();
   for (const std::string& provider : providers) {
     if (transport_named("OFI", provider) == transport::ofi_tcp) process.provider = provider;
@@ -114,6 +145,8 @@ NcclProcess NcclProcessNotes::as_process(std::optional<int> world_size) const {
     process.network = network;
     process.transport = std::move(named);
   }
+  const bool is_libfabric = transport_named(process.network, "efa") == transport::efa;
+  process.devices = is_libfabric ? nics : adapters;
   if (!clues.empty()) process.fallback_clue = join(clues, "; ");
   return process;
 }
@@ -135,6 +168,26 @@ std::vector<NcclProcessNotes> in_order_without_strays(std::vector<NcclProcessNot
     return left.host == right.host ? left.pid < right.pid : natural_less(left.host, right.host);
   });
   return processes;
+}
+
+void restore_fabric_names(std::vector<NcclProcess>& processes) {
+  constexpr std::size_t most_names = 64;
+  std::map<std::string, std::size_t> counts;
+  for (const NcclProcess& process : processes) {
+    if (!transport::is_other(process.transport)) continue;
+    if (counts.size() < most_names || counts.contains(process.transport))
+      ++counts[process.transport];
+  }
+  for (NcclProcess& process : processes) {
+    if (!transport::is_other(process.transport)) continue;
+    const std::string own = process.transport;
+    std::size_t most = 0;
+    for (const auto& [name, count] : counts) {
+      if (count <= most || (!name.starts_with(own) && !own.starts_with(name))) continue;
+      process.transport = name;
+      most = count;
+    }
+  }
 }
 
 }  // namespace shakedown::readers

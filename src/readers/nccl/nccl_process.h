@@ -34,10 +34,22 @@ struct NcclProcessNotes {
   std::vector<std::string> networks;
   std::vector<std::string> providers;
   std::vector<std::string> clues;
+  // Libfabric's devices, and the verbs adapters.
+  std::optional<int> nics;
+  std::optional<int> adapters;
+  std::string platform;
+  std::string address;
+  int local_ranks = 0;
+  bool uses_shared_memory = false;
+  std::optional<std::string> completion_error;
 };
 
 // By host and process id. Other output that lacks a line end glues itself to the host's name in
 // the next line; such a stray name is joined to the process that it belongs to.
 std::vector<NcclProcessNotes> in_order_without_strays(std::vector<NcclProcessNotes> processes);
+
+// A fabric that is known only by its name may have lost the end of that, or gained the start of
+// another line. Such a name becomes the commonest of those that it begins or continues.
+void restore_fabric_names(std::vector<NcclProcess>& processes);
 
 }  // namespace shakedown::readers

@@ -145,6 +145,7 @@ class SweepWatcher {
     }
     heard_at_.at(static_cast<std::size_t>(message->rank)) = os::steady_now();
     if (message->host) take_greeting(*message);
+    if (message->transport) sweep_.transport = message->transport;
     if (message->row) sweep_.rows.push_back(*message->row);
     if (message->group) {
       std::erase_if(sweep_.groups,

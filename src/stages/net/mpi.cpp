@@ -39,6 +39,8 @@ class MpiProber final : public Prober {
     }
   }
 
+  std::optional<std::string> mpi_transport() const override { return transport_; }
+
  private:
   void follow(launch::Gang& gang, const NetStep& step, const Take& take) {
     const ProbeSpec& spec = step.batch.spec;
@@ -58,6 +60,7 @@ class MpiProber final : public Prober {
         continue;
       }
       const auto message = json.get<collective::NetMessage>();
+      if (message.transport) transport_ = message.transport;
       if (!message.finding) return;
       take(step, message.finding->direction, message.finding->outcome);
     }
@@ -79,6 +82,7 @@ class MpiProber final : public Prober {
   launch::Fleet& fleet_;
   Placement placement_;
   Complaints complaints_;
+  std::optional<std::string> transport_;
 };
 
 }  // namespace

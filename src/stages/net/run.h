@@ -1,6 +1,8 @@
 #pragma once
 
 #include <functional>
+#include <optional>
+#include <string>
 
 #include "stages/net/plan.h"
 
@@ -17,6 +19,8 @@ class Prober {
   virtual void run(const NetSteps& steps, const Take& take) = 0;
   // What the budget is spent by.
   virtual Seconds now() const;
+  // What MPI used between the hosts, once it has run.
+  virtual std::optional<std::string> mpi_transport() const { return std::nullopt; }
 };
 
 // Follows the plan, and leaves out pairs alone, then rounds, where time runs short. `after_rounds`

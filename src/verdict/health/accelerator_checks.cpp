@@ -1,96 +1,14 @@
+// The health of the GPUs that a host has.
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 
-#include "core/hardware.h"
 #include "core/text.h"
 #include "verdict/health/checks.h"
 
 namespace shakedown::verdict {
-namespace {
-
-// Links of one model run at one speed, give or take rounding.
-constexpr double slow_nvlink_share = 0.9;
-
-// The same fault may stand in several of a host's files.
-std::string list_faults(const std::set<std::string>& faults) {
-  return list_briefly({faults.begin(), faults.end()}, 4);
-}
-
-// Images often carry nvidia-smi onto hosts that have no GPU.
-bool should_have_gpus(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  if (!host.survey || host.survey->nvidia_pci_devices > 0 || subject.peers.gpus) return true;
-  return subject.options.accelerators && !host.neuron_devices;
-}
-
-std::optional<CheckResult> gpu_driver_fault(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  std::set<std::string> faults;
-  for (const SmiReport& report : host.smi) {
-    faults.insert(report.lost_gpus.begin(), report.lost_gpus.end());
-    if (!host.gpus && should_have_gpus(subject)) {
-      faults.insert(report.errors.begin(), report.errors.end());
-    }
-    for (const SmiGpu& gpu : report.gpus) {
-      if (gpu.err_fields > 0) faults.insert(gpu.name() + " shows ERR!");
-      if (gpu.needs_reset == true) faults.insert(gpu.name() + " needs a reset");
-    }
-  }
-  const auto runs = host.runs_of(host_tool::nvidia_smi);
-  const auto exited_badly = [](const ToolOutput* run) { return run->exit_code.value_or(0) != 0; };
-  if (faults.empty() && !host.gpus && should_have_gpus(subject) &&
-      std::ranges::any_of(runs, exited_badly)) {
-    faults.insert(why_tool_told_nothing(host, host_tool::nvidia_smi));
-  }
-  if (faults.empty()) return std::nullopt;
-  return check_failed(list_faults(faults), "reboot the host; if the fault stays, replace it");
-}
-
-int nvlinks_expected(const HealthCase& subject) {
-  const std::string& model = subject.host.gpu_model;
-  const std::optional<Accelerator> known = find_accelerator(model);
-  // A card in a PCIe slot has links only where a bridge is fitted, so only its peers can tell.
-  const bool on_a_board =
-      contains(model, "SXM") || contains(model, "HBM3") || contains(model, "B200");
-  const int by_design = known && on_a_board ? known->nvlinks.value_or(0) : 0;
-  return std::max(by_design, subject.peers.nvlinks.at(model));
-}
-
-}  // namespace
-
-CheckResult check_accelerators(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  if (auto fault = gpu_driver_fault(subject)) return *fault;
-  const std::optional<int> count = host.gpus ? host.gpus : host.neuron_devices;
-  if (!count) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
-  const std::string noun = host.gpus ? "GPU" : "Neuron device";
-  const std::optional<int> usual = host.gpus ? subject.peers.gpus : subject.peers.neuron_devices;
-  if (auto wrong = wrong_device_count(*count, noun, subject.options.accelerators, usual)) {
-    return *wrong;
-  }
-  if (*count == 0) return check_not_made("nvidia-smi lists no GPU");
-  const std::string found = counted(static_cast<std::size_t>(*count), noun) +
-                            (host.gpu_model.empty() ? "" : ", " + host.gpu_model);
-  const auto type = find_instance_type(host.survey ? host.survey->product : "");
-  if (type && !subject.options.accelerators && *count < type->accelerators) {
-    return check_warned(fmt::format("{}; a {} has {}", found, type->name, type->accelerators),
-                        "if the job is meant to see no more, state the expected count");
-  }
-  if (!host.smi.empty() && std::ranges::none_of(host.smi, &SmiReport::complete)) {
-    return check_warned(found + ", but the output of nvidia-smi is cut off", "save it again");
-  }
-  std::set<std::string> slowed;
-  for (const SmiReport& report : host.smi) {
-    for (const SmiGpu& gpu : report.gpus) {
-      if (gpu.slowed_down == true) slowed.insert(gpu.name());
-    }
-  }
-  if (slowed.empty()) return check_passed(found);
-  return check_warned("heat or power holds down the clocks of " + list_faults(slowed),
-                      "have its cooling and power checked");
-}
 
 CheckResult check_dcgm(const HealthCase& subject) {
   std::set<std::string> failed;
@@ -109,7 +27,7 @@ CheckResult check_dcgm(const HealthCase& subject) {
       if (!test.failed_gpus.empty())
         text += fmt::format(" on GPU {}", fmt::join(test.failed_gpus, "+"));
       if (!test.messages.empty()) text += " (" + test.messages.front() + ")";
-      if (test.status == DcgmStatus::fail) failed.insert(text);
+      if (test.status == DcgmStatus::fail) (test.failure_is_mild ? warned : failed).insert(text);
       if (test.status == DcgmStatus::warn) warned.insert(text);
       if (test.status == DcgmStatus::pass) ++passed;
       if (test.status == DcgmStatus::skip) ++skipped;
@@ -135,16 +53,12 @@ CheckResult check_ecc(const HealthCase& subject) {
     int known_here = 0;
     for (const SmiGpu& gpu : report.gpus) {
       if (gpu.uncorrected_ecc) ++known_here;
-      if (const auto errors = static_cast<std::size_t>(gpu.uncorrected_ecc.value_or(0))) {
-        faults.insert(gpu.name() + " has " + counted(errors, "uncorrected ECC error"));
-      }
-      if (gpu.remap_pending == true) faults.insert(gpu.name() + " has a row remapping pending");
-      if (gpu.remap_failed == true) faults.insert(gpu.name() + " failed to remap a row");
+      for (const std::string& fault : gpu.memory_faults()) faults.insert(gpu.name() + " " + fault);
     }
     known = std::max(known, known_here);
   }
   if (!faults.empty()) {
-    return check_failed(list_faults(faults), "reset the GPU; after a failed remapping, replace it");
+    return check_failed(list_faults(faults), "reset the GPU; if the fault stays, replace the host");
   }
   if (known == 0) return check_not_made(why_tool_told_nothing(subject.host, host_tool::nvidia_smi));
   if (known < subject.host.gpus.value_or(known + 1)) {
@@ -162,10 +76,10 @@ CheckResult check_xids(const HealthCase& subject) {
   std::set<std::string> benign;
   XidClass worst = XidClass::needs_reset;
   for (const XidEvent& event : *events) {
-    const std::string name = fmt::format("{} {}", event.from_switch ? "SXid" : "Xid", event.number);
+    const std::string name = name_of(event);
     const std::string meaning = meaning_of(event);
-    const std::string text =
-        name + " on " + event.pci_address + (meaning.empty() ? "" : " (" + meaning + ")");
+    const std::string text = name + (event.pci_address.empty() ? "" : " on " + event.pci_address) +
+                             (meaning.empty() ? "" : " (" + meaning + ")");
     if (condemns_host(event.xid_class)) {
       fatal.insert(text);
     } else if (event.xid_class == XidClass::unknown) {
@@ -181,56 +95,28 @@ CheckResult check_xids(const HealthCase& subject) {
                                      : "no fault of the host's: only " + list_faults(benign));
 }
 
-CheckResult check_nvlink(const HealthCase& subject) {
+CheckResult check_power(const HealthCase& subject) {
+  constexpr double least_passing_share = 0.9;
   const HostReadings& host = subject.host;
-  const int expected = nvlinks_expected(subject);
-  const double best = subject.peers.nvlink_gb_per_s.at(host.gpu_model);
-  std::set<std::string> faults;
-  std::set<std::string> listed;
-  for (const SmiReport& report : host.smi) {
-    for (const SmiGpu& gpu : report.gpus) {
-      const bool was_cut_off = !report.complete && &gpu == &report.gpus.back();
-      if (!gpu.nvlinks_listed || was_cut_off) continue;
-      listed.insert(gpu.name());
-      if (gpu.nvlinks_up() < expected) {
-        faults.insert(
-            fmt::format("{} has {} of {} links up", gpu.name(), gpu.nvlinks_up(), expected));
-      }
-      for (const auto& [link, speed] : gpu.nvlink_gb_per_s) {
-        if (!speed || *speed >= slow_nvlink_share * best) continue;
-        faults.insert(fmt::format("link {} of {} runs at {} GB/s, not {}", link, gpu.name(),
-                                  format_number(*speed), format_number(best)));
-      }
-    }
+  const double of_peers = subject.peers.by_model.at(host.gpu_model).power_limit_w;
+  std::set<std::string> capped;
+  std::optional<double> lowest;
+  bool is_fault = false;
+  for (const SmiGpu* gpu : host.gpu_sightings()) {
+    if (!gpu->power_limit_w) continue;
+    const double limit = *gpu->power_limit_w;
+    lowest = std::min(lowest.value_or(limit), limit);
+    // A peer's limit may have been raised above the default.
+    const double full = gpu->full_power_w().value_or(of_peers);
+    const double wanted = limit < least_passing_share * of_peers ? std::max(full, of_peers) : full;
+    if (limit >= wanted) continue;
+    capped.insert(fmt::format("{} is capped at {:.0f} W of {:.0f} W", gpu->name(), limit, wanted));
+    is_fault = is_fault || limit < least_passing_share * full;
   }
-  if (!faults.empty()) {
-    return check_failed(list_faults(faults),
-                        "check nvidia-fabricmanager and reset the GPUs, or replace the host");
-  }
-  if (listed.empty()) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
-  if (expected == 0) return check_not_made("these GPUs use no NVLink");
-  if (std::ssize(listed) < host.gpus.value_or(static_cast<int>(listed.size()) + 1)) {
-    return check_not_made("nvidia-smi gives the links of only " + counted(listed.size(), "GPU"));
-  }
-  return check_passed(
-      fmt::format("{} links a GPU, at {} GB/s", expected, format_number(host.nvlink_gb_per_s)));
-}
-
-CheckResult check_neuron(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  const auto runs = host.runs_of(host_tool::neuron_ls);
-  const bool ran = !runs.empty() && !runs.front()->missing;
-  const auto type = find_instance_type(host.survey ? host.survey->product : "");
-  const bool is_trainium = type && type->accelerator.starts_with("Trainium");
-  if (!host.neuron_devices) {
-    std::string why = why_tool_told_nothing(host, host_tool::neuron_ls);
-    if (!ran || !(is_trainium || subject.peers.neuron_devices)) return check_not_made(why);
-    return check_failed("no Neuron device: " + why, "load the Neuron driver, or replace the host");
-  }
-  const std::string noun = "Neuron device";
-  return wrong_device_count(*host.neuron_devices, noun, subject.options.accelerators,
-                            subject.peers.neuron_devices)
-      .value_or(check_passed(counted(static_cast<std::size_t>(*host.neuron_devices), noun)));
+  if (!lowest) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
+  if (capped.empty()) return check_passed(fmt::format("each GPU may draw {:.0f} W", *lowest));
+  return (is_fault && subject.options.is_acceptance ? check_failed : check_warned)(
+      list_faults(capped), "have the cap lifted; if you agreed to it, skip the check `power`");
 }
 
 }  // namespace shakedown::verdict

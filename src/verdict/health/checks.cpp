@@ -34,15 +34,33 @@ std::string why_tool_told_nothing(const HostReadings& host, const std::string& t
                      last_line.empty() ? "" : ": ", last_line.substr(0, longest_quote));
 }
 
+std::string list_faults(const std::set<std::string>& faults) {
+  return list_briefly({faults.begin(), faults.end()}, 4);
+}
+
+std::string describe_odd_value(const std::string& what, const std::string& value,
+                               const Census& census) {
+  std::vector<std::string> leaders = census.leaders();
+  const std::size_t each = census.hosts_by_value.at(leaders.front());
+  const bool is_tied = std::erase(leaders, value) > 0;
+  if (leaders.empty()) return "";
+  if (census.hosts == 2) {
+    return fmt::format("{} is {} here and {} on the other host, and either may be the odd one",
+                       what, value, leaders.front());
+  }
+  return fmt::format("{} is {} here and {} on {} of {} hosts{}", what, value, list_briefly(leaders),
+                     each * leaders.size(), census.hosts,
+                     is_tied ? ", and with no majority either may be the odd one" : "");
+}
+
 std::optional<CheckResult> wrong_device_count(int count, const std::string& noun,
-                                              std::optional<int> expected,
-                                              std::optional<int> usual) {
-  const int wanted = expected.value_or(usual.value_or(count));
-  if (count == wanted) return std::nullopt;
+                                              const WantedDevices& wanted) {
+  if (count == wanted.count || (count > wanted.count && !wanted.is_exact)) return std::nullopt;
   return check_failed(
-      fmt::format("{}, where {} {}", counted(static_cast<std::size_t>(count), noun),
-                  expected ? "the expected count is" : "other hosts have", wanted),
-      "check that the job is given every device; then reboot the host, or replace it");
+      fmt::format("{}, where {} {}", counted(static_cast<std::size_t>(count), noun), wanted.says,
+                  wanted.count),
+      "check that the job is given every device; then reboot the host, or replace it" +
+          std::string(wanted.is_exact ? "" : "; if it should have no more, state the count"));
 }
 
 }  // namespace shakedown::verdict

@@ -21,15 +21,23 @@ struct Census {
   std::vector<std::string> leaders() const;
 };
 
+// The best that any GPU of one model reports.
+struct ModelPeers {
+  int nvlinks = 0;
+  double nvlink_gb_per_s = 0;
+  double power_limit_w = 0;
+  int pcie_width = 0;
+  bool has_fabric = false;
+};
+
 // What the hosts are like together.
 struct Peers {
-  // The most common count, and the larger in a tie.
   std::optional<int> gpus;
   std::optional<int> neuron_devices;
   std::optional<int> efa_devices;
-  // Among the hosts with each model of GPU, the best.
-  std::map<std::string, int> nvlinks;
-  std::map<std::string, double> nvlink_gb_per_s;
+  std::map<std::string, ModelPeers> by_model;
+  // Of the hosts that are set apart (true), and of the others.
+  std::map<bool, Census> models;
   // By component.
   std::map<std::string, Census> versions;
   // The median clock.
@@ -38,7 +46,7 @@ struct Peers {
   std::set<std::string> cut_off;
 };
 
-Peers survey_peers(const std::vector<HostReadings>& hosts);
+Peers survey_peers(const std::vector<HostReadings>& hosts, const PreflightOptions& options);
 
 struct HealthCase {
   const HostReadings& host;
@@ -53,12 +61,29 @@ CheckResult check_failed(std::string detail, std::string next_step);
 CheckResult check_not_made(std::string why);
 // "dcgmi is not on PATH", or the last thing that it said.
 std::string why_tool_told_nothing(const HostReadings& host, const std::string& tool);
-// Fails a host that has another number of `noun`s than it should.
+// The same fault may stand in several of a host's files.
+std::string list_faults(const std::set<std::string>& faults);
+// Empty if `value` is the usual one.
+std::string describe_odd_value(const std::string& what, const std::string& value,
+                               const Census& census);
+
+// How many devices a host should have, and who says so: "other hosts have".
+struct WantedDevices {
+  int count = 0;
+  std::string says;
+  // More are a fault too.
+  bool is_exact = false;
+};
 std::optional<CheckResult> wrong_device_count(int count, const std::string& noun,
-                                              std::optional<int> expected,
-                                              std::optional<int> usual);
+                                              const WantedDevices& wanted);
+// By the options, or else by the host's slots, type and peers.
+WantedDevices accelerators_wanted(const HealthCase& subject);
+bool should_have_accelerators(const HealthCase& subject);
 
 CheckResult check_accelerators(const HealthCase& subject);
+CheckResult check_power(const HealthCase& subject);
+CheckResult check_pcie(const HealthCase& subject);
+CheckResult check_fabric(const HealthCase& subject);
 CheckResult check_dcgm(const HealthCase& subject);
 CheckResult check_ecc(const HealthCase& subject);
 CheckResult check_xids(const HealthCase& subject);

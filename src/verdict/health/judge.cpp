@@ -28,6 +28,9 @@ const std::vector<HealthCheck>& health_checks() {
       {"ecc", check_ecc, host_tool::nvidia_smi},
       {"xid", check_xids, host_tool::dmesg},
       {"nvlink", check_nvlink, host_tool::nvidia_smi},
+      {"fabric", check_fabric, host_tool::nvidia_smi},
+      {"pcie", check_pcie, host_tool::nvidia_smi},
+      {"power", check_power, host_tool::nvidia_smi},
       {"neuron", check_neuron, host_tool::neuron_ls},
       {"efa", check_efa, host_tool::fi_info},
       {"fi-provider", check_fi_provider, ""},
@@ -110,15 +113,11 @@ std::string state_of_host(const std::vector<CheckResult>& checks, const HealthCa
     return std::ranges::count(checks, state, &CheckResult::state) > 0;
   };
   if (any_is(health_state::fail)) return health_state::fail;
-  const HostReadings& host = subject.host;
-  const bool should_have_accelerators = subject.peers.gpus || subject.peers.neuron_devices ||
-                                        subject.options.accelerators ||
-                                        (host.survey && host.survey->nvidia_pci_devices > 0);
-  const bool saw_accelerators = host.gpus || host.neuron_devices;
-  const bool was_asked = std::ranges::any_of(checks, [](const CheckResult& check) {
-    return check.name == "accelerators" && check.detail != "skipped";
+  const bool went_unseen = std::ranges::any_of(checks, [](const CheckResult& check) {
+    return check.name == "accelerators" && check.state == health_state::unchecked &&
+           check.detail != "skipped";
   });
-  if (should_have_accelerators && was_asked && !saw_accelerators) return health_state::unchecked;
+  if (went_unseen && should_have_accelerators(subject)) return health_state::unchecked;
   if (any_is(health_state::warn)) return health_state::warn;
   return any_is(health_state::pass) ? health_state::pass : health_state::unchecked;
 }
@@ -128,7 +127,7 @@ std::string state_of_host(const std::vector<CheckResult>& checks, const HealthCa
 PreflightResult judge_hosts(const std::vector<HostOutput>& hosts, const PreflightOptions& options) {
   std::vector<HostReadings> readings(hosts.size());
   std::ranges::transform(hosts, readings.begin(), read_host_output);
-  const Peers peers = survey_peers(readings);
+  const Peers peers = survey_peers(readings, options);
   PreflightResult result;
   for (const HostReadings& host : readings) {
     const HealthCase subject{host, peers, options};

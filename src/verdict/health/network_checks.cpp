@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "verdict/health/checks.h"
 #include "verdict/health/judge.h"
+#include "verdict/transport.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -47,28 +48,36 @@ HostSpeed speed_from_trials(const BandwidthTrial& trial, const Host& host) {
   return speed;
 }
 
+WantedDevices efa_devices_wanted(const HealthCase& subject) {
+  if (const auto stated = subject.options.efa_devices)
+    return {*stated, "the expected count is", true};
+  const std::optional<InstanceType>& type = subject.host.type;
+  if (!type) return {subject.peers.efa_devices.value_or(0), "other hosts have"};
+  if (type->fabric != "efa" || declares_tcp(subject.options.env)) return {};
+  // A job that is given a part of a host is given that part of its devices.
+  const int part = std::min(accelerators_wanted(subject).count, type->accelerators);
+  return {type->fabric_devices * part / type->accelerators,
+          (part < type->accelerators ? "its part of a " : "a ") + type->name + " has"};
+}
+
 }  // namespace
 
 CheckResult check_efa(const HealthCase& subject) {
   const HostReadings& host = subject.host;
-  if (!host.efa_devices) return check_not_made(why_tool_told_nothing(host, host_tool::fi_info));
-  const int count = *host.efa_devices;
-  const std::string found = counted(static_cast<std::size_t>(count), "EFA device");
-  if (count == 0 && host.survey && host.survey->efa_devices > 0) {
+  const WantedDevices wanted = efa_devices_wanted(subject);
+  // The survey has counted the kernel's devices, whatever fi_info said.
+  if (!host.efa_devices && (!host.survey || wanted.count == 0)) {
+    return check_not_made(why_tool_told_nothing(host, host_tool::fi_info));
+  }
+  const int count = host.efa_devices.value_or(0);
+  if (count == 0 && host.survey && host.survey->efa_devices > 0 &&
+      subject.options.efa_devices != 0) {
     return check_failed("the kernel has EFA devices, but libfabric finds none",
                         "give the job /dev/infiniband, and a libfabric with the efa provider");
   }
-  if (auto wrong = wrong_device_count(count, "EFA device", subject.options.efa_devices,
-                                      subject.peers.efa_devices)) {
-    return *wrong;
-  }
-  if (count > 0) return check_passed(found);
-  const auto type = find_instance_type(host.survey ? host.survey->product : "");
-  if (type && type->fabric == "efa") {
-    return check_warned("this " + type->name + " has no EFA device, so NCCL will use TCP",
-                        "launch it with EFA interfaces, and run the EFA installer");
-  }
-  return check_not_made("libfabric finds no EFA device");
+  if (auto wrong = wrong_device_count(count, "EFA device", wanted)) return *wrong;
+  if (count == 0) return check_not_made("libfabric finds no EFA device");
+  return check_passed(counted(static_cast<std::size_t>(count), "EFA device"));
 }
 
 CheckResult check_fi_provider(const HealthCase& subject) {

@@ -7,18 +7,20 @@ namespace {
 
 std::optional<int> usual_device_count(const std::vector<HostReadings>& hosts,
                                       std::optional<int> HostReadings::*count) {
-  std::map<int, std::size_t> tally;
-  for (const HostReadings& host : hosts) {
-    // Hosts that have none are no reason to fail those that have some.
-    if (const int devices = (host.*count).value_or(0)) ++tally[devices];
+  std::vector<int> counts;
+  counts.reserve(hosts.size());
+  for (const HostReadings& host : hosts) counts.push_back((host.*count).value_or(0));
+  return device_count_to_expect(counts);
+}
+
+void add_model_peer(const HostReadings& host, ModelPeers& best) {
+  best.nvlinks = std::max(best.nvlinks, host.nvlinks);
+  best.nvlink_gb_per_s = std::max(best.nvlink_gb_per_s, host.nvlink_gb_per_s);
+  best.has_fabric = best.has_fabric || host.has_fabric == true;
+  for (const SmiGpu* gpu : host.gpu_sightings()) {
+    best.power_limit_w = std::max(best.power_limit_w, gpu->power_limit_w.value_or(0));
+    best.pcie_width = std::max(best.pcie_width, gpu->pcie_width.value_or(0));
   }
-  std::optional<int> usual;
-  std::size_t most = 0;
-  for (const auto& [devices, frequency] : tally) {
-    if (frequency >= most) usual = devices;
-    most = std::max(most, frequency);
-  }
-  return usual;
 }
 
 std::map<std::string, Census> version_census(const std::vector<HostReadings>& hosts) {
@@ -69,7 +71,7 @@ std::vector<std::string> Census::leaders() const {
   return values;
 }
 
-Peers survey_peers(const std::vector<HostReadings>& hosts) {
+Peers survey_peers(const std::vector<HostReadings>& hosts, const PreflightOptions& options) {
   Peers peers;
   peers.gpus = usual_device_count(hosts, &HostReadings::gpus);
   peers.neuron_devices = usual_device_count(hosts, &HostReadings::neuron_devices);
@@ -77,10 +79,10 @@ Peers survey_peers(const std::vector<HostReadings>& hosts) {
   peers.versions = version_census(hosts);
   peers.clock = median_clock(hosts);
   for (const HostReadings& host : hosts) {
-    int& links = peers.nvlinks[host.gpu_model];
-    links = std::max(links, host.nvlinks);
-    double& speed = peers.nvlink_gb_per_s[host.gpu_model];
-    speed = std::max(speed, host.nvlink_gb_per_s);
+    add_model_peer(host, peers.by_model[host.gpu_model]);
+    if (!host.gpu_model.empty() && !host.gpu_model.ends_with("...")) {
+      peers.models[std::ranges::count(options.hosts_apart, host.name()) > 0].add(host.gpu_model);
+    }
     const auto worked = [](const ToolOutput* run) {
       return pingpong_transfer_us(*run).has_value();
     };

@@ -32,7 +32,10 @@ void sum_up_gpus(HostReadings& host) {
       host.gpus = std::max(host.gpus.value_or(0), report.attached_gpus.value_or(listed));
     }
     for (const SmiGpu& gpu : report.gpus) {
-      if (host.gpu_model.empty()) host.gpu_model = gpu.model;
+      if (host.gpu_model.empty() || (host.gpu_model.ends_with("...") && !gpu.model.empty())) {
+        host.gpu_model = gpu.model;
+      }
+      host.has_fabric = std::max(host.has_fabric, gpu.has_fabric);
       host.nvlinks = std::max(host.nvlinks, gpu.nvlinks_up());
       for (const auto& [link, speed] : gpu.nvlink_gb_per_s) {
         host.nvlink_gb_per_s = std::max(host.nvlink_gb_per_s, speed.value_or(0));
@@ -78,11 +81,22 @@ std::vector<const ToolOutput*> HostReadings::runs_of(const std::string& tool) co
   return runs;
 }
 
+std::vector<const SmiGpu*> HostReadings::gpu_sightings() const {
+  std::vector<const SmiGpu*> sightings;
+  for (const SmiReport& report : smi) {
+    for (const SmiGpu& gpu : report.gpus) sightings.push_back(&gpu);
+  }
+  return sightings;
+}
+
 HostReadings read_host_output(const HostOutput& output) {
   HostReadings host;
   host.output = &output;
   if (output.notes) host.survey = output.notes->survey;
-  if (host.survey) host.versions = host.survey->versions;
+  if (host.survey) {
+    host.versions = host.survey->versions;
+    host.type = find_instance_type(host.survey->product);
+  }
   for (const ToolOutput& run : output.tools) {
     if (run.missing || run.hung_after_s) continue;
     if (run.tool == host_tool::nvidia_smi) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/hardware.h"
 #include "records/dcgm.h"
 #include "records/host_output.h"
 #include "records/libfabric.h"
@@ -23,7 +24,11 @@ struct HostReadings {
   // Nothing where no kernel log was read.
   std::optional<std::vector<XidEvent>> xids;
   std::optional<int> gpus;
+  // Of its first GPU, and shortened only if no output has it whole.
   std::string gpu_model;
+  std::optional<InstanceType> type;
+  // It reports a place in an NVSwitch fabric.
+  std::optional<bool> has_fabric;
   // Of its best GPU, and its fastest link.
   int nvlinks = 0;
   double nvlink_gb_per_s = 0;
@@ -35,6 +40,9 @@ struct HostReadings {
   std::map<std::string, std::string> versions;
 
   const std::string& name() const { return output->host.name; }
+  int slots() const { return output->host.slots; }
+  // A GPU stands once for each output that describes it.
+  std::vector<const SmiGpu*> gpu_sightings() const;
   std::vector<const ToolOutput*> runs_of(const std::string& tool) const;
 };
 

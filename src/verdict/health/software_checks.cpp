@@ -12,22 +12,6 @@ constexpr Bytes least_locked_memory{std::uint64_t{1} << 30};
 constexpr double clock_offset_that_warns_s = 0.1;
 constexpr double clock_offset_that_fails_s = 2;
 
-// Empty if this version is the usual one.
-std::string describe_odd_version(const std::string& component, const std::string& version,
-                                 const Census& census) {
-  std::vector<std::string> leaders = census.leaders();
-  const std::size_t each = census.hosts_by_value.at(leaders.front());
-  const bool is_tied = std::erase(leaders, version) > 0;
-  if (leaders.empty()) return "";
-  if (census.hosts == 2) {
-    return fmt::format("{} is {} here and {} on the other host, and either may be the odd one",
-                       component, version, leaders.front());
-  }
-  return fmt::format("{} is {} here and {} on {} of {} hosts{}", component, version,
-                     list_briefly(leaders), each * leaders.size(), census.hosts,
-                     is_tied ? ", and with no majority either may be the odd one" : "");
-}
-
 std::optional<std::int64_t> major_version_of(const std::string& version) {
   return parse_integer(split(version, '.').front());
 }
@@ -75,7 +59,7 @@ CheckResult check_versions(const HealthCase& subject) {
       unknown.push_back(component);
     } else if (census.hosts > 1) {
       const std::string version = own == host.versions.end() ? "none" : own->second;
-      std::string difference = describe_odd_version(component, version, census);
+      std::string difference = describe_odd_value(component, version, census);
       if (difference.empty()) alike.push_back(component + " " + version);
       if (!difference.empty()) odd.push_back(std::move(difference));
     }

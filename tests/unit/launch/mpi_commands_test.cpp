@@ -36,6 +36,12 @@ TEST(MpiCommands, SuitOpenMpiFiveWhichHasNoRshAndAbortsADeadRanksPeers) {
   EXPECT_GT(std::stoi(commands.daemon({1, "prted"}, "/s").env.at("OMPI_MCA_opal_abort_delay")), 0);
 }
 
+TEST(MpiCommands, LetEveryDaemonStayAttached) {
+  const MpiCommands commands{{.hosts = Hosts(300, {"gpu"})},
+                             std::vector<agent::HostFacts>(300, {.mpirun = "/bin/mpirun"})};
+  EXPECT_THAT(commands.mpirun({}, "/s").argv.back(), testing::HasSubstr("num_concurrent 301"));
+}
+
 TEST(MpiCommands, LetThePlacementOverrule) {
   const MpiCommands commands = mpi_commands_on_kernels("one", "one", {{"OMPI_MCA_pml", "ucx"}});
   EXPECT_EQ(commands.daemon({0, "orted"}, "/session").env.at("OMPI_MCA_pml"), "ucx");
