@@ -143,8 +143,11 @@ Connection::Connection(Descriptor socket, Seconds patience)
 bool Connection::should_retry() const {
   if (errno == EINTR) return true;
   if (errno == ECONNRESET || errno == EPIPE) return false;
-  if (errno != EAGAIN) throw system_error("use the connection", lossy_link_advice);
-  std::string cause = "the connection was silent for " + format_duration(patience_);
+  if (errno != EAGAIN && errno != ETIMEDOUT)
+    throw system_error("use the connection", lossy_link_advice);
+  std::string cause = errno == EAGAIN
+                          ? "the connection was silent for " + format_duration(patience_)
+                          : "the connection timed out";
   if (const std::optional<SentSegments> sent = sent_segments(); sent && sent->retransmitted > 0) {
     cause += fmt::format(", and {} of its {} segments were retransmitted", sent->retransmitted,
                          sent->all);

@@ -169,6 +169,13 @@ def test_a_torn_name_is_no_new_fabric():
     shakedown("transport", "-", input=job_log(*[["Using network Sock"]] * 2), expect=3)
 
 
+def test_a_torn_host_name_is_no_new_host_and_debug_lines_hide_nothing():
+    noise = "libfabric:7:1::core:core:fi_getinfo_():9<warn> fi_getinfo: provider udp returned -61\n"
+    log = "RCCL version : 2.22.3-HEAD\n" + job_log(on_verbs(8), on_verbs(8))
+    found = answer("inspect", "-", input=noise * 4000 + log + "1:7:7 [0] NCCL INFO Trees\n")
+    assert (found["summary"]["hosts"], found["summary"]["nccl_version"]) == (2, "2.22.3")
+
+
 def test_gpus_that_talk_through_shared_memory_are_told():
     log = job_log(on_verbs(8), on_verbs(8) + ["Channel 00 : 1[1] -> 2[2] via SHM/direct/direct"])
     [note] = answer("transport", "-", input=log)["notes"]

@@ -18,6 +18,7 @@ struct FabricParser {
         RE2::Latin1);
     static const RE2 field(R"(([\w ]+?):(?: +(\S.*))?)", RE2::Latin1);
     const std::string_view text = trim(line.text);
+    if (is_libfabric_debug_line(line.whole)) return;
     std::string key;
     std::string value;
     if (contains(text, "usec/xfer")) {
@@ -111,11 +112,17 @@ struct FabricParser {
 
 }  // namespace
 
+bool is_libfabric_debug_line(std::string_view line) {
+  static const RE2 mark(R"(libfabric:\d+:\S*\(\):\d+<\w+> )", RE2::Latin1);
+  return contains(line, "libfabric:") && RE2::PartialMatch(line, mark);
+}
+
 bool claims_libfabric(std::string_view head) {
-  return mentions(head,
-                  R"(provider: \S+\s*\n(?:.*\n){0,64}?.*\bfabric: |\bfi_info:\s*$|\bprov_name: |)"
-                  R"(\bfi_getinfo(?:\(\))?: .*-\d+|#sent +#ack|util/pingpong\.c|libfabric api: \d|)"
-                  R"(\b(?:efa|tcp|ofi_rxm):\s*\n.* version: \d+\.\d+\s*$)");
+  return mentions(
+      head,
+      R"(provider: \S+\s*\n(?:.*\n){0,64}?.*\bfabric: |\bfi_info:\s*$|\bprov_name: |)"
+      R"(\bfi_getinfo(?:\(\))?: (?:[^p].*)?-\d+|#sent +#ack|util/pingpong\.c|libfabric api: \d|)"
+      R"(\b(?:efa|tcp|ofi_rxm):\s*\n.* version: \d+\.\d+\s*$)");
 }
 
 LibfabricReport read_libfabric(TextSource& text) {

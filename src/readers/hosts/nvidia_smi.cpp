@@ -107,6 +107,8 @@ struct SmiParser {
   bool read_csv(std::string_view text) {
     static const RE2 known_heading(smi_csv_heading, RE2::Latin1);
     static const RE2 only_headings(R"((?:[a-z][\w.]*(?: \[\S+\])?(?:, ?|$))+)", RE2::Latin1);
+    // A list of field names, one a line, is no table of one column.
+    if (headings.size() == 1 && RE2::FullMatch(text, only_headings)) headings.clear();
     if (RE2::FullMatch(text, only_headings) && RE2::PartialMatch(text, known_heading)) {
       end_run();
       headings = split_cells(text, ',');

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "readers/hosts/libfabric.h"
 #include "readers/log_line.h"
 #include "readers/nccl/nccl_line.h"
 #include "readers/nccl/nccl_log_reader.h"
@@ -22,10 +23,13 @@ NcclLog require_nccl_lines(NcclLog log) {
 }  // namespace
 
 bool claims_nccl_log(std::string_view head) {
-  if (!contains(head, "NCCL INFO") && !contains(head, "NCCL WARN")) return false;
+  // The plugin's libfabric can fill the whole head before NCCL says a word.
+  const bool has_plugin_lines = is_libfabric_debug_line(head) && !claims_libfabric(head);
+  if (!has_plugin_lines && !contains(head, "NCCL INFO") && !contains(head, "NCCL WARN"))
+    return false;
   StepLogReader steps("", std::nullopt);
   std::string uncoloured;
-  bool has_nccl_line = false;
+  bool has_nccl_line = has_plugin_lines;
   try {
     for (const std::string_view line : split(head, '\n')) {
       const std::optional<NcclLine> message = find_nccl_line(without_colour(line, uncoloured));
@@ -50,7 +54,7 @@ std::variant<NcclLog, StepLog> read_nccl_or_step_log(TextSource& text) {
   StepLogReader steps(text.where().file, std::nullopt);
   std::size_t other_lines = 0;
   while (const auto line = text.next_line()) {
-    if (nccl.feed(*line) || line->empty()) continue;
+    if (nccl.feed(*line) || line->empty() || is_libfabric_debug_line(*line)) continue;
     if (++other_lines > most_lines_before_a_step && steps.log().records.empty()) continue;
     if (text.line_was_unfinished()) {
       steps.read_unfinished_line(*line, text.line_number());

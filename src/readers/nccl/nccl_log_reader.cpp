@@ -42,9 +42,12 @@ struct NcclLogReader::State {
   }
 
   void read_version(std::string_view text) {
-    const std::size_t at = find_by_rare(text, "NCCL version ", 3);
-    if (at == std::string_view::npos) return;
-    const std::string_view rest = text.substr(at + 13, 20);
+    const std::size_t at = find_by_rare(text, "CCL version ", 2);
+    if (at == std::string_view::npos || at == 0 || (text[at - 1] != 'N' && text[at - 1] != 'R'))
+      return;
+    std::string_view rest = text.substr(at + 12, 20);
+    // RCCL's banner has a colon.
+    if (rest.starts_with(": ")) rest.remove_prefix(2);
     const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789."));
     if (contains(number, ".")) log.version = number;
   }

@@ -50,6 +50,26 @@ void unglue_hosts(std::vector<NcclProcessNotes>& processes) {
   std::erase_if(processes, [](const NcclProcessNotes& notes) { return notes.lines == 0; });
 }
 
+using ProcessesByName = std::map<std::pair<std::int64_t, std::string_view>, NcclProcessNotes*>;
+
+// A launcher may tear a line inside its host's name, and leave only the end of that.
+void join_torn_hosts(std::vector<NcclProcessNotes>& processes, const ProcessesByName& by_name) {
+  std::map<NcclProcessNotes*, std::vector<NcclProcessNotes*>> owners;
+  for (NcclProcessNotes& whole : processes) {
+    for (std::size_t cut = 1; cut < whole.host.size(); ++cut) {
+      const auto torn = by_name.find({whole.pid, std::string_view(whole.host).substr(cut)});
+      if (torn == by_name.end() || whole.lines < 3 * torn->second->lines) continue;
+      if (std::ranges::includes(whole.ranks, torn->second->ranks))
+        owners[torn->second].push_back(&whole);
+    }
+  }
+  for (const auto& [torn, wholes] : owners) {
+    if (wholes.size() == 1) wholes.front()->merge(*torn);
+    // Where several hosts fit, a line that names no network can be spared.
+    if (wholes.size() == 1 || torn->networks.empty()) torn->lines = 0;
+  }
+}
+
 }  // namespace
 
 void NcclProcessNotes::read(const NcclLine& line) {
@@ -153,7 +173,7 @@ NcclProcess NcclProcessNotes::as_process(std::optional<int> world_size) const {
 
 std::vector<NcclProcessNotes> in_order_without_strays(std::vector<NcclProcessNotes> processes) {
   unglue_hosts(processes);
-  std::map<std::pair<std::int64_t, std::string_view>, NcclProcessNotes*> by_name;
+  ProcessesByName by_name;
   for (NcclProcessNotes& notes : processes) by_name[{notes.pid, notes.host}] = &notes;
   for (NcclProcessNotes& stray : processes) {
     for (std::size_t cut = 1; cut < stray.host.size() && stray.lines > 0; ++cut) {
@@ -163,6 +183,7 @@ std::vector<NcclProcessNotes> in_order_without_strays(std::vector<NcclProcessNot
       stray.lines = 0;
     }
   }
+  join_torn_hosts(processes, by_name);
   std::erase_if(processes, [](const NcclProcessNotes& notes) { return notes.lines == 0; });
   std::ranges::sort(processes, [](const auto& left, const auto& right) {
     return left.host == right.host ? left.pid < right.pid : natural_less(left.host, right.host);
