@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "os/progress.h"
+#include "pilot/job_python.h"
 #include "pilot/job_storage.h"
 #include "pilot/stage.h"
 #include "stages/collectives.h"
@@ -61,8 +62,10 @@ std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, launch::Fle
   for (const JobCall& call : quiet->job.calls) {
     if (call.row_size_bytes) recipe.spec.job_calls.push_back({call.collective, call.size_bytes});
   }
-  return [&fleet, side, recipe] {
-    return stages::measure_collectives(fleet, side, recipe.spec, recipe.stall_limit);
+  Placement like_job = side;
+  like_job.env = with_job_python(side.env, setup.recipe);
+  return [&fleet, like_job, recipe] {
+    return stages::measure_collectives(fleet, like_job, recipe.spec, recipe.stall_limit);
   };
 }
 

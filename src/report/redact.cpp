@@ -17,9 +17,10 @@ using FieldNames = std::set<std::string, std::less<>>;
 
 // Fields that hold one of shakedown's own terms, or a zone.
 const FieldNames term_fields = {
-    "placement", "stage",     "state",     "kind",    "rule",          "backend",      "collective",
-    "framework", "transport", "gpudirect", "signal",  "fault",         "recovered_by", "expected",
-    "zone",      "from_zone", "to_zone",   "outcome", "required_zone", "allow"};
+    "placement",     "stage",     "state",        "kind",      "rule",    "backend",
+    "collective",    "framework", "transport",    "gpudirect", "signal",  "fault",
+    "recovered_by",  "expected",  "zone",         "from_zone", "to_zone", "outcome",
+    "required_zone", "allow",     "mpi_transport"};
 
 // Fields in which shakedown writes sentences of its own, and sets others' words in quotes.
 const FieldNames sentence_fields = {

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "core/secrets.h"
 #include "core/text.h"
 
 namespace shakedown::readers {
@@ -16,6 +17,11 @@ void keep_nccl_text(std::vector<std::string>& kept, std::string_view text, std::
   if (kept.size() < most && !text.empty() && std::ranges::find(kept, text) == kept.end()) {
     kept.emplace_back(text);
   }
+}
+
+// Cleaned before it is cut, since half a secret would go unnoticed.
+std::string quotable_part(std::string_view text, std::size_t longest) {
+  return std::string(trim(own_secrets::clean(text).substr(0, longest)));
 }
 
 // `glued` is the end of one message and then a host's name.
@@ -75,7 +81,7 @@ void join_torn_hosts(std::vector<NcclProcessNotes>& processes, const ProcessesBy
 void NcclProcessNotes::read(const NcclLine& line) {
   const std::string_view text = line.text;
   if (line.is_warning && !completion_error && is_completion_error(line)) {
-    completion_error = trim(text.substr(0, 400));
+    completion_error = quotable_part(text, 400);
   }
   if (!uses_shared_memory && (has_word_at(text, 0, "Channel ") || has_word_at(text, 0, "Ring "))) {
     uses_shared_memory = find_by_rare(text, "via SHM", 4) != std::string_view::npos ||
@@ -102,7 +108,7 @@ void NcclProcessNotes::read(const NcclLine& line) {
     static const RE2 out_of_band(R"(OOB [^:\s]+:([[:xdigit:].:]+)<)", RE2::Latin1);
     if (address.empty()) RE2::PartialMatch(text, out_of_band, &address);
   } else if (is_fallback_clue(line)) {
-    keep_nccl_text(clues, trim(text.substr(0, 160)), 3);
+    if (clues.size() < 3) keep_nccl_text(clues, quotable_part(text, 160));
   }
 }
 
