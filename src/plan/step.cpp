@@ -130,8 +130,9 @@ Range step_range(const StepParts& parts, const StepQuestion& question, const Ste
       0.5 * std::abs(parts.traffic_s - pilot.traffic_s) +
       (scales.crossing_is_fitted ? 0.25 : 0.5) * std::abs(parts.crossing_s - pilot.crossing_s);
   // More hosts queue on the same link, which the formula does not see: in the lab the loss across
-  // zones tripled from two hosts to eight.
-  const double crowding_s = 1.5 * std::log2(std::max(anchor.growth, 1.0)) * parts.crossing_s;
+  // zones tripled from two hosts to eight. And each step waits for the slowest of more hosts.
+  const double crowding_s =
+      std::log2(std::max(anchor.growth, 1.0)) * (1.5 * parts.crossing_s + 0.01 * step_s);
   return {std::max(0.9 * parts.compute_s, step_s * anchor.runs_s.low / anchor.step_s - doubt_s),
           step_s * anchor.runs_s.high / anchor.step_s + doubt_s + crowding_s};
 }
