@@ -140,7 +140,7 @@ class Recogniser {
     // As in "gpt--val_loss=1.20-step=500-consumed_samples=4000.0-last.ckpt".
     const bool named_by_nemo = contains(name, "--") && contains(name, "=");
     if (entry.contents.cut_off && checkpoint.size_bytes > 0) {
-      conclude(checkpoint, false, "torch", "it is cut off");
+      conclude(checkpoint, false, "torch", "its file lacks its end");
     } else if (rules_.renamed) {
       conclude(checkpoint, true, "renamed", "it has its final name");
     } else if (checkpoint.files > 0 && (named_by_nemo || (uses_nemo_ && checkpoint.step))) {

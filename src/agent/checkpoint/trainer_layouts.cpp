@@ -29,8 +29,11 @@ bool has_file_like(const FolderEntry& entry, const RE2& pattern) {
 
 // A copy that keeps no times makes its files in any order, but each of them anew.
 bool was_written_again_after(const FileFacts& file, const FileFacts& last) {
-  const bool were_copied =
-      last.born_s && file.born_s >= last.born_s && *last.born_s <= last.changed_s;
+  constexpr double slowest_copy_bytes_per_s = 1e6;
+  const double copy_s = static_cast<double>(file.size_bytes) / slowest_copy_bytes_per_s;
+  const bool were_copied = last.born_s && file.born_s && *last.born_s <= last.changed_s &&
+                           *file.born_s >= *last.born_s &&
+                           file.changed_s <= *file.born_s + copy_s + file_time_slack_s;
   return file.changed_s > last.changed_s + file_time_slack_s && !were_copied;
 }
 
@@ -80,7 +83,7 @@ bool TrainerLayouts::is_vouched_for(const FolderEntry& entry) const {
 
 // Nothing in a checkpoint says how many ranks there are, so the one before it has to.
 std::optional<std::string> TrainerLayouts::what_ranks_lack(const FolderEntry& entry) const {
-  if (entry.contents.cut_off) return *entry.contents.cut_off + " is cut off";
+  if (entry.contents.cut_off) return *entry.contents.cut_off + " lacks its end";
   if (is_vouched_for(entry)) return std::nullopt;
   const std::set<std::int64_t> ranks = ranks_in_entry(entry);
   if (!ranks.empty() && *ranks.rbegin() - *ranks.begin() >= std::ssize(ranks)) {
@@ -153,7 +156,7 @@ void TrainerLayouts::by_lightning(const FolderEntry& entry, Checkpoint& checkpoi
     // It moves the file from the temporary folder, which is a copy if that is another file system.
     const bool is_whole = !entry.contents.cut_off;
     return conclude(checkpoint, is_whole, "lightning",
-                    is_whole ? "it has its final name, and is not cut off" : "it is cut off");
+                    is_whole ? "it has its final name" : "its file lacks its end");
   }
   if (is_named_so && entry.inside.contains("latest")) {
     return conclude_by_file(entry, "latest", "lightning", checkpoint);

@@ -18,6 +18,7 @@ void Checkpoints::prepare_start(const Hosts& hosts, bool did_not_load) {
   if (!state_) return;
   state_->hosts = hosts;
   state_->failures_at_start = state_->job.failures;
+  state_->is_watching = true;
   state_->prepared.reset();
   state_->asker.start_over();
   state_->preparing = state_->watcher.prepare(hosts, did_not_load);
@@ -36,6 +37,7 @@ std::optional<ResumePoint> Checkpoints::resume_point() {
 CheckpointAdvice Checkpoints::poll(const JobProgress& job) {
   if (!state_) return {};
   State& state = *state_;
+  if (job.running && !std::exchange(state.is_watching, true)) state.watcher.adopt(state.hosts);
   state.see_progress(job);
   state.take_writes();
   std::optional<Seconds> interval = state.options.interval;
@@ -73,12 +75,11 @@ CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& i
   if (!state_) return {};
   State& state = *state_;
   if (state.preparing.valid()) state.watcher.cancel();
-  try {
-    state.watcher.close(state.hosts, !hurry && state.job.failures == state.failures_at_start).get();
-  } catch (const Error& error) {
-    state.notes.warn("the checkpoints could not be looked at a last time", error);
-  }
-  if (!hurry) state.await_copy(interrupted);
+  const bool ended_well = !hurry && state.job.failures == state.failures_at_start;
+  // After a failure, a host that does not answer is likely to be gone for good.
+  const os::Deadline patience{ended_well ? outage_patience : Seconds{0}};
+  state.look_a_last_time(ended_well, patience, interrupted);
+  if (!hurry) state.await_copy(patience, interrupted);
   state.take_writes();
   state.warn_if_nothing_is_saved();
   state.memory.deadline.reset();

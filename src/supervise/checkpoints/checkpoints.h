@@ -78,7 +78,8 @@ class Checkpoints {
   // Nothing until that is done. Throws if a start would lose work, or could save none.
   std::optional<ResumePoint> resume_point();
 
-  // At least every 0.2 s, in every state.
+  // At least every 0.2 s, in every state. A job that runs without prepare_start() is taken over as
+  // it is.
   CheckpointAdvice poll(const JobProgress& job);
   // The newest finished one.
   std::optional<Checkpoint> newest() const;

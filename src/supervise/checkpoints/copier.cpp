@@ -190,6 +190,7 @@ Seconds Copier::rest_after(const Checkpoint& checkpoint, const Error& error) {
   status_.change([&](CopyStatus& status) {
     failures = ++status.failures;
     status.failure = error;
+    status.is_unreachable = dynamic_cast<const Unreachable*>(&error) != nullptr;
     status.under_way.reset();
   });
   if (failures == 1) {

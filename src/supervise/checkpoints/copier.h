@@ -19,6 +19,8 @@ struct CopyStatus {
   // Since the last success.
   int failures = 0;
   std::optional<Error> failure;
+  // The last failure was that of our connection to a host.
+  bool is_unreachable = false;
 
   bool holds(const Checkpoint& checkpoint) const;
 };

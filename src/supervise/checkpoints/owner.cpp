@@ -77,10 +77,15 @@ Ownership find_own_copies(std::vector<StoredCopy> stored, const CheckpointList& 
   const auto is_anothers = [&](const StoredCopy& copy) {
     return !copy.owner.id.empty() && !ids.contains(copy.owner.id);
   };
+  const auto is_in_the_folder = [&](const StoredCopy& copy) {
+    return std::ranges::any_of(local, [&](const Checkpoint& each) {
+      return each.name == copy.checkpoint.name && each.size_bytes == copy.checkpoint.size_bytes;
+    });
+  };
   if (std::erase_if(stored, is_anothers) > 0) {
     found.warning = url + " also holds another job's copies, which are not used";
   } else if (!stored.empty() && ids.empty() && !durable.claim && !options.job.run.empty() &&
-             !agent::newest_finished(local)) {
+             std::ranges::none_of(stored, is_in_the_folder)) {
     found.warning = fmt::format(
         "an earlier release wrote the copies in {}, so they do not say whose they are; they are "
         "taken for this job's",

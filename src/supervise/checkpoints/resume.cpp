@@ -46,6 +46,8 @@ std::vector<StoredCopy> Resumer::stored(const FolderView& view) {
   const bool can_do_without = newest_finished(view.checkpoints).has_value();
   try {
     if (!(listing_failed_ && can_do_without)) copier_->read_store(folder_.site(), view.checkpoints);
+  } catch (const Unreachable&) {
+    throw;
   } catch (const Error& error) {
     if (error.code == ExitCode::bad_input) throw;
     if (!can_do_without) {
@@ -241,6 +243,21 @@ FolderView Resumer::prepare(bool did_not_load) {
   if (cleared || did_not_load) view = look(Look::afresh);
   has_prepared_ = true;
   return view;
+}
+
+void Resumer::adopt() {
+  has_prepared_ = true;
+  if (copier_ == nullptr) return;
+  try {
+    copier_->read_store(folder_.site(), folder_.look(Look::afresh).checkpoints);
+  } catch (const Unreachable&) {
+    throw;
+  } catch (const Error& error) {
+    notes_.warn("durable storage cannot be used for now", error);
+  }
+  for (const StoredCopy& copy : copier_->status().stored.value_or(std::vector<StoredCopy>{})) {
+    folder_.learn(copy);
+  }
 }
 
 void Resumer::keep_aside() {

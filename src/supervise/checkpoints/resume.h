@@ -14,6 +14,8 @@ class Resumer {
   // Returns the folder as the job will find it. With `did_not_load` the newest is hidden on trial;
   // without it, what is still on trial comes back.
   FolderView prepare(bool did_not_load);
+  // Instead of that, for a job that runs already: changes nothing.
+  void adopt();
   // Only fetches what is newer in the store. Returns whether there was any.
   bool restore_newest();
   // Whether the last prepare() set a finished one aside.

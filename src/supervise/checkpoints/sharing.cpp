@@ -67,6 +67,8 @@ std::optional<Sharing> probe_sharing(const CheckpointOptions& options,
     if (hosts.size() == 1) return Sharing::hosts;
     const bool is_shared = look_for_file_from(first, {&last}, options.folder).at(0).seen;
     return is_shared ? Sharing::hosts : Sharing::none;
+  } catch (const Unreachable&) {
+    throw;
   } catch (const Error&) {
     return std::nullopt;
   }

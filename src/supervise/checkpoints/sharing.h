@@ -12,7 +12,7 @@ enum class Sharing { here, hosts, none };
 
 // By whether the folder, or its parent, exists here.
 Sharing guess_sharing(const CheckpointOptions& options, const Hosts& hosts);
-// Leaves a file on one machine and looks for it on others. Nothing if too few hosts answer.
+// Leaves a file on one machine and looks for it on others. Nothing if it cannot be written.
 std::optional<Sharing> probe_sharing(const CheckpointOptions& options,
                                      const launch::Launcher& launcher, const Hosts& hosts);
 

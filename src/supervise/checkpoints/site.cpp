@@ -26,9 +26,10 @@ launch::Fleet& Site::fleet() {
       host_ = hosts_.at(0).name;
       fleet_ = std::make_unique<launch::Fleet>(launcher_, Hosts{hosts_[0]});
       return *fleet_;
-    } catch (const Error&) {
+    } catch (const Error& error) {
       std::rotate(hosts_.begin(), hosts_.begin() + 1, hosts_.end());
-      if (cancelled_ || tried >= std::min(most_tried, hosts_.size())) throw;
+      if (!on_hosts_) throw;
+      if (cancelled_ || tried >= std::min(most_tried, hosts_.size())) throw Unreachable(error);
     }
   }
 }
@@ -38,20 +39,27 @@ void Site::abandon(const std::string& cause) {
   throw could_not_run(cause, "check that the file system answers on " + host_);
 }
 
-Json Site::call(const std::string& task, const Json& arguments, Seconds limit) {
+Json Site::call_once(const std::string& task, const Json& arguments, Seconds limit) {
   if (cancelled_) abandon("it was cancelled");
   launch::Fleet& agent = fleet();
   try {
     return agent.call(host_, task, arguments, limit);
   } catch (const Error& error) {
-    if (agent.is_lost(host_)) {
-      launch::Fleet& successor = fleet();
-      return successor.call(host_, task, arguments, limit);
-    }
+    if (agent.is_lost(host_)) throw Unreachable(error);
     constexpr std::string_view here = "host localhost: ";
     const std::string_view cause = error.what();
     if (on_hosts_ || !cause.starts_with(here)) throw;
     throw could_not_run(std::string(cause.substr(here.size())), error.next_step);
+  }
+}
+
+Json Site::call(const std::string& task, const Json& arguments, Seconds limit) {
+  try {
+    return call_once(task, arguments, limit);
+  } catch (const Unreachable&) {
+    // Another host may take over from one that was lost just now.
+    if (!fleet_) throw;
+    return call_once(task, arguments, limit);
   }
 }
 
@@ -77,7 +85,7 @@ os::Finished Site::run(const os::ProcessSpec& spec, Seconds limit) {
       finished.status = end->status;
       return finished;
     } else {
-      throw could_not_run(std::get<launch::HostLost>(event->what).cause, "try again");
+      throw Unreachable(could_not_run(std::get<launch::HostLost>(event->what).cause, "try again"));
     }
   }
   agent.stop({process}, Seconds{1});

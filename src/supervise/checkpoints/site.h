@@ -8,6 +8,14 @@
 
 namespace shakedown::supervise {
 
+// How long a start, or the last copy, waits for an outage of our own connections to pass.
+constexpr Seconds outage_patience{300};
+
+// No host answers, which says nothing of the checkpoints or the store, and may pass.
+struct Unreachable : Error {
+  explicit Unreachable(const Error& error) : Error(error) {}
+};
+
 // Where files are looked at and tools are run: this machine, or else the first host that answers.
 // Either way an agent does it, so that a dead file system blocks nobody for ever, and no tool
 // outlives a killed supervisor. For one thread, except cancel().
@@ -30,6 +38,7 @@ class Site {
 
  private:
   launch::Fleet& fleet();
+  Json call_once(const std::string& task, const Json& arguments, Seconds limit);
   [[noreturn]] void abandon(const std::string& cause);
 
   launch::Launcher launcher_;

@@ -128,15 +128,35 @@ GuardFacts Checkpoints::State::facts_for_guard() const {
   return facts;
 }
 
-void Checkpoints::State::await_copy(const std::function<bool()>& interrupted) const {
+void Checkpoints::State::look_a_last_time(bool ended_well, const os::Deadline& patience,
+                                          const std::function<bool()>& interrupted) {
+  const std::string failed = "the checkpoints could not be looked at a last time";
+  for (;; std::this_thread::sleep_for(Seconds{1})) {
+    try {
+      return watcher.close(hosts, ended_well).get();
+    } catch (const Unreachable& error) {
+      if (copier && !patience.passed() && !(interrupted && interrupted())) continue;
+      return notes.warn(failed, error);
+    } catch (const Error& error) {
+      return notes.warn(failed, error);
+    }
+  }
+}
+
+void Checkpoints::State::await_copy(const os::Deadline& patience,
+                                    const std::function<bool()>& interrupted) const {
   const CheckpointList needed = watcher.needed();
   if (!copier) return;
-  const int failed_before = copier->status().failures;
+  int failed_before = copier->status().failures;
   int retried_at = -1;
   // Each copy has a limit of its own.
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds{50})) {
     const CopyStatus status = copier->status();
-    if (std::exchange(retried_at, status.failures) != status.failures) copier->retry_now();
+    if (status.is_unreachable && !patience.passed()) {
+      failed_before = status.failures;
+    } else if (std::exchange(retried_at, status.failures) != status.failures) {
+      copier->retry_now();
+    }
     const std::optional<Reclaiming> reclaiming = notices.earliest();
     const auto is_held = [&](const Checkpoint& each) { return status.holds(each); };
     if (std::ranges::all_of(needed, is_held) || status.waiting.empty() ||

@@ -16,7 +16,9 @@ struct Checkpoints::State {
   void warn_if_nothing_is_saved();
   std::optional<IntervalAdvice> report_interval();
   GuardFacts facts_for_guard() const;
-  void await_copy(const std::function<bool()>& interrupted) const;
+  void look_a_last_time(bool ended_well, const os::Deadline& patience,
+                        const std::function<bool()>& interrupted);
+  void await_copy(const os::Deadline& patience, const std::function<bool()>& interrupted) const;
 
   const CheckpointOptions options;
   const std::string out;
@@ -31,6 +33,7 @@ struct Checkpoints::State {
 
   std::future<ResumePoint> preparing;
   std::optional<ResumePoint> prepared;
+  bool is_watching = false;
   JobProgress job;
   Seconds started_at{0};
   // Of any start.

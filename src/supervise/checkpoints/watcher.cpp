@@ -38,23 +38,44 @@ void Watcher::locate(const Hosts& hosts) {
   if (copier_ != nullptr) copier_->move_to(hosts, folder_->sharing());
 }
 
+void Watcher::watch_from(FolderView view) {
+  {
+    const std::scoped_lock lock{mutex_};
+    tracker_.start_over(view.checkpoints, os::steady_now());
+  }
+  to_adopt_.reset();
+  prepared_ = true;
+  publish(std::move(view));
+}
+
+ResumePoint Watcher::prepare_now(const Hosts& hosts, bool did_not_load) {
+  to_adopt_.reset();
+  locate(hosts);
+  // The job may have finished one as it ended.
+  look();
+  if (stepped_.exchange(false)) resumer_.keep_aside();
+  FolderView view = resumer_.prepare(did_not_load);
+  write_request(false);
+  const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
+  watch_from(std::move(view));
+  return ResumePoint{newest, resumer_.fell_back(), resume_environment(options_, newest)};
+}
+
 std::future<ResumePoint> Watcher::prepare(const Hosts& hosts, bool did_not_load) {
   return worker_.post([this, hosts, did_not_load] {
-    locate(hosts);
-    // The job may have finished one as it ended.
-    look();
-    if (stepped_.exchange(false)) resumer_.keep_aside();
-    FolderView view = resumer_.prepare(did_not_load);
-    write_request(false);
-    const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
-    {
-      const std::scoped_lock lock{mutex_};
-      tracker_.start_over(view.checkpoints, os::steady_now());
+    for (const os::Deadline patience{outage_patience};; std::this_thread::sleep_for(Seconds{1})) {
+      try {
+        return prepare_now(hosts, did_not_load);
+      } catch (const Unreachable& error) {
+        if (patience.passed() || folder_->is_cancelled()) throw;
+        notes_.warn("the start waits until the checkpoints can be looked at", error);
+      }
     }
-    prepared_ = true;
-    publish(std::move(view));
-    return ResumePoint{newest, resumer_.fell_back(), resume_environment(options_, newest)};
   });
+}
+
+void Watcher::adopt(const Hosts& hosts) {
+  worker_.post([this, hosts] { to_adopt_ = hosts; });
 }
 
 void Watcher::write_request(bool wanted) {
@@ -100,6 +121,11 @@ std::future<void> Watcher::close(const Hosts& hosts, bool ended_well) {
 }
 
 Seconds Watcher::look() {
+  if (to_adopt_ && !folder_->is_cancelled()) {
+    locate(*to_adopt_);
+    resumer_.adopt();
+    watch_from(folder_->look(Look::afresh));
+  }
   if (!prepared_ || folder_->is_cancelled()) return most_rest_between_looks;
   const Seconds began = os::steady_now();
   {

@@ -13,6 +13,8 @@ class Watcher {
   ~Watcher();
 
   std::future<ResumePoint> prepare(const Hosts& hosts, bool did_not_load);
+  // Instead of that, begins to watch a job that an earlier supervisor started.
+  void adopt(const Hosts& hosts);
   // Writes or removes the request file.
   void set_request(bool wanted);
   // Looks once more, and undoes a falling back that did not help. A job that `ended_well` was
@@ -34,6 +36,8 @@ class Watcher {
   bool in_flight() const;
 
  private:
+  ResumePoint prepare_now(const Hosts& hosts, bool did_not_load);
+  void watch_from(FolderView view);
   Seconds look();
   void locate(const Hosts& hosts);
   void publish(FolderView view);
@@ -44,6 +48,7 @@ class Watcher {
   Copier* copier_;
   Notes& notes_;
   Resumer resumer_;
+  std::optional<Hosts> to_adopt_;
   bool located_ = false;
   bool prepared_ = false;
   bool warned_of_room_ = false;

@@ -155,7 +155,7 @@ TEST_F(CheckpointFolder, WaitsForEveryRankOfHuggingFaceUnlessTheJobHasGoneOn) {
   EXPECT_FALSE(list().back().finished());
   EXPECT_TRUE(list({.vouched_for = {"checkpoint-2"}}).back().finished());
   make({"checkpoint-2/rng_state_1.pth:" + torch_head});
-  EXPECT_EQ(list().back().evidence, "rng_state_1.pth is cut off");
+  EXPECT_EQ(list().back().evidence, "rng_state_1.pth lacks its end");
   make({"checkpoint-2/rng_state_1.pth:" + torch_file});
   EXPECT_TRUE(list().back().finished());
 }
@@ -204,8 +204,10 @@ TEST_F(CheckpointFolder, KnowsTorchtitanInBothForms) {
 }
 
 TEST_F(CheckpointFolder, SeesADcpFolderBeingWrittenOverButNotACopyOfIt) {
-  make({"last/__0_0.distcp", "last/.metadata", "copy1/.metadata", "copy1/__0_0.distcp"});
-  EXPECT_THAT(states(), ElementsAre("last finished", "copy1 finished"));
+  // At the slowest rate, the copy's shard takes longer to write than it is newer.
+  make({"copy1/.metadata", "copy1/__0_0.distcp:" + std::string(5'000'000, 'x'), "last/__0_0.distcp",
+        "last/.metadata"});
+  EXPECT_THAT(states(), ElementsAre("copy1 finished", "last finished"));
   std::filesystem::last_write_time(folder_.path() / "last/__0_0.distcp",
                                    clock_ + std::chrono::seconds{1});
   EXPECT_THAT(states(), ElementsAre("copy1 finished", "last unfinished"));
