@@ -257,7 +257,8 @@ def test_a_checkpoint_that_is_rotated_away_during_its_copy_becomes_durable(run):
         exec {real} "$@"
     """)
     slow.chmod(0o755)
-    job = f"""cd {run.checkpoints}; save() {{ mkdir step-$1; echo $1 > step-$1/w; touch step-$1/DONE; }}
+    job = f"""cd {run.checkpoints}
+        save() {{ mkdir step-$1; echo $1 > step-$1/w; touch step-$1/DONE; }}
         save 1; until [ -e {gate}.soon ]; do sleep 0.1; done
         save 2; until grep -q step-2 ../out/journal.jsonl; do sleep 0.1; done
         save 3; rm -r step-1 step-2; touch {gate}"""

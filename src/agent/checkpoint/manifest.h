@@ -22,9 +22,11 @@ struct CopyOwner {
   // has only the first.
   std::string folder;
   std::string run;
+  // Digests, from which a password in the command cannot be guessed.
   std::string command;
+  std::string command_check;
 };
-SHAKEDOWN_JSON(CopyOwner, id, folder, run, command)
+SHAKEDOWN_JSON(CopyOwner, id, folder, run, command, command_check)
 
 // Describes a durable copy, and is stored last: a copy without one is no checkpoint.
 struct Manifest {

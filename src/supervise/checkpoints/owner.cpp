@@ -6,6 +6,7 @@
 #include "agent/checkpoint/order.h"
 #include "core/text.h"
 #include "os/random_token.h"
+#include "records/digest.h"
 #include "supervise/checkpoints/store.h"
 #include "supervise/supervisor.h"
 
@@ -14,7 +15,8 @@ namespace {
 
 using agent::CopyOwner;
 
-// One byte, which gives no password in the command away: one guess in 256 matches it.
+// For a machine without the key that sealed the command. One byte gives no password away, since
+// one guess in 256 matches it.
 std::string command_check(const std::string& id, const std::string& command) {
   const std::string text = id + command;
   return fmt::format("{:02x}",
@@ -22,7 +24,9 @@ std::string command_check(const std::string& id, const std::string& command) {
 }
 
 bool is_same_command(const CopyOwner& owner, const std::string& command) {
-  return owner.command == command_check(owner.id, command);
+  const std::optional<std::string> sealed = comparable_digest(owner.command);
+  if (sealed) return sealed == comparable_digest(short_digest(command));
+  return owner.command_check == command_check(owner.id, command);
 }
 
 bool is_made_by_this_job(const StoredCopy& copy, const CheckpointList& local,
@@ -92,7 +96,9 @@ Ownership find_own_copies(std::vector<StoredCopy> stored, const CheckpointList& 
         url);
   }
   if (id.empty()) id = os::random_token(16);
-  found.owner = {id, options.folder, options.job.run, command_check(id, options.job.command)};
+  found.owner = {id, options.folder, options.job.run,
+                 seal_digest(short_digest(options.job.command)),
+                 command_check(id, options.job.command)};
   found.copies = std::move(stored);
   agent::sort_oldest_first(found.copies, &StoredCopy::checkpoint);
   return found;

@@ -94,6 +94,14 @@ TEST_F(StoreOwner, IsKnownByItsCommandItsJournalOrItsCheckpoints) {
   EXPECT_EQ(own(job("/b", "run2", "train longer"), {stored_[0].checkpoint}), 1U);
 }
 
+TEST_F(StoreOwner, IsKnownByItsCommandOnAMachineWithAnotherKey) {
+  agent::CopyOwner& owner = stored_[0].owner;
+  owner.command = std::string(owner.command.size(), '0');
+  EXPECT_EQ(own(job("/a", "run2", "train")), 1U);
+  owner.command_check = "no";
+  EXPECT_THROW(own(job("/a", "run2", "train")), Error);
+}
+
 TEST_F(StoreOwner, IsNoOtherJobUnlessItClaimsTheStore) {
   EXPECT_THROW(own(job("/b", "run1", "train")), Error);
   EXPECT_THROW(own(job("/a", "run2", "other"), {saved_as("step-1", true, "marker", 2)}), Error);
