@@ -267,7 +267,24 @@ def test_a_checkpoint_that_is_rotated_away_during_its_copy_becomes_durable(run):
                      env={"PATH": f"{slow.parent}:{TOOL_PATH}"})
     stored = sorted(path.name[:6] for path in (run.folder / "store/manifests").iterdir())
     assert stored == ["step-1", "step-3"] and "faster than they are copied" in done.stdout
-    assert [path.name for path in run.checkpoints.iterdir()] == ["step-3"]
+    assert not list(run.folder.rglob(".shakedown-copying*"))
+
+
+def test_a_job_that_is_taken_over_still_gets_its_durable_copies(run):
+    need("rclone")
+    words = run.words(f"--durable {run.folder}/store", "--saves 1")
+    options = {"env": environment({"PATH": TOOL_PATH}), "stdout": subprocess.PIPE}
+    with subprocess.Popen([SHAKEDOWN, *words], **options) as first:
+        wait_until(lambda: run.events("stepping"))
+        first.kill()
+    with subprocess.Popen([SHAKEDOWN, *words], **options) as second:
+        wait_until(lambda: run.events("adopted"))
+        save(run.checkpoints, 1)
+        wait_until(lambda: run.events("checkpoint-durable"))
+        (run.checkpoints / "never").touch()
+        kept = json.loads(second.communicate(timeout=60)[0])["checkpoints"]
+    assert second.returncode == 0 and len(run.events("started")) == 1
+    assert kept["durable"]["newest"] == kept["newest"] != "step-1"
 
 
 def test_shards_on_the_hosts_own_disks_are_durable_together_and_return_to_their_ranks(run):

@@ -1,6 +1,5 @@
 #include "agent/checkpoint/changes.h"
 
-#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -115,15 +114,13 @@ std::vector<std::string> paths_of(const Checkpoint& checkpoint) {
   return {checkpoint.name, *checkpoint.marker};
 }
 
-// Accelerate reads a number from every name in its folder, and fails on one without.
-os::Path hidden_folder(const os::Path& folder, const std::string& name,
-                       const Checkpoint& checkpoint) {
-  struct stat own {};
-  struct stat parent {};
-  const bool goes_beside =
-      folder.filename() == "checkpoints" && shape_of_name(checkpoint.name) == "checkpoint_#" &&
-      ::stat(folder.c_str(), &own) == 0 && ::stat(folder.parent_path().c_str(), &parent) == 0 &&
-      own.st_dev == parent.st_dev && ::access(folder.parent_path().c_str(), W_OK) == 0;
+os::Path hidden_folder(const os::Path& folder, const std::string& name) {
+  // Between two mounts even a file that does not exist cannot be renamed for that reason.
+  const std::string none = ".shakedown-none";
+  const bool is_one_mount =
+      ::rename((folder / none).c_str(), (folder.parent_path() / none).c_str()) == 0 ||
+      errno == ENOENT;
+  const bool goes_beside = is_one_mount && ::access(folder.parent_path().c_str(), W_OK) == 0;
   return goes_beside ? beside_folder(folder, name) : folder / name;
 }
 
@@ -157,7 +154,11 @@ std::string set_aside(const os::Path& folder, const Checkpoint& checkpoint,
                       const std::optional<Checkpoint>& instead) {
   const auto earlier = asides_in(folder);
   std::int64_t number = earlier.empty() ? 1 : earlier.begin()->first + 1;
-  const os::Path home = hidden_folder(folder, set_aside_folder, checkpoint);
+  // Accelerate reads a number from every name in its folder, and fails on one without.
+  const bool is_of_accelerate =
+      folder.filename() == "checkpoints" && shape_of_name(checkpoint.name) == "checkpoint_#";
+  const os::Path home =
+      is_of_accelerate ? hidden_folder(folder, set_aside_folder) : folder / set_aside_folder;
   while (path_exists(home / std::to_string(number))) ++number;
   const os::Path place = home / std::to_string(number);
   const Aside aside{checkpoint, instead ? instead->pointer_text : std::nullopt, instead};

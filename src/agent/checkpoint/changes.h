@@ -8,9 +8,9 @@ namespace shakedown::agent {
 
 // The checkpoint, and a marker beside it.
 std::vector<std::string> paths_of(const Checkpoint& checkpoint);
-// Where our own folder `name` goes, so that the checkpoint's writer does not trip on it.
-std::filesystem::path hidden_folder(const std::filesystem::path& folder, const std::string& name,
-                                    const Checkpoint& checkpoint);
+// A folder of ours that the job does not come across: beside its own where files can be moved
+// there, and otherwise inside.
+std::filesystem::path hidden_folder(const std::filesystem::path& folder, const std::string& name);
 
 bool pointer_is_stale(const std::filesystem::path& folder, const Checkpoint& newest);
 // Makes the checkpoint's pointer, if it has one, name it.

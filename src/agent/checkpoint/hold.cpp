@@ -29,8 +29,8 @@ void mirror_files(const os::Path& from, const os::Path& to, bool by_copying) {
 }  // namespace
 
 std::string hold_checkpoint(const os::Path& folder, const Checkpoint& checkpoint, bool by_copying) {
-  const os::Path place = hidden_folder(folder, holding_folder, checkpoint);
-  release_checkpoint(folder, checkpoint);
+  const os::Path place = hidden_folder(folder, holding_folder);
+  release_checkpoint(folder);
   try {
     // The job must still have room for its next one.
     if (std::filesystem::space(folder).available < 2 * checkpoint.size_bytes) return folder;
@@ -39,14 +39,14 @@ std::string hold_checkpoint(const os::Path& folder, const Checkpoint& checkpoint
     }
     if (is_same(measure_checkpoint(place, checkpoint.name), checkpoint)) return place;
   } catch (const std::filesystem::filesystem_error&) {
-    release_checkpoint(folder, checkpoint);
+    release_checkpoint(folder);
   }
   return folder;
 }
 
-void release_checkpoint(const os::Path& folder, const Checkpoint& checkpoint) {
+void release_checkpoint(const os::Path& folder) {
   std::error_code ignored;
-  std::filesystem::remove_all(hidden_folder(folder, holding_folder, checkpoint), ignored);
+  std::filesystem::remove_all(hidden_folder(folder, holding_folder), ignored);
 }
 
 void duplicate_checkpoint(const os::Path& folder, const Checkpoint& checkpoint,

@@ -9,7 +9,7 @@ namespace shakedown::agent {
 // links. Returns the folder to read from: the job's own if there is no room, or this fails.
 std::string hold_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint,
                             bool by_copying);
-void release_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint);
+void release_checkpoint(const std::filesystem::path& folder);
 
 // Gives `checkpoint` a second name, as a copy that appears whole or not at all.
 void duplicate_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint,

@@ -93,7 +93,7 @@ Json hold_one_checkpoint(const Json& arguments) {
 }
 
 Json release_one_checkpoint(const Json& arguments) {
-  release_checkpoint(folder_in(arguments), arguments.at("checkpoint"));
+  release_checkpoint(folder_in(arguments));
   return nullptr;
 }
 

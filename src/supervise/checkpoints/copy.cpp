@@ -132,7 +132,7 @@ bool Upload::is_intact() {
 
 void Upload::release() {
   folder_.on_each_site([&](std::size_t /*index*/, Site& site) {
-    site.call("release_checkpoint", {{"folder", folder_.path()}, {"checkpoint", copy_.checkpoint}});
+    site.call("release_checkpoint", {{"folder", folder_.path()}});
   });
 }
 

@@ -49,7 +49,7 @@ class Folder {
   const FolderView& view_from(std::size_t index) const { return views_.at(index); }
   // No file of these is still to come: the job has gone on after them, or they are durable.
   void vouch_for(const CheckpointList& checkpoints);
-  void learn(const StoredCopy& copy) { joiner_.learn(copy); }
+  void learn(const StoredCopy& copy) { joiner_.learn(copy, sites_.size()); }
 
  private:
   CheckpointOptions options_;

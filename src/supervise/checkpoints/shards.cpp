@@ -1,5 +1,7 @@
 #include "supervise/checkpoints/shards.h"
 
+#include <cmath>
+
 #include "agent/checkpoint/names.h"
 #include "agent/checkpoint/order.h"
 
@@ -59,17 +61,25 @@ std::optional<Checkpoint> part_named(const agent::FolderView& view, const std::s
   return found == view.checkpoints.end() ? std::nullopt : std::optional(*found);
 }
 
-void ShardJoiner::learn(const agent::StoredCopy& copy) {
+void ShardJoiner::learn(const agent::StoredCopy& copy, std::size_t host_count) {
+  if (copy.parts.size() != host_count) {
+    if (!copy.owner.id.empty()) given_to_all_.push_back(copy.checkpoint);
+    return;
+  }
   Parts parts;
   for (const agent::Manifest& part : copy.parts) {
     parts.push_back(part.key.empty() ? std::nullopt : std::optional(part.checkpoint));
   }
-  if (!parts.empty()) last_whole_[agent::shape_of_name(copy.checkpoint.name)] = parts;
+  last_whole_[agent::shape_of_name(copy.checkpoint.name)] = parts;
 }
 
 void ShardJoiner::judge(Checkpoint& whole, const Parts& parts,
                         const std::vector<std::string>& hosts, bool is_over) {
-  Parts& before = last_whole_[agent::shape_of_name(whole.name)];
+  const bool was_given_to_all = std::ranges::any_of(given_to_all_, [&](const Checkpoint& copy) {
+    return copy.name == whole.name && std::abs(copy.changed_s - whole.changed_s) < 1e-5;
+  });
+  Parts all_alike(parts.size(), whole);
+  Parts& before = was_given_to_all ? all_alike : last_whole_[agent::shape_of_name(whole.name)];
   if (before.size() == parts.size()) {
     if (const std::optional<std::string> lack = what_hosts_lack(parts, before, hosts)) {
       whole.state = CheckpointState::unfinished;

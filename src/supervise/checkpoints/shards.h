@@ -12,7 +12,7 @@ class ShardJoiner {
   agent::FolderView join(const std::vector<agent::FolderView>& parts,
                          const std::vector<std::string>& hosts,
                          const std::set<std::string>& vouched_for);
-  void learn(const agent::StoredCopy& copy);
+  void learn(const agent::StoredCopy& copy, std::size_t host_count);
 
  private:
   using Parts = std::vector<std::optional<Checkpoint>>;
@@ -20,6 +20,8 @@ class ShardJoiner {
   void judge(Checkpoint& whole, const Parts& parts, const std::vector<std::string>& hosts,
              bool is_over);
 
+  // Copies that are restored whole to every host, and so say nothing of who saves what.
+  CheckpointList given_to_all_;
   // The parts of the last whole one, by the shape of its name.
   std::map<std::string, Parts> last_whole_;
 };

@@ -223,14 +223,15 @@ TEST_F(CheckpointFolder, TurnsBothOfMegatronBridgesPointersFromAnUnfinishedOne) 
   EXPECT_FALSE(pointer_is_stale(folder_.path(), list()[0]));
 }
 
-TEST_F(CheckpointFolder, HoldsOneThatTheJobRemoves) {
-  make({"step-1/a:weights", "step-1/DONE"});
-  const Checkpoint checkpoint = list().at(0);
-  const os::Path held = hold_checkpoint(folder_.path(), checkpoint, false);
-  std::filesystem::remove_all(folder_.path() / "step-1");
+TEST_F(CheckpointFolder, HoldsOneThatTheJobRemovesOutOfItsSight) {
+  make({"own/step-1/a:weights"});
+  const os::Path own = folder_.path() / "own";
+  const os::Path held = hold_checkpoint(own, measure_checkpoint(own, "step-1"), false);
+  std::filesystem::remove_all(own / "step-1");
+  EXPECT_TRUE(std::filesystem::is_empty(own));
   EXPECT_EQ(os::read_file(held / "step-1/a"), "weights");
-  release_checkpoint(folder_.path(), checkpoint);
-  EXPECT_TRUE(std::filesystem::is_empty(folder_.path()));
+  release_checkpoint(own);
+  EXPECT_FALSE(std::filesystem::exists(held));
 }
 
 TEST_F(CheckpointFolder, PutsLastCkptBackOverItsStandIn) {

@@ -63,6 +63,17 @@ TEST(CheckpointShards, TakeOneMetadataFileForAllHosts) {
           .finished());
 }
 
+TEST(CheckpointShards, LearnNothingFromACopyThatEveryHostWasGiven) {
+  ShardJoiner joiner;
+  const Checkpoint restored = saved_as("step-1", true, "dcp");
+  joiner.learn({{.checkpoint = restored}, {.id = "job"}}, 2);
+  EXPECT_FALSE(joined_last(joiner, {restored}, {}).finished());
+  EXPECT_TRUE(joined_last(joiner, {restored}, {restored}).finished());
+  EXPECT_TRUE(joined_last(joiner, {restored, saved_as("step-2", true, "dcp")},
+                          {restored, saved_as("step-2", false, "dcp")})
+                  .finished());
+}
+
 TEST(CheckpointShards, DoNotMixTwoSavesUnderOneName) {
   ShardJoiner joiner;
   const Checkpoint early = saved_as("last", true);
