@@ -9,6 +9,7 @@ namespace {
 constexpr double steady_bytes_per_s = 100e3;
 constexpr double burst_bytes = 1e6;
 constexpr double flood_bytes = 16e6;
+constexpr double longest_wait_s = 2;
 // What a line costs beside its text.
 constexpr double line_overhead_bytes = 80;
 constexpr std::uint32_t most_alike_per_s = 200;
@@ -39,6 +40,7 @@ std::uint32_t shape_of_line(std::string_view line) {
 
 bool FloodGate::admits(std::string_view line, double at_s) {
   excess_ = std::max(excess_ - (at_s - std::exchange(last_at_s_, at_s)) * steady_bytes_per_s, 0.0);
+  if (!is_hasty()) waiting_since_s_.reset();
   if (excess_ > flood_bytes) {
     if (counts_.empty() || at_s - counted_since_s_ > 1) {
       counts_.assign(shape_count, 0);
@@ -49,13 +51,18 @@ bool FloodGate::admits(std::string_view line, double at_s) {
       return false;
     }
   }
-  // Capped, so that a flood is soon forgotten once it ends.
+  // Capped, so that the thinning stops soon after the flood.
   excess_ = std::min(excess_ + static_cast<double>(line.size()) + line_overhead_bytes,
                      flood_bytes + burst_bytes);
   return true;
 }
 
 bool FloodGate::is_hasty() const { return excess_ > burst_bytes; }
+
+void FloodGate::note_wait(double at_s) {
+  waiting_since_s_ = waiting_since_s_.value_or(at_s);
+  if (at_s - *waiting_since_s_ > longest_wait_s) excess_ = flood_bytes + burst_bytes;
+}
 
 std::uint64_t FloodGate::take_left_out(double at_s, bool at_end) {
   if (left_out_ == 0 || (!at_end && at_s - told_at_s_ < 1)) return 0;

@@ -96,7 +96,10 @@ bool KeptProcesses::relay_stream(std::uint64_t id, Kept& process, bool on_stderr
 
 bool KeptProcesses::relay_process(std::uint64_t id, Kept& process, bool is_being_read) {
   const std::optional<os::ExitStatus> status = process.keeper.wait(os::Deadline{Seconds{0}});
-  if (!status && must_wait(process, is_being_read)) return false;
+  if (!status && must_wait(process, is_being_read)) {
+    if (process.gate) process.gate->note_wait(clock_s());
+    return false;
+  }
   const auto relay_both = [&] {
     const bool more = relay_stream(id, process, false);
     return relay_stream(id, process, true) || more;

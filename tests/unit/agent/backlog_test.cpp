@@ -92,5 +92,21 @@ TEST(FloodGate, KeepsABurstWholeAndThenOnlyWhatStandsOut) {
   EXPECT_EQ(gate.take_left_out(1, true), static_cast<std::uint64_t>(30'000 - kept));
 }
 
+TEST(FloodGate, ThinsAProcessRatherThanHoldItUpForLong) {
+  FloodGate gate;
+  const std::string noise(1000, 'x');
+  const auto kept_of_a_thousand = [&](double at_s) {
+    int kept = 0;
+    for (int i = 0; i < 1000; ++i) kept += gate.admits(noise, at_s) ? 1 : 0;
+    return kept;
+  };
+  EXPECT_EQ(kept_of_a_thousand(1) + kept_of_a_thousand(1), 2000);
+  gate.note_wait(1);
+  gate.note_wait(2);
+  EXPECT_EQ(kept_of_a_thousand(2), 1000);
+  gate.note_wait(4);
+  EXPECT_EQ(kept_of_a_thousand(4), 200);
+}
+
 }  // namespace
 }  // namespace shakedown::agent
