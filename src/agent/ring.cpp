@@ -3,6 +3,7 @@
 #include <poll.h>
 
 #include <algorithm>
+#include <set>
 #include <thread>
 
 namespace shakedown::agent {
@@ -21,7 +22,21 @@ struct Pulse {
 
 Error ring_fault(const char* cause) { return could_not_run(cause, ""); }
 
+std::mutex ring_links_mutex;
+std::set<std::pair<std::uint16_t, std::uint16_t>> ring_links;
+
+os::Connection noted_as_ring_link(os::Connection link) {
+  const std::scoped_lock lock{ring_links_mutex};
+  ring_links.insert(link.ports());
+  return link;
+}
+
 }  // namespace
+
+bool is_ring_link(std::uint16_t own_port, std::uint16_t peer_port) {
+  const std::scoped_lock lock{ring_links_mutex};
+  return ring_links.contains({own_port, peer_port});
+}
 
 Ring::Ring(HoldTerms terms, const os::Doorbell& news) : terms_(std::move(terms)), news_(news) {
   if (!terms_.has_ring) return;
@@ -40,9 +55,10 @@ void Ring::join(const std::string& next_address, std::uint16_t next_port) {
                next_address, next_port]() mutable {
     const Seconds patience{self->terms_.silence_limit_s};
     try {
-      os::Connection next = os::connect_to(next_address, next_port, patience);
+      os::Connection next = noted_as_ring_link(os::connect_to(next_address, next_port, patience));
       next.send_all(self->terms_.token);
-      const std::array links{listener->accept(self->terms_.token, patience), std::move(next)};
+      const std::array links{noted_as_ring_link(listener->accept(self->terms_.token, patience)),
+                             std::move(next)};
       listener.reset();
       self->exchange_pulses(links);
     } catch (const Error& error) {

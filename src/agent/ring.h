@@ -53,4 +53,7 @@ class Ring : public std::enable_shared_from_this<Ring> {
   std::optional<Seconds> unheard_output_at_;
 };
 
+// This agent has used such a connection for a ring, so its bytes are not the job's.
+bool is_ring_link(std::uint16_t own_port, std::uint16_t peer_port);
+
 }  // namespace shakedown::agent

@@ -10,6 +10,7 @@
 
 #include "agent/monitor/counters.h"
 #include "agent/monitor/echo_probe.h"
+#include "agent/ring.h"
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/files.h"
@@ -110,8 +111,11 @@ class TrafficMeter {
     const std::uint64_t sent = since_start(&os::SocketCounts::sent);
     const std::uint64_t received = since_start(&os::SocketCounts::received);
     explained_bytes_ += sent + since_start(&os::SocketCounts::segments_sent) * most_header_bytes;
-    const std::string far_end = socket.peer + " " + std::to_string(socket.peer_port) + " ";
-    if (sent + received == 0 || own_connection_.starts_with(far_end)) return;
+    // The controller's port changes when it connects again.
+    const bool is_our_ssh = own_connection_.starts_with(socket.peer + " ") &&
+                            own_connection_.ends_with(" " + std::to_string(socket.own_port));
+    if (sent + received == 0 || is_our_ssh || is_ring_link(socket.own_port, socket.peer_port))
+      return;
     const int port = socket.peer_port < first_ephemeral_port  ? socket.peer_port
                      : socket.own_port < first_ephemeral_port ? socket.own_port
                                                               : 0;

@@ -140,6 +140,17 @@ Connection::Connection(Descriptor socket, Seconds patience)
   }
 }
 
+std::pair<std::uint16_t, std::uint16_t> Connection::ports() const {
+  const auto port_by = [&](auto* call) {
+    // The port lies in the same place for IPv4.
+    sockaddr_in6 address{};
+    socklen_t size = sizeof address;
+    call(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    return ntohs(address.sin6_port);
+  };
+  return {port_by(::getsockname), port_by(::getpeername)};
+}
+
 bool Connection::should_retry() const {
   if (errno == EINTR) return true;
   if (errno == ECONNRESET || errno == EPIPE) return false;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "os/clock.h"
@@ -27,6 +28,8 @@ class Connection {
 
   // For poll(2).
   int fd() const { return socket_.get(); }
+  // This end's, and the other's.
+  std::pair<std::uint16_t, std::uint16_t> ports() const;
   // False once the connection has ended.
   bool send_all(std::span<const char> bytes) const;
   // Returns how long the bytes lay unread, or nothing once the connection has ended. That time is 0

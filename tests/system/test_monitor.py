@@ -166,6 +166,7 @@ def pilot_with_faults(folder, more=""):
     """Each agent notes its process id, and finds an nvidia-smi that never answers."""
     write_program(folder / "bin" / "nvidia-smi", "#!/bin/sh\ntrap '' TERM\nexec sleep 600\n")
     (folder / "reach").write_text(
+        f'[ -e "$0.$1.dead" ] && exit 255\n'
         f'echo $$ > "$0.$1"; shift; PATH={folder}/bin:$PATH exec "$@"\n')
     recipe = write_recipe(
         folder, {'"local"': json.dumps(["sh", str(folder / "reach"), "{host}"])},
@@ -175,7 +176,7 @@ def pilot_with_faults(folder, more=""):
 
 
 def test_a_lost_host_and_a_hung_nvidia_smi_read_as_unknown(tmp_path):
-    (tmp_path / "candidate-1.sh").write_text("sleep 1; kill -9 $(cat reach.b1)\n")
+    (tmp_path / "candidate-1.sh").write_text("sleep 1; touch reach.b1.dead; kill $(cat reach.b1)\n")
     timeline = pilot_with_faults(tmp_path)["timeline"]
     whole, broken = job_runs(timeline)
     assert (whole["silent_hosts"], broken["silent_hosts"]) == ([], ["b1"])
