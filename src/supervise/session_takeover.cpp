@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "supervise/job_start.h"
 #include "supervise/saved_output.h"
 #include "supervise/session.h"
 
@@ -16,13 +17,24 @@ constexpr Seconds adoption_patience{60};
 // A job on one host has no neighbour to tell it that it was cut off and is being replaced.
 constexpr Seconds unattended_limit_if_replaceable{600};
 
+// A command's digest is sealed anew by each supervisor, so it cannot be part of the job's name.
+bool last_start_had_another_command(const JournalEvents& events, const stages::JobSpec& job) {
+  std::string latest;
+  std::string of_the_start;
+  for (const JournalEvent& event : events) {
+    if (event.event == event_kind::began) latest = event.job.value_or("");
+    if (event.event == event_kind::started) of_the_start = latest;
+  }
+  return is_digest_of(of_the_start, job) == false;
+}
+
 }  // namespace
 
 launch::JobTerms Session::job_terms() const {
   const Options& options = assignment_.options;
   const bool may_be_replaced_unseen = state().hosts.size() == 1 && state().spares.empty() &&
                                       make_provider(options.provider)->can_replace();
-  return {.name = fmt::format("{}/{}/{}", state().run, state().attempts.size(), state().job),
+  return {.name = fmt::format("{}/{}", state().run, state().attempts.size()),
           .hosts = state().hosts,
           .witnesses = state().spares,
           .is_exclusive = true,
@@ -36,6 +48,7 @@ bool Session::finds_job_running() {
   // MPI's own daemons are started as mpirun asks for them, which it does only once.
   if (!assignment_.outlives_supervisor ||
       !std::holds_alternative<std::string>(assignment_.job.work) ||
+      last_start_had_another_command(journal_.events(), assignment_.job) ||
       names_of(hosts) != state().attempts.back().hosts) {
     return false;
   }
