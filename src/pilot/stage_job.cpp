@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "os/progress.h"
+#include "pilot/first_run.h"
 #include "pilot/held_run.h"
 #include "pilot/job_storage.h"
 #include "pilot/monitored.h"
@@ -38,6 +39,7 @@ stages::JobResult run_watched_job(const Setup& setup, launch::Fleet& fleet, RunD
   std::vector<stages::PeerRule> peers = setup.recipe.cost.peers;
   if (result.master_port) peers.push_back({.port = result.master_port, .purpose = "rendezvous"});
   result.run.traffic = traffic.finish(peers);
+  result.run.hosts_exchanged_data = traffic.hosts_exchanged_data(result);
   const std::optional<Error> strays = check_run_order(setup, fleet, side, output, result.run);
   if (strays) result.unusable = strays;
   return result;
@@ -97,6 +99,7 @@ std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
         fmt::format("job: {} run {} of {} took {}{}", next->placement, next->repetition, next->look,
                     format_duration(Seconds{result.run.duration_s}),
                     log.failures.empty() ? "" : " and failed: " + log.failures.front().text));
+    warn_of_first_run(result.run, side, setup.plan.policy);
   }
   // A pilot that was killed in the control comes by here again.
   const bool is_noted =

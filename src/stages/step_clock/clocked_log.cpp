@@ -39,10 +39,14 @@ void ClockedLog::read_line(const launch::OutputLine& line, std::size_t line_numb
   reader_.read_line(line.text, line_number, line.at_s);
   const std::vector<StepRecord>& logged = log().records;
   // A better format may have taken over the reading.
-  log_arrivals_s_.resize(std::min(log_arrivals_s_.size(), logged.size()));
+  if (log().framework != log_framework_ || logged.size() < log_arrivals_s_.size()) {
+    log_framework_ = log().framework;
+    forget_log_records();
+  }
   while (log_arrivals_s_.size() < logged.size()) {
     note_log_record(logged[log_arrivals_s_.size()], line.at_s);
   }
+  note_source();
 }
 
 void ClockedLog::note_log_record(const StepRecord& record, double at_s) {
@@ -65,13 +69,38 @@ void ClockedLog::read_tick(const launch::OutputLine& line) {
     clocked_.push_back(*record);
     clock_arrivals_s_.push_back(line.at_s);
   }
-  if (tick_count() == before) return;
+  if (tick_count() > before) {
   most_logged_between_ticks_ =
       std::max(most_logged_between_ticks_, std::exchange(logged_since_tick_, 0));
+  }
+  note_source();
 }
 
-bool ClockedLog::log_is_a_bar() const {
-  return log().framework == "huggingface" || log().framework == "lightning";
+void ClockedLog::forget_log_records() {
+  if (!uses_clock()) ++generation_;
+  log_arrivals_s_.clear();
+  shifts_.clear();
+  logged_steps_ = logged_since_tick_ = most_logged_between_ticks_ = sparse_records_ = 0;
+}
+
+void ClockedLog::note_source() {
+  if (std::exchange(source_, &records()) != &records()) ++generation_;
+}
+
+bool ClockedLog::holds_bar_back() const {
+  return waits_for_clock_ && ticks_.is_ready() && clocked_.empty() && is_read_from_a_bar(log());
+}
+
+void ClockedLog::stop_waiting_for_clock() {
+  waits_for_clock_ = false;
+  note_source();
+}
+
+bool ClockedLog::has_reached_total() const {
+  const StepLog steps = reader_.finish();
+  if (steps.end != RunEnd::total) return false;
+  // The optimizer has gone on after a bar that counted something else.
+  return !is_read_from_a_bar(steps) || tick_count() - ticks_at_last_record_ <= step_slack;
 }
 
 bool ClockedLog::log_counts_more() const {
@@ -79,22 +108,26 @@ bool ClockedLog::log_counts_more() const {
 }
 
 bool ClockedLog::uses_clock() const {
-  if (clocked_.empty() || sparse_records_ >= step_slack) return false;
+  // A bar may count epochs.
+  if (clocked_.empty() || (sparse_records_ >= step_slack && !is_read_from_a_bar(log()))) return false;
   const bool is_silent = logged_steps_ > tick_count() + step_slack &&
                          logged_since_tick_ > step_slack * (most_logged_between_ticks_ + 1);
   // Lightning's bar counts the batches that make up a step.
-  return !is_silent && (!log_counts_more() || log_is_a_bar());
+  return !is_silent && (!log_counts_more() || is_read_from_a_bar(log()));
 }
 
 const std::vector<StepRecord>& ClockedLog::records() const {
-  return uses_clock() ? clocked_ : log().records;
+  return uses_clock() || holds_bar_back() ? clocked_ : log().records;
 }
 
 const std::vector<double>& ClockedLog::arrivals_s() const {
-  return uses_clock() ? clock_arrivals_s_ : log_arrivals_s_;
+  return uses_clock() || holds_bar_back() ? clock_arrivals_s_ : log_arrivals_s_;
 }
 
 std::optional<std::string> ClockedLog::shortcoming() const {
+  if (holds_bar_back()) {
+    return "a progress bar moves, but no PyTorch optimizer steps: if the bar counts the job's steps, set job.step_clock = false";
+  }
   return uses_clock() ? std::nullopt : reader_.shortcoming();
 }
 
@@ -116,7 +149,7 @@ void ClockedLog::compare_times(const std::vector<StepRecord>& clocked, StepLog& 
     if (total_s > 0)
       ratios.push_back(logged.step_time_s * static_cast<double>(end - first) / total_s);
   }
-  if (std::ssize(ratios) < step_slack || log_is_a_bar()) return;
+  if (std::ssize(ratios) < step_slack || is_read_from_a_bar(log)) return;
   std::ranges::sort(ratios);
   const double ratio = ratios[ratios.size() / 2];
   if (std::abs(ratio - 1) <= most_time_difference) return;
@@ -126,8 +159,9 @@ void ClockedLog::compare_times(const std::vector<StepRecord>& clocked, StepLog& 
                   100 * std::abs(ratio - 1), ratio < 1 ? "shorter" : "longer"));
 }
 
-StepLog ClockedLog::finish() {
+StepLog ClockedLog::finish() const {
   StepLog result = uses_clock() ? log() : reader_.finish();
+  result.failures = log().failures;
   const bool log_shows_restart = std::ranges::count(result.failures, "restart", &Failure::kind) > 0;
   if (const auto step = ticks_.restarted_after(); step && !log_shows_restart) {
     result.failures.push_back(
@@ -143,7 +177,8 @@ StepLog ClockedLog::finish() {
     return result;
   }
   std::vector<StepRecord> clocked = clocked_;
-  if (log_counts_more()) {
+  const bool bar_counts_otherwise = is_read_from_a_bar(result) && (sparse_records_ >= step_slack || shifts_.empty());
+  if (log_counts_more() || bar_counts_otherwise) {
     result.total_steps.reset();
   } else {
     const std::int64_t shift = shift_to_logged_numbers();

@@ -20,8 +20,13 @@ class ClockedLog {
   void read_line(const launch::OutputLine& line, std::size_t line_number);
   void read_tick(const launch::OutputLine& line);
 
-  // When this changes, so do all of the records.
   bool uses_clock() const;
+  // A bar before a PyTorch job's first optimizer step may be preparing its data, so its records
+  // wait until the job has ended without one.
+  bool holds_bar_back() const;
+  void stop_waiting_for_clock();
+  // Goes up whenever the records start afresh.
+  int generation() const { return generation_; }
   const std::vector<StepRecord>& records() const;
   // When each of them came, by its host's clock.
   const std::vector<double>& arrivals_s() const;
@@ -31,11 +36,16 @@ class ClockedLog {
 
   // Why these records cannot support a verdict.
   std::optional<std::string> shortcoming() const;
-  StepLog finish();
+  bool has_reached_total() const;
+  // Its failures are the certain ones.
+  StepLog finish() const;
+  // With the tracebacks and signals that the log has not outlived.
+  std::vector<Failure> failures_if_ended() const { return reader_.finish().failures; }
 
  private:
   void note_log_record(const StepRecord& record, double at_s);
-  bool log_is_a_bar() const;
+  void forget_log_records();
+  void note_source();
   bool log_counts_more() const;
   std::int64_t shift_to_logged_numbers() const;
   void compare_times(const std::vector<StepRecord>& clocked, StepLog& log) const;
@@ -46,6 +56,10 @@ class ClockedLog {
   std::vector<StepRecord> clocked_;
   std::vector<double> clock_arrivals_s_;
 
+  int generation_ = 0;
+  const std::vector<StepRecord>* source_ = nullptr;
+  bool waits_for_clock_ = true;
+  std::string log_framework_;
   std::int64_t logged_steps_ = 0;
   std::int64_t logged_since_tick_ = 0;
   std::int64_t most_logged_between_ticks_ = 0;

@@ -2,6 +2,7 @@
 
 A line is "PID RANK COUNT STEPS_BEFORE TIME". COUNT is the steps of this process so far.
 STEPS_BEFORE is how many its optimizer had made before, or -1 if the optimizer does not count.
+The line "ready" says that a process has the clock.
 Whatever goes wrong here, the clock stops and the job goes on.
 """
 
@@ -32,8 +33,11 @@ class Reporter:
 
     def report(self, steps_before: int, at_s: float) -> None:
         self.count += 1
+        self.say(f"{self.sender} {self.count} {steps_before} {at_s:.6f}")
+
+    def say(self, line: str) -> None:
         try:
-            os.write(self.pipe, f"{self.sender} {self.count} {steps_before} {at_s:.6f}\n".encode())
+            os.write(self.pipe, f"{line}\n".encode())
         except BlockingIOError:
             pass
 
@@ -133,8 +137,13 @@ def install(torch: Any) -> None:
     elif hasattr(optimizers.Optimizer, "_optimizer_step_code"):
         # PyTorch 1.13 has no hooks, but calls this empty method after each step.
         optimizers.Optimizer._optimizer_step_code = lambda self: clock.after_step(self)
+    else:
+        return
     atexit.register(clock.guarded, clock.report_finished_steps)
     os.register_at_fork(after_in_child=clock.forget_parent)
+    greeter = Reporter()
+    greeter.say("ready")
+    os.close(greeter.pipe)
 
 
 class TorchFinder:

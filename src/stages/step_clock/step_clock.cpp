@@ -65,13 +65,19 @@ os::ProcessSpec job_process_spec(const JobProcess& process, const std::string& s
       directory};
 }
 
+bool is_read_from_a_bar(const StepLog& log) {
+  return log.framework == "huggingface" || log.framework == "lightning";
+}
+
 std::optional<StepRecord> TickReader::read(const launch::OutputLine& line) {
   static const RE2 tick{R"((\d+) \d+ (\d+) (-?\d+) (\d+\.\d+))"};
   Sender sender{line.process, 0};
   std::int64_t count = 0;
   std::int64_t before = 0;
   double at_s = 0;
+  is_ready_ = is_ready_ || line.text == "ready";
   if (!RE2::FullMatch(line.text, tick, &sender.second, &count, &before, &at_s)) return std::nullopt;
+  is_ready_ = true;
   Series& series = series_[sender];
   const Series last = series;
   if (series.lead_count_seen != count_) series.count_beside_lead = series.count;

@@ -27,6 +27,9 @@ std::unique_ptr<Scratch> start_step_clock(launch::Fleet& fleet, launch::Gang& ga
 os::ProcessSpec job_process_spec(const JobProcess& process, const std::string& shell,
                                  const std::string& directory, const Scratch* clock);
 
+// Its records come from a progress bar, which may count anything: files, samples or batches.
+bool is_read_from_a_bar(const StepLog& log);
+
 // Turns the ticks of every rank into one series of steps. It follows one process for as long as
 // that keeps stepping.
 class TickReader {
@@ -37,6 +40,8 @@ class TickReader {
   // The step that the line ends. A process's first step has no known start, and so no record.
   std::optional<StepRecord> read(const launch::OutputLine& line);
 
+  // A process of the job has loaded PyTorch, and will report its steps.
+  bool is_ready() const { return is_ready_; }
   // Steps so far, with those that have no record.
   std::int64_t count() const { return count_; }
   // The number of the last step before the job first began again in a new process.
@@ -57,6 +62,7 @@ class TickReader {
   std::int64_t steps_before_;
   std::map<Sender, Series> series_;
   std::optional<Sender> lead_;
+  bool is_ready_ = false;
   std::int64_t count_ = 0;
   std::int64_t last_step_ = 0;
   std::optional<std::int64_t> restarted_after_;

@@ -109,6 +109,23 @@ TEST(StepClock, KeepsTimingAJobWhoseLinesABufferHoldsBack) {
   EXPECT_THAT(log.finish().warnings, IsEmpty());
 }
 
+TEST(StepClock, TakesNoBarThatPreparesTheDataForSteps) {
+  ClockedLog log{"out", std::nullopt};
+  log.read_tick({1, 990, false, "ready"});
+  for (int done = 0; done <= 50; ++done) {
+    log.read_line({2, 990 + 0.1 * done, true,
+                   fmt::format("{}%|##| {}/50 [00:0{}<00:01, 10.0it/s]", 2 * done, done, done / 10)},
+                  1);
+  }
+  ASSERT_THAT(log.log().records, testing::Not(IsEmpty()));
+  EXPECT_THAT(log.records(), IsEmpty());
+  for (int count = 1; count <= 6; ++count) log.read_tick(tick_of(count));
+  EXPECT_FALSE(log.has_reached_total());
+  const StepLog steps = log.finish();
+  EXPECT_THAT(numbers_of(steps.records), ElementsAre(2, 3, 4, 5, 6));
+  EXPECT_EQ(steps.total_steps, std::nullopt);
+}
+
 // Each step's tick, and every `interval` steps a line, before or after it.
 std::vector<StepRecord> live_steps_of(int interval, bool line_first, int first_logged = 1) {
   LiveSteps live{0};
