@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/distribution.h"
 #include "core/text.h"
@@ -60,6 +61,10 @@ JobResult JobWatch::watch(launch::Gang& gang) {
     const auto* lost = std::get_if<launch::HostLost>(&event.what);
     if (lost != nullptr && !failure_) failure_ = Failure{"crash", lost->cause};
   }
+  if (has_ended) {
+    steps_.stop_waiting_for_clock();
+    advance_window(step_host_);
+  }
   return result();
 }
 
@@ -69,12 +74,8 @@ void JobWatch::handle(const launch::Gang& gang, const launch::Event& event) {
     read_line(gang, event.host, *line);
   } else if (const auto* lost = std::get_if<launch::HostLost>(&event.what)) {
     failure_ = Failure{"crash", lost->cause};
-  } else if (const auto& end = std::get<launch::ProcessEnd>(event.what); end.status.code != 0) {
-    const std::string& last_line = last_lines_[end.process];
-    failure_ = Failure{
-        "crash", fmt::format("{} on {} {} after {}{}", gang.label(end.process), event.host,
-                             os::describe(end.status), counted(window_.records(), "step record"),
-                             last_line.empty() ? "" : "; it last said " + in_quotes(last_line))};
+  } else {
+    note_end(gang, event.host, std::get<launch::ProcessEnd>(event.what));
   }
 }
 
@@ -102,20 +103,25 @@ void JobWatch::read_line(const launch::Gang& gang, const std::string& host,
 
 void JobWatch::read_step_line(const launch::OutputLine& line) {
   const std::optional<launch::ProcessId> source = follower_ ? follower_ : step_source_;
-  if (source && line.process != *source) return;
+  // The real steps may come from another rank than a bar does.
+  const bool may_be_better = !follower_ && is_read_from_a_bar(steps_.log()) &&
+                             !contains(line.text, "it/s") && !contains(line.text, "s/it");
+  if (source && line.process != *source && !may_be_better) return;
+  const std::pair before{steps_.log().framework, steps_.log().records.size()};
   try {
     steps_.read_line(line, output_lines_);
   } catch (const Error& error) {
     unusable_ = error;
   }
-  if (!steps_.log().records.empty()) step_source_ = line.process;
+  const std::pair after{steps_.log().framework, steps_.log().records.size()};
+  if (after != before && after.second > 0) step_source_ = line.process;
 }
 
 void JobWatch::advance_window(const std::string& host) {
-  if (steps_.uses_clock() != window_is_clocked_) {
-    window_is_clocked_ = !window_is_clocked_;
+  if (std::exchange(generation_, steps_.generation()) != steps_.generation()) {
     window_ = JobWindow{job_.warmup, job_.measure};
-    if (window_is_clocked_) window_.add_untimed_step();
+    if (steps_.uses_clock()) window_.add_untimed_step();
+    if (steps_.records().empty()) next_step_by_ = os::Deadline{job_.start_limit};
   }
   const std::vector<StepRecord>& records = steps_.records();
   while (window_.records() < records.size() && !window_.is_over()) {
@@ -126,10 +132,13 @@ void JobWatch::advance_window(const std::string& host) {
     next_step_by_ = os::Deadline{job_.stall_limit.value_or(window_.stall_limit())};
     latest_next_step_ = os::Deadline{window_.stall_limit() * most_limits_with_output};
   }
-  if (reported_failure_ && window_.records() >= records_at_failure_ + steps_that_outlive_failure) {
-    reported_failure_.reset();
-    has_outlived_failure_ = true;
-  }
+  std::erase_if(doubts_, [&](const auto& entry) {
+    const auto& [process, doubt] = entry;
+    // Another process's steps say little, unless they go on for long.
+    const bool are_its_own = steps_.uses_clock() || step_source_ == process;
+    return window_.records() >= doubt.records + steps_that_outlive_failure &&
+           (are_its_own || doubt.dying.passed());
+  });
 }
 
 // An evaluation or a save that prints is no hang. A limit that the user set holds as it is.
@@ -138,23 +147,36 @@ void JobWatch::allow_for_other_work() {
   next_step_by_ = os::Deadline{std::min(window_.stall_limit(), latest_next_step_.left())};
 }
 
-bool JobWatch::has_reached_total() const {
-  const StepLog& log = steps_.log();
-  return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps;
-}
-
 void JobWatch::read_failure_line(const launch::OutputLine& line) {
   const std::string source = output_path_.string();
   const auto failure = readers::failure_in({line.text, source, output_lines_, line.at_s});
-  if (!failure) return;
-  if (!collective_error_ && failure->kind == "collective-error") collective_error_ = failure;
-  if (!reported_failure_) reported_failure_ = failure;
-  records_at_failure_ = window_.records();
+  // Python says so before a traceback that ends nothing.
+  const bool is_ignored = contains(line.text, "Exception ignored ");
+  if (!failure && !is_ignored) return;
+  if (failure && !collective_error_ && failure->kind == "collective-error")
+    collective_error_ = failure;
+  doubts_.try_emplace(line.process, Doubt{failure}).first->second.records = window_.records();
+}
+
+// A pipe, such as into tee, hides the exit code.
+void JobWatch::note_end(const launch::Gang& gang, const std::string& host,
+                        const launch::ProcessEnd& end) {
+  std::string how = os::describe(end.status);
+  if (end.status.code == 0) {
+    const auto doubt = doubts_.find(end.process);
+    if (doubt == doubts_.end() || !doubt->second.failure || steps_.has_reached_total()) return;
+    how = fmt::format("failed with {}, and ended", doubt->second.failure->text);
+  }
+  const std::string& last_line = last_lines_[end.process];
+  failure_ = Failure{
+      "crash", fmt::format("{} on {} {} after {}{}", gang.label(end.process), host, how,
+                           counted(window_.records(), "step record"),
+                           last_line.empty() ? "" : "; it last said " + in_quotes(last_line))};
 }
 
 void JobWatch::note_silence() {
   // What follows the job's last step is not measured.
-  idles_at_total_ = has_reached_total();
+  idles_at_total_ = steps_.has_reached_total();
   if (is_over()) return;
   const Seconds limit =
       window_.records() == 0 ? job_.start_limit : job_.stall_limit.value_or(window_.stall_limit());
@@ -172,7 +194,7 @@ void JobWatch::note_silence() {
 std::string JobWatch::why_no_steps() const {
   const std::string advice =
       steps_.shortcoming().value_or("print the step CSV, or set job.step_pattern");
-  if (!job_.step_clock) return advice;
+  if (!job_.step_clock || steps_.holds_bar_back()) return advice;
   return advice +
          ". The step clock saw no PyTorch optimizer: it needs the PYTHONPATH that the job is "
          "given, and cluster.wrap for a container";
@@ -204,19 +226,11 @@ void JobWatch::show_progress() {
 
 void JobWatch::add_failures() {
   std::vector<Failure>& failures = run_.log.failures;
-  // The log's reader cannot know of steps that only the clock saw.
-  if (window_is_clocked_ && has_outlived_failure_ && !reported_failure_ &&
-      std::ranges::count(steps_.log().records, 0, &StepRecord::failed) ==
-          std::ssize(steps_.log().records)) {
-    std::erase_if(failures, [](const Failure& failure) { return failure.kind == "crash"; });
-  }
   if (collective_error_ &&
       std::ranges::count(failures, collective_error_->kind, &Failure::kind) == 0) {
     failures.push_back(*collective_error_);
   }
   if (failure_) failures.push_back(*failure_);
-  // A pipe, such as into tee, hides the exit code of whichever rank fell.
-  if (failures.empty() && reported_failure_ && !is_over()) failures.push_back(*reported_failure_);
 }
 
 // Lines may come late and all at once, and a job's own timer may leave time out.
@@ -244,11 +258,11 @@ JobResult JobWatch::result() {
   run_.log.records.resize(window_.records());
   run_.log.settings[setting::warmup] = describe(job_.warmup);
   add_failures();
-  run_.log.end = !run_.log.failures.empty() ? RunEnd::unknown
-                 : window_.is_over()        ? RunEnd::window
-                 : has_reached_total()      ? RunEnd::total
-                 : ended_early              ? RunEnd::clean_exit
-                                            : RunEnd::unknown;
+  run_.log.end = !run_.log.failures.empty()   ? RunEnd::unknown
+                 : window_.is_over()          ? RunEnd::window
+                 : steps_.has_reached_total() ? RunEnd::total
+                 : ended_early                ? RunEnd::clean_exit
+                                              : RunEnd::unknown;
   if (transport_) run_.transport = transport_->proof();
   // The last lines may have cleared the fault, but a run cut short must never count.
   if (wrong_transport_ && run_.transport && run_.transport->faults.empty()) {

@@ -27,6 +27,13 @@ class JobWatch {
   JobResult watch(launch::Gang& gang);
 
  private:
+  // A process has reported trouble, which is a crash if it ends before the job has stepped on.
+  struct Doubt {
+    std::optional<Failure> failure;
+    std::size_t records = 0;
+    os::Deadline dying{Seconds{5}};
+  };
+
   bool is_over() const {
     return window_.is_over() || idles_at_total_ || failure_ || unusable_ || wrong_transport_;
   }
@@ -36,7 +43,7 @@ class JobWatch {
   void read_step_line(const launch::OutputLine& line);
   void advance_window(const std::string& host);
   void allow_for_other_work();
-  bool has_reached_total() const;
+  void note_end(const launch::Gang& gang, const std::string& host, const launch::ProcessEnd& end);
   void add_failures();
   std::optional<Seconds> under_way_at() const;
   void read_failure_line(const launch::OutputLine& line);
@@ -52,7 +59,7 @@ class JobWatch {
   std::size_t output_lines_ = 0;
   std::map<launch::ProcessId, std::string> last_lines_;
   ClockedLog steps_;
-  bool window_is_clocked_ = false;
+  int generation_ = 0;
   std::optional<launch::ProcessId> follower_;
   // The first process to print a step. Another rank's copies would look like a restart.
   std::optional<launch::ProcessId> step_source_;
@@ -68,10 +75,7 @@ class JobWatch {
   std::optional<Error> unusable_;
   // The first that any process reported.
   std::optional<Failure> collective_error_;
-  // Of any kind, unless the job has stepped on since.
-  std::optional<Failure> reported_failure_;
-  std::size_t records_at_failure_ = 0;
-  bool has_outlived_failure_ = false;
+  std::map<launch::ProcessId, Doubt> doubts_;
   bool idles_at_total_ = false;
   std::optional<JobTransport> transport_;
   bool wrong_transport_ = false;

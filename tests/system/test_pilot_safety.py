@@ -68,3 +68,18 @@ def test_a_run_that_ends_in_mid_window_behind_tee_has_failed(tmp_path, end):
     recipe = write_recipe(tmp_path, {"sh job.sh": "sh job.sh 2>&1 | tee {scratch}/log"})
     reply = answer("pilot", recipe, "--out", tmp_path / "run", expect=1)
     assert [len(run["failures"]) for run in reply["candidate"]["runs"]][:3] == [0, 1, 0]
+
+
+def test_a_rank_that_falls_behind_tee_fails_a_run_whose_other_ranks_step_on(tmp_path):
+    (tmp_path / "job.sh").write_text("""
+        if [ $SHAKEDOWN_PLACEMENT$RANK = candidate1 ]; then
+          echo 'Traceback (most recent call last):'; echo 'OSError: no space'; exit 1
+        fi
+        [ $RANK = 0 ] || exit 0
+        echo 'Traceback (most recent call last):'; echo 'ValueError: caught, and harmless'
+        echo step,step_time_s; seq -f %g,0.1 10; [ $SHAKEDOWN_PLACEMENT = baseline ] || sleep 60
+        seq -f %g,0.1 11 30""")
+    recipe = write_recipe(tmp_path, {"sh job.sh": "sh job.sh | tee {scratch}/log"})
+    reply = answer("pilot", recipe, "--out", tmp_path / "run", expect=1)
+    assert [run["failures"] for run in reply["baseline"]["runs"]] == [[]] * 3
+    assert "no space" in reply["candidate"]["runs"][0]["failures"][0]["text"]

@@ -70,8 +70,8 @@ void ClockedLog::read_tick(const launch::OutputLine& line) {
     clock_arrivals_s_.push_back(line.at_s);
   }
   if (tick_count() > before) {
-  most_logged_between_ticks_ =
-      std::max(most_logged_between_ticks_, std::exchange(logged_since_tick_, 0));
+    most_logged_between_ticks_ =
+        std::max(most_logged_between_ticks_, std::exchange(logged_since_tick_, 0));
   }
   note_source();
 }
@@ -109,7 +109,8 @@ bool ClockedLog::log_counts_more() const {
 
 bool ClockedLog::uses_clock() const {
   // A bar may count epochs.
-  if (clocked_.empty() || (sparse_records_ >= step_slack && !is_read_from_a_bar(log()))) return false;
+  if (clocked_.empty() || (sparse_records_ >= step_slack && !is_read_from_a_bar(log())))
+    return false;
   const bool is_silent = logged_steps_ > tick_count() + step_slack &&
                          logged_since_tick_ > step_slack * (most_logged_between_ticks_ + 1);
   // Lightning's bar counts the batches that make up a step.
@@ -126,7 +127,8 @@ const std::vector<double>& ClockedLog::arrivals_s() const {
 
 std::optional<std::string> ClockedLog::shortcoming() const {
   if (holds_bar_back()) {
-    return "a progress bar moves, but no PyTorch optimizer steps: if the bar counts the job's steps, set job.step_clock = false";
+    return "a progress bar moves, but no PyTorch optimizer steps: if the bar counts the job's "
+           "steps, set job.step_clock = false";
   }
   return uses_clock() ? std::nullopt : reader_.shortcoming();
 }
@@ -177,7 +179,8 @@ StepLog ClockedLog::finish() const {
     return result;
   }
   std::vector<StepRecord> clocked = clocked_;
-  const bool bar_counts_otherwise = is_read_from_a_bar(result) && (sparse_records_ >= step_slack || shifts_.empty());
+  const bool bar_counts_otherwise =
+      is_read_from_a_bar(result) && (sparse_records_ >= step_slack || shifts_.empty());
   if (log_counts_more() || bar_counts_otherwise) {
     result.total_steps.reset();
   } else {

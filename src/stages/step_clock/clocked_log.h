@@ -37,10 +37,8 @@ class ClockedLog {
   // Why these records cannot support a verdict.
   std::optional<std::string> shortcoming() const;
   bool has_reached_total() const;
-  // Its failures are the certain ones.
+  // Its failures are the certain ones: a traceback may yet be outlived.
   StepLog finish() const;
-  // With the tracebacks and signals that the log has not outlived.
-  std::vector<Failure> failures_if_ended() const { return reader_.finish().failures; }
 
  private:
   void note_log_record(const StepRecord& record, double at_s);

@@ -113,9 +113,10 @@ TEST(StepClock, TakesNoBarThatPreparesTheDataForSteps) {
   ClockedLog log{"out", std::nullopt};
   log.read_tick({1, 990, false, "ready"});
   for (int done = 0; done <= 50; ++done) {
-    log.read_line({2, 990 + 0.1 * done, true,
-                   fmt::format("{}%|##| {}/50 [00:0{}<00:01, 10.0it/s]", 2 * done, done, done / 10)},
-                  1);
+    log.read_line(
+        {2, 990 + 0.1 * done, true,
+         fmt::format("{}%|##| {}/50 [00:0{}<00:01, 10.0it/s]", 2 * done, done, done / 10)},
+        1);
   }
   ASSERT_THAT(log.log().records, testing::Not(IsEmpty()));
   EXPECT_THAT(log.records(), IsEmpty());
