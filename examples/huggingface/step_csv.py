@@ -15,6 +15,7 @@ class StepCsv(TrainerCallback):  # type: ignore
         if state.is_world_process_zero:
             print(f"\n# gradient_accumulation: {args.gradient_accumulation_steps}")
             print(f"# world_size: {args.world_size}")
+            print(f"# total_steps: {state.max_steps}")
             print("step,step_time_s,samples,timestamp", flush=True)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:

@@ -7,6 +7,7 @@
 #include "launch/launcher.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
+#include "readers/hosts_file.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -26,6 +27,7 @@ std::vector<HostMention> read_host_mentions(const RecipeValue& list, std::set<st
       }
       hosts.push_back({name, item.where()});
     }
+    located(item.where(), [&] { readers::check_host_count(seen.size()); });
   }
   if (hosts.empty()) throw list.wrong("names no host", R"(list them like ["gpu[01-16]"])");
   return hosts;

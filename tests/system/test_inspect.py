@@ -110,11 +110,70 @@ def test_only_real_failures_count(summary, lines, expected):
     ("torchtitan", "", "2025-01-01 10:00:0{t},100 - INFO - \x1b[31mstep:  {n}  \x1b[32mloss: 9.0"),
     ("deepspeed", "", "[2025-01-01 10:00:0{t},100] global_step={n}, RunningAvgSamplesPerSec=7"),
     ("huggingface", "Total optimization steps = 3\n", " 33%|#  | {n}/3 [00:0{t}<00:09, 9s/it]"),
+    ("automodel", "", "2025-01-01 10:00:0{t} | INFO | root | step {n} | epoch 0 | loss 9.0 | lr 1"),
+    ("nanotron", "", "01/31/2025 10:00:0{t} [INFO]: iteration: {n} / 9 | "
+                     "elapsed_time_per_iteration_ms: 2K | lm_loss: 9"),
+    ("nanogpt", "", "iter {n}: loss 9.0000, time 2000.00ms, mfu 31.00%"),
+    ("lightning", "", "Epoch 0:  33%|#  | {n}/9 [00:0{t}<00:09, 0.50it/s, v_num=0]"),
     ("mlperf", "", ':::MLLOG {{"key": "tracked_stats", "value": {{"train_step_time": 2.0, '
                    '"reduced_train_loss": 9}}, "metadata": {{"step": {n}}}}}')])
 def test_each_framework_is_read_as_it_prints(summary, framework, head, line):
     found = summary(head + "".join(line.format(n=n, t=2 * n) + "\n" for n in (1, 2, 3)))
     assert (found["framework"], found["median_step_s"]) == (framework, pytest.approx(2))
+
+
+def test_megatron_without_a_loss_is_sound_beside_a_finite_norm(summary):
+    assert kinds(summary(megatron([1]) + megatron([2, 3], loss="grad norm: 0.5 | "))) == []
+
+
+@pytest.mark.parametrize("text, steps", [
+    (megatron([10, 20, 30]), 30), (megatron([801, 810, 820]), 20),
+    ("successfully loaded checkpoint from c at iteration 17\n" + megatron([20, 30, 40]), 23)])
+def test_megatrons_first_line_covers_the_steps_since_its_start(saved, text, steps):
+    slow_first = text.replace("2000.0", "62000.0", 1)
+    first_steps = steps - (19 if "801" in text else 20)
+    found = answer("inspect", saved(slow_first))["summary"]
+    assert found["samples_per_s"] == pytest.approx(8 * steps / (2 * steps + 60 * first_steps))
+
+
+def test_a_step_time_that_another_rank_cut_short_is_left_out(summary):
+    torn = megatron([3]).replace("2000.0", "20 saving checkpoint")
+    assert summary(megatron([1, 2]) + torn)["records"] == 2
+
+
+def test_a_nan_counts_on_whichever_rank_shows_it(summary):
+    found = summary("".join(
+        f"[rank{rank}]:2025-01-01 10:00:0{step},1 - INFO - step: {step}  loss: {loss}\n"
+        for step in (1, 2, 3, 4) for rank, loss in ((0, -1), (3, "nan" if step > 2 else 5))))
+    assert (found["failed_steps"], kinds(found)) == (2, ["nan-loss"])
+
+
+def test_the_trainers_hidden_nan_counts_beside_a_csv(summary):
+    assert kinds(summary(CSV + "{'loss': 0.0, 'grad_norm': nan}\n")) == ["nan-loss"]
+
+
+def test_a_batch_in_tokens_gives_the_work_and_a_setting(summary):
+    found = summary("Trainer is initialized with 50 tokens per DP rank, 400 tokens per train step, "
+                    "maximum context length 25, total steps 3 (warmup 1)\n" + "".join(
+                        f"2025-01-01 10:00:0{2 * n},1 step: {n}  loss: 5\n" for n in (1, 2, 3)))
+    assert (found["tokens_per_s"], found["end"]) == (pytest.approx(200), "total")
+    assert found["settings"] == {"global_batch": "400 tokens", "sequence_length": "25"}
+
+
+@pytest.mark.parametrize("engine, retried", [("", 0), ("step={n}, skipped=0\n", 2)])
+def test_deepspeeds_timer_alone_shows_no_step_done_twice(summary, engine, retried):
+    line = engine + "[2025-01-01 10:{minute}:0{n},1] global_step={n}, RunningAvgSamplesPerSec=7\n"
+    found = summary("".join(line.format(minute=at, n=n) for at in (10, 20) for n in (1, 2, 3)))
+    assert (kinds(found), found["retried_steps"]) == (["restart"], retried)
+
+
+def test_the_output_that_a_pilot_saved_is_timed_by_its_own_stamps(summary):
+    lines = [(0.25 * step + 0.01 * rank, rank, f"step: {step}  loss: 5")
+             for step in range(9) for rank in (0, 1)]
+    lines.append((2.1, 1, "Received 15 death signal, shutting down workers"))
+    found = summary("".join(f"{1.7e9 + at:.6f} [rank {rank} on n{rank}] {text}\n"
+                            for at, rank, text in lines))
+    assert (found["records"], found["median_step_s"], kinds(found)) == (8, 0.25, [])
 
 
 def test_a_pattern_reads_standard_input():
@@ -136,7 +195,7 @@ from types import SimpleNamespace as Fields
 from step_csv import StepCsv
 args = Fields(train_batch_size=4, gradient_accumulation_steps=2, world_size=3)
 callback = StepCsv()
-callback.on_train_begin(args, Fields(is_world_process_zero=True), None, model=None)
+callback.on_train_begin(args, Fields(is_world_process_zero=True, max_steps=3), None, model=None)
 for step in (1, 2, 3):
     time.sleep(0.01)
     print(" 33%|#  | 1/3", end="")
@@ -145,4 +204,4 @@ for step in (1, 2, 3):
     path = os.pathsep.join([str(tmp_path), str(ROOT / "examples" / "huggingface")])
     found = summary(subprocess.check_output([sys.executable, "-B", "-c", trainer],
                                             env={"PYTHONPATH": path}))
-    assert (found["records"], found["global_batch"]) == (3, 24)
+    assert (found["records"], found["global_batch"], found["end"]) == (3, 24, "total")

@@ -40,7 +40,7 @@ bool claims_nccl_log(std::string_view head) {
     // A broken step line is the step reader's to report.
     return false;
   }
-  return has_nccl_line && steps.log().records.empty();
+  return has_nccl_line && steps.finish().records.empty();
 }
 
 NcclLog read_nccl_log(TextSource& text) {
@@ -63,7 +63,7 @@ std::variant<NcclLog, StepLog> read_nccl_or_step_log(TextSource& text) {
     }
   }
   const auto is_timed = [](const StepRecord& record) { return record.step_time_s > 0; };
-  if (std::ranges::any_of(steps.log().records, is_timed)) return steps.finish();
+  if (StepLog log = steps.finish(); std::ranges::any_of(log.records, is_timed)) return log;
   nccl.note_end_of(text);
   return require_nccl_lines(nccl.log());
 }

@@ -100,7 +100,7 @@ class NcclTestsText {
     std::string cause;
     if (!contains(line, ": Test ") || !RE2::PartialMatch(line, failure, &host, &what, &cause))
       return false;
-    if (row_ && host.starts_with("-1")) host.erase(0, 2);
+    if (host.starts_with("-1")) host.erase(0, 2);
     open_run();
     if (failed_hosts_.size() >= 10 || !failed_hosts_.insert(host).second) return true;
     std::string text =

@@ -36,9 +36,16 @@ bool is_outlived(Sign sign, std::size_t records_before, const StepLog& log) {
   return since >= records_that_outlive_a_signal && since_s > steps_that_outlive_a_signal_s;
 }
 
+// Any other line about a signal may come from a forked helper that shares the trainer's handler.
+bool tells_of_exit(std::string_view text) {
+  return contains(text, "xiting") || contains(text, "death signal") || contains(text, "srun: ");
+}
+
 // A log with a line for every tenth step does not show the last nine.
-bool has_reached_total(const StepLog& log) {
+bool has_reached_total(const Timeline& timeline) {
+  const StepLog& log = timeline.log();
   if (!log.total_steps || log.records.empty()) return false;
+  if (timeline.newest_step() >= *log.total_steps) return true;
   const StepRecord& last = log.records.back();
   std::int64_t interval = last.steps;
   if (log.records.size() > 1) {
@@ -81,8 +88,9 @@ void Ending::follow_steps(const Timeline& so_far) {
     stop_.reset();
     closed_ = false;
   }
-  std::erase_if(doubts_,
-                [&](const Event& doubt) { return is_outlived(doubt.sign, doubt.records, log); });
+  std::erase_if(doubts_, [&](const Event& doubt) {
+    return !doubt.is_final && is_outlived(doubt.sign, doubt.records, log);
+  });
   if (stop_ && is_outlived(Sign::signal, stop_->records, log)) stop_.reset();
 }
 
@@ -99,7 +107,9 @@ void Ending::stop(const Event& event) {
   // The job's own words about the signal may come before the scheduler's. Python prints the
   // traceback before it names the interrupt.
   std::erase_if(doubts_, [&](const Event& doubt) {
-    return doubt.sign == Sign::signal || (doubt.sign == Sign::traceback && in_traceback_);
+    if (doubt.sign == Sign::signal)
+      return event.records < doubt.records + records_that_outlive_a_signal;
+    return doubt.sign == Sign::traceback && in_traceback_;
   });
   if (stop_) {
     stop_->sign = event.sign;
@@ -117,17 +127,20 @@ std::optional<Failure> Ending::read(const JobLine& line, const Timeline& so_far)
   if (sign == Sign::signal && !line.printer.empty()) sign = Sign::cancellation;
   if (in_traceback_ && sign != Sign::cancellation) name_exception(line);
   if (sign == Sign::none) return std::nullopt;
-  const Event event{sign,
-                    failure_in(line).value_or(Failure{"hang", to_string(line.where())}),
-                    log.records.size(),
-                    log.failures.size(),
-                    find_timestamp(line.text),
-                    line.clock_s};
+  const Event event{
+      sign,
+      failure_in(line).value_or(Failure{"hang", to_string(line.where())}),
+      log.records.size(),
+      log.failures.size(),
+      find_timestamp(line.text),
+      line.clock_s,
+      closed_,
+      sign == Sign::signal && tells_of_exit(line.text),
+      contains(line.text, "exiting program") || contains(line.text, "Signaling Trainer")};
   if (sign == Sign::cancellation || sign == Sign::time_limit) {
     stop(event);
   } else if (sign == Sign::closing) {
     closed_ = true;
-    std::erase_if(doubts_, [](const Event& doubt) { return doubt.sign != Sign::signal; });
   } else if (stop_ || (sign == Sign::traceback && std::exchange(ignores_traceback_, false))) {
     return std::nullopt;
   } else if (sign != Sign::traceback && sign != Sign::trouble && sign != Sign::signal) {
@@ -147,6 +160,10 @@ bool Ending::is_in_doubt(const StepLog& log) const {
 
 void Ending::conclude_stop(const Event& stop, StepLog& log) const {
   const std::string& place = stop.failure.text;
+  if (stop.is_own_decision) {
+    log.end = RunEnd::time_limit;
+    return;
+  }
   const std::optional<double> step_s = log.records.back().timestamp_s;
   std::optional<double> silence_s = silence_between(step_s, stop.written_s);
   if (!silence_s) silence_s = silence_between(step_s, stop.seen_s);
@@ -172,16 +189,17 @@ void Ending::conclude_stop(const Event& stop, StepLog& log) const {
                   silence_s ? "" : "; no timestamp shows whether it was still stepping"));
 }
 
-void Ending::conclude(StepLog& log) const {
-  const bool reached_total = has_reached_total(log);
+void Ending::conclude(const Timeline& timeline, StepLog& log) const {
+  const bool reached_total = has_reached_total(timeline);
   std::vector<Event> events = confirmed_;
   for (const Event& doubt : doubts_) {
-    // A job may end its helpers when it is done, and a scheduler the job.
-    const bool is_late = doubt.sign == Sign::signal
-                             ? reached_total
-                             : (closed_ && (reached_total || !log.total_steps)) ||
-                                   (reached_total && doubt.sign == Sign::trouble);
-    if (is_late || (reached_total && doubt.records < log.records.size())) {
+    const bool has_stepped_on = doubt.records < log.records.size();
+    // A job that is done may end its helpers, or be ended, but must still save its work.
+    const bool is_harmless =
+        reached_total
+            ? (has_stepped_on ? !doubt.is_final : closed_ || doubt.sign != Sign::traceback)
+            : doubt.is_after_closing && !log.total_steps;
+    if (is_harmless) {
       log.warnings.push_back("the job took all its steps, so this is no failure: " +
                              doubt.failure.text);
     } else if (events.empty() || events.back().records != doubt.records) {
@@ -196,7 +214,7 @@ void Ending::conclude(StepLog& log) const {
     log.end = RunEnd::total;
   } else if (stop_ && !log.records.empty() && (!closed_ || stop_->sign == Sign::time_limit)) {
     conclude_stop(*stop_, log);
-  } else if (closed_ && doubts_.empty()) {
+  } else if (closed_) {
     log.end = RunEnd::clean_exit;
   }
   if (!log.failures.empty()) log.end = RunEnd::unknown;

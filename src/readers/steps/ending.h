@@ -17,7 +17,7 @@ class Ending {
   // Gives the failure that is certain at once. `so_far` has the line's own step, if it has one.
   std::optional<Failure> read(const JobLine& line, const Timeline& so_far);
   // Adds the failures that only the whole log can show, and sets its end.
-  void conclude(StepLog& log) const;
+  void conclude(const Timeline& timeline, StepLog& log) const;
 
   // Something went wrong after the newest step.
   bool is_in_doubt(const StepLog& log) const;
@@ -32,6 +32,11 @@ class Ending {
     // By the line's own clock and by the agent's.
     std::optional<double> written_s;
     std::optional<double> seen_s;
+    bool is_after_closing = false;
+    // Steps that follow are those of a new start.
+    bool is_final = false;
+    // The trainer ends itself, between two steps.
+    bool is_own_decision = false;
   };
 
   void follow_steps(const Timeline& so_far);

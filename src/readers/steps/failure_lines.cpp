@@ -9,6 +9,7 @@
 
 #include "core/text.h"
 #include "readers/log_line.h"
+#include "readers/steps/values.h"
 
 namespace shakedown::readers {
 namespace {
@@ -50,7 +51,8 @@ constexpr std::array<SignPattern, 10> sign_patterns = {{
      R"(|Received (?:2|Signals\.SIGINT) death signal)"},
     {Sign::signal,
      R"(exiting program after receiving SIG|Exiting program after receiving SIG)"
-     R"(|Received SIGTERM: \d|Bypassing SIGTERM: |SIGTERMException|Handling auto-requeue signal)"
+     R"(|(?i:\b(?:received|caught|got) (?:signal:? )?(?:SIGTERM|SIGUSR[12])|received signal:? 15\b))"
+     R"(|Bypassing SIGTERM: |SIGTERMException|Handling auto-requeue signal)"
      R"(|Received signal \d+, initiating graceful stop|SIGTERM received, will request)"
      R"(|Received \S+ death signal|SignalException: Process \d+ got signal)"
      R"(|srun: error: .*tasks? [\d,-]+: (?:Terminated|Hangup|User defined signal))"
@@ -64,13 +66,13 @@ constexpr std::array<SignPattern, 10> sign_patterns = {{
     {Sign::traceback, R"(Traceback \(most recent call last\)(?::\s*$| \xe2))"},
     {Sign::trouble,
      R"(OutOfMemoryError: |RuntimeError: (?:CUDA|HIP) out of memory|(?:Xla|Jax)RuntimeError: )"
-     R"(|(?:^|: (?:line )?\d+: +\d+ |^\s*\d+: |\]:? ?))"
+     R"(|(?:^|: (?:line )?\d+: +\d+ |^\s*\d+: |\]:? ?|\dZ ))"
      R"((?:Killed|Terminated|Aborted|Bus error|Illegal instruction|Floating point exception|Hangup))"
      R"((?: ?\(core dumped\)|  |\s*$)|: line \d+: +\d+ Segmentation fault)"
-     R"(|command terminated with exit code [1-9]|\bOOMKilled\b)"},
+     R"(|command terminated with exit code [1-9]|\bOOMKilled\b|^zsh: killed )"},
     {Sign::closing,
      R"(\[after training is done\]|[Ee]xiting (?:the )?program at iteration|'train_runtime':)"
-     R"(|Training completed(?:\. Do not forget|\s*$)|`Trainer\.fit` stopped: `)"
+     R"(|Training completed\. Do not forget|INFO - Training completed|`Trainer\.fit` stopped: `)"
      R"(|:::MLLOG .*"key": "run_stop")"},
 }};
 
@@ -94,6 +96,13 @@ bool names_exception(std::string_view text) {
   static const RE2 exception(R"(^[\w.]*(?:Error|Exception|Exit)(?::|$))", RE2::Latin1);
   text = split_rank_label(text).text;
   return RE2::PartialMatch({text.data(), text.size()}, exception);
+}
+
+bool shows_trainers_nan(std::string_view text) {
+  if (!contains(text, "{'")) return false;
+  const Word loss = value_after(text, "'loss'");
+  return is_not_finite(loss) || is_not_finite(value_after(text, "'train_loss'")) ||
+         (number_in(loss) == 0 && is_not_finite(value_after(text, "'grad_norm'")));
 }
 
 std::optional<Failure> failure_in(const JobLine& line) {

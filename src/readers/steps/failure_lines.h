@@ -32,6 +32,9 @@ Sign sign_in(std::string_view text);
 // The last line of a Python traceback, such as "[rank0]: torch.OutOfMemoryError: ...".
 bool names_exception(std::string_view text);
 
+// Hugging Face's Trainer leaves a NaN out of the mean loss that it prints, which is then 0.
+bool shows_trainers_nan(std::string_view text);
+
 // The failure that the line reports, if any. One line cannot show whether the job survives it or
 // had been told to stop: StepLogReader::finish() weighs that.
 std::optional<Failure> failure_in(const JobLine& line);

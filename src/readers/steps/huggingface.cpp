@@ -25,13 +25,19 @@ class HuggingfaceSteps : public StepFormat {
     const std::optional<BarDrawing> bar = bar_in(line);
     const bool is_step = bar && is_training_bar(*bar, line, timeline);
     if (is_step) read_bar(*bar, line, timeline);
-    if (contains(text, "{'loss':") || contains(text, "'train_runtime':")) read_loss(line, timeline);
+    if (contains(text, "{'loss':") || contains(text, "'train_runtime':"))
+      read_summary(line, timeline);
     return is_step;
   }
 
   std::string remedy() const override {
     return "add the callback in examples/huggingface to the Trainer, or keep its progress bar "
            "(--disable_tqdm false, from standard error) with TQDM_MININTERVAL=0";
+  }
+
+  // The Trainer follows its full bar with a summary. A job that we start may be a plain loop.
+  bool was_misled() const override {
+    return !is_confirmed_ && !is_timed_by_arrival_ && count_ == total_;
   }
 
  private:
@@ -63,7 +69,7 @@ class HuggingfaceSteps : public StepFormat {
     if (!running_) resumed_at_ = step;
   }
 
-  void read_loss(const JobLine& line, Timeline& timeline) {
+  void read_summary(const JobLine& line, Timeline& timeline) {
     recognise();
     // The loss is printed under the open bar, which shows that the one before was not the
     // Trainer's.
@@ -72,12 +78,6 @@ class HuggingfaceSteps : public StepFormat {
       change_bar(timeline);
     }
     is_confirmed_ = total_.has_value();
-    // The Trainer leaves a NaN out of the mean that it prints.
-    const Word loss = value_after(line.text, "'loss'");
-    if (is_not_finite(loss) || is_not_finite(value_after(line.text, "'train_loss'")) ||
-        (number_in(loss) == 0 && is_not_finite(value_after(line.text, "'grad_norm'")))) {
-      timeline.fail_newest_step(line);
-    }
   }
 
   void start_bar() {
@@ -137,6 +137,7 @@ class HuggingfaceSteps : public StepFormat {
     if (bar.count < count_ || bar.elapsed_s < elapsed_s_) return;
     const double time_s = clock_.time_of(bar.elapsed_s, line);
     elapsed_s_ = bar.elapsed_s;
+    is_timed_by_arrival_ = line.clock_s.has_value();
     timeline.log().total_steps = steps_before_ + total_.value_or(0);
     if (bar.count == 0) zero_s_ = time_s;
     if (bar.count == count_) return;
@@ -167,6 +168,7 @@ class HuggingfaceSteps : public StepFormat {
   std::optional<double> started_s_;
   std::optional<double> zero_s_;
   std::string printer_;
+  bool is_timed_by_arrival_ = false;
   bool running_ = false;
   std::int64_t steps_before_ = 0;
   std::int64_t count_ = 0;

@@ -39,7 +39,7 @@ class LightningSteps : public StepFormat {
  private:
   void start_epoch(const BarDrawing& bar, std::int64_t epoch, const JobLine& line,
                    Timeline& timeline) {
-    const bool goes_on = epoch_ && epoch == *epoch_ + 1 && !timeline.has_just_failed();
+    const bool goes_on = epoch_ && epoch > *epoch_ && !timeline.has_just_failed();
     if (epoch_ && !goes_on) timeline.start_over(line);
     const std::int64_t batches = std::min<std::int64_t>(bar.total.value_or(0), 1'000'000'000);
     steps_before_ = goes_on ? steps_before_ + count_ : epoch * batches;
@@ -67,9 +67,18 @@ class LightningSteps : public StepFormat {
     recognise();
     if (printer_ != printer_of(line) && epoch_ && !timeline.may_have_failed()) return;
     printer_ = printer_of(line);
+    // A loop of the user's own may give its validation the same description.
+    if (epoch == epoch_ && count_ > 0 && !is_emptied_ && bar.total != batches_) return;
+    batches_ = bar.total;
     // Older releases rename the full bar before they empty it.
     if (epoch != epoch_ && count_ > 0 && bar.count == count_ && bar.count == bar.total) return;
-    if (epoch != epoch_ || bar.count < count_) start_epoch(bar, epoch, line, timeline);
+    // Newer ones empty it first, and only its next drawing shows whether the job has restarted.
+    if (epoch == epoch_ && count_ > 0 && bar.count == 0) {
+      is_emptied_ = true;
+      return;
+    }
+    if (std::exchange(is_emptied_, false) || epoch != epoch_ || bar.count < count_)
+      start_epoch(bar, epoch, line, timeline);
     const auto [elapsed_s, least_s] =
         line.clock_s ? std::pair(bar.elapsed_s, 0.0) : elapsed_by(bar);
     const double time_s = clock_.time_of(elapsed_s, line);
@@ -110,10 +119,12 @@ class LightningSteps : public StepFormat {
   }
 
   std::optional<std::int64_t> epoch_;
+  std::optional<std::int64_t> batches_;
   std::string printer_;
   std::int64_t steps_before_ = 0;
   std::int64_t count_ = 0;
   double last_s_ = 0;
+  bool is_emptied_ = false;
   bool running_ = false;
   bool has_had_loss_ = false;
   bool has_stopped_ = false;

@@ -39,8 +39,10 @@ class MegatronSteps : public StepFormat {
     if (!RE2::PartialMatch(text, iteration, &sighting.step, &total)) return false;
     recognise();
     const Word seconds = value_after(line.text, "per iteration (s)");
-    const auto time = step_time_in(seconds ? seconds : value_after(line.text, "per iteration (ms)"),
-                                   line, timeline);
+    const Word word = seconds ? seconds : value_after(line.text, "per iteration (ms)");
+    // Another rank's words may have cut the number short.
+    static const RE2 torn(R"(per iteration \(m?s\): *[\d.]+ +[^\s|])", RE2::Latin1);
+    const auto time = step_time_in(RE2::PartialMatch(text, torn) ? Word() : word, line, timeline);
     if (!time) return false;
     sighting.step_time_s = seconds ? *time : *time / 1000;
     sighting.is_mean = true;

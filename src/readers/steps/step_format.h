@@ -20,6 +20,8 @@ class StepFormat {
   virtual bool read(const JobLine& line, Timeline& timeline) = 0;
   // What to change so that the job prints the time of every step.
   virtual std::string remedy() const = 0;
+  // If the log ended here, its records would turn out to be no steps.
+  virtual bool was_misled() const { return false; }
   // The lines so far show this framework, whether or not they gave a record.
   bool recognised() const { return recognised_; }
 

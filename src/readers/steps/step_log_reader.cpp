@@ -11,6 +11,7 @@
 #include "readers/log_line.h"
 #include "readers/steps/checks.h"
 #include "readers/steps/ending.h"
+#include "readers/steps/failure_lines.h"
 #include "readers/steps/metrics.h"
 #include "readers/steps/step_format.h"
 
@@ -59,7 +60,10 @@ struct StepLogReader::State {
     const Timeline& so_far = best().timeline;
     const std::optional<Failure> failure = ending.read(line, so_far);
     const bool in_doubt = ending.is_in_doubt(so_far.log());
+    // The steps may come from another format, such as DeepSpeed's or a callback's CSV.
+    const bool has_nan = shows_trainers_nan(line.text);
     for (StepReading& reading : readings) {
+      if (has_nan) reading.timeline.fail_newest_step(line);
       if (failure) reading.timeline.add_failure(*failure);
       reading.timeline.set_in_doubt(in_doubt);
     }
@@ -78,6 +82,8 @@ struct StepLogReader::State {
     // After a nested bar, tqdm moves the cursor back up.
     line.is_nested_bar = contains(line.text, "]\x1b[A") || contains(line.text, " \x1b[A");
     line.text = without_colour(line.text, uncoloured);
+    if (contains(line.text, "\u00A0"))
+      line.text = uncoloured = replace_all(line.text, "\u00A0", " ");
     return line;
   }
 
@@ -142,6 +148,9 @@ std::optional<std::string> StepLogReader::shortcoming() const {
   const StepReading& reading = state_->best();
   const StepLog& steps = reading.timeline.log();
   const std::string remedy = reading.format->remedy();
+  if (reading.format->was_misled()) {
+    return "nothing shows that the progress bar counts training steps: " + known_step_logs;
+  }
   if (steps.records.empty()) {
     if (!reading.format->recognised()) return "no line gives a step time: " + known_step_logs;
     return "the " + reading.name + " lines give no step time: " + remedy;
@@ -154,8 +163,10 @@ std::optional<std::string> StepLogReader::shortcoming() const {
 }
 
 StepLog StepLogReader::finish() const {
+  const StepReading& reading = state_->best();
   StepLog steps = log();
-  state_->ending.conclude(steps);
+  if (reading.format->was_misled()) steps.records.clear();
+  state_->ending.conclude(reading.timeline, steps);
   check_whole_log(steps);
   return steps;
 }

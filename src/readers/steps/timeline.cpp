@@ -49,6 +49,7 @@ void Timeline::note_echoed_failure(const Sighting& sighting, const JobLine& line
 bool Timeline::add(const Sighting& sighting, const JobLine& line) {
   if (!is_news(sighting, line)) return false;
   just_failed_ = false;
+  newest_step_ = sighting.step;
   if (sightings_++ == 0) has_own_clock_ = sighting.timestamp_s.has_value();
   note_failed_step(sighting, line);
   StepRecord record;

@@ -78,6 +78,8 @@ class Timeline {
   // Also after a traceback or a signal, which the job may yet survive.
   bool may_have_failed() const { return just_failed_ || in_doubt_; }
   void set_in_doubt(bool in_doubt) { in_doubt_ = in_doubt; }
+  // Also one that came too soon after the last record to give another.
+  std::int64_t newest_step() const { return newest_step_; }
   std::size_t restarts() const { return restarts_; }
   std::size_t sightings() const { return sightings_; }
   const StepLog& log() const { return log_; }
@@ -112,6 +114,7 @@ class Timeline {
   // The first record since the last start, until the lines after it show what it covers.
   std::optional<std::size_t> opening_record_;
   std::optional<double> tokens_of_step_;
+  std::int64_t newest_step_ = 0;
   std::size_t restarts_ = 0;
   // The number of the newest sighting that had failed.
   std::optional<std::size_t> failed_sighting_;

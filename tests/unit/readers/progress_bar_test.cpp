@@ -53,6 +53,11 @@ TEST(ProgressBar, TheTrainersBarIsReadAmongTheOthers) {
   for (const StepRecord& record : log.records) EXPECT_EQ(record.step_time_s, 2);
 }
 
+TEST(ProgressBar, AFullBarThatNoTrainerClaimsGivesNoSteps) {
+  EXPECT_THROW(log_of_bars(drawings(0, 9, 9) + "\n{'eval_loss': 2.0}"), Error);
+  EXPECT_THROW(log_of_bars(drawings(0, 5, 9, "Map (num_proc=8): ")), Error);
+}
+
 TEST(ProgressBar, TheJumpAfterAResumeIsNoWork) {
   const StepLog log = log_of_bars(drawing(0, 200, 0) + drawing(101, 200, 3) + drawing(102, 200, 5));
   EXPECT_EQ(steps_in_records(log), 1);
@@ -74,9 +79,10 @@ TEST(ProgressBar, ALossOfZeroBesideANanNormIsAFailedStep) {
 
 TEST(ProgressBar, LightningsEpochsAreOneRunWithoutTheirValidation) {
   const std::string validation = "\n" + drawings(0, 7, 7, "Validation DataLoader 0: ");
-  const StepLog log = log_of_bars(
-      drawings(0, 2, 2, "Sanity Checking DataLoader 0: ") + drawings(0, 10, 10, "Epoch 0: ") +
-      validation + drawing(10, 10, 34, "Epoch 0: ") + drawings(0, 4, 10, "Epoch 1: "));
+  const StepLog log =
+      log_of_bars(drawings(0, 2, 2, "Sanity Checking DataLoader 0: ") +
+                  drawings(0, 10, 10, "Epoch 0: ") + validation + drawing(10, 10, 34, "Epoch 0: ") +
+                  drawing(0, 10, 0, "Epoch 0: ") + drawings(0, 4, 10, "Epoch 1: "));
   EXPECT_EQ(log.framework, "lightning");
   EXPECT_EQ(log.records.size(), 14U);
   EXPECT_EQ(log.records[10].step_time_s, 16);

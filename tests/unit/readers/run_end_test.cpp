@@ -48,7 +48,8 @@ const std::string python_traceback =
 
 TEST(RunEnd, EachWayToDieIsOneCrash) {
   for (const std::string& words : std::vector<std::string>{
-           python_traceback, python_traceback + python_traceback, "Killed\n", " 3: Killed\n",
+           python_traceback, python_traceback + python_traceback,
+           python_traceback + "Training completed\n", "Killed\n", " 3: Killed\n",
            "run.sh: line 4:  811 Killed                  python3 a.py\n",
            "run.sh: line 4:  811 Bus error               (core dumped) python3 a.py\n",
            "[exiting program after receiving SIGTERM.] datetime: 2026-03-02 09:00:22\n",
@@ -92,6 +93,12 @@ TEST(RunEnd, ATracebackBeforeARestartStaysAFailure) {
               ElementsAre("crash", "restart"));
 }
 
+TEST(RunEnd, APreemptionStaysAFailureAfterACleanResume) {
+  EXPECT_THAT(failures_in(iterations(1, 20) + "[exiting program after receiving SIGTERM.]\n" +
+                          iterations(21, 50)),
+              ElementsAre("crash"));
+}
+
 TEST(RunEnd, AStopShortOfTheTotalIsLeftToTheVerdict) {
   const StepLog log = log_in(iterations(1, 20));
   EXPECT_THAT(log.failures, IsEmpty());
@@ -106,7 +113,8 @@ TEST(RunEnd, ATimeLimitIsSoundWhileTheJobSteps) {
   const std::string dying = "Received 15 death signal, shutting down workers\n" + python_traceback;
   for (const std::string& words :
        {cancelled_at("09:00:21") + dying, dying + cancelled_at("09:00:21"),
-        cancelled_at("04:00:21"), std::string("[exiting program after 0.4 minutes]\n")}) {
+        cancelled_at("04:00:21"),
+        std::string("[exiting program after 0.4 minutes] datetime: 2026-03-02 09:09:00\n")}) {
     const StepLog log = log_in(iterations(1, 20) + words);
     EXPECT_THAT(log.failures, IsEmpty()) << words;
     EXPECT_EQ(log.end, RunEnd::time_limit) << words;
