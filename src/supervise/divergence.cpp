@@ -17,7 +17,10 @@ constexpr std::int64_t most_dropped_nans = 100;
 }  // namespace
 
 std::optional<std::int64_t> lasting_nan_since(const StepLog& log, const Attempt& attempt) {
-  if (std::ranges::count(log.failures, "nan-loss", &Failure::kind) == 0) return std::nullopt;
+  if (log.records.empty() || log.records.back().failed == 0 ||
+      std::ranges::count(log.failures, "nan-loss", &Failure::kind) == 0) {
+    return std::nullopt;
+  }
   std::int64_t first = 0;
   std::int64_t applied = 0;
   std::int64_t dropped = 0;

@@ -3,10 +3,13 @@
 #include <re2/re2.h>
 
 #include "core/text.h"
+#include "readers/log_line.h"
 #include "readers/steps/failure_lines.h"
 
 namespace shakedown::supervise {
 namespace {
+
+using readers::Sign;
 
 // A traceback and a launcher's summary may follow a complaint.
 constexpr int lines_that_a_complaint_outlasts = 100;
@@ -18,18 +21,12 @@ constexpr double streams_apart_s = 0.05;
 constexpr double dying_s = 5;
 // A trainer may go on to a good place to save.
 constexpr double steps_after_signal_s = 60;
-
-bool is_exception_line(const std::string& line) {
-  static const RE2 exception(R"(^\s*(?:\S+: *)?[\w.]*(?:Error|Exception)(?:: |$))", RE2::Latin1);
-  return RE2::PartialMatch(line, exception);
-}
-
-bool is_signal_line(const std::string& line) { return contains(line, "SIGTERM"); }
+constexpr double longest_last_save_s = 600;
 
 bool is_launchers_frame(const std::string& line) {
   static const RE2 frame(
       R"(ChildFailedError|SignalException|CalledProcessError|Rendezvous\w*Error|failed \(exitcode)"
-      R"(|srun: error|exits with return code|Traceback \(most recent)",
+      R"(|srun: error|exits with return code|ProcessExitedException)",
       RE2::Latin1);
   return RE2::PartialMatch(line, frame);
 }
@@ -43,39 +40,59 @@ std::optional<int> rank_exit_code_in(const std::string& line) {
 
 }  // namespace
 
-void LastWords::hear(const launch::OutputLine& line, double now_s, bool has_steps) {
-  const std::string& text = line.text;
+void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) {
+  const std::string_view text = readers::without_colour(line.text, uncoloured_);
   if (trim(text).empty() || contains(text, " NCCL INFO ")) return;
   Words& words = words_[line.process];
-  const bool is_complaint = complains_of_peer(text);
+  // Python says so before a traceback that ends nothing.
+  const bool follows_excuse = contains(words.last, "Exception ignored ");
   words.last = text;
+  const bool is_complaint = complains_of_peer(words.last);
   if (words.since_complaint) ++*words.since_complaint;
   if (is_complaint) words.since_complaint = 0;
-  const bool is_exception = is_exception_line(text);
-  const bool is_failure = readers::failure_in({.text = text}).has_value();
-  if (is_signal_line(text)) {
-    eviction_ = Sign{line, now_s};
+
+  const Sign sign = readers::sign_in(text);
+  const bool is_exception = readers::names_exception(text);
+  const auto heard = [&] { return Heard{{line.process, line.at_s, line.on_stderr, words.last}, now_s}; };
+  if (sign == Sign::traceback) words.is_in_ignored_traceback = follows_excuse;
+  if (words.is_in_ignored_traceback && (sign == Sign::traceback || is_exception)) {
+    words.is_in_ignored_traceback = !is_exception;
+    return;
+  }
+  // A script may end its helpers when the work is done.
+  const bool is_failure = sign == Sign::collective_error || sign == Sign::nan_loss ||
+                          sign == Sign::crash || sign == Sign::traceback ||
+                          (sign == Sign::trouble && stage != Stage::done && !is_closed_);
+  if (sign == Sign::signal || sign == Sign::cancellation) {
+    eviction_ = heard();
+  } else if (sign == Sign::closing) {
+    is_closed_ = true;
+    words = {.last = words.last};
   } else if (is_failure) {
-    words.failure = Sign{line, now_s};
-    if (!words.exit_code) words.exit_code = rank_exit_code_in(text);
-  } else if (!has_steps && !is_exception) {
-    const std::optional<Sign>& sign = words.failure ? words.failure : words.reason;
-    if (sign && line.at_s - sign->line.at_s > dying_s && !text.starts_with("wandb")) {
-      words = {.last = text};
-    }
-    if (eviction_ && now_s - eviction_->heard_s > 10 * steps_after_signal_s) eviction_.reset();
+    words.failure = heard();
+    if (!words.exit_code) words.exit_code = rank_exit_code_in(words.last);
+  } else if (stage == Stage::without_steps && !is_exception) {
+    outlive(words, line, now_s);
   }
   // Under torchrun the victims' exceptions follow the culprit's in one stream.
-  const bool is_better = !words.reason || (is_exception && !is_complaint);
-  if ((is_exception || is_failure) && is_better && !is_launchers_frame(text)) {
-    words.reason = Sign{line, now_s};
+  const bool is_reason = is_exception ? !words.reason || !is_complaint
+                                      : is_failure && sign != Sign::traceback && !words.reason;
+  if (is_reason && !is_launchers_frame(words.last)) words.reason = heard();
+}
+
+void LastWords::outlive(Words& words, const launch::OutputLine& line, double now_s) {
+  const std::optional<Heard>& sign = words.failure ? words.failure : words.reason;
+  if (sign && line.at_s - sign->line.at_s > dying_s && !words.last.starts_with("wandb")) {
+    words = {.last = words.last};
   }
+  if (eviction_ && now_s - eviction_->heard_s > longest_last_save_s) eviction_.reset();
 }
 
 void LastWords::hear_step(const launch::OutputLine& line, double now_s) {
+  is_closed_ = false;
   for (auto& [process, words] : words_) {
     const bool is_own = process == line.process;
-    const auto is_over = [&](const std::optional<Sign>& sign) {
+    const auto is_over = [&](const std::optional<Heard>& sign) {
       if (!sign) return true;
       if (!is_own) return now_s - sign->heard_s > step_in_transit_s;
       return sign->line.on_stderr == line.on_stderr ||

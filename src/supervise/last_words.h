@@ -12,9 +12,11 @@ namespace shakedown::supervise {
 // Keeps, of all that each process prints, what would explain its end.
 class LastWords {
  public:
-  // `now_s` is by the supervisor's clock. Where steps are read, only a step shows that the job has
-  // got over a failure.
-  void hear(const launch::OutputLine& line, double now_s, bool has_steps);
+  // Where steps are read, only a step shows that the job has got over a failure.
+  enum class Stage { without_steps, stepping, done };
+
+  // `now_s` is by the supervisor's clock.
+  void hear(const launch::OutputLine& line, double now_s, Stage stage);
   void hear_step(const launch::OutputLine& line, double now_s);
 
   void add_to(launch::ProcessId process, Casualty& casualty) const;
@@ -24,7 +26,7 @@ class LastWords {
   std::optional<std::string> eviction() const;
 
  private:
-  struct Sign {
+  struct Heard {
     launch::OutputLine line;
     double heard_s = 0;
   };
@@ -32,15 +34,21 @@ class LastWords {
     std::string last;
     // Lines since it complained of a peer.
     std::optional<int> since_complaint;
-    std::optional<Sign> failure;
+    std::optional<Heard> failure;
     // The failure in the job's own words, rather than its launcher's.
-    std::optional<Sign> reason;
+    std::optional<Heard> reason;
     // Of a rank, by its launcher.
     std::optional<int> exit_code;
+    bool is_in_ignored_traceback = false;
   };
 
+  void outlive(Words& words, const launch::OutputLine& line, double now_s);
+
   std::map<launch::ProcessId, Words> words_;
-  std::optional<Sign> eviction_;
+  std::optional<Heard> eviction_;
+  // The trainer has said that it is done.
+  bool is_closed_ = false;
+  std::string uncoloured_;
 };
 
 }  // namespace shakedown::supervise

@@ -32,7 +32,7 @@ double median_in_window(std::deque<double>& window, double newest) {
 
 Pace::Pace(const Options& options, const State& state)
     : options_(options),
-      started_s_(state.attempts.back().started_s),
+      started_s_(std::max(state.attempts.back().started_s, state.latest_s)),
       due_since_s_(started_s_),
       last_life_s_(started_s_),
       last_busy_s_(started_s_),

@@ -57,6 +57,7 @@ class Pace {
   void close_pause(double at_s);
 
   const Options& options_;
+  // Or when this supervisor adopted it.
   double started_s_;
   double due_since_s_;
   double last_life_s_;

@@ -95,6 +95,9 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
     last_step_ = step.step;
     steps.push_back(step);
   }
+  if (!first_nan_step_) {
+    first_nan_step_ = lasting_nan_since(output_.log(), journal_.state().attempts.back());
+  }
   // While the step clock leads, the log's steps are no news.
   const StepLog& log = output_.log();
   const bool is_logged_step = std::exchange(records_, log.records.size()) < log.records.size();
@@ -104,21 +107,24 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
     if (has_taken_last_step(log)) pace_.expect_no_more_steps();
   } else if (label != stages::step_clock_label) {
     pace_.add_life(now_s);
-    words_.hear(line, now_s, pace_.has_ever_stepped());
+    using Stage = LastWords::Stage;
+    const Stage stage = pace_.has_ever_stepped() ? Stage::stepping : Stage::without_steps;
+    words_.hear(line, now_s, has_taken_last_step(log) ? Stage::done : stage);
   }
   if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
 }
 
 void RunningJob::take_end(const std::string& host, const launch::ProcessEnd& end) {
   // After a signal, other ranks may still be saving.
-  const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !words_.eviction() &&
+  const bool was_signalled = words_.eviction() && !has_taken_last_step(output_.log());
+  const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !was_signalled &&
                                                    words_.tells_of_crash(end.process));
   if (has_failed) {
     const Fallen fallen{{host, job_.gang->label(end.process), end.status, journal_.now_s()},
                         end.process};
     if (!crash_) crash_ = fallen;
     if (!starts_own_ranks(assignment_.job)) fallen_.push_back(fallen);
-  } else if (output_.prints_steps(end.process) || job_.follower) {
+  } else if (!was_signalled && (output_.prints_steps(end.process) || job_.follower)) {
     pace_.expect_no_more_steps();
   }
 }
@@ -220,11 +226,11 @@ std::optional<JournalEvent> RunningJob::hang() const {
 }
 
 std::optional<JournalEvent> RunningJob::divergence() const {
-  const auto first = lasting_nan_since(output_.log(), journal_.state().attempts.back());
-  if (!first || assignment_.watch_only) return std::nullopt;
+  if (!first_nan_step_ || assignment_.watch_only) return std::nullopt;
   JournalEvent event = stopped_event(
-      stop_cause::diverged, fmt::format("the loss has been NaN or infinite since step {}", *first));
-  event.details["first_nan_step"] = *first;
+      stop_cause::diverged,
+      fmt::format("the loss has been NaN or infinite since step {}", *first_nan_step_));
+  event.details["first_nan_step"] = *first_nan_step_;
   return event;
 }
 

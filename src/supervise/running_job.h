@@ -83,6 +83,7 @@ class RunningJob {
   std::set<std::string> hosts_with_tee_;
   std::optional<os::Deadline> last_news_;
   std::size_t records_ = 0;
+  std::optional<std::int64_t> first_nan_step_;
   bool was_evicted_ = false;
   std::optional<std::pair<std::string, std::string>> lost_host_;
   std::map<std::string, agent::StoppedProcess> stopped_;

@@ -92,9 +92,18 @@ void Session::take_over() {
 }
 
 std::optional<ResumePoint> Session::find_resume_point(bool did_not_load) {
-  checkpoints_->prepare_start(hosts_in_service(), did_not_load);
   std::optional<ResumePoint> point;
-  wait_until([&] { return (point = checkpoints_->resume_point()) || must_leave(); });
+  for (const os::Deadline outage{longest_awaited_outage}; !point && !must_leave();) {
+    checkpoints_->prepare_start(hosts_in_service(), did_not_load);
+    try {
+      wait_until([&] { return (point = checkpoints_->resume_point()) || must_leave(); });
+    } catch (const Error& error) {
+      if (trouble_in(error.what()) != trouble::outage || outage.passed()) throw;
+      announcer_.warn(fmt::format("{}; waiting for it to come back", error.what()));
+      const os::Deadline retry{Seconds{5}};
+      wait_until([&] { return retry.passed() || must_leave(); });
+    }
+  }
   turn();
   return point;
 }

@@ -7,7 +7,6 @@
 namespace shakedown::supervise {
 namespace {
 
-constexpr double longest_awaited_outage_s = 600;
 constexpr std::size_t most_remembered_checkpoints = 50;
 
 void drop_host(Hosts& hosts, const std::string& name) {
@@ -155,7 +154,7 @@ void apply_torn_down(State& state, const JournalEvent& event) {
         before.closed ? event.at_s : before.outage_since_s.value_or(event.at_s);
     // A job that has never worked is more likely set up wrongly.
     attempt.is_excused = (state.has_stepped() || state.has_checkpointed) &&
-                         event.at_s - *attempt.outage_since_s < longest_awaited_outage_s;
+                         event.at_s - *attempt.outage_since_s < longest_awaited_outage.count();
   } else if (attempt.trouble == trouble::rerun) {
     attempt.is_excused =
         before.trouble != trouble::rerun ||

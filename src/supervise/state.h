@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/units.h"
 #include "records/journal.h"
 
 // All that the supervisor remembers. It follows from the journal alone.
@@ -24,6 +25,8 @@ inline const std::string rerun = "rerun";
 // Megatron has found the result wrong.
 inline const std::string invalid_result = "invalid-result";
 }  // namespace trouble
+
+constexpr Seconds longest_awaited_outage{600};
 
 struct SavedCheckpoint {
   std::string name;

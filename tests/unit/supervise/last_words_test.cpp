@@ -9,7 +9,7 @@ namespace {
 
 LastWords words_after(const std::vector<std::string>& lines) {
   LastWords words;
-  for (const std::string& line : lines) words.hear({.text = line}, 0, true);
+  for (const std::string& line : lines) words.hear({.text = line}, 0, LastWords::Stage::stepping);
   return words;
 }
 
@@ -57,6 +57,16 @@ TEST(LastWords, AStepAnswersACrashButNotAtOnceASignal) {
   EXPECT_TRUE(words.eviction());
   words.hear_step({}, 100);
   EXPECT_FALSE(words.eviction());
+}
+
+TEST(LastWords, TellOfNoCrashWhereTheJobSaysThatItWentOn) {
+  const std::string traceback = "Traceback (most recent call last):";
+  EXPECT_TRUE(words_after({traceback, "OSError: full"}).tells_of_crash(0));
+  EXPECT_FALSE(words_after({"Exception ignored in: <function Loader.__del__>", traceback,
+                            "AssertionError: can only join a child process"})
+                   .tells_of_crash(0));
+  EXPECT_FALSE(words_after({traceback, "OSError: full", "Training completed"}).tells_of_crash(0));
+  EXPECT_TRUE(words_after({"Training completed", traceback, "OSError: full"}).tells_of_crash(0));
 }
 
 // Each of `marks` is a line of the log: n is a NaN, s one that the scaler dropped.
