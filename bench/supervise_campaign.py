@@ -1,15 +1,21 @@
-"""`supervise` under 50 seeded faults, five to a job. usage: supervise_campaign.py [SEED]"""
+"""`supervise` under 50 seeded faults and 50 harmless events, five to a job.
+
+usage: supervise_campaign.py [SEED]
+"""
 
 import collections
 import random
+import shlex
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 from measure import SHAKEDOWN
-from supervision.run import FAULTS, JOB, Run, finished_checkpoints, in_new_lab
+from supervision.run import FAULTS, FLAKY, HARMLESS, JOB, Run, finished_checkpoints, in_new_lab
 
 LAB = ["--zones", "1", "--hosts-per-zone", "9"]
 
@@ -45,18 +51,42 @@ def endure(seed: int, count: int) -> Any:
             "checkpoints lost": lost_checkpoints}
 
 
-def main() -> None:
-    first_seed = int(sys.argv[1]) if len(sys.argv) > 1 else 1
-    recovered: collections.Counter[str] = collections.Counter()
-    wrong: collections.Counter[str] = collections.Counter()
-    for seed in range(first_seed, first_seed + 10):
+def ignore(seed: int, count: int) -> Any:
+    """One job's harmless events, under default limits. Each outlasts the hang limit of 20 s."""
+    rng = random.Random(seed)
+    launcher = shlex.join([*FLAKY, "shakedown", "lab", "exec", "{host}", "--"])
+    run = Run("a1 a2 a3", "a4", JOB, "--launcher", launcher)
+    run.await_progress(1)
+    # No kind comes twice, since a job learns to expect its pauses.
+    events = rng.sample(HARMLESS, count)
+    for event in events:
+        run.disturb(event, rng.choice(run.hosts()), rng.uniform(23, 27))
+    answer = run.finish()
+    return {"faults": events, "restarts": answer["restarts"],
+            "hosts cordoned or set aside": len(answer["cordoned"] + answer["benched"])}
+
+
+def campaign(job: Callable[[int, int], Any], first_seed: int, at_once: int, what: str) -> bool:
+    """Whether anything went wrong in ten jobs."""
+    def result_of(seed: int) -> Any:
         with tempfile.TemporaryDirectory() as folder:
-            result = in_new_lab(Path(folder), SHAKEDOWN, LAB, endure, seed, 5)
-        recovered.update(result.pop("faults"))
-        wrong.update(result)
-    print(f"{recovered.total()} of 50 faults recovered, and no process left:", dict(recovered))
-    print(dict(wrong))
-    sys.exit(any(wrong.values()))
+            return in_new_lab(Path(folder), SHAKEDOWN, LAB, job, seed, 5)
+
+    events: collections.Counter[str] = collections.Counter()
+    wrong: collections.Counter[str] = collections.Counter()
+    with ThreadPoolExecutor(at_once) as pool:
+        for result in pool.map(result_of, range(first_seed, first_seed + 10)):
+            events.update(result.pop("faults"))
+            wrong.update(result)
+    print(f"{events.total()} of 50 {what}, and no process left:", dict(events))
+    print(dict(wrong), flush=True)
+    return any(wrong.values())
+
+
+def main() -> None:
+    seed = int(sys.argv[1]) if len(sys.argv) > 1 else 1
+    sys.exit(campaign(endure, seed, 2, "faults recovered")
+             | campaign(ignore, seed, 10, "harmless events outlived"))
 
 
 if __name__ == "__main__":

@@ -59,6 +59,24 @@ def save(step: int, digest: str, seconds: float) -> None:
     (folder / "COMPLETE").touch()
 
 
+def pause_if_told() -> None:
+    """The file `pause` holds what to do between two steps, and for how many seconds."""
+    if not Path("pause").exists():
+        return
+    work, seconds = Path("pause").read_text().split()
+    end = time.monotonic() + float(seconds)
+    while time.monotonic() < end:
+        if work == "compile":
+            continue
+        if work == "evaluate":
+            print("evaluating")
+        else:
+            with open("model", "a") as model:
+                model.write("weights " * 100)
+        time.sleep(1)
+    Path("pause").unlink()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10**9)
@@ -86,6 +104,7 @@ def main() -> None:
             print(f"{step},{time.monotonic() - began:.4f}")
             if step % 5 == 0:
                 save(step, digest, options.write_time)
+            pause_if_told()
         began = time.monotonic()
     if RANK == 0:
         Path("result").write_text(f"{step} {digest}")

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -17,6 +18,10 @@ JOB = [sys.executable, "-S", str(Path(__file__).with_name("job.py"))]
 NOTE_PID = ["sh", "-c", 'cut -d" " -f4 /proc/self/stat > "pid-$(hostname)"; exec "$@"', "sh"]
 FAULTS = ["kill rank", "freeze rank", "kill host", "freeze host", "cut host", "kill in checkpoint",
           "kill supervisor"]
+# Ways to disturb a job that is healthy. The first three need the launcher FLAKY.
+HARMLESS = ["drop line", "stall line", "lose network", "pause supervisor", "evaluate", "compile",
+            "save"]
+FLAKY = [sys.executable, "-S", str(Path(__file__).with_name("flaky_line.py")), "{host}"]
 Event = dict[str, Any]
 
 
@@ -56,6 +61,7 @@ class Run:
         self.line = ["shakedown", "supervise", "--hosts", "hosts", "--spares", "spares", "--json",
                      "--checkpoints", "checkpoints", "--out", "out", *options, "--", *NOTE_PID,
                      *command]
+        self.spares = spares.split()
         self.frozen: list[str] = []
         self.start()
 
@@ -98,10 +104,31 @@ class Run:
         else:
             wait = ('until for d in checkpoints/step-*; do :; done; [ ! -e "$d/COMPLETE" ]; '
                     'do sleep 0.01; done; ' if target == "in checkpoint" else "")
-            signal = "KILL" if verb == "kill" else "STOP"
-            on_host(host, f"{wait}date +%s.%N > fault; kill -{signal} $(cat pid-{host})")
+            name = "KILL" if verb == "kill" else "STOP"
+            on_host(host, f"{wait}date +%s.%N > fault; kill -{name} $(cat pid-{host})")
             at_s = float(Path("fault").read_text())
         return at_s
+
+    def disturb(self, event: str, host: str, seconds: float) -> None:
+        """Returns once it is over, and the supervisor has seen a new step."""
+        if event == "pause supervisor":
+            self.process.send_signal(signal.SIGSTOP)
+            time.sleep(seconds)
+            self.process.send_signal(signal.SIGCONT)
+        elif event in ("evaluate", "compile", "save"):
+            Path("next-pause").write_text(f"{event} {seconds}")
+            Path("next-pause").rename("pause")
+            until(lambda: not Path("pause").exists())
+        else:
+            kind = "stalled" if event == "stall line" else "refused"
+            hosts = self.hosts() + self.spares if event == "lose network" else [host]
+            for each in hosts:
+                Path(f"{kind}-{each}").touch()
+            time.sleep(1 if event == "drop line" else seconds)
+            for each in hosts:
+                Path(f"{kind}-{each}").unlink()
+        step = int(finished_checkpoints()[-1][5:]) + 5
+        until(lambda: (json.loads(Path("out/status.json").read_text())["step"] or 0) > step)
 
     def answer(self, expect: int = 0) -> Any:
         """Waits for the end, and checks what must hold after any run."""

@@ -39,6 +39,7 @@ std::string supervision_text(const supervise::Status& status,
                   format_duration(Seconds{time.wall_s}),
                   counted(static_cast<std::size_t>(status.restarts), "restart"),
                   status.goodput ? fmt::format("{:.1f}%", 100 * *status.goodput) : unknown);
+  for (const std::string& what : status.unchecked) text += "not checked: " + what + "\n";
   if (!status.cordoned.empty()) text += "cordoned: " + join(status.cordoned, ", ") + "\n";
   if (!status.benched.empty())
     text += "set aside on suspicion: " + join(status.benched, ", ") + "\n";

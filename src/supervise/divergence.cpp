@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
+#include "readers/steps/failure_lines.h"
 #include "supervise/moves.h"
 
 namespace shakedown::supervise {
@@ -42,6 +44,19 @@ std::optional<std::int64_t> lasting_nan_since(const StepLog& log, const Attempt&
   const bool lasts =
       applied > most_passing_nans || dropped > most_dropped_nans || (applied > 1 && spoiled > 1);
   return lasts ? std::optional(first) : std::nullopt;
+}
+
+std::optional<std::int64_t> TrainersLoss::lasting_nan_since(std::string_view line,
+                                                            std::int64_t last_step) {
+  if (!sound_step_) sound_step_ = last_step - 1;
+  if (!contains(line, "{'loss':")) return std::nullopt;
+  const bool is_nan = readers::shows_trainers_nan(line);
+  // It leaves a NaN out of the mean, so a loss of 0 means that every step had one.
+  const bool all_were_nan = std::exchange(was_nan_, is_nan) || contains(line, "'loss': 0") ||
+                            contains(line, "'loss': '0");
+  if (!is_nan) sound_step_ = last_step;
+  const bool lasts = all_were_nan && last_step - *sound_step_ > most_passing_nans;
+  return lasts ? std::optional(*sound_step_ + 1) : std::nullopt;
 }
 
 JournalEvent diverged_event(const State& state) {

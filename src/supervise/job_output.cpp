@@ -27,7 +27,11 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
       recalled_source_.reset();
       step_source_ = line.process;
     }
-    if (!recalled_source_ && step_source_.value_or(line.process) == line.process) {
+    // The real steps may come from another rank than a bar does.
+    const bool may_be_better = reads_a_bar() && !has_follower_ && !contains(line.text, "it/s") &&
+                               !contains(line.text, "s/it");
+    if (!recalled_source_ &&
+        (step_source_.value_or(line.process) == line.process || may_be_better)) {
       reader_.read_line(line.text, lines_, line.at_s);
     }
   } catch (const Error& error) {
@@ -37,6 +41,12 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
     }
   }
   const std::vector<StepRecord>& records = reader_.log().records;
+  if (records_ > 0 && (records.size() < records_ || framework_ != log().framework)) {
+    has_taken_steps_back_ = true;
+    records_ = 0;
+    steps_.forget_log_records();
+  }
+  framework_ = log().framework;
   std::vector<StepRecord> fresh;
   for (; records_ < records.size(); ++records_) fresh.push_back(records[records_]);
   if (!fresh.empty()) step_source_ = line.process;
@@ -58,8 +68,13 @@ std::optional<std::int64_t> JobOutput::recall(const SavedOutput& saved,
   }
   const std::vector<StepRecord>& records = reader_.log().records;
   records_ = records.size();
+  framework_ = log().framework;
   steps_.after_log_records(records);
   return records.empty() ? std::nullopt : std::optional(records.back().step);
+}
+
+bool JobOutput::reads_a_bar() const {
+  return framework_ == "huggingface" || framework_ == "lightning";
 }
 
 std::string JobOutput::why_no_steps() const { return reader_.shortcoming().value_or(""); }

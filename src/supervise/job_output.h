@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "launch/fleet.h"
@@ -19,7 +20,10 @@ class JobOutput {
             std::int64_t resumed_step = 0);
 
   // Otherwise they come from the first process that prints one.
-  void read_steps_from(launch::ProcessId process) { step_source_ = process; }
+  void read_steps_from(launch::ProcessId process) {
+    step_source_ = process;
+    has_follower_ = true;
+  }
   bool prints_steps(launch::ProcessId process) const { return step_source_ == process; }
 
   // Returns the steps that the line tells of. They are the log's while it keeps pace with the
@@ -28,6 +32,10 @@ class JobOutput {
                                const launch::OutputLine& line);
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
+  RunEnd end() const { return reader_.finish().end; }
+  bool reads_a_bar() const;
+  // True once: the last line showed that the earlier records were of a bar that prepared data.
+  bool has_taken_steps_back() { return std::exchange(has_taken_steps_back_, false); }
   std::string why_no_steps() const;
   // For a start that is adopted: learns from its saved lines how to read the later ones. Only lines
   // with `step_label`, if that is given, hold steps. Returns the last step.
@@ -47,6 +55,9 @@ class JobOutput {
   std::optional<launch::ProcessId> step_source_;
   // The label and host of the step source, until that is heard from again.
   std::optional<std::pair<std::string, std::string>> recalled_source_;
+  bool has_follower_ = false;
+  std::string framework_;
+  bool has_taken_steps_back_ = false;
   bool has_misread_ = false;
   std::vector<std::string> warnings_;
 };

@@ -41,8 +41,10 @@ std::optional<int> rank_exit_code_in(const std::string& line) {
 }  // namespace
 
 void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) {
-  const std::string_view text = readers::without_colour(line.text, uncoloured_);
-  if (trim(text).empty() || contains(text, " NCCL INFO ")) return;
+  std::string_view text = trim(readers::without_colour(line.text, uncoloured_));
+  // What a progress bar has drawn over is gone.
+  text.remove_prefix(text.rfind('\r') + 1);
+  if (text.empty() || contains(text, " NCCL INFO ")) return;
   Words& words = words_[line.process];
   // Python says so before a traceback that ends nothing.
   const bool follows_excuse = contains(words.last, "Exception ignored ");
@@ -53,7 +55,9 @@ void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) 
 
   const Sign sign = readers::sign_in(text);
   const bool is_exception = readers::names_exception(text);
-  const auto heard = [&] { return Heard{{line.process, line.at_s, line.on_stderr, words.last}, now_s}; };
+  const auto heard = [&] {
+    return Heard{{line.process, line.at_s, line.on_stderr, words.last}, now_s};
+  };
   if (sign == Sign::traceback) words.is_in_ignored_traceback = follows_excuse;
   if (words.is_in_ignored_traceback && (sign == Sign::traceback || is_exception)) {
     words.is_in_ignored_traceback = !is_exception;

@@ -32,7 +32,7 @@ double median_in_window(std::deque<double>& window, double newest) {
 
 Pace::Pace(const Options& options, const State& state)
     : options_(options),
-      started_s_(std::max(state.attempts.back().started_s, state.latest_s)),
+      started_s_(state.attempts.back().started_s),
       due_since_s_(started_s_),
       last_life_s_(started_s_),
       last_busy_s_(started_s_),
@@ -71,7 +71,7 @@ void Pace::add_step(const StepRecord& step, double at_s) {
   }
   excuse(at_s);
   ++steps_;
-  is_winding_up_ = false;
+  is_winding_up_ = has_filled_a_bar_ = false;
   last_step_s_ = at_s;
   const auto steps = static_cast<double>(step.steps);
   record_time_s_ = median_in_window(record_times_s_, step.step_time_s * steps);
@@ -93,6 +93,19 @@ void Pace::add_checkpoint(double at_s) {
   if (!has_ever_stepped()) close_pause(at_s);
   ++checkpoints_;
   excuse(at_s);
+}
+
+void Pace::expect_no_more_steps(bool by_a_bar) {
+  is_winding_up_ = true;
+  has_filled_a_bar_ = by_a_bar;
+}
+
+void Pace::forget_steps() {
+  steps_ = 0;
+  record_times_s_.clear();
+  costs_.clear();
+  best_cost_.reset();
+  slow_since_s_.reset();
 }
 
 bool Pace::has_a_rhythm() const {
@@ -138,7 +151,7 @@ std::optional<Hang> Pace::hang_at(double now_s) const {
     return hang("has made no step", busy_limit, ", and has only kept a processor busy");
   }
   // Where steps cannot be read, that none come says nothing.
-  if (!has_ever_stepped() && !has_a_rhythm()) return std::nullopt;
+  if (has_filled_a_bar_ || (!has_ever_stepped() && !has_a_rhythm())) return std::nullopt;
   const Seconds life_limit = std::max(
       {Seconds{shortest_life_limit_s * patience_}, busy_limit, Seconds{3 * longest_pause_s_}});
   if (without_step <= life_limit) return std::nullopt;

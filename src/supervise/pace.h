@@ -34,7 +34,10 @@ class Pace {
   // For a start that is adopted: the time before is not known to be its start-up.
   void begin_anew(double at_s) { excuse(started_s_ = at_s); }
   // The last step is done, or whatever prints the steps has ended well.
-  void expect_no_more_steps() { is_winding_up_ = true; }
+  // A progress bar may have counted something else, with training to follow that cannot be read.
+  void expect_no_more_steps(bool by_a_bar = false);
+  // They were no training steps.
+  void forget_steps();
 
   bool has_ever_stepped() const { return steps_ > 0 || stepped_before_; }
   // The longest silence allowed.
@@ -57,7 +60,6 @@ class Pace {
   void close_pause(double at_s);
 
   const Options& options_;
-  // Or when this supervisor adopted it.
   double started_s_;
   double due_since_s_;
   double last_life_s_;
@@ -69,6 +71,7 @@ class Pace {
   double patience_ = 1;
   bool stepped_before_ = false;
   bool is_winding_up_ = false;
+  bool has_filled_a_bar_ = false;
   std::size_t steps_ = 0;
   std::size_t checkpoints_ = 0;
   std::optional<double> last_step_s_;

@@ -6,7 +6,6 @@
 #include <csignal>
 
 #include "core/text.h"
-#include "supervise/divergence.h"
 #include "supervise/saved_output.h"
 
 namespace shakedown::supervise {
@@ -90,6 +89,12 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
   transport_.read(host, line.text);
   const std::string& label = job_.gang->label(line.process);
   const std::vector<StepRecord> fresh = output_.read(host, label, line);
+  if (output_.has_taken_steps_back()) {
+    pace_.forget_steps();
+    trainers_loss_ = {};
+    records_ = 0;
+    first_step_is_new_ = true;
+  }
   for (const StepRecord& step : fresh) {
     pace_.add_step(step, now_s);
     last_step_ = step.step;
@@ -98,13 +103,16 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
   if (!first_nan_step_) {
     first_nan_step_ = lasting_nan_since(output_.log(), journal_.state().attempts.back());
   }
+  if (!first_nan_step_ && last_step_) {
+    first_nan_step_ = trainers_loss_.lasting_nan_since(line.text, *last_step_);
+  }
   // While the step clock leads, the log's steps are no news.
   const StepLog& log = output_.log();
   const bool is_logged_step = std::exchange(records_, log.records.size()) < log.records.size();
   if (is_logged_step || !fresh.empty()) {
     words_.hear_step(line, now_s);
     if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
-    if (has_taken_last_step(log)) pace_.expect_no_more_steps();
+    if (has_taken_last_step(log)) pace_.expect_no_more_steps(output_.reads_a_bar());
   } else if (label != stages::step_clock_label) {
     pace_.add_life(now_s);
     using Stage = LastWords::Stage;
@@ -238,7 +246,7 @@ std::optional<JournalEvent> RunningJob::clean_end() {
   if (!last_news_) last_news_.emplace(Seconds{5});
   if (!hosts_with_tee_.empty() && !last_news_->passed()) return std::nullopt;
   const StepLog& log = output_.log();
-  const bool is_short = is_short_of_its_total(log);
+  const bool is_short = is_short_of_its_total(log) && output_.end() != RunEnd::total;
   const std::optional<std::string> eviction = words_.eviction();
   if (eviction && !has_taken_last_step(log) && !assignment_.watch_only) {
     was_evicted_ = true;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <set>
+#include <utility>
 
 #include "agent/supervisor/job_sentry.h"
 #include "stages/job_transport.h"
+#include "supervise/divergence.h"
 #include "supervise/job_output.h"
 #include "supervise/job_start.h"
 #include "supervise/journal_writer.h"
@@ -38,6 +40,8 @@ class RunningJob {
 
   const StartOrder& order() const { return order_; }
   std::optional<std::int64_t> last_step() const { return last_step_; }
+  // True once, when the steps told of so far have turned out to be some other progress bar's.
+  bool first_step_is_new() { return std::exchange(first_step_is_new_, false); }
   Pace& pace() { return pace_; }
   JobOutput& output() { return output_; }
   // The network between its hosts, where NCCL has named it.
@@ -84,6 +88,8 @@ class RunningJob {
   std::optional<os::Deadline> last_news_;
   std::size_t records_ = 0;
   std::optional<std::int64_t> first_nan_step_;
+  TrainersLoss trainers_loss_;
+  bool first_step_is_new_ = false;
   bool was_evicted_ = false;
   std::optional<std::pair<std::string, std::string>> lost_host_;
   std::map<std::string, agent::StoppedProcess> stopped_;

@@ -153,7 +153,7 @@ JournalEvent Session::watch() {
   while (true) {
     for (const StepRecord& step : job_->listen(os::Deadline{running_turn})) {
       const Attempt& attempt = state().attempts.back();
-      if (!attempt.working_since_s) {
+      if (job_->first_step_is_new() || !attempt.working_since_s) {
         JournalEvent event = stepping_event(step, attempt.started_s, now_s());
         event.details["transport"] = job_->transport();
         note(std::move(event));

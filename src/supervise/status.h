@@ -27,9 +27,11 @@ struct Status {
   std::optional<double> step_time_s;
   std::optional<double> hang_limit_s;
   std::optional<std::int64_t> checkpoint_step;
+  // What its outcome takes on trust.
+  std::vector<std::string> unchecked;
 };
 SHAKEDOWN_JSON(Status, at_s, state, outcome, restarts, cordoned, goodput, benched, hosts, spares,
-               time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step)
+               time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, unchecked)
 
 Status status_of(const State& state, double now_s);
 

@@ -5,9 +5,10 @@ import sys
 from harness import ROOT, SHAKEDOWN
 
 sys.path.append(str(ROOT / "bench"))
-from supervision.run import JOB, Run, finished_checkpoints, in_new_lab, on_host, until  # noqa: E402
+from supervision.run import (FLAKY, JOB, Run, finished_checkpoints, in_new_lab,  # noqa: E402
+                             on_host, until)
 
-__all__ = ["JOB", "Run", "finished_checkpoints", "in_lab", "on_host", "until"]
+__all__ = ["FLAKY", "JOB", "Run", "finished_checkpoints", "in_lab", "on_host", "until"]
 
 
 def in_lab(body=None, lab=()):

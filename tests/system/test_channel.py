@@ -9,16 +9,15 @@ import os
 import re
 import signal
 import subprocess
-import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 from harness import SHAKEDOWN, environment, processes_with, shakedown, wait_until
+from supervised import FLAKY
 from test_launch import ssh_config  # noqa: F401
 
-FLAKY = [sys.executable, "-S", str(Path(__file__).with_name("flaky_line.py")), "{host}"]
 SILENCE_S = 4
 # Only rank 0 prints. Every rank leaves a trace of its start's number.
 JOB = """

@@ -93,12 +93,17 @@ def test_an_early_stop_megatrons_exit_codes_and_unread_steps_are_reported(start)
     early = start(MEGATRON + "steps 1 5")
     rerun = start(MEGATRON + "steps 1 9;" + ONCE + "exit 16", "--retries", "0")
     invalid = start(MEGATRON + "steps 1 5; exit 17")
+    prepared = start(r"""
+        for i in $(seq 0 30); do sleep 0.02; printf '\r 50%%|#| %d/30 [00:00<00:00, 50.00it/s]' $i
+        done; echo""" + textwrap.indent(MEGATRON + "steps 1 9", " " * 8))
     mute = start("echo working")
     reply = early.answer()
     assert reply["restarts"] == 0 and "stopped early, at step 5 of 9" in reply["warnings"][0]
     assert rerun.answer()["recoveries"][0]["blame"] == "nobody"
     reply = invalid.answer(expect=1)
     assert (reply["outcome"], reply["restarts"]) == ("invalid-result", 0)
+    reply = prepared.answer()
+    assert (reply["step"], reply["warnings"], reply["unchecked"]) == (9, [], [])
     reply = mute.answer()
     assert reply["goodput"] is None and "no step has been read" in reply["warnings"][0]
 

@@ -87,7 +87,7 @@ Reply supervision_reply(const supervise::Outcome& outcome) {
   if (!outcome.checkpoints_text.empty()) reply.text += "\n" + outcome.checkpoints_text;
   const Json whole = status;
   for (const char* key : {"outcome", "restarts", "cordoned", "goodput", "benched", "hosts",
-                          "spares", "step", "time"}) {
+                          "spares", "step", "time", "unchecked"}) {
     reply.json[key] = whole.at(key);
   }
   reply.json["recoveries"] = recoveries;

@@ -17,6 +17,12 @@ class LiveSteps {
   // Each returns the steps that are news.
   std::vector<StepRecord> after_tick(const launch::OutputLine& line);
   std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
+  // Those so far were no steps.
+  void forget_log_records() {
+    if (clock_leads_) return;
+    steps_told_ = 0;
+    last_step_.reset();
+  }
 
  private:
   void follow_logged_numbers(std::int64_t logged);

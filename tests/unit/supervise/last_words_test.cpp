@@ -65,8 +65,10 @@ TEST(LastWords, TellOfNoCrashWhereTheJobSaysThatItWentOn) {
   EXPECT_FALSE(words_after({"Exception ignored in: <function Loader.__del__>", traceback,
                             "AssertionError: can only join a child process"})
                    .tells_of_crash(0));
-  EXPECT_FALSE(words_after({traceback, "OSError: full", "Training completed"}).tells_of_crash(0));
-  EXPECT_TRUE(words_after({"Training completed", traceback, "OSError: full"}).tells_of_crash(0));
+  EXPECT_FALSE(
+      words_after({traceback, "OSError: full", "[after training is done]"}).tells_of_crash(0));
+  EXPECT_TRUE(
+      words_after({"[after training is done]", traceback, "OSError: full"}).tells_of_crash(0));
 }
 
 // Each of `marks` is a line of the log: n is a NaN, s one that the scaler dropped.
@@ -90,6 +92,14 @@ TEST(Divergence, IsANanThatLastsAndThatNoScalerDrops) {
   EXPECT_EQ(nan_since(".n", 100), std::nullopt);
   EXPECT_EQ(nan_since(".nn", 100), 101);
   EXPECT_EQ(nan_since(".sss", 100), std::nullopt);
+}
+
+TEST(Divergence, IsSeenInTheFirstLossThatHuggingFaceHides) {
+  TrainersLoss loss;
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 2.5, 'grad_norm': nan}", 500), std::nullopt);
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 0.0, 'grad_norm': nan}", 501), std::nullopt);
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 2.4, 'grad_norm': 1.0}", 1000), std::nullopt);
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 0.0, 'grad_norm': nan}", 1500), 1001);
 }
 
 TEST(Divergence, IsCalledSoonerWhereCheckpointsComeFast) {

@@ -8,9 +8,10 @@ import select
 import subprocess
 import sys
 import time
+from typing import Any
 
 
-def obey_files(host):
+def obey_files(host: str) -> None:
     while os.path.exists(f"stalled-{host}"):
         time.sleep(0.05)
     if os.path.exists(f"refused-{host}"):
@@ -18,11 +19,12 @@ def obey_files(host):
         sys.exit(255)
 
 
-def main(host, *command):
+def main(host: str, *command: str) -> int:
     obey_files(host)
     far = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                            start_new_session=True)
-    sinks = {0: far.stdin, far.stdout.fileno(): sys.stdout.buffer}
+    assert far.stdin and far.stdout
+    sinks: dict[int, Any] = {0: far.stdin, far.stdout.fileno(): sys.stdout.buffer}
     while True:
         for source in select.select(sinks, [], [], 0.1)[0] or [None]:
             data = source is not None and os.read(source, 4096)
