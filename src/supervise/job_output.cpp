@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "os/progress.h"
+#include "stages/step_clock/step_clock.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -28,8 +29,8 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
       step_source_ = line.process;
     }
     // The real steps may come from another rank than a bar does.
-    const bool may_be_better = reads_a_bar() && !has_follower_ && !contains(line.text, "it/s") &&
-                               !contains(line.text, "s/it");
+    const bool may_be_better = stages::is_read_from_a_bar(log()) && !has_follower_ &&
+                               !contains(line.text, "it/s") && !contains(line.text, "s/it");
     if (!recalled_source_ &&
         (step_source_.value_or(line.process) == line.process || may_be_better)) {
       reader_.read_line(line.text, lines_, line.at_s);
@@ -42,7 +43,7 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   }
   const std::vector<StepRecord>& records = reader_.log().records;
   if (records_ > 0 && (records.size() < records_ || framework_ != log().framework)) {
-    has_taken_steps_back_ = true;
+    has_taken_steps_back_ = !steps_.expects_ticks();
     records_ = 0;
     steps_.forget_log_records();
   }
@@ -50,6 +51,7 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   std::vector<StepRecord> fresh;
   for (; records_ < records.size(); ++records_) fresh.push_back(records[records_]);
   if (!fresh.empty()) step_source_ = line.process;
+  if (steps_.expects_ticks() && stages::is_read_from_a_bar(log())) return {};
   return steps_.after_log_records(std::move(fresh));
 }
 
@@ -71,10 +73,6 @@ std::optional<std::int64_t> JobOutput::recall(const SavedOutput& saved,
   framework_ = log().framework;
   steps_.after_log_records(records);
   return records.empty() ? std::nullopt : std::optional(records.back().step);
-}
-
-bool JobOutput::reads_a_bar() const {
-  return framework_ == "huggingface" || framework_ == "lightning";
 }
 
 std::string JobOutput::why_no_steps() const { return reader_.shortcoming().value_or(""); }

@@ -33,7 +33,6 @@ class JobOutput {
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
   RunEnd end() const { return reader_.finish().end; }
-  bool reads_a_bar() const;
   // True once: the last line showed that the earlier records were of a bar that prepared data.
   bool has_taken_steps_back() { return std::exchange(has_taken_steps_back_, false); }
   std::string why_no_steps() const;

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "core/text.h"
+#include "stages/step_clock/step_clock.h"
 #include "supervise/saved_output.h"
 
 namespace shakedown::supervise {
@@ -20,10 +21,6 @@ bool is_mpirun_giving_up(const std::string& line) {
 bool may_be_megatrons(const StepLog& log) {
   return log.framework != "huggingface" && log.framework != "torchtitan" &&
          log.framework != "maxtext";
-}
-
-bool has_taken_last_step(const StepLog& log) {
-  return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps;
 }
 
 // As far as a log of every hundredth step can tell.
@@ -60,7 +57,7 @@ void RunningJob::recall(const SavedOutput& saved) {
   records_ = output_.log().records.size();
   pace_.begin_anew(journal_.now_s());
   for (const StepRecord& step : output_.log().records) pace_.add_step(step, journal_.now_s());
-  if (has_taken_last_step(output_.log())) pace_.expect_no_more_steps();
+  if (has_taken_last_step()) pace_.expect_no_more_steps();
 }
 
 std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
@@ -109,22 +106,24 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
   // While the step clock leads, the log's steps are no news.
   const StepLog& log = output_.log();
   const bool is_logged_step = std::exchange(records_, log.records.size()) < log.records.size();
+  steps_since_record_ = is_logged_step ? 0 : steps_since_record_ + fresh.size();
   if (is_logged_step || !fresh.empty()) {
+    pace_.add_life(now_s);
     words_.hear_step(line, now_s);
     if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
-    if (has_taken_last_step(log)) pace_.expect_no_more_steps(output_.reads_a_bar());
+    if (has_taken_last_step()) pace_.expect_no_more_steps(stages::is_read_from_a_bar(log));
   } else if (label != stages::step_clock_label) {
     pace_.add_life(now_s);
     using Stage = LastWords::Stage;
     const Stage stage = pace_.has_ever_stepped() ? Stage::stepping : Stage::without_steps;
-    words_.hear(line, now_s, has_taken_last_step(log) ? Stage::done : stage);
+    words_.hear(line, now_s, has_taken_last_step() ? Stage::done : stage);
   }
   if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
 }
 
 void RunningJob::take_end(const std::string& host, const launch::ProcessEnd& end) {
   // After a signal, other ranks may still be saving.
-  const bool was_signalled = words_.eviction() && !has_taken_last_step(output_.log());
+  const bool was_signalled = words_.eviction() && !has_taken_last_step();
   const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !was_signalled &&
                                                    words_.tells_of_crash(end.process));
   if (has_failed) {
@@ -242,13 +241,21 @@ std::optional<JournalEvent> RunningJob::divergence() const {
   return event;
 }
 
+bool RunningJob::has_taken_last_step() const {
+  // Ticks may lag a little. If many follow, the total was that of a bar that prepared data.
+  constexpr std::size_t most_late_ticks = 10;
+  const StepLog& log = output_.log();
+  return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps &&
+         steps_since_record_ <= most_late_ticks;
+}
+
 std::optional<JournalEvent> RunningJob::clean_end() {
   if (!last_news_) last_news_.emplace(Seconds{5});
   if (!hosts_with_tee_.empty() && !last_news_->passed()) return std::nullopt;
   const StepLog& log = output_.log();
   const bool is_short = is_short_of_its_total(log) && output_.end() != RunEnd::total;
   const std::optional<std::string> eviction = words_.eviction();
-  if (eviction && !has_taken_last_step(log) && !assignment_.watch_only) {
+  if (eviction && !has_taken_last_step() && !assignment_.watch_only) {
     was_evicted_ = true;
     return stopped_event(stop_cause::crash, "the job exited with 0 after it was told to stop: " +
                                                 in_quotes(*eviction));

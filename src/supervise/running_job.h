@@ -65,6 +65,7 @@ class RunningJob {
   std::optional<JournalEvent> divergence() const;
   // Once every command has exited with 0.
   std::optional<JournalEvent> clean_end();
+  bool has_taken_last_step() const;
   bool has_ended() const { return job_.gang->running_count() <= (job_.follower ? 1U : 0U); }
 
   launch::Fleet& fleet_;
@@ -87,6 +88,7 @@ class RunningJob {
   std::set<std::string> hosts_with_tee_;
   std::optional<os::Deadline> last_news_;
   std::size_t records_ = 0;
+  std::size_t steps_since_record_ = 0;
   std::optional<std::int64_t> first_nan_step_;
   TrainersLoss trainers_loss_;
   bool first_step_is_new_ = false;

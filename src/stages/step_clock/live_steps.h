@@ -17,6 +17,8 @@ class LiveSteps {
   // Each returns the steps that are news.
   std::vector<StepRecord> after_tick(const launch::OutputLine& line);
   std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
+  // The job will tell of its steps itself, so a progress bar need not be trusted.
+  bool expects_ticks() const { return ticks_.is_ready(); }
   // Those so far were no steps.
   void forget_log_records() {
     if (clock_leads_) return;
