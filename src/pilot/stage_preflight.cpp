@@ -43,15 +43,23 @@ std::vector<std::string> hosts_of_another_job(const Placements& placements) {
   return is_apart ? names_of(baseline) : std::vector<std::string>{};
 }
 
+bool has_nvidia_tools(const HostOutput& host) {
+  return std::ranges::any_of(host.tools, [](const ToolOutput& run) {
+    return run.tool == host_tool::nvidia_smi && !run.missing;
+  });
+}
+
 std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet,
                                         RunDirectory& directory) {
   PreflightOptions options = setup.recipe.preflight.value();
   options.env = with_job_python(env_of_both_sides(setup.placements), setup.recipe);
-  options.is_acceptance = true;
+  options.is_acceptance = !setup.plan.stand_in;
   options.hosts_apart = hosts_of_another_job(setup.placements);
   options.before_other_stages = true;
   const std::vector<HostOutput> output =
       stages::collect_preflight(fleet, setup.placements.hosts(), options);
+  // On loopback and in the lab a slot is only a process, unless the machine has NVIDIA's tools.
+  options.is_acceptance = options.is_acceptance || std::ranges::any_of(output, has_nvidia_tools);
   const PreflightResult result = verdict::judge_hosts(output, options);
   std::map<std::string, std::string> products;
   for (const HostOutput& host : output) {

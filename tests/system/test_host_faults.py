@@ -79,6 +79,7 @@ def judge(folder):
     ([without_links(model="NVIDIA Q900")], "nvlink", "fail"),
     ([without_links(model="NVIDIA L40S", fabric="N/A")], "nvlink", "unchecked: these GPUs use no"),
     ([without_links(1)], "nvlink", "unchecked: one GPU"),
+    (["GPU 5: NVIDIA H200 (UUID: GPU-5)\nNVML: all links are inActive\n"], "nvlink", "fail"),
     ([diagnosis((29, 5))], "dcgm", "warn"),
     ([diagnosis((29, 5), (4, 2))], "dcgm", "fail"),
     (["[ 1.000000] NVRM: Xid (PCI:0000:10:00): 136, x\n"], "xid", "fail: Xid 136"),

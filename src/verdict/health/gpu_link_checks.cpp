@@ -20,7 +20,8 @@ int nvlinks_expected(const HealthCase& subject) {
   const int of_peers = subject.peers.by_model.at(model).nvlinks;
   // A shortened name may have lost its "PCIe".
   if (is_gpu_card(model) || (model.ends_with("...") && !contains(model, "SXM"))) return of_peers;
-  const bool is_on_a_board = host.has_fabric == true || contains(model, "SXM");
+  const bool is_on_a_board =
+      host.has_fabric == true || contains(model, "SXM") || contains(model, "HBM");
   const std::optional<int> by_design = find_accelerator(model).value_or(Accelerator{}).nvlinks;
   return std::max(of_peers, by_design.value_or(is_on_a_board ? 1 : 0));
 }
@@ -29,7 +30,9 @@ int nvlinks_expected(const HealthCase& subject) {
 
 CheckResult check_nvlink(const HealthCase& subject) {
   const HostReadings& host = subject.host;
-  if (host.gpus == 1) return check_not_made("one GPU needs no NVLink");
+  const auto has_others = [](const SmiGpu* gpu) { return gpu->index > 0; };
+  if (host.gpus == 1 && std::ranges::none_of(host.gpu_sightings(), has_others))
+    return check_not_made("one GPU needs no NVLink");
   const int expected = nvlinks_expected(subject);
   const double best = subject.peers.by_model.at(host.gpu_model).nvlink_gb_per_s;
   std::set<std::string> faults;
