@@ -1,5 +1,6 @@
 #include "stages/traffic.h"
 
+#include <algorithm>
 #include <map>
 #include <tuple>
 
@@ -45,7 +46,9 @@ Traffic attribute_traffic(const Hosts& hosts, const std::vector<agent::HostTraff
     for (const std::string& address : counts[i].addresses) host_at[address] = &hosts[i];
   }
   using Zone = std::optional<std::string>;
-  std::map<std::tuple<Zone, Zone, std::string>, Flow> flows;
+  using Way = std::tuple<Zone, Zone, std::string>;
+  std::map<Way, Flow> flows;
+  std::map<Way, std::uint64_t> arrived;
   const auto add = [&](const Flow& part) {
     if (part.bytes == 0) return;
     Flow& flow = flows[{part.from, part.to, part.purpose}];
@@ -62,9 +65,15 @@ Traffic attribute_traffic(const Hosts& hosts, const std::vector<agent::HostTraff
       const std::string purpose =
           ruled(rules, with, &PeerRule::purpose).value_or(usual_purpose(with.port, is_ours));
       add({hosts[i].zone, zone, purpose, with.sent, with.retransmitted});
-      // One of our hosts counts what it sent itself.
+      if (is_ours) arrived[{zone, hosts[i].zone, purpose}] += with.received;
       if (!is_ours) add({zone, hosts[i].zone, purpose, with.received});
     }
+  }
+  // The kernel wipes the counts of a socket that is aborted, so the other end may know of more.
+  for (const auto& [way, bytes] : arrived) {
+    const auto& [from, to, purpose] = way;
+    const std::uint64_t sent = flows.contains(way) ? flows.at(way).bytes : 0;
+    add({from, to, purpose, std::max(bytes, sent) - sent});
   }
   for (const auto& [key, flow] : flows) traffic.flows.push_back(flow);
   return traffic;

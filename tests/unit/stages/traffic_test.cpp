@@ -22,4 +22,13 @@ TEST(Traffic, CountsEachByteOnceAndLeavesAStrangersZoneUnknown) {
   EXPECT_EQ(traffic.unexplained_bytes, 3U);
 }
 
+TEST(Traffic, CountsWhatArrivedWhereTheSenderLostItsCount) {
+  const Hosts hosts = {{.name = "a1", .zone = "a"}, {.name = "b1", .zone = "b"}};
+  const agent::HostTraffic a1{{"10.0.1.1"}, {{"10.0.2.1", 0, 60}}};
+  const agent::HostTraffic b1{{"10.0.2.1"}, {{"10.0.1.1", 0, 0, 0, 100}}};
+
+  const std::vector<Flow> expected = {{"a", "b", "job", 100}};
+  EXPECT_EQ(Json(attribute_traffic(hosts, {a1, b1}, {}).flows), Json(expected));
+}
+
 }  // namespace shakedown::stages
