@@ -6,6 +6,7 @@
 #include <netdb.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -204,7 +205,10 @@ std::size_t Connection::discard_some(std::span<char> room) const {
 }
 
 void Connection::abort() const {
-  set_socket_option(socket_, SOL_SOCKET, SO_LINGER, linger{1, 0});
+  // Dropping the queue also wipes the kernel's byte counts, which the bill needs from one end.
+  int queued = 1;
+  ::ioctl(socket_.get(), TIOCOUTQ, &queued);
+  if (queued > 0) set_socket_option(socket_, SOL_SOCKET, SO_LINGER, linger{1, 0});
   ::shutdown(socket_.get(), SHUT_RDWR);
 }
 

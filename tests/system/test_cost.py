@@ -96,7 +96,7 @@ def test_the_bill_holds_the_pilots_own_probes(tmp_path):
 
     carried = sum(each["tcp_payload_bytes"] for each in link["links"])
     assert carried > 1e6
-    # What is still queued when a probe ends was sent, and never carried.
+    # What is on its way when a probe ends may be counted by neither end.
     assert cost["inputs"]["probes_bytes"]["value"] == pytest.approx(carried, rel=0.15)
     assert cost["total_usd"] == pytest.approx(cost["probes_usd"], rel=0.01)
     assert cost["probes_usd"] == pytest.approx(carried * 1.046 * 2 * 0.01 / 1e9, rel=0.15)
