@@ -103,6 +103,7 @@ JobRecipe read_job_table(const RecipeValue& table) {
   if (const auto folder = table.find("directory")) spec.directory = folder->path().string();
   if (const auto folder = table.find("scratch")) spec.scratch = folder->path().string();
   if (const auto warmup = table.find("warmup")) spec.warmup = read_job_window(*warmup, 0);
+  spec.finds_warmup = !table.find("warmup");
   spec.measure =
       read_job_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
   if (const auto limit = table.find("start_limit")) spec.start_limit = limit->positive_duration();

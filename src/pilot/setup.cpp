@@ -113,7 +113,7 @@ Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool) {
   plan.candidate = stored_placement(setup.placements.candidate, recipe.candidate, setup);
   setup.placements.candidate.settings = plan.candidate.settings;
   plan.policy = recipe.policy;
-  plan.finds_warmup = !recipe.values.contains(Json::json_pointer("/job/warmup"));
+  plan.finds_warmup = recipe.job.spec.finds_warmup;
   plan.tariff = recipe.cost.tariff;
   plan.decision = recipe.decision;
   if (plan.decision && plan.baseline && !plan.decision->instance_type) {

@@ -2,10 +2,16 @@
 
 #include "os/progress.h"
 #include "verdict/cause/cause.h"
+#include "verdict/host_doubts.h"
 
 namespace shakedown::pilot {
 
 std::optional<Gate> early_gate(const Setup& setup, const Evidence& evidence) {
+  for (const HostDoubt& doubt : verdict::host_doubts(evidence)) {
+    if (!doubt.is_certain || doubt.placement != baseline_name) continue;
+    os::progress::warn("in the baseline, " + doubt.text +
+                       "; the job's runs can still reject the candidate, but cannot accept it");
+  }
   if (!setup.stop_early || !evidence.runs.empty()) return std::nullopt;
   const auto* replay = std::get_if<collective::ReplaySpec>(&setup.recipe.job.spec.work);
   Evidence known = evidence;

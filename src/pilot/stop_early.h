@@ -6,7 +6,8 @@
 
 namespace shakedown::pilot {
 
-// Asked before the job. Only with --stop-early can it stop the pilot.
+// Asked before the job. It warns of an unhealthy baseline.
+// Only with --stop-early can it stop the pilot.
 std::optional<Gate> early_gate(const Setup& setup, const Evidence& evidence);
 
 }  // namespace shakedown::pilot

@@ -42,6 +42,8 @@ struct JobSpec {
   // A pattern under {scratch} for the profiler traces that the job writes.
   std::optional<std::string> trace;
   Window warmup = std::int64_t{0};
+  // None was given, so the verdict will drop what the steps show to be warm-up.
+  bool finds_warmup = false;
   Window measure = std::int64_t{0};
   // The longest wait for the first step, and for each later one (by default learned from the
   // steps so far). A longer one is a hang.

@@ -129,6 +129,7 @@ void JobWatch::advance_window(const std::string& host) {
     last_step_at_ = os::steady_now();
     window_.add_record(records[window_.records()].steps,
                        Seconds{steps_.arrivals_s()[window_.records()]});
+    if (job_.finds_warmup) window_.make_up_for_warmup(records);
     next_step_by_ = os::Deadline{job_.stall_limit.value_or(window_.stall_limit())};
     latest_next_step_ = os::Deadline{window_.stall_limit() * most_limits_with_output};
   }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/distribution.h"
 #include "core/text.h"
+#include "verdict/warmup.h"
 
 namespace shakedown::stages {
 
@@ -32,6 +34,13 @@ void JobWindow::add_record(std::int64_t steps, Seconds now) {
   ++records_;
   last_at_ = now;
   longest_gap_ = std::max(longest_gap_, gap);
+}
+
+void JobWindow::make_up_for_warmup(const std::vector<StepRecord>& records) {
+  if (!is_over() || records_ < fewest_samples_for_p95) return;
+  const auto end = records.begin() + static_cast<std::ptrdiff_t>(records_);
+  least_records_ =
+      fewest_samples_for_p95 + verdict::own_warmup({.records = {records.begin(), end}});
 }
 
 std::optional<double> JobWindow::expected_records() const {

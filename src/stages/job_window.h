@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "stages/job.h"
 
@@ -23,10 +24,16 @@ class JobWindow {
   // A step that has no record is part of the warm-up.
   void add_untimed_step() { ++warm_.steps; }
 
+  // Once the window is over, keeps it open until a p95 is left after the warm-up that `records`
+  // show. They begin with the window's own.
+  void make_up_for_warmup(const std::vector<StepRecord>& records);
+
   std::size_t records() const { return records_; }
   std::size_t warmup_records() const { return warmup_records_; }
   bool is_warm() const { return share_of(warmup_, warm_) >= 1; }
-  bool is_over() const { return records_ > warmup_records_ && share_measured() >= 1; }
+  bool is_over() const {
+    return records_ > warmup_records_ && records_ >= least_records_ && share_measured() >= 1;
+  }
   double share_measured() const { return share_of(measure_, measured_); }
 
   // How many records the whole window will hold at the pace so far, once there is a pace.
@@ -47,6 +54,7 @@ class JobWindow {
   Span measured_;
   std::size_t records_ = 0;
   std::size_t warmup_records_ = 0;
+  std::size_t least_records_ = 0;
   Seconds last_at_{0};
   Seconds longest_gap_{0};
 };

@@ -13,6 +13,19 @@ JobWindow window_after_steady_run(JobWindow window, std::int64_t steps_a_record,
 
 }  // namespace
 
+TEST(JobWindow, StaysOpenUntilAP95IsLeftAfterTheWarmUpThatItsStepsShow) {
+  for (const std::size_t slow_steps : {0U, 3U}) {
+    stages::JobWindow window{std::int64_t{0}, std::int64_t{20}};
+    std::vector<StepRecord> records(40, {.step_time_s = 1});
+    for (std::size_t index = 0; index < slow_steps; ++index) records[index].step_time_s = 30;
+    while (!window.is_over()) {
+      window.add_record(1, Seconds{0});
+      window.make_up_for_warmup(records);
+    }
+    EXPECT_EQ(window.records(), 20 + slow_steps);
+  }
+}
+
 TEST(JobWindow, CountsTheStepsThatARecordCovers) {
   const JobWindow window = window_after_steady_run({15, 40}, 10, Seconds{1});
   EXPECT_EQ(window.warmup_records(), 2U);
