@@ -53,8 +53,12 @@ std::optional<Estimate> estimate_ratio(const std::vector<double>& baseline,
   const MeanLogarithm base = mean_logarithm(baseline);
   const MeanLogarithm other = mean_logarithm(candidate);
   const double variance = base.variance + other.variance;
-  const double freedom = std::pow(variance, 2) / (std::pow(base.variance, 2) / base.freedom +
-                                                  std::pow(other.variance, 2) / other.freedom);
+  // Welch's estimate of 1947. Satterthwaite's is biased low with so few runs, which costs power.
+  const double estimate =
+      std::pow(variance, 2) / (std::pow(base.variance, 2) / (base.freedom + 2) +
+                               std::pow(other.variance, 2) / (other.freedom + 2)) -
+      2;
+  const double freedom = std::min(estimate, base.freedom + other.freedom);
   return with_bounds(*above / *below, {other.mean - base.mean, variance, freedom}, confidence);
 }
 

@@ -12,7 +12,7 @@ Look look_at(const std::vector<int>& looks, const Verdict& verdict) {
   std::size_t index = 0;
   while (index + 1 < looks.size() && runs_at(index + 1) <= std::min(baseline, candidate)) ++index;
 
-  // A second look shares half of its runs with the first, so two risks of 3% and 3.5% make 4.8%.
+  // A second look shares half of its runs with the first, so two risks of 3% and 3.5% make 5%.
   const double later_risk =
       looks.size() == 2 ? 0.035 : 0.02 / static_cast<double>(looks.size() - 1);
   Look look{.confidence = index == 0 ? 0.97 : 1 - later_risk};

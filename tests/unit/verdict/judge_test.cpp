@@ -26,8 +26,8 @@ TEST(Judge, AcceptsEqualRunsWithBoundsNoNarrowerThanTheFloor) {
 TEST(Judge, GivesWelchBoundsAroundTheMeanLogarithm) {
   const Estimate ratio = *judge(steady_runs({1, 1.02, 0.99}, {1.1, 1.04, 1.2, 1.06})).p95_ratio;
   EXPECT_DOUBLE_EQ(ratio.value, 1.08);
-  EXPECT_NEAR(*ratio.low, 1.017127, 1e-5);
-  EXPECT_NEAR(*ratio.high, 1.178305, 1e-5);
+  EXPECT_NEAR(*ratio.low, 1.019178, 1e-5);
+  EXPECT_NEAR(*ratio.high, 1.175934, 1e-5);
 }
 
 TEST(Judge, IsInconclusiveWhereOnlyThePlainRuleAccepts) {

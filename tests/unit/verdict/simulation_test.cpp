@@ -41,9 +41,8 @@ Verdict simulated_pilot(double ratio, double noise, const std::vector<int>& look
 // --gtest_output=json shows the counts.
 class ErrorRates : public testing::TestWithParam<std::vector<int>> {
  protected:
-  static double share_of(Outcome outcome, double ratio, double noise) {
-    // Fewer cannot tell a rate of 2.5% from one of 5%.
-    constexpr int trials = 1000;
+  // Fewer trials cannot tell a rate of 2.5% from one of 5%.
+  static double share_of(Outcome outcome, double ratio, double noise, int trials = 1000) {
     std::seed_seq seed{2};
     std::mt19937_64 random(seed);
     std::map<Outcome, int> counts;
@@ -69,7 +68,8 @@ TEST_P(ErrorRates, AcceptsAnEqualCandidateOnAQuietCluster) {
 }
 
 TEST_P(ErrorRates, RejectsACandidateThatIsATenthSlower) {
-  EXPECT_GE(share_of(Outcome::reject, 0.90, 0.02), GetParam().size() > 1 ? 0.99 : 0.80);
+  // Both limits lie within the sampling error of 1,000 trials.
+  EXPECT_GE(share_of(Outcome::reject, 0.90, 0.02, 10'000), GetParam().size() > 1 ? 0.99 : 0.80);
 }
 
 TEST_P(ErrorRates, SeldomRejectsACandidateAPointAbovePolicy) {
