@@ -7,8 +7,9 @@
 namespace shakedown::launch {
 
 std::vector<os::Path> agent_programs() {
-  std::vector<os::Path> programs = {os::own_executable()};
-  const os::Path worker = programs[0].parent_path() / "shakedown-mpi";
+  // The binary may be upgraded during a long run, and we must still reach our agents.
+  std::vector<os::Path> programs = {"/proc/self/exe"};
+  const os::Path worker = os::own_executable().parent_path() / "shakedown-mpi";
   if (std::filesystem::exists(worker)) programs.push_back(worker);
   return programs;
 }
@@ -22,7 +23,7 @@ std::vector<std::string> bootstrap_command(const std::string& prelude, const std
       R"sh(for p in {} shakedown; do )sh"
       R"sh([ x"$("$p" --version 2>/dev/null </dev/null)" = x{} ] && exec "$p" {}; done; )sh"
       R"sh(d=$(mktemp -d) || exit; trap 'rm -rf "$d"' EXIT; trap exit HUP INT TERM PIPE; )sh",
-      shell_quote(known_path.empty() ? programs[0].string() : known_path),
+      shell_quote(known_path.empty() ? os::own_executable().string() : known_path),
       shell_quote("shakedown " SHAKEDOWN_VERSION), agent);
   for (std::size_t i = 0; i < programs.size(); ++i) {
     script += fmt::format(

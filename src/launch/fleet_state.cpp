@@ -17,6 +17,7 @@ constexpr Seconds shortest_own_pause{1.5};
 // After an outage, for the launchers to be tried again.
 constexpr Seconds redial_allowance{5};
 constexpr Seconds absence_worth_news{3};
+constexpr Seconds pause_worth_news{5};
 constexpr std::size_t most_news = 1000;
 
 // Hosts may share a machine, and a socket's name is short. FNV-1a.
@@ -157,7 +158,10 @@ void Fleet::State::dial(const std::string& host, Connection& connection) {
 
 void Fleet::State::notice_own_pause() {
   const Seconds now = os::steady_now();
-  if (now - std::exchange(turned_at, now) < shortest_own_pause) return;
+  const Seconds pause = now - std::exchange(turned_at, now);
+  if (pause < shortest_own_pause) return;
+  if (pause > pause_worth_news)
+    news.push_back("shakedown was paused for " + format_duration(pause));
   paused_at = now;
   for (auto& [host, connection] : connections) connection.excuse();
 }

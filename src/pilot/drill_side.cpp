@@ -12,6 +12,7 @@
 #include "pilot/drill_permit.h"
 #include "pilot/drill_setting.h"
 #include "pilot/drill_watch.h"
+#include "pilot/held_run.h"
 #include "stages/scratch.h"
 #include "supervise/providers/provider.h"
 
@@ -76,6 +77,25 @@ void require_way_back(const supervise::Assignment& assignment, const supervise::
                       "name drill.spares, or give the provider a way to replace it");
 }
 
+const std::string spoiled_by_us = "our own connection spoiled the drill: ";
+
+// A host that only we lost makes the job fail, and any gap in our view falsifies the times.
+std::optional<std::string> own_fault_in(const JournalEvents& events, const DrillResult& result) {
+  for (const JournalEvent& event : events) {
+    const bool is_after_fault = result.fault_at_s && event.at_s > *result.fault_at_s;
+    const std::string gone =
+        is_after_fault && result.fault == "terminate" ? result.host.value_or("") : "";
+    if (event.event == event_kind::torn_down && event.host && event.host != gone) {
+      return *event.host + " was lost to us alone";
+    }
+    if (event.event == event_kind::connection && is_after_fault &&
+        !event.text.starts_with(gone + " ")) {
+      return event.text;
+    }
+  }
+  return std::nullopt;
+}
+
 DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Placement& side,
                               const os::Path& out, DrillResult result) {
   DrillRecipe drill = setup.recipe.drill.value();
@@ -102,6 +122,9 @@ DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Pl
   DrillWatch watch{drill, assignment.job, fault, std::move(result)};
   const supervise::Outcome outcome = supervise::supervise(fleet, assignment, watch);
   result = watch.result(outcome);
+  if (const std::optional<std::string> fault_of_ours = own_fault_in(outcome.events, result)) {
+    throw could_not_run(spoiled_by_us + *fault_of_ours, "run the drill again");
+  }
   if (result.outcome == DrillOutcome::recovered && result.resumed_from_checkpoint == true) {
     if (result.world_size_after && result.world_size_after != result.world_size_before) {
       result.resumes_at_another_world_size = true;
@@ -113,10 +136,8 @@ DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Pl
   return result;
 }
 
-}  // namespace
-
-DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement& side,
-                       const os::Path& run_directory) {
+DrillResult drill_side_once(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+                            const os::Path& run_directory) {
   const DrillRecipe& drill = setup.recipe.drill.value();
   const Host& victim = drill_victim(setup, side);
   std::string output = "drill/" + side.name;
@@ -131,6 +152,7 @@ DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement
                      .world_size_before = total_slots(side.hosts),
                      .output = output};
   try {
+    regain_hosts(fleet, side.hosts);
     for (const Host& host : side.hosts) {
       if (const std::optional<Error> loss = fleet.loss(host.name)) throw Error(*loss);
     }
@@ -141,6 +163,21 @@ DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement
   if (!side.ranks_known) result.world_size_before = result.world_size_after = std::nullopt;
   while (result.why && result.why->ends_with('.')) result.why->pop_back();
   return result;
+}
+
+}  // namespace
+
+DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+                       const os::Path& run_directory) {
+  for (int tries = 1;; ++tries) {
+    DrillResult result = drill_side_once(setup, fleet, side, run_directory);
+    // A host is terminated only once.
+    if (!result.why.value_or("").starts_with(spoiled_by_us) || result.fault == "terminate" ||
+        tries == most_tries_at_a_run) {
+      return result;
+    }
+    os::progress::note("drill: our own connection spoiled it, so it is made again");
+  }
 }
 
 }  // namespace shakedown::pilot

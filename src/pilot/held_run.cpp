@@ -15,7 +15,6 @@ namespace {
 
 constexpr Seconds pilot_outage_limit{300};
 constexpr Seconds regaining_patience{10};
-constexpr int most_tries_at_a_run = 3;
 
 Hosts hosts_lost_as(const launch::Fleet& fleet, Hosts hosts,
                     const std::vector<launch::LossKind>& kinds) {
@@ -25,7 +24,17 @@ Hosts hosts_lost_as(const launch::Fleet& fleet, Hosts hosts,
   return hosts;
 }
 
-// Those that are lost through no known fault of theirs. Returns whether all of them answer again.
+launch::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
+  launch::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
+  // Only a host that has no neighbour of its own borrows one from the other side.
+  if (side.hosts.size() > 1) return terms;
+  terms.witnesses = setup.placements.hosts();
+  std::erase_if(terms.witnesses, [&](const Host& host) { return host.name == side.hosts[0].name; });
+  return terms;
+}
+
+}  // namespace
+
 bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts) {
   Hosts missing =
       hosts_lost_as(fleet, hosts, {launch::LossKind::ours, launch::LossKind::unexplained});
@@ -41,17 +50,6 @@ bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts) {
   }
   return missing.empty();
 }
-
-launch::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
-  launch::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
-  // Only a host that has no neighbour of its own borrows one from the other side.
-  if (side.hosts.size() > 1) return terms;
-  terms.witnesses = setup.placements.hosts();
-  std::erase_if(terms.witnesses, [&](const Host& host) { return host.name == side.hosts[0].name; });
-  return terms;
-}
-
-}  // namespace
 
 launch::FleetOptions fleet_options_for(const os::Path& out) {
   return {.outage_limit = pilot_outage_limit,

@@ -147,11 +147,13 @@ void Session::tear_down() {
     for (const TransportFault& fault : job_->transport_faults()) announcer_.warn(fault.cause);
     job_.reset();
   }
+  std::optional<std::string> lost_by_us;
   // Whoever fell first, it was for want of a host that only our connection had lost.
   for (const Host& host : hosts) {
     const std::optional<launch::LossKind> kind = fleet_.loss_kind(host.name);
     if (kind != launch::LossKind::ours && kind != launch::LossKind::unexplained) continue;
     symptoms = {.text = fmt::format("our connection to {} was lost", host.name)};
+    if (kind == launch::LossKind::ours) lost_by_us = host.name;
   }
   if (const std::vector<std::string> undying = hosts_with_processes_left(replies); !undying.empty())
     symptoms = {undying, "", "it has a process that SIGKILL does not end", true};
@@ -159,6 +161,7 @@ void Session::tear_down() {
   fleet_.release();
   note({.event = event_kind::torn_down,
         .text = "the job's processes are gone",
+        .host = lost_by_us,
         .details = {{"symptoms", symptoms}}});
 }
 

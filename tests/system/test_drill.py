@@ -79,6 +79,14 @@ def test_without_a_spare_it_restarts_in_place_and_says_so(tmp_path, fault):
     assert not processes_with(f"DRILL_MARK={tmp_path}")
 
 
+def test_a_drill_that_lost_an_agent_before_its_fault_is_made_again(tmp_path):
+    once = 'if [ "$RANK" = 0 ] && mkdir once; then kill -9 $(cut -d" " -f4 /proc/$KEEPER/stat); fi'
+    recipe = drill_recipe(tmp_path, "spares = []\n", once + JOB,
+                          {"sh job.sh": "KEEPER=$PPID sh job.sh {scratch}"})
+    drill = run_drill(recipe)["drill"]
+    assert (drill["outcome"], drill["output"]) == ("recovered", "drill/candidate.attempt-2")
+
+
 def test_after_ctrl_c_nothing_runs_and_the_drill_resumes(tmp_path):
     command = ["drill", drill_recipe(tmp_path), "--out", tmp_path / "out", "--confirm-drill",
                "b1,a2"]

@@ -61,6 +61,7 @@ class SweepWatcher {
   CollectiveSweep watch() {
     while (!is_over()) {
       take_events(collective::heartbeat_interval);
+      excuse_if_deaf();
       if (next_row_by_.left() < roll_call_time ||
           a_rank_is_silent_for(rank_silence_limit - roll_call_time)) {
         call_roll();
@@ -178,6 +179,16 @@ class SweepWatcher {
     return std::ranges::any_of(heard_at_, [&](const auto& at) { return at && *at < since; });
   }
 
+  // While we were paused or could reach no host, the ranks' silence was our own.
+  bool excuse_if_deaf() {
+    if (!fleet_.is_deaf()) return false;
+    next_row_by_ = os::Deadline{next_row_by_.span()};
+    for (std::optional<Seconds>& at : heard_at_) {
+      if (at) at = os::steady_now();
+    }
+    return true;
+  }
+
   std::vector<Rank> silent_through_roll_call() {
     const Seconds start = os::steady_now();
     take_events(roll_call_time);
@@ -192,7 +203,7 @@ class SweepWatcher {
     std::vector<Rank> silent = silent_through_roll_call();
     // A rank may have frozen just after it answered.
     if (silent.empty() && next_row_by_.passed()) silent = silent_through_roll_call();
-    if (is_over()) return;
+    if (is_over() || excuse_if_deaf()) return;
     if (!next_row_by_.passed() && !a_rank_is_silent_for(rank_silence_limit - roll_call_time))
       return;
     if (!next_row_by_.passed() && silent.empty()) return;
