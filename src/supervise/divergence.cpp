@@ -48,15 +48,16 @@ std::optional<std::int64_t> lasting_nan_since(const StepLog& log, const Attempt&
 
 std::optional<std::int64_t> TrainersLoss::lasting_nan_since(std::string_view line,
                                                             std::int64_t last_step) {
-  if (!sound_step_) sound_step_ = last_step - 1;
+  if (!sound_step_) sound_step_ = clean_step_ = last_step - 1;
   if (!contains(line, "{'loss':")) return std::nullopt;
   const bool is_nan = readers::shows_trainers_nan(line);
   // It leaves a NaN out of the mean, so a loss of 0 means that every step had one.
   const bool all_were_nan = std::exchange(was_nan_, is_nan) || contains(line, "'loss': 0") ||
                             contains(line, "'loss': '0");
   if (!is_nan) sound_step_ = last_step;
+  if (!is_nan && !contains(line, "nan")) clean_step_ = last_step;
   const bool lasts = all_were_nan && last_step - *sound_step_ > most_passing_nans;
-  return lasts ? std::optional(*sound_step_ + 1) : std::nullopt;
+  return lasts ? std::optional(clean_step_ + 1) : std::nullopt;
 }
 
 JournalEvent diverged_event(const State& state) {
@@ -71,7 +72,7 @@ JournalEvent diverged_event(const State& state) {
   }
   return ended_event(
       ending::diverged,
-      stopped.text + (sound ? "; the last checkpoint before that is " + *sound : ""),
+      stopped.text + (sound ? "; the last checkpoint before that was " + *sound : ""),
       fmt::format("find the cause, move away {}, and give the same command again",
                   spoiled.empty() ? fmt::format("any checkpoint from step {} on", first)
                                   : list_briefly(spoiled)));

@@ -21,6 +21,8 @@ class TrainersLoss {
  private:
   // Where it stood when the loss was last sound.
   std::optional<std::int64_t> sound_step_;
+  // And when the gradient was too: a NaN that began between two lines leaves a finite mean.
+  std::int64_t clean_step_ = 0;
   bool was_nan_ = false;
 };
 

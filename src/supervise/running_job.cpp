@@ -236,7 +236,8 @@ std::optional<JournalEvent> RunningJob::divergence() const {
   if (!first_nan_step_ || assignment_.watch_only) return std::nullopt;
   JournalEvent event = stopped_event(
       stop_cause::diverged,
-      fmt::format("the loss has been NaN or infinite since step {}", *first_nan_step_));
+      fmt::format("the loss stays NaN or infinite, and may have been so since step {}",
+                  *first_nan_step_));
   event.details["first_nan_step"] = *first_nan_step_;
   return event;
 }

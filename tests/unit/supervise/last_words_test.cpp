@@ -99,7 +99,8 @@ TEST(Divergence, IsSeenInTheFirstLossThatHuggingFaceHides) {
   EXPECT_EQ(loss.lasting_nan_since("{'loss': 2.5, 'grad_norm': nan}", 500), std::nullopt);
   EXPECT_EQ(loss.lasting_nan_since("{'loss': 0.0, 'grad_norm': nan}", 501), std::nullopt);
   EXPECT_EQ(loss.lasting_nan_since("{'loss': 2.4, 'grad_norm': 1.0}", 1000), std::nullopt);
-  EXPECT_EQ(loss.lasting_nan_since("{'loss': 0.0, 'grad_norm': nan}", 1500), 1001);
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 1.2, 'grad_norm': nan}", 1500), std::nullopt);
+  EXPECT_EQ(loss.lasting_nan_since("{'loss': 0.0, 'grad_norm': nan}", 2000), 1001);
 }
 
 TEST(Divergence, IsCalledSoonerWhereCheckpointsComeFast) {
