@@ -16,6 +16,7 @@ def recipe(folder, command, job="", measure=20):
         cluster = {{ launcher = "local", hosts = "hosts" }}
         baseline = {{ hosts = ["n1", "n2"] }}
         candidate = {{ hosts = ["n3", "n1"], env = {{ SIDE = "far" }} }}
+        policy.allow = ["env.SIDE"]
         net.enabled = false
         collectives.enabled = false
         [job]
