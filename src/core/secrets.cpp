@@ -56,11 +56,12 @@ std::vector<std::string> secret_shapes() {
       R"([\w.-]*(?:token|key|key[-_]id|secret|pass|passw(?:or)?d|passphrase|pwd|credentials?|)"
       R"(auth|authorization|sig|signature|[-_]pat|cookie))";
   const std::string value = R"(("[^"\n]*"|'[^'\n]*'|[^\s"'\\;&|,=-][^\s"'\\;&|,]*))";
-  return {
-      R"(()(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n){32,}))",
+  const std::string known_tokens =
       R"(()(hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|)"
       R"(xox[abeprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w.-]{20,}|)"
-      R"(nvapi-[\w-]{20,}|wandb_v1_\w{20,}|\bsk-[\w-]{20,}|eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]*))",
+      R"(nvapi-[\w-]{20,}|wandb_v1_\w{20,}|\bsk-[\w-]{20,}|eyJ[\w-]{8,}\.eyJ[\w-]+\.[\w-]*))";
+  return {
+      R"(()(-----BEGIN [A-Z ]*PRIVATE KEY-----(?:[A-Za-z0-9+/=\s]|\\n){32,}))", known_tokens,
       R"((?:hooks\.slack\.com/\w+|discord\.com/api/webhooks|webhook\.office\.com)/()([\w/@-]{8,}))",
       // An image's tag stands between a colon and @sha256.
       R"(://[^/\s:@"']*:()([^/\s"'#]+)@(?:[^s]|s[^h]|sh[^a]|sha[^2]))", R"(://()([\w-]{20,})@)",

@@ -193,8 +193,7 @@ void JobWatch::note_silence() {
 }
 
 std::string JobWatch::why_no_steps() const {
-  const std::string advice =
-      steps_.shortcoming().value_or("print the step CSV, or set job.step_pattern");
+  std::string advice = steps_.shortcoming().value_or("print the step CSV, or set job.step_pattern");
   if (!job_.step_clock || steps_.holds_bar_back()) return advice;
   return advice +
          ". The step clock saw no PyTorch optimizer: it needs the PYTHONPATH that the job is "

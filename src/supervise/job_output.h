@@ -27,11 +27,12 @@ class JobOutput {
   bool prints_steps(launch::ProcessId process) const { return step_source_ == process; }
 
   // Returns the steps that the line tells of. They are the log's while it keeps pace with the
-  // step clock, and otherwise the clock's, which know nothing of the loss.
+  // step clock, and otherwise the clock's.
   std::vector<StepRecord> read(const std::string& host, const std::string& label,
                                const launch::OutputLine& line);
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
+  std::optional<std::int64_t> nan_weights_since() const { return steps_.lasting_nan_since(); }
   RunEnd end() const { return reader_.finish().end; }
   // True once: the last line showed that the earlier records were of a bar that prepared data.
   bool has_taken_steps_back() { return std::exchange(has_taken_steps_back_, false); }

@@ -97,6 +97,7 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
     last_step_ = step.step;
     steps.push_back(step);
   }
+  if (!first_nan_step_) first_nan_step_ = output_.nan_weights_since();
   if (!first_nan_step_) {
     first_nan_step_ = lasting_nan_since(output_.log(), journal_.state().attempts.back());
   }

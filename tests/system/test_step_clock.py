@@ -38,10 +38,11 @@ def ticks_of(folder, python, *ways):
 @frameworks.needs_frameworks
 def test_a_step_counts_once_however_the_optimizers_are_arranged(tmp_path):
     ways = ["one", "several", "nested", "part_by_part"]
-    ticks = ticks_of(tmp_path, frameworks.PYTHON, *ways, "resumed", "on_a_gpu")
+    ticks = ticks_of(tmp_path, frameworks.PYTHON, *ways, "resumed", "diverging", "on_a_gpu")
     for way in ways:
         assert [tick[:2] for tick in ticks[way]] == [[str(n), "-1"] for n in range(1, 6)], way
     assert [tick[:2] for tick in ticks["resumed"]] == [[str(n), "700"] for n in range(1, 6)]
+    assert [tick[3] for tick in ticks["diverging"]] == ["ok", "ok", "nan", "nan"]
     times = [float(tick[2]) for tick in ticks["on_a_gpu"]]
     assert [at - times[0] for at in times] == pytest.approx([0, 0.25, 0.5], abs=1e-5)
 

@@ -24,7 +24,7 @@ void add_logged_facts(const StepLog& log, std::vector<StepRecord>& clocked) {
     record.samples = logged->samples;
     const std::int64_t steps_after = logged->step - record.step;
     if (steps_after < 0 || steps_after >= logged->steps) continue;
-    record.failed = steps_after < logged->failed ? 1 : 0;
+    if (steps_after < logged->failed) record.failed = 1;
     record.retried = steps_after < logged->retried ? 1 : 0;
     record.skipped = steps_after < logged->skipped ? 1 : 0;
   }
@@ -168,6 +168,12 @@ StepLog ClockedLog::finish() const {
   if (const auto step = ticks_.restarted_after(); step && !log_shows_restart) {
     result.failures.push_back(
         {"restart", fmt::format("the job began again in a new process after step {}", *step)});
+  }
+  const auto spoiled = std::ranges::find_if(clocked_, &StepRecord::failed);
+  if (spoiled != clocked_.end() &&
+      std::ranges::count(result.failures, "nan-loss", &Failure::kind) == 0) {
+    result.failures.push_back(
+        {"nan-loss", fmt::format("the weights are NaN after step {}", spoiled->step)});
   }
   if (!uses_clock()) {
     if (!clocked_.empty()) {

@@ -17,6 +17,8 @@ std::vector<StepRecord> LiveSteps::after_tick(const launch::OutputLine& line) {
   if (!record) return {};
   logged_since_tick_ = 0;
   record->step += shift_;
+  if (nan_steps_ == 0) first_nan_step_ = record->step - record->steps + 1;
+  nan_steps_ = record->failed > 0 ? nan_steps_ + record->failed : 0;
   record->tokens = last_logged_.tokens;
   record->samples = last_logged_.samples;
   if (clock_leads_) return record->step == last_step_ ? std::vector<StepRecord>{} : tell({*record});
@@ -52,6 +54,12 @@ std::vector<StepRecord> LiveSteps::after_log_records(std::vector<StepRecord> rec
     steps_told_ = ticks_.count();
   }
   return tell(std::move(records));
+}
+
+// A job that guards itself goes back to a checkpoint at once.
+std::optional<std::int64_t> LiveSteps::lasting_nan_since() const {
+  constexpr std::int64_t most_passing_nans = 2;
+  return nan_steps_ > most_passing_nans ? first_nan_step_ : std::nullopt;
 }
 
 // Once two lines agree on how far off the clock's numbers are.

@@ -19,6 +19,8 @@ class LiveSteps {
   std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
   // The job will tell of its steps itself, so a progress bar need not be trusted.
   bool expects_ticks() const { return ticks_.is_ready(); }
+  // The step since which the weights have stayed NaN, if they have.
+  std::optional<std::int64_t> lasting_nan_since() const;
   // Those so far were no steps.
   void forget_log_records() {
     if (clock_leads_) return;
@@ -38,6 +40,8 @@ class LiveSteps {
   std::optional<std::int64_t> last_step_;
   StepRecord last_logged_;
   int logged_since_tick_ = 0;
+  std::optional<std::int64_t> first_nan_step_;
+  std::int64_t nan_steps_ = 0;
   // From the clock's numbers to the log's.
   std::int64_t shift_ = 0;
   std::optional<std::int64_t> last_difference_;

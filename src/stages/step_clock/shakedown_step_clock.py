@@ -1,7 +1,8 @@
 """Reports the end of each optimizer step of a PyTorch process, through a named pipe.
 
-A line is "PID RANK COUNT STEPS_BEFORE TIME". COUNT is the steps of this process so far.
+A line is "PID RANK COUNT STEPS_BEFORE TIME HEALTH". COUNT is the steps of this process so far.
 STEPS_BEFORE is how many its optimizer had made before, or -1 if the optimizer does not count.
+HEALTH is "nan" if the weights are seen to be spoiled, and otherwise "ok".
 The line "ready" says that a process has the clock.
 Whatever goes wrong here, the clock stops and the job goes on.
 """
@@ -31,15 +32,49 @@ class Reporter:
         self.sender = f"{os.getpid()} {next((rank for rank in ranks if rank.isdigit()), 0)}"
         self.count = 0
 
-    def report(self, steps_before: int, at_s: float) -> None:
+    def report(self, steps_before: int, at_s: float, is_spoiled: bool) -> None:
         self.count += 1
-        self.say(f"{self.sender} {self.count} {steps_before} {at_s:.6f}")
+        health = "nan" if is_spoiled else "ok"
+        self.say(f"{self.sender} {self.count} {steps_before} {at_s:.6f} {health}")
 
     def say(self, line: str) -> None:
         try:
             os.write(self.pipe, f"{line}\n".encode())
         except BlockingIOError:
             pass
+
+
+class WeightSample:
+    """One weight. A NaN loss spoils them all within a step, and many trainers hide or seldom log
+    their loss."""
+
+    def __init__(self, torch: Any) -> None:
+        self.torch = torch
+        self.value: Any = None
+        self.copy: Any = None
+        self.is_broken = False
+
+    def take(self, weights: Any) -> None:
+        if self.is_broken:
+            return
+        try:
+            # Only this rank's own shard: anything else could start a collective.
+            local = getattr(weights, "_local_tensor", weights).data
+            if type(local) is not self.torch.Tensor or not local.numel():
+                return
+            if local.is_cuda:
+                if self.copy is None:
+                    self.copy = self.torch.zeros(
+                        (), dtype=local.dtype, device="cpu", pin_memory=True)
+                self.value = self.copy.copy_(local.as_strided((), ()), non_blocking=True)
+            elif local.device.type == "cpu":
+                self.value = float(local.as_strided((), ()))
+        except Exception:
+            self.is_broken, self.value = True, None
+
+    def is_spoiled(self) -> bool:
+        value = 0.0 if self.value is None else float(self.value)
+        return value != value
 
 
 class StepClock:
@@ -51,6 +86,7 @@ class StepClock:
         # What has been updated in the step under way.
         self.updated: set[tuple[int, int]] = set()
         self.first_number: Any = None
+        self.sample = WeightSample(torch)
         # Steps that the GPU may still be working on: their events, and the time of their launch.
         self.queued: list[tuple[Any, float]] = []
         self.last_event: Any = None
@@ -93,6 +129,8 @@ class StepClock:
         if self.reporter is None:
             self.reporter = Reporter()
             self.copy_step_number(optimizer.state.get(weights, {}).get("step", group.get("step")))
+        # The first weights may be an embedding, of which a step changes only some rows.
+        self.sample.take(group["params"][-1])
         event = None
         if weights.is_cuda:
             event = self.torch.cuda.Event(enable_timing=True)
@@ -118,7 +156,7 @@ class StepClock:
             self.last_event, self.last_at_s = event, at_s
             if self.reporter.count == 0:
                 self.first_number = 0 if self.first_number is None else int(self.first_number)
-            self.reporter.report(self.first_number - 1, at_s)
+            self.reporter.report(self.first_number - 1, at_s, self.sample.is_spoiled())
 
     def forget_parent(self) -> None:
         if self.reporter:

@@ -70,13 +70,15 @@ bool is_read_from_a_bar(const StepLog& log) {
 }
 
 std::optional<StepRecord> TickReader::read(const launch::OutputLine& line) {
-  static const RE2 tick{R"((\d+) \d+ (\d+) (-?\d+) (\d+\.\d+))"};
+  static const RE2 tick{R"((\d+) \d+ (\d+) (-?\d+) (\d+\.\d+) (ok|nan))"};
   Sender sender{line.process, 0};
   std::int64_t count = 0;
   std::int64_t before = 0;
   double at_s = 0;
+  std::string health;
   is_ready_ = is_ready_ || line.text == "ready";
-  if (!RE2::FullMatch(line.text, tick, &sender.second, &count, &before, &at_s)) return std::nullopt;
+  if (!RE2::FullMatch(line.text, tick, &sender.second, &count, &before, &at_s, &health))
+    return std::nullopt;
   is_ready_ = true;
   Series& series = series_[sender];
   const Series last = series;
@@ -105,7 +107,8 @@ std::optional<StepRecord> TickReader::read(const launch::OutputLine& line) {
       .step = step,
       .steps = advance,
       .step_time_s = std::max(0.0, at_s - last.at_s) / static_cast<double>(count - last.count),
-      .timestamp_s = at_s};
+      .timestamp_s = at_s,
+      .failed = health == "nan" ? advance : 0};
 }
 
 }  // namespace shakedown::stages

@@ -38,6 +38,7 @@ class TickReader {
   explicit TickReader(std::int64_t steps_before = 0) : steps_before_(steps_before) {}
 
   // The step that the line ends. A process's first step has no known start, and so no record.
+  // A step has failed if it left the weights NaN.
   std::optional<StepRecord> read(const launch::OutputLine& line);
 
   // A process of the job has loaded PyTorch, and will report its steps.

@@ -54,6 +54,14 @@ def resumed():
     steps(optimizer)
 
 
+def diverging():
+    parameter = weights()
+    optimizer = torch.optim.SGD([parameter], lr=0.1)
+    for gradient in ["1", "1", "nan", "1"]:
+        parameter.grad.fill_(float(gradient))
+        optimizer.step()
+
+
 def on_a_gpu():
     """A stand-in GPU that is two steps behind, takes 250 ms for each, and cannot be waited for."""
     events = []

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/text.h"
 #include "stages/step_clock/clocked_log.h"
 #include "stages/step_clock/live_steps.h"
 #include "support/support.h"
@@ -15,7 +16,7 @@ using testing::IsEmpty;
 // The optimizer's `count`th step, two seconds after the one before.
 launch::OutputLine tick_of(int count, int process = 7, int steps_before = 0, double since_s = 0) {
   const double at_s = 1000 + since_s + 2 * count;
-  return {1, at_s, false, fmt::format("{} 0 {} {} {:.6f}", process, count, steps_before, at_s)};
+  return {1, at_s, false, fmt::format("{} 0 {} {} {:.6f} ok", process, count, steps_before, at_s)};
 }
 
 void print_to(ClockedLog& log, const std::string& text) {
@@ -58,6 +59,20 @@ TEST(StepClock, SeesAJobThatRestartsItself) {
   ASSERT_EQ(steps.failures.size(), 1U);
   EXPECT_EQ(steps.failures[0].kind, "restart");
   EXPECT_EQ(steps.records.back().step, 14);
+}
+
+TEST(StepClock, SeesWeightsThatHaveTurnedNanThoughNothingIsLogged) {
+  ClockedLog log{"out", std::nullopt};
+  LiveSteps live{0};
+  for (int count = 1; count <= 9; ++count) {
+    launch::OutputLine tick = tick_of(count);
+    if (count >= 7) tick.text = replace_all(tick.text, "ok", "nan");
+    log.read_tick(tick);
+    EXPECT_EQ(live.lasting_nan_since(), std::nullopt);
+    live.after_tick(tick);
+  }
+  EXPECT_EQ(live.lasting_nan_since(), 7);
+  EXPECT_EQ(log.finish().failures.at(0).text, "the weights are NaN after step 7");
 }
 
 TEST(StepClock, TakesWorkAndNumbersFromTheLogAndSaysThatItsTimesDiffer) {
