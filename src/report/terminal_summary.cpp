@@ -14,8 +14,8 @@
 namespace shakedown::report {
 namespace {
 
-// Of a screen of 24, one is left for the report's path.
-constexpr std::size_t summary_lines = 23;
+// Of a screen of 24, two are left for the bill and the report's path.
+constexpr std::size_t summary_lines = 22;
 constexpr std::size_t fewest_note_lines = 6;
 constexpr std::size_t narrow_screen = 80;
 constexpr std::size_t wide_screen = 100;
