@@ -23,6 +23,7 @@ class Gang {
   // A helper serves the others until they are stopped. Only its lines are told of.
   void start_helper(const std::string& host, const os::ProcessSpec& spec, std::string label);
   const std::string& label(ProcessId process) const { return labels_.at(process); }
+  const std::map<ProcessId, std::string>& labels() const { return labels_; }
   std::size_t running_count() const { return running_.size(); }
   // Every process has ended.
   bool finished() const { return running_.empty(); }

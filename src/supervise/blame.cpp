@@ -108,6 +108,8 @@ std::string trouble_in(const std::string& words) {
       R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))",
       RE2::Latin1);
   if (RE2::PartialMatch(words, outage)) return trouble::outage;
+  // PyTorch says so of any read that fails, whether the file or its storage is at fault.
+  if (contains(words, "file read failed")) return "";
   return RE2::PartialMatch(words, damage) ? trouble::damage : "";
 }
 

@@ -55,18 +55,24 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   return steps_.after_log_records(std::move(fresh));
 }
 
-std::optional<std::int64_t> JobOutput::recall(const SavedOutput& saved,
-                                              const std::optional<std::string>& step_label) {
+std::optional<std::int64_t> JobOutput::recall(
+    const SavedOutput& saved, const std::optional<std::string>& step_label,
+    const std::function<void(const SavedOutput::Line&, bool)>& hear) {
   for (const SavedOutput::Line& line : saved.lines) {
     const std::pair speaker{line.label, line.host};
-    if (step_label.value_or(line.label) != line.label) continue;
-    if (recalled_source_.value_or(speaker) != speaker) continue;
+    if (step_label.value_or(line.label) != line.label ||
+        recalled_source_.value_or(speaker) != speaker) {
+      hear(line, false);
+      continue;
+    }
+    const std::size_t records_before = log().records.size();
     try {
       reader_.read_line(line.text, ++lines_, line.at_s);
     } catch (const Error&) {
       continue;  // The earlier supervisor has warned of it.
     }
     if (!reader_.log().records.empty()) recalled_source_ = speaker;
+    hear(line, log().records.size() > records_before);
   }
   const std::vector<StepRecord>& records = reader_.log().records;
   records_ = records.size();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <utility>
@@ -38,9 +39,11 @@ class JobOutput {
   bool has_taken_steps_back() { return std::exchange(has_taken_steps_back_, false); }
   std::string why_no_steps() const;
   // For a start that is adopted: learns from its saved lines how to read the later ones. Only lines
-  // with `step_label`, if that is given, hold steps. Returns the last step.
-  std::optional<std::int64_t> recall(const SavedOutput& saved,
-                                     const std::optional<std::string>& step_label);
+  // with `step_label`, if that is given, hold steps. Returns the last step. `hear` gets each line,
+  // and whether it told of a step.
+  std::optional<std::int64_t> recall(
+      const SavedOutput& saved, const std::optional<std::string>& step_label,
+      const std::function<void(const SavedOutput::Line&, bool)>& hear);
 
   // Writes the file, and says what went wrong since the last call. With `at_end`, or once there
   // is too much of it, what the file does not take goes to standard error.

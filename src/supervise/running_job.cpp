@@ -17,6 +17,14 @@ bool is_mpirun_giving_up(const std::string& line) {
   return line.starts_with("Primary job") && contains(line, "terminated normally, but");
 }
 
+// As "Received SIGUSR1, saving", where that is our own request to save and go on.
+bool acknowledges_request(const std::string& line, const CheckpointOptions& options) {
+  const std::optional<int> signal = options.request.signal;
+  if (signal == options.exit_signal || (signal != SIGUSR1 && signal != SIGUSR2)) return false;
+  return contains(line, signal == SIGUSR1 ? "SIGUSR1" : "SIGUSR2") && !contains(line, "xiting") &&
+         !contains(line, "death signal");
+}
+
 // Other trainers mean nothing by Megatron's exit codes.
 bool may_be_megatrons(const StepLog& log) {
   return log.framework != "huggingface" && log.framework != "torchtitan" &&
@@ -52,8 +60,24 @@ RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
 }
 
 void RunningJob::recall(const SavedOutput& saved) {
+  std::map<std::string, launch::ProcessId> processes;
+  for (const auto& [process, label] : job_.gang->labels()) processes[label] = process;
+  // A crash or a signal that the earlier supervisor heard of still explains an exit with 0.
+  const auto hear = [&](const SavedOutput::Line& said, bool is_step) {
+    if (!processes.contains(said.label)) return;
+    // With --per host, all commands have one label.
+    const auto own = job_.commands.find(said.host);
+    const bool is_own = own != job_.commands.end() && job_.gang->label(own->second) == said.label;
+    const launch::OutputLine line{is_own ? own->second : processes.at(said.label), said.at_s, false,
+                                  said.text};
+    const double heard_s = journal_.now_s() - (saved.until_s.at(said.host) - said.at_s);
+    if (is_step) return words_.hear_step(line, heard_s);
+    using Stage = LastWords::Stage;
+    const Stage stage = output_.log().records.empty() ? Stage::without_steps : Stage::stepping;
+    words_.hear(line, heard_s, has_taken_last_step() ? Stage::done : stage);
+  };
   last_step_ = output_.recall(
-      saved, job_.follower ? std::optional(job_.gang->label(*job_.follower)) : std::nullopt);
+      saved, job_.follower ? std::optional(job_.gang->label(*job_.follower)) : std::nullopt, hear);
   records_ = output_.log().records.size();
   pace_.begin_anew(journal_.now_s());
   for (const StepRecord& step : output_.log().records) pace_.add_step(step, journal_.now_s());
@@ -117,9 +141,25 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
     pace_.add_life(now_s);
     using Stage = LastWords::Stage;
     const Stage stage = pace_.has_ever_stepped() ? Stage::stepping : Stage::without_steps;
-    words_.hear(line, now_s, has_taken_last_step() ? Stage::done : stage);
+    if (!acknowledges_request(line.text, assignment_.options.checkpoints)) {
+      words_.hear(line, now_s, has_taken_last_step() ? Stage::done : stage);
+    }
   }
   if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
+}
+
+// Only once, in case the signal was a helper's and the job never saves its last step.
+bool RunningJob::has_missed_last_save() const {
+  const std::vector<Attempt>& attempts = journal_.state().attempts;
+  const auto holds_last_step = [&](const SavedCheckpoint& saved) {
+    return saved.step >= last_step_;
+  };
+  const auto ended_there = [&](const Attempt& attempt) {
+    return attempt.stopped && attempt.stopped->step == last_step_;
+  };
+  return !assignment_.options.checkpoints.folder.empty() &&
+         std::ranges::none_of(attempts.back().checkpoints, holds_last_step) &&
+         std::ranges::none_of(attempts, ended_there);
 }
 
 void RunningJob::take_end(const std::string& host, const launch::ProcessEnd& end) {
@@ -257,7 +297,7 @@ std::optional<JournalEvent> RunningJob::clean_end() {
   const StepLog& log = output_.log();
   const bool is_short = is_short_of_its_total(log) && output_.end() != RunEnd::total;
   const std::optional<std::string> eviction = words_.eviction();
-  if (eviction && !has_taken_last_step() && !assignment_.watch_only) {
+  if (eviction && (!has_taken_last_step() || has_missed_last_save()) && !assignment_.watch_only) {
     was_evicted_ = true;
     return stopped_event(stop_cause::crash, "the job exited with 0 after it was told to stop: " +
                                                 in_quotes(*eviction));

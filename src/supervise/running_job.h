@@ -57,6 +57,7 @@ class RunningJob {
   void handle(const launch::Event& event, std::vector<StepRecord>& steps);
   void take_line(const std::string& host, const launch::OutputLine& line,
                  std::vector<StepRecord>& steps);
+  bool has_missed_last_save() const;
   void take_end(const std::string& host, const launch::ProcessEnd& end);
   void hear_from_sentries();
   void take_news(const std::string& host, const agent::JobNews& news);

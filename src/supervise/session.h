@@ -42,6 +42,7 @@ class Session final : public Control {
   void open_checkpoints();
   void take_over();
   std::optional<ResumePoint> find_resume_point(bool did_not_load);
+  void require_no_rival();
   void start(const Move& move);
   JournalEvent watch();
   void warn_of_missing_steps();
@@ -78,6 +79,7 @@ class Session final : public Control {
   Announcer announcer_{assignment_};
   SparePool spares_{fleet_, assignment_};
   std::string scratch_;
+  std::string checkpoint_folder_;
   std::unique_ptr<Checkpoints> checkpoints_;
   std::unique_ptr<RunningJob> job_;
   // The `stopped` event of a start that an earlier supervisor left, unless that is adopted.

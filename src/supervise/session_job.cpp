@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "agent/supervisor/job_processes.h"
 #include "core/text.h"
 #include "os/random_token.h"
 #include "supervise/checkpoints/owner.h"
@@ -10,6 +11,8 @@ namespace shakedown::supervise {
 namespace {
 
 constexpr Seconds running_turn{0.05};
+// A mount that is away for a moment looks like an empty folder.
+constexpr Seconds vanished_folder_patience{40};
 constexpr Seconds mention_missing_steps_after{30};
 constexpr const char* no_steps_read = "no step has been read";
 
@@ -43,9 +46,16 @@ void Session::open_checkpoints() {
     scratch_ = parent.empty() ? assignment_.out / "scratch"
                               : os::Path(parent) / ("shakedown-" + state().run);
   }
+  checkpoint_folder_ = replace_all(assignment_.options.checkpoints.folder, "{scratch}", scratch_);
   CheckpointOptions options = assignment_.options.checkpoints;
   options.folder = replace_all(options.folder, "{scratch}", scratch_);
   options.job = identity_of(assignment_, state().run);
+  for (const Attempt& attempt : state().attempts) {
+    if (!attempt.stopped || attempt.stopped->cause != stop_cause::diverged) continue;
+    options.spoiled.push_back({attempt.stopped->details.value("first_nan_step", std::int64_t{0}),
+                               attempt.started_s,
+                               attempt.torn_down.value_or(*attempt.stopped).at_s});
+  }
   checkpoints_ = std::make_unique<Checkpoints>(options, assignment_.launcher, hosts_in_service(),
                                                assignment_.out.string());
 }
@@ -91,7 +101,22 @@ void Session::take_over() {
   open_checkpoints();
 }
 
+// A job outlives its supervisor, and another --out has no journal to know of it by.
+void Session::require_no_rival() {
+  if (job_ || checkpoint_folder_.empty()) return;
+  const Json question = {{"folder", checkpoint_folder_}, {"mark", state().run + "/"}};
+  for (const auto& [host, reply] : ask_all(hosts_in_service(), "find_rival", question)) {
+    const int process = reply.value("process", 0);
+    if (process == 0) continue;
+    throw could_not_run(
+        fmt::format("a job with another --out still saves to {}: process {} on {}",
+                    checkpoint_folder_, process, host),
+        "give that --out to go on with it, or end it with `shakedown supervise stop`");
+  }
+}
+
 std::optional<ResumePoint> Session::find_resume_point(bool did_not_load) {
+  require_no_rival();
   std::optional<ResumePoint> point;
   for (const os::Deadline outage{longest_awaited_outage}; !point && !must_leave();) {
     checkpoints_->prepare_start(hosts_in_service(), did_not_load);
@@ -112,7 +137,24 @@ void Session::start(const Move& move) {
   const os::Deadline backoff{move.delay};
   wait_until([&] { return backoff.passed() || must_leave(); });
   if (must_leave() || !all_hosts_answer()) return;
-  const std::optional<ResumePoint> point = find_resume_point(move.did_not_load);
+  std::optional<ResumePoint> point = find_resume_point(move.did_not_load);
+  const auto has_vanished = [&] {
+    if (!point || point->checkpoint || state().attempts.empty() || must_leave()) return false;
+    const Attempt& last = state().attempts.back();
+    return last.resumed_from.has_value() || !last.checkpoints.empty();
+  };
+  if (has_vanished()) {
+    announcer_.warn(
+        fmt::format("the last start had a finished checkpoint, and now none is found; unless one "
+                    "is back within {}, the job starts from the beginning",
+                    format_duration(vanished_folder_patience)));
+  }
+  for (const os::Deadline patience{vanished_folder_patience};
+       has_vanished() && !patience.passed();) {
+    const os::Deadline retry{Seconds{2}};
+    wait_until([&] { return retry.passed() || must_leave(); });
+    point = find_resume_point(false);
+  }
   if (!point || must_leave()) return;
   const std::optional<Checkpoint>& from = point->checkpoint;
   StartOrder order{assignment_.placement, state().run,
@@ -121,6 +163,9 @@ void Session::start(const Move& move) {
   order.placement.hosts = state().hosts;
   order.placement.env.insert(point->env.begin(), point->env.end());
   order.placement.env["SHAKEDOWN_RESTARTS"] = std::to_string(order.attempt - 1);
+  if (!checkpoint_folder_.empty()) {
+    order.placement.env[agent::job_folder_variable] = checkpoint_folder_;
+  }
   std::error_code left_to_the_job;
   std::filesystem::create_directories(scratch_, left_to_the_job);
   decide({.event = event_kind::started,

@@ -6,7 +6,7 @@ import sys
 import textwrap
 
 import pytest
-from harness import SHAKEDOWN, environment
+from harness import SHAKEDOWN, environment, wait_until
 
 STEPS = "echo step,step_time_s; for i in 1 2 3 4 5; do sleep 0.1; echo $i,0.1; done\n"
 ONCE = '[ "$SHAKEDOWN_RESTARTS" = 0 ] || exit 0\n'
@@ -33,10 +33,11 @@ class Job:
         self.folder = folder
         (folder / "hosts").write_text("h1\n")
         (folder / "job").write_text(textwrap.dedent(script))
-        self.process = subprocess.Popen(
-            [SHAKEDOWN, "supervise", "--launcher", "local", "--hosts", "hosts", "--out", "out",
-             "--json", *options, "--", "bash", "job"],
-            cwd=folder, env=environment(), stdout=subprocess.PIPE, text=True)
+        with open(folder / "errors", "w") as errors:
+            self.process = subprocess.Popen(
+                [SHAKEDOWN, "supervise", "--launcher", "local", "--hosts", "hosts", "--out", "out",
+                 "--json", *options, "--", "bash", "job"],
+                cwd=folder, env=environment(), stdout=subprocess.PIPE, stderr=errors, text=True)
 
     def answer(self, expect=0):
         reply = json.loads(self.process.communicate(timeout=150)[0])
@@ -124,3 +125,34 @@ def test_neither_a_lasting_nan_nor_an_outage_costs_the_last_sound_checkpoint(sta
     assert passing.answer()["restarts"] == 0
     assert outage.answer()["restarts"] == 5
     assert set((outage.folder / "resumed").read_text().split()) == {"0", "30"}
+
+
+def test_a_filter_or_a_late_signal_hides_no_failure_and_our_own_request_is_none(start):
+    filtered = start(f"({STEPS} {ONCE} sleep 2; exit 3) | grep --line-buffered , | tee log")
+    worded = start(STEPS + ONCE + "echo 'Caught signal 15, exiting'")
+    unsaved = start(MEGATRON + "steps 1 9; echo 'Received SIGTERM: 15'", "--checkpoints", "ckpt")
+    asked = start(STEPS + "echo 'Received SIGUSR1, saving'", "--checkpoints", "ckpt",
+                  "--request-signal", "USR1", "--checkpoint-interval", "1h")
+    assert [job.answer()["restarts"] for job in (filtered, worded, unsaved, asked)] == [1, 1, 1, 0]
+
+
+def test_a_second_supervisor_starts_no_job_on_the_same_checkpoints(start, tmp_path):
+    same = ["--checkpoints", tmp_path / "ckpt"]
+    first = start("touch began; until [ -e end ]; do sleep 0.1; done", *same)
+    wait_until((first.folder / "began").exists)
+    second = start("touch began", *same)
+    assert "still saves to" in second.answer(expect=4)["error"]["cause"]
+    assert not (second.folder / "began").exists()
+    (first.folder / "end").touch()
+    assert first.answer()["restarts"] == 0
+
+
+def test_a_checkpoint_folder_that_is_away_for_a_moment_is_waited_for(start):
+    job = start(TRAINER % ("", "[ $i$SHAKEDOWN_RESTARTS = 150 ] && "
+                           "{ until grep -q step-10 out/journal.jsonl; do sleep 0.1; done; "
+                           "mv ckpt away; exit 1; }"), "--checkpoints", "ckpt")
+    wait_until(lambda: (job.folder / "away").exists()
+               and "none is found" in (job.folder / "errors").read_text())
+    (job.folder / "away").rename(job.folder / "ckpt")
+    job.answer()
+    assert (job.folder / "resumed").read_text().split() == ["0", "10"]

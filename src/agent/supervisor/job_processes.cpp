@@ -98,4 +98,20 @@ std::vector<MarkedProcess> find_job_processes(const std::string& mark) {
   return JobProcessFinder{mark}.find();
 }
 
+std::optional<pid_t> find_rival_process(const std::string& folder, const std::string& mark) {
+  const std::string same_folder = job_folder_variable + "=" + folder;
+  const std::string own_mark = job_mark_variables.front() + "=" + mark;
+  for (const pid_t id : all_process_ids()) {
+    const std::string variables = os::read_file(fmt::format("/proc/{}/environ", id)).value_or("");
+    bool saves_there = false;
+    bool is_own = false;
+    for (const std::string_view entry : split(variables, '\0')) {
+      saves_there = saves_there || entry == same_folder;
+      is_own = is_own || entry.starts_with(own_mark);
+    }
+    if (saves_there && !is_own) return id;
+  }
+  return std::nullopt;
+}
+
 }  // namespace shakedown::agent

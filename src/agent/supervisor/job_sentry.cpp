@@ -11,6 +11,7 @@
 #include <csignal>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "agent/supervisor/job_processes.h"
@@ -110,6 +111,11 @@ class JobSentry {
   std::vector<RankEnd> follow_ranks(const std::vector<MarkedProcess>& processes) {
     std::vector<MarkedProcess> tees = processes;
     std::erase_if(tees, [](const MarkedProcess& process) { return process.name != "tee"; });
+    // As `grep` in `train.py | grep -v Warning | tee log`, which hides a status just as well.
+    static const std::set<std::string> filters = {"grep", "sed", "awk", "gawk", "mawk", "tr", "ts"};
+    for (auto each = processes.rbegin(); each != processes.rend(); ++each) {
+      if (filters.contains(each->name) && is_piped_into_tee(*each, tees)) tees.push_back(*each);
+    }
     std::map<pid_t, Rank> living;
     for (const MarkedProcess& process : processes) {
       if (auto known = ranks_.extract(process.id)) {
@@ -222,6 +228,12 @@ Json signal_workers(const Json& arguments) {
     if (is_worker && ::kill(process.id, arguments.at("signal").get<int>()) == 0) ++count;
   }
   return count;
+}
+
+Json find_rival(const Json& arguments) {
+  const std::string folder = arguments.at("folder");
+  const std::string mark = arguments.at("mark");
+  return {{"process", find_rival_process(folder, mark).value_or(0)}};
 }
 
 void end_watched_job() {

@@ -44,6 +44,8 @@ Json watch_job(const Json& arguments);
 Json end_job(const Json& arguments);
 // Sends {signal} to the innermost ranks, or else to every process. Answers with how many.
 Json signal_workers(const Json& arguments);
+// Answers {process}: one of another job than {mark} that saves to {folder}, or 0.
+Json find_rival(const Json& arguments);
 
 // For an agent that shuts down.
 void end_watched_job();

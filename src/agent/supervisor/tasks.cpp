@@ -5,7 +5,10 @@
 namespace shakedown::agent {
 
 Tasks supervisor_tasks() {
-  return {{"end_job", end_job}, {"signal_workers", signal_workers}, {"watch_job", watch_job}};
+  return {{"end_job", end_job},
+          {"find_rival", find_rival},
+          {"signal_workers", signal_workers},
+          {"watch_job", watch_job}};
 }
 
 }  // namespace shakedown::agent

@@ -82,6 +82,11 @@ CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& i
   if (!hurry) state.await_copy(patience, interrupted);
   state.take_writes();
   state.warn_if_nothing_is_saved();
+  for (const Checkpoint& each : ended_well ? state.watcher.cut_off() : CheckpointList{}) {
+    state.notes.warn("checkpoint-problem", "the job has ended, but " + each.name +
+                                               " is not finished (" + each.evidence +
+                                               "), so it is neither copied nor resumed from");
+  }
   state.memory.deadline.reset();
   if (state.written > 0 || state.options.deadline.at) remember_checkpoints(state.out, state.memory);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -53,6 +54,13 @@ struct DeadlineOptions {
   Seconds notice_period{120};
 };
 
+// What a start saved from the step on at which its loss became NaN.
+struct SpoiledSaves {
+  std::int64_t first_step = 0;
+  double from_s = 0;
+  double until_s = 0;
+};
+
 struct CheckpointOptions {
   // Empty: the job has none.
   std::string folder;
@@ -75,6 +83,8 @@ struct CheckpointOptions {
   std::optional<DurableOptions> durable;
   DeadlineOptions deadline;
   JobIdentity job;
+  // Their durable copies are not restored.
+  std::vector<SpoiledSaves> spoiled;
 };
 
 }  // namespace shakedown::supervise

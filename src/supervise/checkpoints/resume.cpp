@@ -24,6 +24,13 @@ bool was_set_aside(const Checkpoint& copy, const FolderView& view) {
   });
 }
 
+bool is_spoiled(const Checkpoint& copy, const CheckpointOptions& options) {
+  return std::ranges::any_of(options.spoiled, [&](const SpoiledSaves& saves) {
+    return copy.step >= saves.first_step && copy.changed_s >= saves.from_s &&
+           copy.changed_s <= saves.until_s;
+  });
+}
+
 // Some file systems keep whole seconds, and the store's first layout dated a folder by itself.
 bool has_as_new_a(const Checkpoint& copy, const FolderView& view) {
   const std::optional<Checkpoint> own = part_named(view, copy.name);
@@ -103,6 +110,11 @@ bool Resumer::restore(const FolderView& view, const std::optional<Checkpoint>& b
     const bool is_further = before || !newest || order.is_older(*newest, last.checkpoint) ||
                             (is_same(*newest, last.checkpoint) && is_misplaced(last));
     if (!is_further || !is_lacking(last)) return false;
+    if (is_spoiled(last.checkpoint, options_)) {
+      notes_.warn("checkpoint-problem",
+                  "the durable copy " + last.key + " was saved with a NaN loss, and is not used");
+      continue;
+    }
     if (fetch(last)) break;
   }
   if (copies.empty()) return false;
@@ -114,6 +126,7 @@ bool Resumer::restore(const FolderView& view, const std::optional<Checkpoint>& b
     const Checkpoint& other = copy.checkpoint;
     // Fetching one moves its pointer.
     const bool shares_pointer = other.pointer && other.pointer == restored.pointer;
+    if (is_spoiled(other, options_)) continue;
     if (lists(needed, other) && is_lacking(copy) && !shares_pointer) fetch(copy);
   }
   return true;

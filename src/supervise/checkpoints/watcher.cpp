@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "supervise/checkpoints/cut_off.h"
+
 namespace shakedown::supervise {
 namespace {
 
@@ -178,6 +180,11 @@ std::optional<Checkpoint> Watcher::newest() const {
 CheckpointList Watcher::needed() const {
   const std::scoped_lock lock{mutex_};
   return resumable(view_.checkpoints);
+}
+
+CheckpointList Watcher::cut_off() const {
+  const std::scoped_lock lock{mutex_};
+  return cut_off_in_the_way(view_.checkpoints);
 }
 
 bool Watcher::has_seen_none() const {

@@ -28,6 +28,8 @@ class Watcher {
   std::optional<Checkpoint> newest() const;
   // What the job would resume from.
   CheckpointList needed() const;
+  // Those after the newest finished one.
+  CheckpointList cut_off() const;
   bool has_seen_none() const;
   std::optional<Error> fault() const;
   // Why none of what the job has written counts as a checkpoint.
