@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cctype>
+#include <iterator>
 #include <map>
 
 #include "core/text.h"
@@ -88,7 +89,11 @@ std::optional<int> device_count_to_expect(const std::vector<int>& counts) {
   if (tally.empty()) return std::nullopt;
   const int largest = tally.begin()->first;
   if (std::has_single_bit(static_cast<unsigned>(largest))) return largest;
-  return std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
+  const int commonest =
+      std::ranges::max_element(tally, {}, [](const auto& entry) { return entry.second; })->first;
+  // A few adapters more may be for storage, but a majority may have lost most of its own.
+  const auto full = static_cast<int>(std::bit_floor(static_cast<unsigned>(largest)));
+  return commonest >= full ? commonest : std::prev(tally.upper_bound(full))->first;
 }
 
 }  // namespace shakedown

@@ -40,6 +40,7 @@ bool is_secret(std::string_view name, std::string_view value) {
       R"((.*[-_.])?(credentials?|authorization)|(?-i:TOKEN|([A-Z_]*_)?PASS))");
   static const RE2 vague(
       R"((?i).*[-_.](key|pat|webhook([-_]url)?)|(?-i:KEY)|)"
+      R"((?-i:([A-Z0-9_]*_)?(TOKEN|API_KEYS?|CREDS|PW)(_[A-Z0-9_]+)?)|)"
       R"((.*[-_.])?(token|pass|auth|sig|signature|cookie)|(session|refresh|id)token)");
   static const RE2 figure(R"([-+]?[\d.]{1,15}(\.\d+)?(e[-+]?\d+)?[A-Za-z/%]{0,4})");
   static const RE2 plain_words(R"([A-Za-z]{1,11}[.:]?|[a-z]+([_/.][a-z]+)+|\[[A-Z]+\]?|.{1,5})");
@@ -55,7 +56,8 @@ std::vector<std::string> secret_shapes() {
   const std::string name =
       R"([\w.-]*(?:token|key|key[-_]id|secret|pass|passw(?:or)?d|passphrase|pwd|credentials?|)"
       R"(auth|authorization|sig|signature|[-_]pat|cookie))";
-  const std::string value = R"(("[^"\n]*"|'[^'\n]*'|[^\s"'\\;&|,=-][^\s"'\\;&|,]*))";
+  const std::string colour = R"((?:\x1b\[[\d;]*m)*)";
+  const std::string value = R"(("[^"\n]*"|b?'[^'\n]*'|[^\s"'\\;&|,=-][^\s"'\\;&|,]*))";
   const std::string known_tokens =
       R"(()(hf_[A-Za-z0-9]{30,}|gh[pousr]_[A-Za-z0-9]{30,}|github_pat_\w{30,}|glpat-[\w-]{20,}|)"
       R"(xox[abeprs]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}|ya29\.[\w.-]{20,}|)"
@@ -65,11 +67,17 @@ std::vector<std::string> secret_shapes() {
       R"((?:hooks\.slack\.com/\w+|discord\.com/api/webhooks|webhook\.office\.com)/()([\w/@-]{8,}))",
       // An image's tag stands between a colon and @sha256.
       R"(://[^/\s:@"']*:()([^/\s"'#]+)@(?:[^s]|s[^h]|sh[^a]|sha[^2]))", R"(://()([\w-]{20,})@)",
+      // A port is a number, so this slash is a password's.
+      R"(://[^/\s:@"']*:()([A-Za-z][^\s"'#@]*/[^\s"'#@]*)@(?:[^s]|s[^h]))",
+      R"(\bmysql\w* [^\n|;]*? -p()([^\s"';&|]+))",
+      R"((?i)<(?:password|secret|api_?key)>()([^<\s]+)</)",
       R"((?i)authorization["']?[:=] *["']?(?:basic|token|bearer) +()([\w.~+/=-]+))",
       R"((?i)\bbearer +()([\w.~+/=-]*[\d_-][\w.~+/=-]*|\w{16,}))",
       R"(\bcurl\b[^\n|;]*? (?:-u|--user)[ =]?["']?[^\s:]+:()([^\s"';&|]+))",
       R"((?:\bwandb login(?: --relogin)?|\bsshpass -p|\bdocker login\b[^\n|;]*? -p) +())" + value,
-      "(?i)(" + name + R"()(?:\\?["']?(?: ?= ?|: *)\\?| \.{3,} ))" + value,
+      R"((?:\baws configure set \S*(?:key|token)|\bmachine \S+ login \S+ password) +())" + value,
+      "(?i)(" + name + ")" + colour + R"((?:\\?["']?[ \t]*(?:=[ \t]?|: *)\\?| \.{3,} ))" + colour +
+          value,
       R"((?i)(?:^|[\s"'])(--?)" + name + R"()(?:["'],)? +)" + value};
 }
 

@@ -23,6 +23,7 @@ std::vector<std::string> SmiGpu::memory_faults() const {
   if (remap_failed == true) faults.emplace_back("failed to remap a row");
   if (repair_pending == true) faults.emplace_back("has a repair pending");
   if (sram_past_threshold == true) faults.emplace_back("has SRAM errors past their threshold");
+  if (unrepairable == true) faults.emplace_back("has memory that cannot be repaired");
   return faults;
 }
 

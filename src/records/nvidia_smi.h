@@ -24,6 +24,7 @@ struct SmiGpu {
   // A memory page, a memory channel or a TPC is taken out of use at the next reset.
   std::optional<bool> repair_pending;
   std::optional<bool> sram_past_threshold;
+  std::optional<bool> unrepairable;
   // The driver asks for a reset or a reboot.
   std::optional<bool> needs_reset;
   // Its clocks are held down by the hardware, by heat or by the power brake.

@@ -78,6 +78,9 @@ def judge(folder):
     ([without_links()], "nvlink", "fail"),
     ([without_links(model="NVIDIA Q900")], "nvlink", "fail"),
     ([without_links(model="NVIDIA L40S", fabric="N/A")], "nvlink", "unchecked: these GPUs use no"),
+    ([without_links(model="NVIDIA Q900", fabric="N/A")], "nvlink", "warn"),
+    ([query().replace("SRAM Threshold Exceeded : No", "Unrepairable Memory : Yes")], "ecc", "fail"),
+    (["[ 1.000000] NVRM: check: GPU lost from the bus [NV_ERR_GPU_IS_LOST]\n"], "xid", "fail"),
     ([without_links(1)], "nvlink", "unchecked: one GPU"),
     (["GPU 5: NVIDIA H200 (UUID: GPU-5)\nNVML: all links are inActive\n"], "nvlink", "fail"),
     ([diagnosis((29, 5))], "dcgm", "warn"),
@@ -147,6 +150,8 @@ def on_verbs(adapters, address="10.0.0.1", name="IB"):
 
 @pytest.mark.parametrize("hosts, failed", [
     ([on_libfabric(32), on_libfabric(4), on_libfabric(4)], ["n1", "n2"]),
+    ([on_libfabric(31), on_libfabric(4), on_libfabric(4)], ["n1", "n2"]),
+    ([on_verbs(8), on_verbs(8) + ["WARN NET/IB : mlx5_0:1 async fatal event on QP"]], ["n1"]),
     ([on_libfabric(8, platform="p5.48xlarge")] * 2, ["n0", "n1"]),
     ([on_libfabric(32, platform="p5.48xlarge"), on_libfabric(16, platform="p5en.48xlarge")], []),
     ([on_libfabric(4, "opx"), on_libfabric(4, "opx")], []),

@@ -45,6 +45,7 @@ void merge_gpu_sighting(const SmiGpu& seen, SmiGpu& gpu) {
   gpu.remap_failed = std::max(gpu.remap_failed, seen.remap_failed);
   gpu.repair_pending = std::max(gpu.repair_pending, seen.repair_pending);
   gpu.sram_past_threshold = std::max(gpu.sram_past_threshold, seen.sram_past_threshold);
+  gpu.unrepairable = std::max(gpu.unrepairable, seen.unrepairable);
   if (seen.power_limit_w) {
     gpu.power_limit_w =
         std::min(gpu.power_limit_w.value_or(*seen.power_limit_w), *seen.power_limit_w);
@@ -130,6 +131,8 @@ void read_smi_common_field(const std::string& key, std::string_view value, SmiGp
     note_smi_flag(value, gpu.needs_reset);
   } else if (contains(key, "sram") && key.ends_with("thresholdexceeded")) {
     note_smi_flag(value, gpu.sram_past_threshold);
+  } else if (key == "unrepairablememory") {
+    note_smi_flag(value, gpu.unrepairable);
   } else if (key.ends_with("repairpending") || key == "pendingpageblacklist" ||
              key == "pendingblacklist" || key == "pendingretirement" ||
              key == "retiredpagespending") {

@@ -46,7 +46,7 @@ void read_kernel_prefix(std::string_view prefix, XidEvent& event) {
 bool read_lost_gpu(std::string_view line, std::string& last_address, XidEvent& event) {
   if (std::string address = pci_address_in(line); !address.empty())
     last_address = std::move(address);
-  if (contains(line, "fallen off the bus")) {
+  if (contains(line, "fallen off the bus") || contains(line, "GPU lost from the bus")) {
     event.message = "the GPU has fallen off the bus";
   } else if (contains(line, "RmInitAdapter failed") || contains(line, "rm_init_adapter failed")) {
     event.message = "the GPU failed to start";
@@ -64,6 +64,7 @@ bool claims_xid(std::string_view head) {
   // A kernel log without an Xid in its head may have one later, and having none is an answer too.
   return mentions(
       head, R"((?:NVRM: |\bS)Xid \(|NVRM: (?:loading|GPU |The NVIDIA |RmInit)|\] Linux version \d|)"
+            R"(GPU lost from the bus|)"
             R"(\d\d:\d\d:\d\d\S* \S+ kernel: |^\[ *\d{1,8}\.\d{6}\] \S)");
 }
 

@@ -172,7 +172,8 @@ std::optional<int> adapters_listed_in(std::string_view text) {
 bool is_completion_error(const NcclLine& line) {
   return line.is_warning &&
          (contains(line.text, "Got completion") || contains(line.text, "Got CQE with error") ||
-          contains(line.text, "completed with error"));
+          contains(line.text, "completed with error") || contains(line.text, "async fatal event") ||
+          contains(line.text, "communicator encountered a fatal error"));
 }
 
 bool is_fallback_clue(const NcclLine& line) {

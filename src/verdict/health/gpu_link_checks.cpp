@@ -61,9 +61,17 @@ CheckResult check_nvlink(const HealthCase& subject) {
     return check_failed(list_faults(faults),
                         "check nvidia-fabricmanager and reset the GPUs, or replace the host");
   }
+  // A list that names GPUs without their links may be that of -L, unless the tool failed.
+  const auto failed = [](const ToolOutput* run) { return run->exit_code.value_or(0) != 0; };
+  if (expected > 0 && host.gpus && std::ssize(listed) < *host.gpus &&
+      (!listed.empty() || std::ranges::any_of(host.runs_of(host_tool::nvidia_smi), failed))) {
+    return check_warned(
+        fmt::format("nvidia-smi gives the links of {} of {} GPUs", listed.size(), *host.gpus),
+        "run `nvidia-smi nvlink -s` there");
+  }
   if (listed.empty()) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
   const bool is_strange = !find_accelerator(host.gpu_model) && !is_gpu_card(host.gpu_model);
-  if (is_strange && (expected == 0 ? !host.has_fabric.has_value() : has_idle_links)) {
+  if (is_strange && (expected == 0 || has_idle_links)) {
     return check_warned(
         fmt::format("{} up on each GPU, and how many this model should have is not known",
                     counted(static_cast<std::size_t>(expected), "link")),

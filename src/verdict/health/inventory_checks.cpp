@@ -147,6 +147,11 @@ CheckResult check_accelerators(const HealthCase& subject) {
     return check_warned(found + "; " + *doubt,
                         "if the job is meant to see no more, state the expected count");
   }
+  for (const SmiReport& report : host.smi) {
+    for (const std::string& error : report.errors) {
+      if (contains(error, "infoROM")) return check_warned(error, "ask for another host");
+    }
+  }
   std::set<std::string> slowed;
   for (const SmiGpu* gpu : host.gpu_sightings()) {
     if (gpu->slowed_down == true) slowed.insert(gpu->name());
