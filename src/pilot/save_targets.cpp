@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <vector>
 
@@ -21,25 +23,48 @@ constexpr int deepest_nesting = 3;
 bool names_a_save_target(const std::string& name) {
   static const RE2 saves{
       R"((?i)-o|-*(?:.*[._-])?(?:save|out|output|checkpoints?|ckpt|dirpath|)"
-      R"((?:save|out|output|checkpoints?|ckpt|chkpt|dump|exp|explicit_log|default_root|results?))"
+      R"((?:save|out|output|checkpoints?|ckpt|chkpt|dump|exp|explicit_log|default_root|results?)"
+      R"(|experiment|run)(?:[._-](?:model|root))?)"
       R"([._-]?(?:dir|directory|path|folder|root|to|file))|--work[_-]dir)"};
-  static const RE2 reads{R"((?i)load|resume|restore|init|pretrain|from|teacher|ckpt_path)"};
-  return RE2::FullMatch(name, saves) && !RE2::PartialMatch(name, reads);
+  static const RE2 reads{
+      R"((?i)load|resume|restore|init|pretrain|from|teacher|tokenizer|ckpt_path)"};
+  static const RE2 writes{R"((?i)^-*save[._-]|pretrain[._-]out)"};
+  return RE2::FullMatch(name, saves) &&
+         (!RE2::PartialMatch(name, reads) || RE2::PartialMatch(name, writes));
 }
 
 // As written, with their quotes. The end of a command is an empty word.
 std::vector<std::string> raw_words(std::string text) {
   static const RE2 comment{R"((?m)(^|\s)#.*$|\\\n)"};
   static const RE2 word{R"(((?:[^\s'"\\;&|<>()`]|\\.|'[^']*'|"(?:[^"\\]|\\.)*")+)|[;&|\n])"};
+  static const RE2 working_folder{R"(\$\(pwd\)|`pwd`)"};
+  static const RE2 quoted_option{R"(^["'](-[\w.-]+)["']$)"};
+  static const RE2 quoted_name{R"(^(["'])([-+]*[\w.-]+=)(\S*)$)"};
   RE2::GlobalReplace(&text, comment, " ");
+  RE2::GlobalReplace(&text, working_folder, "${PWD}");
   re2::StringPiece rest{text};
   std::vector<std::string> words;
-  for (std::string found; RE2::FindAndConsume(&rest, word, &found);) words.push_back(found);
+  for (std::string found; RE2::FindAndConsume(&rest, word, &found);) {
+    RE2::Replace(&found, quoted_option, R"(\1)");
+    RE2::Replace(&found, quoted_name, R"(\2\1\3)");
+    words.push_back(found);
+  }
   return words;
 }
 
 bool is_safe_to_expand(const std::string& word) {
   return !word.empty() && !contains(word, "$(") && !contains(word, "`") && !contains(word, "$[");
+}
+
+bool is_shell_script(const os::Path& path) {
+  static const RE2 suffix{R"(\.(?:sh|bash|sbatch|slurm))"};
+  static const RE2 first_line{R"(^#!.*sh\b)"};
+  constexpr std::uintmax_t largest_script = 1 << 20;
+  if (RE2::FullMatch(path.extension().string(), suffix)) return true;
+  std::error_code absent;
+  return !path.has_extension() && std::filesystem::is_regular_file(path, absent) &&
+         std::filesystem::file_size(path, absent) < largest_script &&
+         RE2::PartialMatch(os::read_file(path).value_or(""), first_line);
 }
 
 class ProbeWriter {
@@ -66,31 +91,43 @@ class ProbeWriter {
         if (!RE2::FullMatch(name, variable)) look_at(name, value);
       } else if (*word == "cd" && is_safe_to_expand(next)) {
         run("cd " + next + " || cd /proc");
+        std::error_code absent;
+        if (std::filesystem::is_directory(path_of(next), absent)) directory_ = path_of(next);
       } else if (word->starts_with('-') && !next.starts_with('-')) {
         look_at(*word, next);
       }
       if (depth == deepest_nesting) continue;
       if (value.size() > 2 && contains(value, " ") && (value[0] == '"' || value[0] == '\'')) {
         read_shell(value.substr(1, value.size() - 2), depth + 1);
-      } else if (value.ends_with(".sh")) {
+      } else if (is_shell_script(path_of(value))) {
         pass_arguments({word + 1, std::find(word + 1, words.end(), "")});
-        read_shell(os::read_file(directory_ / value).value_or(""), depth + 1);
+        const os::Path outer = directory_;
+        read_shell(os::read_file(path_of(value)).value_or(""), depth + 1);
+        directory_ = outer;
       } else if (value.ends_with(".yaml") || value.ends_with(".yml") || value.ends_with(".toml") ||
                  value.ends_with(".json")) {
-        configurations_.push_back(value);
+        configurations_.push_back(path_of(value).string());
       }
     }
   }
 
   std::string finish() {
     static const RE2 entry{R"re((?m)(?:^|[{,]) *"?([\w.-]+)"? *[:=] *["']?([^\s"',#{}]+))re"};
+    static const RE2 in_section{
+        R"re((?m)^ *\[?(checkpoints?|ckpt|output|save)[\]:] *\n(?:.*[:=] *\S.*\n| *\n)*?)re"
+        R"re( *(dir|directory|folder|path) *[:=] *["']?([^\s"',#{}]+))re"};
     // An option overrules the file.
     for (const std::string& file :
          saves_to_scratch_ ? std::vector<std::string>{} : configurations_) {
-      const std::string text = os::read_file(directory_ / file).value_or("");
+      const std::string text = os::read_file(file).value_or("");
       re2::StringPiece rest{text};
       for (std::string name, path; RE2::FindAndConsume(&rest, entry, &name, &path);) {
         look_at(name, shell_quote(path));
+      }
+      rest = text;
+      for (std::string section, name, path;
+           RE2::FindAndConsume(&rest, in_section, &section, &name, &path);) {
+        look_at(section + "." + name, shell_quote(path));
       }
     }
     return has_target_ ? script_ + "true\n" : "";
@@ -100,6 +137,13 @@ class ProbeWriter {
   static std::string to_upper(std::string text) {
     std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::toupper(c); });
     return text;
+  }
+
+  os::Path path_of(std::string word) const {
+    static const RE2 here{R"(^\$\{?PWD\}?/)"};
+    std::erase_if(word, [](char c) { return c == '"' || c == '\''; });
+    RE2::Replace(&word, here, "");
+    return directory_ / word;
   }
 
   // A statement that was misread must not end the rest.
@@ -124,7 +168,8 @@ class ProbeWriter {
 
   os::Path directory_;
   std::string script_ = R"(look() {
-  case $2 in *.pt | *.pth | *.ckpt | *.bin | *.safetensors) [ -e "$2" ] ;; *) [ -d "$2" ] ;; esac &&
+  case $2 in *.pt | *.pth | *.ckpt | *.bin | *.safetensors | *.pkl | *.tar | *.h5 | *.keras)
+    [ -e "$2" ] ;; *) [ -d "$2" ] ;; esac &&
     [ "$PWD" != /proc -o -z "${2##/*}" ] && printf '%s\t%s\n' "$1" "$2"
 }
 )";

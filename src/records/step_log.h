@@ -91,8 +91,10 @@ struct StepLog {
   // The number of the step at which the job means to end, where the log says.
   std::optional<std::int64_t> total_steps;
   RunEnd end = RunEnd::unknown;
+  // It was stopped from outside, and no clock shows whether it was still stepping.
+  bool may_have_hung = false;
 };
 SHAKEDOWN_JSON(StepLog, source, framework, records, sampled, settings, failures, warnings,
-               skipped_outside_records, total_steps, end)
+               skipped_outside_records, total_steps, end, may_have_hung)
 
 }  // namespace shakedown

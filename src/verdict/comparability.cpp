@@ -106,9 +106,23 @@ bool times_vary(const Stretch& run) {
   return false;
 }
 
+// Rounded times take few values, but two runs do not share a calendar or a long pattern.
+bool has_telling_pattern(const Stretch& run) {
+  constexpr int telling_changes = 20;
+  // A pilot has made each of its runs itself.
+  if (run.empty() || run.run->duration_s > 0) return false;
+  const auto records = run.records();
+  int changes = 0;
+  for (std::size_t index = 1; index < records.size(); ++index) {
+    if (records[index].step_time_s != records[index - 1].step_time_s) ++changes;
+  }
+  const bool has_calendar = records.front().timestamp_s.value_or(0) > 1e8;
+  return changes >= (has_calendar ? 1 : telling_changes);
+}
+
 void refuse_copies_across_sides(const std::vector<Stretch>& runs, Findings& findings) {
   for (const Stretch& run : runs) {
-    if (run.is_baseline() || !times_vary(run)) continue;
+    if (run.is_baseline() || !(times_vary(run) || has_telling_pattern(run))) continue;
     const auto original = std::ranges::find_if(runs, [&](const Stretch& other) {
       return other.is_baseline() && have_same_times(other, run);
     });

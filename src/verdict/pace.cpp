@@ -43,16 +43,24 @@ std::vector<Pause> pauses_in(const std::vector<StepRecord>& records, std::size_t
                              std::size_t end, bool by_wall_time) {
   if (begin == end) return {};
   std::vector<double> steps_s;
+  double window_s = 0;
+  std::size_t whole_seconds = 0;
   for (std::size_t index = begin; index < end; ++index) {
     const Lap lap = lap_of(records, index, by_wall_time);
     steps_s.push_back(lap.time_s / lap.steps);
+    window_s += lap.time_s;
+    if (std::abs(std::remainder(lap.time_s, 1.0)) < 1e-4) ++whole_seconds;
   }
+  // A fine clock shows a shorter pause, which can decide a short window.
+  const double least_s = 4 * whole_seconds > end - begin
+                             ? least_pause_s
+                             : std::clamp(0.02 * window_s, 0.5, least_pause_s);
   const Spread usual = spread_of(std::move(steps_s));
   std::vector<Pause> pauses;
   for (std::size_t index = begin; index < end; ++index) {
     const Lap lap = lap_of(records, index, by_wall_time);
     const double lost_s = lap.time_s - lap.steps * usual.median;
-    if (lost_s > std::max({least_pause_s, 0.2 * usual.median, 8 * usual.deviation * lap.steps})) {
+    if (lost_s > std::max({least_s, 0.2 * usual.median, 8 * usual.deviation * lap.steps})) {
       pauses.push_back({records[index].step, lost_s});
     }
   }

@@ -107,6 +107,32 @@ void weigh_short_runs(const std::vector<const Stretch*>& runs, const Policy& pol
   }
 }
 
+// A run that hung until it was stopped has stepped for less time than the others.
+void weigh_unseen_stops(const std::vector<const Stretch*>& runs, const Policy& policy,
+                        Findings& findings) {
+  constexpr double least_share = 0.8;
+  for (const Stretch* stopped : runs) {
+    const JobRun& run = *stopped->run;
+    if (!run.log.may_have_hung || was_piloted(run) || policy.explanations.contains(run_key(run))) {
+      continue;
+    }
+    const Lap lap = whole_lap(*stopped);
+    const auto longer = std::ranges::find_if(runs, [&](const Stretch* other) {
+      if (stopped->is_baseline() && !other->is_baseline()) return false;
+      const Lap others = whole_lap(*other);
+      return lap.steps < least_share * others.steps && lap.time_s < least_share * others.time_s;
+    });
+    if (longer == runs.end()) continue;
+    findings.add(
+        Effect::bars_accept,
+        {code::unfinished,
+         fmt::format("Run {} of the {} was stopped after {:.0f} steps, where another has "
+                     "{:.0f}, and its log cannot show whether it had hung.",
+                     run.repetition, run.placement, lap.steps, whole_lap(**longer).steps)},
+        fmt::format("Repeat that run, or give the cause with --explain '{}=TEXT'.", run_key(run)));
+  }
+}
+
 }  // namespace
 
 std::vector<Failure> failures_of(const JobRun& run, const std::vector<JobRun>& runs) {
@@ -124,6 +150,7 @@ void weigh_unknown_ends(const std::vector<Stretch>& runs, Verdict& verdict, Find
   for (const Stretch& run : runs) {
     if (run.failures.empty() && !run.run->log.records.empty()) unfailed.push_back(&run);
   }
+  weigh_unseen_stops(unfailed, verdict.policy, findings);
   const auto end_is_known = [](const Stretch* run) {
     return run->run->log.total_steps || reached_planned_end(run->run->log);
   };

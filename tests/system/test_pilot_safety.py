@@ -13,6 +13,7 @@ def recipe_with(folder, command, more=""):
     (folder / "real" / "model.pt").write_text("weights")
     (folder / "go.sh").write_text('# it\'s real\nCKPT=${1:-real}\nARGS="-v \\\n --save $CKPT"\n')
     (folder / "config.yaml").write_text("trainer:\n  output_dir: real  # here\n")
+    (folder / "job.toml").write_text('[checkpoint]\ninterval = 5\nfolder = "real"\n')
     return write_recipe(folder, {'"sh job.sh"': json.dumps(command)}, more)
 
 
@@ -20,6 +21,8 @@ def recipe_with(folder, command, more=""):
     ("train --save real", ""), ("train --output_dir='real run'", ""),
     ("train trainer.default_root_dir=$PWD/real", ""), ("D=real; train --ckpt-dir $D", ""),
     ("cd real && train --out model.pt", ""), ("sh -c 'train --checkpoint.folder real'", ""),
+    ('train "--run_dir=real"', ""), ("train --save_model_path $(pwd)/real", ""),
+    ("train job.toml", ""), ('bash "$PWD/go.sh"', ""),
     ("bash go.sh", ""), ("train config.yaml", ""), ("train", 'env = { SAVE_DIR = "real" }')])
 def test_a_job_that_saves_into_an_existing_folder_is_refused_at_once(tmp_path, command, more):
     recipe = recipe_with(tmp_path, command, more)

@@ -176,6 +176,7 @@ void Ending::conclude_stop(const Event& stop, StepLog& log) const {
           "{}: the job was stopped {} after its last step; either it hung, or the two clocks are "
           "in different time zones",
           place, silence));
+      log.may_have_hung = true;
       return;
     }
     log.failures.push_back(
@@ -184,6 +185,7 @@ void Ending::conclude_stop(const Event& stop, StepLog& log) const {
     return;
   }
   if (stop.sign == Sign::time_limit) log.end = RunEnd::time_limit;
+  log.may_have_hung = !silence_s;
   log.warnings.push_back(
       fmt::format("{}: the job was told to stop, which does not count as a failure{}", place,
                   silence_s ? "" : "; no timestamp shows whether it was still stepping"));

@@ -52,6 +52,7 @@ constexpr std::array<SignPattern, 10> sign_patterns = {{
     {Sign::signal,
      R"(exiting program after receiving SIG|Exiting program after receiving SIG)"
      R"(|(?i:\b(?:received|caught|got) (?:signal:? )?(?:SIGTERM|SIGUSR[12])|received signal:? 15\b))"
+     R"(|(?i:\b(?:caught|got) signal:? 15\b|\b(?:SIGTERM|signal 15) (?:received|caught)\b))"
      R"(|Bypassing SIGTERM: |SIGTERMException|Handling auto-requeue signal)"
      R"(|Received signal \d+, initiating graceful stop|SIGTERM received, will request)"
      R"(|Received \S+ death signal|SignalException: Process \d+ got signal)"
@@ -69,7 +70,9 @@ constexpr std::array<SignPattern, 10> sign_patterns = {{
      R"(|(?:^|: (?:line )?\d+: +\d+ |^\s*\d+: |\]:? ?|\dZ ))"
      R"((?:Killed|Terminated|Aborted|Bus error|Illegal instruction|Floating point exception|Hangup))"
      R"((?: ?\(core dumped\)|  |\s*$)|: line \d+: +\d+ Segmentation fault)"
-     R"(|command terminated with exit code [1-9]|\bOOMKilled\b|^zsh: killed )"},
+     R"(|command terminated with exit code [1-9]|\bOOMKilled\b|^zsh: killed )"
+     R"(|^\[\d+\][-+ ] +(?:\d+ +)?[Kk]illed  |^[\w.-]+: Killed\s*$)"
+     R"(|[Oo]ut of memory: Kill(?:ed)? process \d)"},
     {Sign::closing,
      R"(\[after training is done\]|[Ee]xiting (?:the )?program at iteration|'train_runtime':)"
      R"(|Training completed\. Do not forget|INFO - Training completed|`Trainer\.fit` stopped: `)"

@@ -49,7 +49,9 @@ const std::string python_traceback =
 TEST(RunEnd, EachWayToDieIsOneCrash) {
   for (const std::string& words : std::vector<std::string>{
            python_traceback, python_traceback + python_traceback,
-           python_traceback + "Training completed\n", "Killed\n", " 3: Killed\n",
+           python_traceback + "Training completed\n", "Killed\n", " 3: Killed\n", "gpu01: Killed\n",
+           "[1]+  Killed    python3 a.py\n", "Out of memory: Killed process 811 (python3)\n",
+           "Caught signal 15, exiting\n",
            "run.sh: line 4:  811 Killed                  python3 a.py\n",
            "run.sh: line 4:  811 Bus error               (core dumped) python3 a.py\n",
            "[exiting program after receiving SIGTERM.] datetime: 2026-03-02 09:00:22\n",

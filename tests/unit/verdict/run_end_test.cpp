@@ -68,6 +68,17 @@ TEST(RunEnd, RunsThatStepUntilATimeLimitAreSound) {
   EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
 }
 
+TEST(RunEnd, AShortRunThatMayHaveHungUntilItsTimeLimitBarsAnAccept) {
+  Evidence evidence = runs_with_total(9000);
+  for (JobRun& run : evidence.runs) {
+    run.log.end = RunEnd::time_limit;
+    run.log.may_have_hung = true;
+  }
+  EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
+  change_logs(evidence, candidate_name, [](StepLog& log) { log.records.resize(40); });
+  EXPECT_THAT(codes_of(judge(evidence)), Contains("unfinished"));
+}
+
 TEST(RunEnd, TheLastLineMayComeALogIntervalBeforeTheTotal) {
   Evidence evidence = runs_with_total(105);
   evidence.plan.policy.allow = {"p95"};

@@ -132,6 +132,11 @@ TEST(EqualWindows, OneSidesCheckpointDecidesNothing) {
   EXPECT_THAT(judged.unchecked, Contains("checkpoint_time"));
 }
 
+TEST(EqualWindows, ABriefEvaluationDoesNotDecideAShortWindow) {
+  const RunShape plain{.steps = 100, .step_s = 0.1};
+  EXPECT_EQ(outcome_for(plain, {451, 100, 0.1, {}, {{500, 1.2}}}), Outcome::inconclusive);
+}
+
 TEST(EqualWindows, AnEvaluationDoesNotStandForACheckpoint) {
   EXPECT_EQ(outcome_for({.first_step = 401, .steps = 300, .pauses = {{500, 56}}},
                         {.steps = 300, .step_s = 2.16, .pauses = {{200, 4}}}),
