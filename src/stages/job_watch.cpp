@@ -166,6 +166,10 @@ void JobWatch::note_end(const launch::Gang& gang, const std::string& host,
   if (end.status.code == 0) {
     const auto doubt = doubts_.find(end.process);
     if (doubt == doubts_.end() || !doubt->second.failure || steps_.has_reached_total()) return;
+    if (doubt->second.failure->kind == "collective-error") {
+      failure_ = collective_error_;
+      return;
+    }
     how = fmt::format("failed with {}, and ended", doubt->second.failure->text);
   }
   const std::string& last_line = last_lines_[end.process];
@@ -230,7 +234,7 @@ void JobWatch::add_failures() {
       std::ranges::count(failures, collective_error_->kind, &Failure::kind) == 0) {
     failures.push_back(*collective_error_);
   }
-  if (failure_) failures.push_back(*failure_);
+  if (failure_ && failure_->kind != "collective-error") failures.push_back(*failure_);
 }
 
 // Lines may come late and all at once, and a job's own timer may leave time out.

@@ -24,6 +24,8 @@ hosts = ["node66", "node7"]
 [policy]
 min_tokens_per_s = 1
 repetitions = 1
+[preflight]
+accelerators = 0
 [net]
 stages = ["rtt"]
 duration = "20ms"

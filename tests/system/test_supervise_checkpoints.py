@@ -291,11 +291,12 @@ def test_shards_on_the_hosts_own_disks_are_durable_together_and_return_to_their_
     need("rclone")
     disks = run.folder / "disks"
     mount = f'mkdir -p {disks}/$0 && mount --bind {disks}/$0 {run.checkpoints} && exec "$@"'
-    # Only the first rank writes its part of step 2.
+    # Only the first rank writes its part of step 2. Parts differ neither in size nor in time.
     job = f"""cd {run.checkpoints}; cat step-*/shard > {run.folder}/loaded-$RANK
         [ -e step-1 ] && exit
         for i in $(seq $((2 - RANK))); do
           mkdir step-$i; echo $i of $RANK > step-$i/shard; touch step-$i/DONE
+          touch -d @{int(time.time())} step-$i/*
         done"""
 
     def supervise(*hosts):

@@ -121,7 +121,7 @@ Manifest make_manifest(const os::Path& folder, const Checkpoint& checkpoint) {
     });
   }
   for (std::future<void>& reader : readers) reader.get();
-  manifest.key = key_for(checkpoint, to_text(manifest.files));
+  manifest.key = manifest.digest = key_for(checkpoint, to_text(manifest.files));
   return manifest;
 }
 

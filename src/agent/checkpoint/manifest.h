@@ -36,8 +36,10 @@ struct Manifest {
   bool is_folder = false;
   std::vector<ListedFile> files;
   std::vector<std::string> empty_folders;
+  // Of the files. Tells apart the parts of hosts that saved as much at the same instant.
+  std::string digest;
 };
-SHAKEDOWN_JSON(Manifest, key, checkpoint, is_folder, files, empty_folders)
+SHAKEDOWN_JSON(Manifest, key, checkpoint, is_folder, files, empty_folders, digest)
 
 // What the store holds of a checkpoint.
 struct StoredCopy : Manifest {

@@ -29,9 +29,19 @@ Manifest parts_in_one_folder(const StoredCopy& copy, std::size_t site_count) {
   return whole;
 }
 
-bool has_own_part(const FolderView& view, const StoredCopy& copy, const Manifest& part) {
-  const std::optional<Checkpoint> found = part_named(view, copy.checkpoint.name);
-  return part.key.empty() ? !found : found && is_same(*found, part.checkpoint);
+bool has_own_part(Folder& folder, std::size_t index, const StoredCopy& copy) {
+  const Manifest& part = copy.parts[index];
+  const std::optional<Checkpoint> found = part_named(folder.view_from(index), copy.checkpoint.name);
+  if (part.key.empty()) return !found;
+  if (!found || !is_same(*found, part.checkpoint)) return false;
+  const auto looks_alike = [&](const Manifest& other) {
+    return other.digest != part.digest && is_same(*found, other.checkpoint);
+  };
+  if (std::ranges::none_of(copy.parts, looks_alike)) return true;
+  const Json described = folder.site(index).call_until_done(
+      "describe_checkpoint", {{"folder", folder.path()}, {"checkpoint", part.checkpoint}},
+      limit_for_copying(*found));
+  return described.at("digest") == part.digest;
 }
 
 std::optional<std::string> download_to_site(Folder& folder, std::size_t index, Store& store,
@@ -45,7 +55,7 @@ std::optional<std::string> download_to_site(Folder& folder, std::size_t index, S
     return store.restore(folder.path(), parts_in_one_folder(copy, folder.site_count()), copy.parts);
   }
   const Manifest& part = copy.parts[index];
-  if (has_own_part(folder.view_from(index), copy, part)) {
+  if (has_own_part(folder, index, copy)) {
     folder.site(index).call("point_at_checkpoint",
                             {{"folder", folder.path()}, {"checkpoint", part.checkpoint}});
     return std::nullopt;
@@ -136,10 +146,10 @@ void Upload::release() {
   });
 }
 
-bool has_parts_in_place(const Folder& folder, const StoredCopy& copy) {
+bool has_parts_in_place(Folder& folder, const StoredCopy& copy) {
   if (copy.parts.size() != folder.site_count()) return true;
   for (std::size_t i = 0; i < copy.parts.size(); ++i) {
-    if (!has_own_part(folder.view_from(i), copy, copy.parts[i])) return false;
+    if (!has_own_part(folder, i, copy)) return false;
   }
   return true;
 }

@@ -38,7 +38,7 @@ class Upload {
 };
 
 // Whether each host has the part that `copy` has for it, by the folder's last look.
-bool has_parts_in_place(const Folder& folder, const StoredCopy& copy);
+bool has_parts_in_place(Folder& folder, const StoredCopy& copy);
 // Gives each host the part that it lacks. Returns what is wrong with a copy that is damaged.
 std::optional<std::string> download(Folder& folder, const DurableOptions& store,
                                     const std::string& key);

@@ -18,7 +18,8 @@ Pace settled_pace(const Story& story, double step_s) {
 }
 
 // Seconds from 10 s until it is taken for hung, if it gives this sign each second; 0 for never.
-int seconds_until_hung(Pace pace, void (Pace::*sign)(double) = nullptr) {
+int seconds_until_hung(const Pace& settled, void (Pace::*sign)(double) = nullptr) {
+  Pace pace = settled;  // NOLINT(performance-unnecessary-copy-initialization): `sign` changes it.
   for (int waited = 1; waited < 50'000; ++waited) {
     if (sign != nullptr) (pace.*sign)(10 + waited);
     if (pace.hang_at(10.5 + waited)) return waited;
