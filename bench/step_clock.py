@@ -72,8 +72,8 @@ def report_agreement(folder: Path) -> None:
         ends = [float(line) for line in (folder / f"ends-{number}").read_text().split()][4:105]
         own = sorted(later - earlier for earlier, later in zip(ends, ends[1:]))
         print(f"run {number}, the clock over the job's timer: "
-              f"median {run['median_step_s'] / own[49]:.4f}, "
-              f"p95 {run['p95_step_s'] / own[94]:.4f}, "
+              f"median {run['step_time_s']['median'] / own[49]:.4f}, "
+              f"p95 {run['step_time_s']['p95'] / own[94]:.4f}, "
               f"throughput {run['samples_per_s'] / (3200 / sum(own)):.4f}")
 
 

@@ -46,8 +46,11 @@ std::vector<ToolOrder> built_in_tool_orders(const PreflightOptions& options) {
 void survey_examinees(launch::Fleet& fleet, const Examinees& hosts,
                       const PreflightOptions& options) {
   std::map<Examinee*, launch::RequestId> requests;
+  // A restart waits for this, and a Python may be slow to start.
+  const bool asks_python = std::ranges::count(options.skipped, "versions") == 0;
   for (Examinee* host : hosts) {
-    requests[host] = fleet.ask(host->host.name, "survey_host", {{"env", options.env}});
+    requests[host] = fleet.ask(host->host.name, "survey_host",
+                               {{"env", options.env}, {"asks_python", asks_python}});
   }
   const os::Deadline deadline{options.timeout + tool_answer_allowance};
   for (Examinee* host : hosts) {

@@ -82,7 +82,7 @@ std::optional<os::Path> find_job_library(const Environment& env,
   return std::nullopt;
 }
 
-void survey_versions(const Environment& env, HostSurvey& survey) {
+void survey_versions(const Environment& env, bool asks_python, HostSurvey& survey) {
   auto& versions = survey.versions;
   versions["EFA driver"] = trimmed_file("/sys/module/efa/version");
   versions["EFA installer"] = captured_in_file("/opt/amazon/efa_installed_packages",
@@ -91,7 +91,7 @@ void survey_versions(const Environment& env, HostSurvey& survey) {
   if (const auto build = job_variable(env, "NVIDIA_BUILD_ID")) {
     versions["image"] += ", NVIDIA build " + *build;
   }
-  std::optional<os::Path> nccl = collective::find_job_nccl(env);
+  std::optional<os::Path> nccl = asks_python ? collective::find_job_nccl(env) : std::nullopt;
   if (!nccl) nccl = find_job_library(env, {"libnccl.so.2"});
   if (nccl) versions["NCCL"] = collective::version_of_nccl_at(*nccl, env);
   if (const auto plugin = find_job_library(env, {"libnccl-net.so", "libnccl-net-ofi.so"})) {
@@ -118,7 +118,7 @@ Json survey_host(const Json& arguments) {
   survey.fi_provider_is_declared = env.contains("FI_PROVIDER");
   survey.cuda_version = job_variable(env, "CUDA_VERSION");
   survey.has_fi_pingpong = os::find_program(host_tool::fi_pingpong).has_value();
-  survey_versions(env, survey);
+  survey_versions(env, arguments.value("asks_python", true), survey);
   return survey;
 }
 
