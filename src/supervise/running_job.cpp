@@ -19,7 +19,7 @@ bool is_mpirun_giving_up(const std::string& line) {
 
 // As "Received SIGUSR1, saving", where that is our own request to save and go on.
 bool acknowledges_request(const std::string& line, const CheckpointOptions& options) {
-  const std::optional<int> signal = options.request.signal;
+  const int signal = options.request.signal.value_or(0);
   if (signal == options.exit_signal || (signal != SIGUSR1 && signal != SIGUSR2)) return false;
   return contains(line, signal == SIGUSR1 ? "SIGUSR1" : "SIGUSR2") && !contains(line, "xiting") &&
          !contains(line, "death signal");
