@@ -74,7 +74,7 @@ def test_the_clock_can_be_turned_off(tmp_path):
 @frameworks.needs_frameworks
 def test_hugging_face_with_its_default_logging_goes_from_init_to_a_verdict(tmp_path):
     script = ROOT / "examples" / "huggingface" / "train.py"
-    lab = ["lab", "--hosts-per-zone", "2", "--rate", "20Mbit", "--", "shakedown"]
+    lab = ["lab", "--hosts-per-zone", "2", "--rate", "6Mbit", "--", "shakedown"]
     command = f"{frameworks.PYTHON} {script} --gpu-time 0.02 --output-dir {{scratch}}"
     shakedown(*lab, "init", "--command", command, cwd=tmp_path)
     recipe = tmp_path / "pilot.toml"
