@@ -25,8 +25,8 @@ shakedown_library(shakedown_tool HOT readers agent lab topology
   COLD launch stages verdict pilot report plan cloud supervise cli)
 target_link_libraries(shakedown_base PUBLIC shakedown_third_party)
 target_link_libraries(shakedown_tool PUBLIC shakedown_base)
-shakedown_embed(shakedown_tool examples/lab/*.toml examples/tariffs/*.toml src/report/assets/*
-  src/stages/step_clock/*.py src/supervise/providers/*.sh)
+shakedown_embed(shakedown_tool examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
+  src/job/step_clock/*.py src/supervise/providers/*.sh)
 
 add_executable(shakedown src/main.cpp)
 target_link_libraries(shakedown PRIVATE shakedown_tool)

@@ -2,7 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "stages/simulated_network.h"
+#include "core/json.h"
+#include "stages/net/simulated_network.h"
 
 int main() try {
   const auto net = shakedown::stages::simulate_net(4096, {.budget = std::chrono::hours{8}});

@@ -7,10 +7,11 @@
 #include <csignal>
 
 #include "cli/commands.h"
-#include "cli/parse.h"
-#include "cli/reply_error.h"
+#include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "options/parse.h"
+#include "options/reply_error.h"
 #include "os/descriptor.h"
 #include "os/progress.h"
 
@@ -50,10 +51,11 @@ const Command& command_named(const std::vector<std::string>& words,
                   meant ? "did you mean `shakedown " + *meant + "`?" : "see `shakedown --help`");
 }
 
-std::string json_text(const Command& command, const Reply& reply) {
+std::string json_text(const Command& command, const Answer<WriteKeys>& answer) {
   Json object = {{"schema", schema_name(command.name)}};
-  object.update(reply.json);
-  object["warnings"] = reply.warnings;
+  if (answer.record) answer.record(object);
+  if (answer.error) object["error"] = details_of(*answer.error);
+  object["warnings"] = answer.warnings;
   return to_text(object, 2) + "\n";
 }
 
@@ -70,15 +72,16 @@ int run_command(const Command& command, const std::vector<std::string>& words) {
 
   // A host that vanishes must be an error that names it, not the end of this process.
   std::signal(SIGPIPE, SIG_IGN);
-  Reply reply;
+  Answer<WriteKeys> answer;
   try {
-    reply = command.answer(arguments);
+    answer = command.answer.run(arguments);
   } catch (const Error& error) {
-    fail(reply, error);
+    answer.error = error;
   }
-  print_answer(arguments.has("--json") ? json_text(command, reply) : reply.text);
-  for (const std::string& warning : reply.warnings) os::progress::warn(warning);
-  return static_cast<int>(reply.exit);
+  if (answer.error) print_error(*answer.error);
+  print_answer(arguments.has("--json") ? json_text(command, answer) : to_terminal(answer.shown));
+  for (const std::string& warning : answer.warnings) os::progress::warn(warning);
+  return static_cast<int>(answer.error ? answer.error->code : answer.exit);
 }
 
 int dispatch(const std::vector<std::string>& words) {

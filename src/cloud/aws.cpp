@@ -150,9 +150,8 @@ AwsError failure_of_aws(const std::string& command, const os::Finished& finished
 AwsError::AwsError(const Error& error, AwsFault kind, std::string code_of_service)
     : Error(error), fault(kind), service_code(std::move(code_of_service)) {}
 
-readers::JsonDocument call_aws(const AwsOptions& options, const std::string& service,
-                               const std::string& operation,
-                               const std::vector<std::string>& arguments) {
+JsonDocument call_aws(const AwsOptions& options, const std::string& service,
+                      const std::string& operation, const std::vector<std::string>& arguments) {
   if (!os::find_program("aws")) {
     throw aws_error(AwsFault::not_installed, "there is no `aws` command on PATH");
   }
@@ -173,11 +172,9 @@ readers::JsonDocument call_aws(const AwsOptions& options, const std::string& ser
                                                      format_duration(options.limit)));
   }
   if (!finished.succeeded()) throw failure_of_aws(command, finished, *finished.status);
-  readers::JsonDocument reply{.value = readers::JsonValue::object(),
-                              .where = {command, 1},
-                              .text = std::move(finished.output)};
-  if (!trim(reply.text).empty())
-    reply.value = readers::JsonValue::parse(reply.text, nullptr, false);
+  JsonDocument reply{
+      .value = JsonValue::object(), .where = {command, 1}, .text = std::move(finished.output)};
+  if (!trim(reply.text).empty()) reply.value = JsonValue::parse(reply.text, nullptr, false);
   if (reply.value.is_discarded()) {
     throw aws_error(AwsFault::failed,
                     fmt::format("`{}` printed no JSON, but {}", command, in_quotes(reply.text)));

@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/units.h"
-#include "readers/json_text.h"
+#include "text/json_text.h"
 
 // The one way to AWS: the user's own `aws` command, with their credentials and settings.
 namespace shakedown::cloud {
@@ -51,8 +51,7 @@ class AwsError : public Error {
 
 // Runs `aws SERVICE OPERATION ARGUMENTS...` and returns its reply, an empty object if it printed
 // nothing. Throws an AwsError.
-readers::JsonDocument call_aws(const AwsOptions& options, const std::string& service,
-                               const std::string& operation,
-                               const std::vector<std::string>& arguments);
+JsonDocument call_aws(const AwsOptions& options, const std::string& service,
+                      const std::string& operation, const std::vector<std::string>& arguments);
 
 }  // namespace shakedown::cloud

@@ -3,20 +3,21 @@
 #include <fmt/format.h>
 
 #include "core/calendar.h"
-#include "readers/capacity.h"
+#include "core/json.h"
+#include "formats/capacity.h"
 
 namespace shakedown::cloud {
 namespace {
 
 std::vector<Reservation> describe_reservations(const AwsOptions& aws,
                                                const std::vector<std::string>& arguments) {
-  return readers::capacity_in(call_aws(aws, "ec2", "describe-capacity-reservations", arguments))
+  return formats::capacity_in(call_aws(aws, "ec2", "describe-capacity-reservations", arguments))
       .reservations;
 }
 
 }  // namespace
 
-readers::JsonDocument fetch_offers(const AwsOptions& aws, const OfferQuery& query) {
+JsonDocument fetch_offers(const AwsOptions& aws, const OfferQuery& query) {
   const char* unit = query.is_ultraserver ? "ultraserver" : "instance";
   std::vector<std::string> arguments = {
       fmt::format("--{}-type={}", unit, query.type),
@@ -27,10 +28,9 @@ readers::JsonDocument fetch_offers(const AwsOptions& aws, const OfferQuery& quer
   }
   if (query.latest_end_s)
     arguments.push_back("--end-date-range=" + format_utc(*query.latest_end_s));
-  readers::JsonDocument reply =
-      call_aws(aws, "ec2", "describe-capacity-block-offerings", arguments);
+  JsonDocument reply = call_aws(aws, "ec2", "describe-capacity-block-offerings", arguments);
   // With no offers the list may be left out.
-  if (reply.value.empty()) reply.value["CapacityBlockOfferings"] = readers::JsonValue::array();
+  if (reply.value.empty()) reply.value["CapacityBlockOfferings"] = JsonValue::array();
   return reply;
 }
 

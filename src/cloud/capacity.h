@@ -18,9 +18,9 @@ struct OfferQuery {
   std::optional<double> earliest_start_s;
   std::optional<double> latest_end_s;
 };
-SHAKEDOWN_JSON(OfferQuery, type, is_ultraserver, count, days, earliest_start_s, latest_end_s)
+SHAKEDOWN_FIELDS(OfferQuery, type, is_ultraserver, count, days, earliest_start_s, latest_end_s)
 
-readers::JsonDocument fetch_offers(const AwsOptions& aws, const OfferQuery& query);
+JsonDocument fetch_offers(const AwsOptions& aws, const OfferQuery& query);
 
 // Without ids, all of the region's.
 std::vector<Reservation> fetch_reservations(const AwsOptions& aws,

@@ -4,13 +4,10 @@
 
 #include "core/calendar.h"
 #include "core/hardware.h"
+#include "core/json.h"
 
 namespace shakedown::cloud {
 namespace {
-
-using readers::JsonValue;
-using readers::member;
-using readers::text_member;
 
 JsonValue describe_one(const AwsOptions& aws, const std::string& operation,
                        const std::string& argument, const char* list) {
@@ -113,7 +110,7 @@ void rehearse_launch(const AwsOptions& aws, const Json& request) {
 }
 
 Launched launch_instances(const AwsOptions& aws, const Json& request) {
-  const readers::JsonDocument reply =
+  const JsonDocument reply =
       call_aws(aws, "ec2", "run-instances", run_instances_arguments(request));
   const auto type = find_instance_type(request.at("InstanceType").get<std::string>());
   Launched launched;

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "readers/topology/cloud_json.h"
+#include "formats/topology/cloud_json.h"
 
 namespace shakedown::cloud {
 namespace {
@@ -17,10 +18,10 @@ std::string aws_list_option(const std::string& option, const std::vector<std::st
 }
 
 // `aws` follows the pages of each call by itself.
-readers::TopologyFile describe_in_ec2(const AwsOptions& options, const std::string& operation,
+formats::TopologyFile describe_in_ec2(const AwsOptions& options, const std::string& operation,
                                       const std::vector<std::string>& ids,
                                       const std::vector<std::string>& more_arguments) {
-  readers::TopologyFile file;
+  formats::TopologyFile file;
   file.name = "aws ec2 " + operation;
   for (std::size_t start = 0; start == 0 || start < ids.size(); start += most_ids_in_a_call) {
     const auto at = [&](std::size_t i) {
@@ -31,14 +32,14 @@ readers::TopologyFile describe_in_ec2(const AwsOptions& options, const std::stri
     arguments.push_back(ids.empty() ? "--page-size=100"
                                     : aws_list_option("--instance-ids",
                                                       {at(start), at(start + most_ids_in_a_call)}));
-    readers::read_cloud_json(call_aws(options, "ec2", operation, arguments), start == 0, file);
+    formats::read_cloud_json(call_aws(options, "ec2", operation, arguments), start == 0, file);
   }
   return file;
 }
 
-void warn_of_mixed_types(readers::TopologyFile& file) {
+void warn_of_mixed_types(formats::TopologyFile& file) {
   std::set<std::string> types;
-  for (const readers::HostMention& mention : file.mentions) {
+  for (const formats::HostMention& mention : file.mentions) {
     if (mention.host.instance_type) types.insert(*mention.host.instance_type);
   }
   if (types.size() < 2) return;
@@ -48,17 +49,17 @@ void warn_of_mixed_types(readers::TopologyFile& file) {
 
 }  // namespace
 
-std::vector<readers::TopologyFile> fetch_topology(const AwsOptions& options,
+std::vector<formats::TopologyFile> fetch_topology(const AwsOptions& options,
                                                   const InstanceChoice& choice) {
   std::vector<std::string> groups;
   if (!choice.placement_groups.empty()) {
     groups.push_back(aws_list_option("--group-names", choice.placement_groups));
   }
-  readers::TopologyFile tree =
+  formats::TopologyFile tree =
       describe_in_ec2(options, "describe-instance-topology", choice.ids, groups);
   std::vector<std::string> ids;
   ids.reserve(tree.mentions.size());
-  for (const readers::HostMention& mention : tree.mentions) ids.push_back(mention.host.name);
+  for (const formats::HostMention& mention : tree.mentions) ids.push_back(mention.host.name);
   // An instance that was asked for by id stays, even if EC2 has no topology for it.
   std::set<std::string> seen(ids.begin(), ids.end());
   for (const std::string& id : choice.ids) {
@@ -71,7 +72,7 @@ std::vector<readers::TopologyFile> fetch_topology(const AwsOptions& options,
                     "check --region, --profile and --placement-group; only running instances of "
                     "accelerated and HPC types have one");
   }
-  readers::TopologyFile instances = describe_in_ec2(options, "describe-instances", ids, {});
+  formats::TopologyFile instances = describe_in_ec2(options, "describe-instances", ids, {});
   warn_of_mixed_types(instances);
   return {std::move(tree), std::move(instances)};
 }

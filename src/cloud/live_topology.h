@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cloud/aws.h"
-#include "readers/topology/topology_file.h"
+#include "formats/topology/topology_file.h"
 
 namespace shakedown::cloud {
 
@@ -15,7 +15,7 @@ struct InstanceChoice {
 };
 
 // The replies of describe-instance-topology and describe-instances, for readers::join_topology.
-std::vector<readers::TopologyFile> fetch_topology(const AwsOptions& options,
+std::vector<formats::TopologyFile> fetch_topology(const AwsOptions& options,
                                                   const InstanceChoice& choice);
 
 }  // namespace shakedown::cloud

@@ -6,10 +6,11 @@
 
 #include <thread>
 
+#include "core/json.h"
+#include "formats/capacity.h"
 #include "os/clock.h"
 #include "os/progress.h"
 #include "os/random_token.h"
-#include "readers/capacity.h"
 
 namespace shakedown::cloud {
 namespace {
@@ -49,9 +50,9 @@ std::optional<Reservation> send_purchase(AwsOptions aws, const os::Path& folder,
   // The command's own retry of a request whose reply was lost would buy a second block.
   aws.attempts = 1;
   try {
-    const readers::JsonDocument reply =
+    const JsonDocument reply =
         call_aws(aws, "ec2", purchase_operation, purchase_arguments(offer, intent.token));
-    return readers::capacity_in(reply).reservations.at(0);
+    return formats::capacity_in(reply).reservations.at(0);
   } catch (const Error& error) {
     const auto* from_aws = dynamic_cast<const AwsError*>(&error);
     if (from_aws != nullptr && !from_aws->may_have_acted()) {

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "core/json.h"
+
 namespace shakedown::cloud {
 namespace {
 
@@ -12,7 +14,7 @@ constexpr const char* purchase_file = "purchase.json";
 template <typename Record>
 Record read_request_record(const os::Path& path, const std::string& next_step) {
   try {
-    return Json::parse(os::read_file(path).value_or("")).get<Record>();
+    return parse_json_text(os::read_file(path).value_or("")).get<Record>();
   } catch (const Json::exception&) {
     throw bad_input({path.string()}, "is missing or damaged", next_step);
   }

@@ -22,7 +22,7 @@ struct Request {
   // "accept", "reject" or "inconclusive", if a pilot was named.
   std::optional<std::string> pilot_verdict;
 };
-SHAKEDOWN_JSON(Request, format, region, profile, query, offers, pilot_verdict)
+SHAKEDOWN_FIELDS(Request, format, region, profile, query, offers, pilot_verdict)
 
 // Written before AWS is asked, so that a crash cannot make us forget that we may have bought.
 struct Purchase {
@@ -33,7 +33,7 @@ struct Purchase {
   // Known once AWS has confirmed it.
   std::optional<Reservation> reservation;
 };
-SHAKEDOWN_JSON(Purchase, offer, token, asked_at_s, reservation)
+SHAKEDOWN_FIELDS(Purchase, offer, token, asked_at_s, reservation)
 
 // Refuses a folder that holds a purchase, or files of the user's.
 void write_request(const os::Path& folder, const Request& request);

@@ -15,7 +15,7 @@ struct NetFinding {
   Direction direction;
   ProbeOutcome outcome;
 };
-SHAKEDOWN_JSON(NetFinding, direction, outcome)
+SHAKEDOWN_FIELDS(NetFinding, direction, outcome)
 
 // Rank 0 prints a line for each finding, and then one that ends the batch.
 struct NetMessage {
@@ -24,6 +24,6 @@ struct NetMessage {
   // With the end of a batch: what carried it.
   std::optional<std::string> transport;
 };
-SHAKEDOWN_JSON(NetMessage, net_batch, finding, transport)
+SHAKEDOWN_FIELDS(NetMessage, net_batch, finding, transport)
 
 }  // namespace shakedown::collective

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 #include "core/units.h"
 
 namespace shakedown::collective {
@@ -27,14 +27,14 @@ struct SizedCall {
   std::string collective;
   std::uint64_t size_bytes = 0;
 };
-SHAKEDOWN_JSON(SizedCall, collective, size_bytes)
+SHAKEDOWN_FIELDS(SizedCall, collective, size_bytes)
 
 // The ranks `stride` apart, `size` at a time.
 struct GroupAxis {
   int stride = 1;
   int size = 1;
 };
-SHAKEDOWN_JSON(GroupAxis, stride, size)
+SHAKEDOWN_FIELDS(GroupAxis, stride, size)
 
 // One kind of group. A group is the ranks that differ only along the axes.
 struct GroupSpec {
@@ -42,7 +42,7 @@ struct GroupSpec {
   std::vector<GroupAxis> axes;
   SizedCall call;
 };
-SHAKEDOWN_JSON(GroupSpec, name, axes, call)
+SHAKEDOWN_FIELDS(GroupSpec, name, axes, call)
 
 struct SweepSpec {
   std::vector<std::string> collectives = all_collectives;
@@ -61,15 +61,15 @@ struct SweepSpec {
   // Measured after the rows.
   std::vector<GroupSpec> groups;
 };
-SHAKEDOWN_JSON(SweepSpec, collectives, sizes_bytes, iterations, time_per_size_s, backend,
-               nccl_tests_folder, job_calls, jitter_time_s, groups)
+SHAKEDOWN_FIELDS(SweepSpec, collectives, sizes_bytes, iterations, time_per_size_s, backend,
+                 nccl_tests_folder, job_calls, jitter_time_s, groups)
 
 struct ReplayCall {
   std::string collective;
   std::uint64_t size_bytes = 0;
   int count = 1;
 };
-SHAKEDOWN_JSON(ReplayCall, collective, size_bytes, count)
+SHAKEDOWN_FIELDS(ReplayCall, collective, size_bytes, count)
 
 // A stand-in for a training job: each step waits for compute_s, then runs the calls for real.
 struct ReplaySpec {
@@ -85,8 +85,8 @@ struct ReplaySpec {
   // mpi or nccl.
   std::string backend = backend::mpi;
 };
-SHAKEDOWN_JSON(ReplaySpec, compute_s, calls, checkpoint_every, checkpoint_bytes, tokens_per_step,
-               resume_folder, backend)
+SHAKEDOWN_FIELDS(ReplaySpec, compute_s, calls, checkpoint_every, checkpoint_bytes, tokens_per_step,
+                 resume_folder, backend)
 
 // Both throw a bad-input Error without a place.
 // "all-reduce", "AllReduce" and "all_reduce" all give "all_reduce".

@@ -10,6 +10,7 @@
 #include "collective/groups.h"
 #include "collective/replay.h"
 #include "collective/sweep.h"
+#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::collective {

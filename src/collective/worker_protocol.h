@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "collective/call.h"
-#include "core/json.h"
+#include "core/fields.h"
 #include "core/units.h"
 #include "records/collective.h"
 
@@ -46,7 +46,7 @@ struct NcclRank {
   // In hexadecimal. Rank 0 has none: it makes it, and prints it after the prefix below.
   std::string id;
 };
-SHAKEDOWN_JSON(NcclRank, rank, ranks, local_rank, local_ranks, wait_limit_s, id)
+SHAKEDOWN_FIELDS(NcclRank, rank, ranks, local_rank, local_ranks, wait_limit_s, id)
 inline const std::string nccl_id_prefix = "shakedown-nccl-id ";
 
 std::string too_few_gpus(int gpus, int slots);
@@ -67,6 +67,6 @@ struct SweepMessage {
   // Once, over MPI: what carries its data between hosts.
   std::optional<std::string> transport;
 };
-SHAKEDOWN_JSON(SweepMessage, rank, host, hostname, library, row, group, transport)
+SHAKEDOWN_FIELDS(SweepMessage, rank, host, hostname, library, row, group, transport)
 
 }  // namespace shakedown::collective

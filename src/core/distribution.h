@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -21,7 +21,7 @@ struct Distribution {
   double max = 0;
   std::uint64_t samples = 0;
 };
-SHAKEDOWN_JSON(Distribution, min, median, p95, p99, max, samples)
+SHAKEDOWN_FIELDS(Distribution, min, median, p95, p99, max, samples)
 
 // Each bound is one-sided. Bounds are unknown where the runs are too few to give any.
 struct Estimate {
@@ -29,7 +29,7 @@ struct Estimate {
   std::optional<double> low;
   std::optional<double> high;
 };
-SHAKEDOWN_JSON(Estimate, value, low, high)
+SHAKEDOWN_FIELDS(Estimate, value, low, high)
 
 // Unknown without samples.
 std::optional<Distribution> distribution_of(std::vector<double> samples);

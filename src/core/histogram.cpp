@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/json.h"
+
 namespace shakedown {
 namespace {
 

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -21,7 +21,7 @@ struct Host {
   const std::string& reach_at() const { return address ? *address : name; }
   bool operator==(const Host&) const = default;
 };
-SHAKEDOWN_JSON(Host, name, slots, zone, address)
+SHAKEDOWN_FIELDS(Host, name, slots, zone, address)
 
 // In rank order.
 using Hosts = std::vector<Host>;

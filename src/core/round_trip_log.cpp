@@ -4,6 +4,8 @@
 #include <cmath>
 #include <string>
 
+#include "core/json.h"
+
 namespace shakedown {
 namespace {
 
@@ -52,7 +54,9 @@ void to_json(Json& json, const RoundTrips& round_trips) {
 }
 
 void from_json(const Json& json, RoundTrips& round_trips) {
-  const auto parsed = [&](const char* key) { return Json::parse(json.at(key).get<std::string>()); };
+  const auto parsed = [&](const char* key) {
+    return parse_json_text(json.at(key).get<std::string>());
+  };
   parsed("timed_ns").get_to(round_trips.timed_ns);
   parsed("network_ns").get_to(round_trips.network_ns);
   parsed("due_ns").get_to(round_trips.due_ns);

@@ -20,7 +20,7 @@ struct ProcessSpec {
   // Empty: the parent's.
   std::string directory;
 };
-SHAKEDOWN_JSON(ProcessSpec, argv, env, directory)
+SHAKEDOWN_FIELDS(ProcessSpec, argv, env, directory)
 
 struct ExitStatus {
   // As a shell gives it: 128 + N after signal N.
@@ -29,7 +29,7 @@ struct ExitStatus {
 
   static ExitStatus from_wait_status(int status);
 };
-SHAKEDOWN_JSON(ExitStatus, code, signal)
+SHAKEDOWN_FIELDS(ExitStatus, code, signal)
 
 // "exited with code 3", "was killed by signal 9 (Killed)".
 std::string describe(const ExitStatus& status);
@@ -67,7 +67,7 @@ struct Finished {
 
   bool succeeded() const { return status && status->code == 0; }
 };
-SHAKEDOWN_JSON(Finished, status, output, errors)
+SHAKEDOWN_FIELDS(Finished, status, output, errors)
 
 // Runs a short command to its end. Throws only if it cannot be started.
 Finished run(const ProcessSpec& spec, Seconds limit, std::string_view input = {});

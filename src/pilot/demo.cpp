@@ -31,7 +31,7 @@ os::Path new_demo_folder() {
 PilotResult run_demo_on_loopback(const os::Path& out, const std::string& why_no_lab) {
   Recipe recipe = demo_recipe();
   recipe.cluster.launcher = {"local"};
-  HostPool pool{.source = "this machine"};
+  fleet::HostPool pool{.source = "this machine"};
   for (const std::string& name : expand_host_list("a[1-4],b[1-4]")) {
     pool.hosts.push_back({.name = name, .zone = name.substr(0, 1), .address = "127.0.0.1"});
   }
@@ -61,7 +61,7 @@ PilotResult run_demo(const std::optional<os::Path>& out, bool resume) {
       "demo: two emulated zones, {} and {} apart. Can a job that needs 4 hosts run on 2 + 2?",
       format_duration(spec.delay), format_bandwidth(spec.rate)));
   const int code =
-      lab::run(spec, {os::own_executable().string(), demo_in_lab_command, folder.string()});
+      lab::run(spec, {os::own_executable().string(), demo_in_lab_name, folder.string()});
   if (code != 0) {
     throw could_not_run(fmt::format("the demo's pilot ended with code {}", code),
                         "see the message above");
@@ -70,7 +70,7 @@ PilotResult run_demo(const std::optional<os::Path>& out, bool resume) {
 }
 
 void run_demo_in_lab(const os::Path& out) {
-  run_pilot(set_up(demo_recipe(), find_host_pool(std::nullopt)), out, true);
+  run_pilot(set_up(demo_recipe(), fleet::find_host_pool(std::nullopt)), out, true);
 }
 
 }  // namespace shakedown::pilot

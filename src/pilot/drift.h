@@ -16,7 +16,7 @@ struct DriftTopic {
   // What could not be compared, and how to have it compared.
   std::vector<std::string> unchecked;
 };
-SHAKEDOWN_JSON(DriftTopic, name, state, changes, unchecked)
+SHAKEDOWN_FIELDS(DriftTopic, name, state, changes, unchecked)
 
 struct Drift {
   // A measurement no longer stands for the recipe.
@@ -29,7 +29,7 @@ struct Drift {
   std::vector<std::string> rerun;
   std::vector<DriftTopic> topics;
 };
-SHAKEDOWN_JSON(Drift, stale, policy_changed, changed, unchecked, rerun, topics)
+SHAKEDOWN_FIELDS(Drift, stale, policy_changed, changed, unchecked, rerun, topics)
 
 // What is known today.
 struct Present {

@@ -7,7 +7,7 @@ namespace shakedown::pilot {
 
 PilotResult run_drill(const Setup& setup, const os::Path& out, bool resume) {
   {
-    launch::Fleet fleet{launcher_of(setup.recipe), setup.placements.hosts()};
+    fleet::Fleet fleet{launcher_of(setup.recipe), setup.placements.hosts()};
     RunDirectory directory = open_run(setup, out, resume);
     const Stage stage = drill_stage();
     if (!stage.is_finished(setup, directory.evidence())) stage.run(setup, fleet, directory);

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "readers/hosts_file.h"
+#include "formats/hosts_file.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -14,7 +14,7 @@ const Location confirm_drill_flag{"--confirm-drill"};
 
 bool drill_stays_in_lab(const Recipe& recipe) {
   const std::vector<std::string>& launcher = recipe.cluster.launcher;
-  return inside_lab() && (launcher.empty() || launcher == std::vector<std::string>{"lab"});
+  return fleet::inside_lab() && (launcher.empty() || launcher == std::vector<std::string>{"lab"});
 }
 
 std::vector<std::string> confirmed_drill_hosts(const Setup& setup) {
@@ -46,7 +46,7 @@ void check_drill_recipe(const Setup& setup, const DrillRecipe& drill) {
                     "remove drill.recovery, or give job.command");
   }
   for (const std::string& name : drill.spares.value_or(std::vector<std::string>{})) {
-    if (readers::can_name_a_host(name)) continue;
+    if (formats::can_name_a_host(name)) continue;
     throw bad_input(drill.where, "the spare " + in_quotes(name) + " is not a host's name",
                     "use only letters, digits, dots, - and _");
   }

@@ -33,7 +33,7 @@ std::string checkpoint_folder_in_command(const std::string& command) {
 
 // Returns where the job's checkpoints go, and has the step replay write and resume them.
 std::string prepare_drill_checkpoints(const Setup& setup, const DrillRecipe& drill,
-                                      const std::string& scratch, stages::JobSpec& job) {
+                                      const std::string& scratch, job::JobSpec& job) {
   auto* replay = std::get_if<collective::ReplaySpec>(&job.work);
   if (replay == nullptr) {
     const std::string& supervised = setup.recipe.supervise.checkpoints.folder;

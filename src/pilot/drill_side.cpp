@@ -7,13 +7,13 @@
 #include <future>
 
 #include "core/text.h"
+#include "job/scratch.h"
 #include "os/progress.h"
 #include "pilot/drill_gaps.h"
 #include "pilot/drill_permit.h"
 #include "pilot/drill_setting.h"
 #include "pilot/drill_watch.h"
 #include "pilot/held_run.h"
-#include "stages/scratch.h"
 #include "supervise/providers/provider.h"
 
 namespace shakedown::pilot {
@@ -38,7 +38,7 @@ class FirstStepWatch final : public supervise::Observer {
   std::optional<std::string> failure;
 };
 
-void resume_on_fewer_hosts(launch::Fleet& fleet, supervise::Assignment assignment, int count,
+void resume_on_fewer_hosts(fleet::Fleet& fleet, supervise::Assignment assignment, int count,
                            DrillResult& result) {
   Hosts& hosts = assignment.placement.hosts;
   std::erase_if(hosts, [&](const Host& host) { return host.name == result.host; });
@@ -96,7 +96,7 @@ std::optional<std::string> own_fault_in(const JournalEvents& events, const Drill
   return std::nullopt;
 }
 
-DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+DrillResult inflict_and_watch(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
                               const os::Path& out, DrillResult result) {
   DrillRecipe drill = setup.recipe.drill.value();
   const Host& victim = drill_victim(setup, side);
@@ -104,8 +104,7 @@ DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Pl
   // An agent that is shut down takes its scratch folder with it, checkpoints and all.
   Hosts keepers = side.hosts;
   if (terminates && keepers.size() > 1) std::erase(keepers, victim);
-  const stages::Scratch scratch{fleet, keepers, setup.recipe.job.spec.scratch,
-                                "drill-" + side.name};
+  const job::Scratch scratch{fleet, keepers, setup.recipe.job.spec.scratch, "drill-" + side.name};
   const supervise::Assignment assignment = drill_assignment(setup, side, scratch.path(), out);
   drill.needs_checkpoint = drill.needs_checkpoint && !assignment.options.checkpoints.folder.empty();
   const auto provider = supervise::make_provider(assignment.options.provider);
@@ -136,7 +135,7 @@ DrillResult inflict_and_watch(const Setup& setup, launch::Fleet& fleet, const Pl
   return result;
 }
 
-DrillResult drill_side_once(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+DrillResult drill_side_once(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
                             const os::Path& run_directory) {
   const DrillRecipe& drill = setup.recipe.drill.value();
   const Host& victim = drill_victim(setup, side);
@@ -167,7 +166,7 @@ DrillResult drill_side_once(const Setup& setup, launch::Fleet& fleet, const Plac
 
 }  // namespace
 
-DrillResult drill_side(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+DrillResult drill_side(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
                        const os::Path& run_directory) {
   for (int tries = 1;; ++tries) {
     DrillResult result = drill_side_once(setup, fleet, side, run_directory);

@@ -17,7 +17,7 @@ constexpr double termination_patience_s = 600;
 
 }  // namespace
 
-DrillWatch::DrillWatch(const DrillRecipe& drill, const stages::JobSpec& job, Fault fault,
+DrillWatch::DrillWatch(const DrillRecipe& drill, const job::JobSpec& job, Fault fault,
                        DrillResult result)
     : drill_(drill),
       rule_{drill.steady_steps, drill.useful_share},

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
+#include "job/window.h"
 #include "pilot/recipe_drill.h"
-#include "stages/job_window.h"
 #include "supervise/supervisor.h"
 #include "verdict/drill_phases.h"
 
@@ -20,7 +20,7 @@ class DrillWatch final : public supervise::Observer {
   using Fault = std::function<std::future<void>(supervise::Control&)>;
 
   // `result` comes with what is known beforehand.
-  DrillWatch(const DrillRecipe& drill, const stages::JobSpec& job, Fault fault, DrillResult result);
+  DrillWatch(const DrillRecipe& drill, const job::JobSpec& job, Fault fault, DrillResult result);
 
   void on_event(const JournalEvent& event) override;
   void on_step(const StepRecord& step, double at_s) override;
@@ -44,7 +44,7 @@ class DrillWatch final : public supervise::Observer {
   DrillRecipe drill_;
   verdict::UsefulRule rule_;
   Seconds recovery_limit_;
-  stages::JobWindow window_;
+  job::JobWindow window_;
   Fault fault_;
   std::future<void> inflicted_;
   DrillResult result_;

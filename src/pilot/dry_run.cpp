@@ -6,24 +6,24 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
+#include "document/cells.h"
+#include "document/table.h"
+#include "models/plan_text.h"
+#include "models/transfer.h"
 #include "pilot/probe_bytes.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
-#include "plan/transfer.h"
-#include "report/cells.h"
-#include "report/plan_text.h"
-#include "report/table.h"
 #include "verdict/policy_names.h"
 
 namespace shakedown::pilot {
 namespace {
 
 Setup set_up_for_dry_run(const Recipe& recipe) {
-  const std::optional<HostPool> pool = find_host_pool(recipe.cluster.hosts_file);
+  const std::optional<fleet::HostPool> pool = fleet::find_host_pool(recipe.cluster.hosts_file);
   const bool zones_known =
       pool && (recipe.cluster.hosts_file || !recipe.cluster.topology_files.empty() ||
                !zones_of(pool->hosts).empty());
-  const std::optional<HostPool> made_up = zones_known ? std::nullopt : made_up_pool(recipe);
+  const std::optional<fleet::HostPool> made_up = zones_known ? std::nullopt : made_up_pool(recipe);
   if (!made_up) return set_up(recipe, pool);
   Setup setup = set_up(recipe, made_up);
   setup.plan.warnings.emplace_back(
@@ -33,7 +33,7 @@ Setup set_up_for_dry_run(const Recipe& recipe) {
 }
 
 void add_launcher_lines(const Setup& setup, DryRun& plan) {
-  const launch::Launcher launcher = launcher_of(setup.recipe);
+  const fleet::Launcher launcher = launcher_of(setup.recipe);
   for (const Host& host : setup.placements.hosts()) {
     plan.launcher_lines.push_back(host.name + ": " +
                                   shell_line(launcher.command_on(host.name, {"COMMAND"})));
@@ -64,12 +64,12 @@ void price_probes(const Recipe& recipe, DryRun& plan) {
   for (const PlannedStage& stage : plan.stages) bytes += stage.probes_bytes;
   const Tariff& tariff = recipe.cost.tariff;
   if (std::ranges::count(tariff.uncharged, "probes") == 0) {
-    plan.probes_usd = plan::bill_usd(tariff, bytes * (1 + tariff.header_allowance));
+    plan.probes_usd = models::bill_usd(tariff, bytes * (1 + tariff.header_allowance));
   }
   if (bytes == 0) return;
   const std::optional<Bandwidth> given = recipe.net ? recipe.net->expected_rate : std::nullopt;
   plan.probes_basis =
-      fmt::format("{} at {}; {}", report::quantity_text(bytes, plan::Unit::bytes),
+      fmt::format("{} at {}; {}", models::quantity_text(bytes, models::Unit::bytes),
                   given ? format_bandwidth(*given) + " a host"
                         : "an assumed " + format_bandwidth(assumed_stream_rate) + " a connection",
                   tariff.name);
@@ -141,23 +141,23 @@ std::string dry_run_text(const DryRun& plan) {
   if (plan.baseline) text += planned_side_text(*plan.baseline);
   text += planned_side_text(plan.candidate) +
           titled_lines("Hosts are reached with", plan.launcher_lines);
-  report::Table table{.header = {"stage", "work", "expected time"}};
+  Table table{.header = {"stage", "work", "expected time"}};
   for (const PlannedStage& stage : plan.stages) {
     text += titled_lines("Launch lines of the " + stage.stage, stage.launch_lines);
-    table.rows.push_back({stage.stage, stage.work, report::duration_or_unknown(stage.expected_s)});
+    table.rows.push_back({stage.stage, stage.work, duration_or_unknown(stage.expected_s)});
   }
-  text += "\n" + report::to_terminal(table);
+  text += "\n" + to_terminal(table);
   if (!plan.probes_basis.empty()) {
     text += fmt::format(
         "\nProbes between zones: up to about {} ({}).\n"
         "The job's own traffic comes on top. A shorter net.sustain sends less.\n",
-        report::quantity_text(plan.probes_usd, plan::Unit::usd), plan.probes_basis);
+        models::quantity_text(plan.probes_usd, models::Unit::usd), plan.probes_basis);
   }
   text += "\nExpected host-hours: ";
-  if (!plan.expected_host_hours) return text + report::unknown + "\n";
+  if (!plan.expected_host_hours) return text + unknown + "\n";
   text += fmt::format("{} ({} held for {}, start-up not counted)",
                       format_number(*plan.expected_host_hours), counted(plan.hosts, "host"),
-                      report::duration_or_unknown(plan.expected_s));
+                      duration_or_unknown(plan.expected_s));
   if (plan.looks.size() > 1 && plan.most_host_hours) {
     text += "; up to " + format_number(*plan.most_host_hours) + " with added runs";
   }

@@ -16,7 +16,7 @@ struct PlannedStage {
   // About the most that its probes send between zones.
   double probes_bytes = 0;
 };
-SHAKEDOWN_JSON(PlannedStage, stage, work, expected_s, launch_lines, probes_bytes)
+SHAKEDOWN_FIELDS(PlannedStage, stage, work, expected_s, launch_lines, probes_bytes)
 
 // What a pilot would do. Every host counts as held from start to end.
 struct DryRun {
@@ -36,8 +36,8 @@ struct DryRun {
   std::string probes_basis;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(DryRun, baseline, candidate, looks, launcher_lines, stages, hosts, expected_s,
-               expected_host_hours, most_host_hours, probes_usd, probes_basis, warnings)
+SHAKEDOWN_FIELDS(DryRun, baseline, candidate, looks, launcher_lines, stages, hosts, expected_s,
+                 expected_host_hours, most_host_hours, probes_usd, probes_basis, warnings)
 
 // Works away from the cluster too, with made-up hosts where the recipe gives only counts.
 DryRun dry_run(const Recipe& recipe);

@@ -7,11 +7,12 @@
 #include <fstream>
 
 #include "core/host_line.h"
+#include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
-#include "pilot/secrets.h"
-#include "pilot/toml_document.h"
 #include "records/digest.h"
+#include "records/recipe_secrets.h"
+#include "text/toml_document.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -48,7 +49,7 @@ std::optional<bool> is_same_input(const std::string& old, const std::string& now
 }
 
 // Only by their endings can the job's inputs be told from the files that it writes.
-void freeze_job_scripts(const stages::JobSpec& job, FrozenInputs& inputs) {
+void freeze_job_scripts(const job::JobSpec& job, FrozenInputs& inputs) {
   static const RE2 script{R"(([\w./+-]+\.(?:py|sh|ya?ml|gin))\b)"};
   const auto* command = std::get_if<std::string>(&job.work);
   if (command == nullptr) return;

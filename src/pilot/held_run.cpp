@@ -16,16 +16,16 @@ namespace {
 constexpr Seconds pilot_outage_limit{300};
 constexpr Seconds regaining_patience{10};
 
-Hosts hosts_lost_as(const launch::Fleet& fleet, Hosts hosts,
-                    const std::vector<launch::LossKind>& kinds) {
+Hosts hosts_lost_as(const fleet::Fleet& fleet, Hosts hosts,
+                    const std::vector<fleet::LossKind>& kinds) {
   std::erase_if(hosts, [&](const Host& host) {
     return std::ranges::count(kinds, fleet.loss_kind(host.name)) == 0;
   });
   return hosts;
 }
 
-launch::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
-  launch::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
+fleet::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
+  fleet::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
   // Only a host that has no neighbour of its own borrows one from the other side.
   if (side.hosts.size() > 1) return terms;
   terms.witnesses = setup.placements.hosts();
@@ -35,9 +35,9 @@ launch::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
 
 }  // namespace
 
-bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts) {
+bool regain_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
   Hosts missing =
-      hosts_lost_as(fleet, hosts, {launch::LossKind::ours, launch::LossKind::unexplained});
+      hosts_lost_as(fleet, hosts, {fleet::LossKind::ours, fleet::LossKind::unexplained});
   const auto is_trying = [&](const Host& host) { return !fleet.is_lost(host.name); };
   for (const os::Deadline deadline{regaining_patience}; !missing.empty() && !deadline.passed();) {
     for (const Host& host : missing) fleet.connect(host.name);
@@ -51,20 +51,20 @@ bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts) {
   return missing.empty();
 }
 
-launch::FleetOptions fleet_options_for(const os::Path& out) {
+fleet::FleetOptions fleet_options_for(const os::Path& out) {
   return {.outage_limit = pilot_outage_limit,
           .name = supervise::name_of_own_host() + std::filesystem::weakly_canonical(out).string()};
 }
 
-std::variant<stages::JobResult, Gate> run_unspoiled(const Setup& setup, launch::Fleet& fleet,
-                                                    const Placement& side,
-                                                    const std::function<stages::JobResult()>& run) {
-  using enum launch::LossKind;
+std::variant<job::JobResult, Gate> run_unspoiled(const Setup& setup, fleet::Fleet& fleet,
+                                                 const Placement& side,
+                                                 const std::function<job::JobResult()>& run) {
+  using enum fleet::LossKind;
   for (int tries = 1;; ++tries) {
     regain_hosts(fleet, setup.placements.hosts());
     if (auto gate = gate_for_lost_hosts("job", setup, fleet)) return *gate;
     fleet.hold(terms_of_run(setup, side));
-    stages::JobResult result;
+    job::JobResult result;
     std::exception_ptr failure;
     try {
       result = run();

@@ -3,8 +3,8 @@
 #include <functional>
 #include <variant>
 
+#include "job/run.h"
 #include "pilot/stage.h"
-#include "stages/job.h"
 
 namespace shakedown::pilot {
 
@@ -13,15 +13,15 @@ constexpr int most_tries_at_a_run = 3;
 
 // Connects again to those that are lost through no known fault of theirs. Returns whether all of
 // them answer.
-bool regain_hosts(launch::Fleet& fleet, const Hosts& hosts);
+bool regain_hosts(fleet::Fleet& fleet, const Hosts& hosts);
 
 // A pilot waits out an outage of its own network, and ends what an earlier one in `out` left.
-launch::FleetOptions fleet_options_for(const os::Path& out);
+fleet::FleetOptions fleet_options_for(const os::Path& out);
 
 // Makes one run of the job, which outlives our connection to its hosts. A run that our own fault
 // spoiled all the same is made again, and gives a gate if that cannot be done.
-std::variant<stages::JobResult, Gate> run_unspoiled(const Setup& setup, launch::Fleet& fleet,
-                                                    const Placement& side,
-                                                    const std::function<stages::JobResult()>& run);
+std::variant<job::JobResult, Gate> run_unspoiled(const Setup& setup, fleet::Fleet& fleet,
+                                                 const Placement& side,
+                                                 const std::function<job::JobResult()>& run);
 
 }  // namespace shakedown::pilot

@@ -6,9 +6,10 @@
 #include <set>
 #include <utility>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "pilot/freeze.h"
-#include "pilot/secrets.h"
+#include "records/recipe_secrets.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -42,7 +43,7 @@ const std::string& topic_of_flag(const std::string& flag) {
 }
 
 std::vector<std::string> words_of_command(const std::string& stored) {
-  const Json parsed = Json::parse(stored, nullptr, false);
+  const Json parsed = try_json_text(stored);
   const std::string command = parsed.is_string() ? parsed.get<std::string>() : stored;
   std::vector<std::string> words;
   for (const std::string_view word : split_words(command)) {

@@ -46,7 +46,7 @@ std::optional<JobLauncher> launcher_in(const std::string& command) {
   return JobLauncher{name, is_by_host ? "host" : "job"};
 }
 
-std::vector<std::string> launcher_warnings(const stages::JobSpec& job, const Placement& side) {
+std::vector<std::string> launcher_warnings(const job::JobSpec& job, const Placement& side) {
   const auto* command = std::get_if<std::string>(&job.work);
   const auto launcher = command != nullptr ? launcher_in(*command) : std::nullopt;
   if (!launcher) return {};
@@ -58,9 +58,9 @@ std::vector<std::string> launcher_warnings(const stages::JobSpec& job, const Pla
         "network be tested; {}",
         *cure));
   }
-  if (job.per == stages::Per::job) return warnings;
+  if (job.per == job::Per::job) return warnings;
   const std::size_t starts =
-      job.per == stages::Per::slot ? static_cast<std::size_t>(total_slots(side.hosts)) : hosts;
+      job.per == job::Per::slot ? static_cast<std::size_t>(total_slots(side.hosts)) : hosts;
   if (starts > (launcher->per == "host" ? hosts : 1)) {
     warnings.push_back(fmt::format(
         R"({} starts ranks of its own, but would be started {} times on {}; set job.per = "{}")",

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "stages/job.h"
+#include "job/run.h"
 
 // Launchers in a job's command, which start ranks of their own.
 namespace shakedown::pilot {
@@ -18,6 +18,6 @@ struct JobLauncher {
 std::optional<JobLauncher> launcher_in(const std::string& command);
 
 // Where the command would start too many ranks, or a job of its own on each host.
-std::vector<std::string> launcher_warnings(const stages::JobSpec& job, const Placement& side);
+std::vector<std::string> launcher_warnings(const job::JobSpec& job, const Placement& side);
 
 }  // namespace shakedown::pilot

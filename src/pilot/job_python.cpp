@@ -10,7 +10,7 @@ namespace shakedown::pilot {
 Environment with_job_python(Environment env, const Recipe& recipe) {
   static const RE2 program(
       R"((?:^|[\s"'])([\w./+-]*bin/)(?:(python[\d.]*)|torchrun|deepspeed|accelerate|activate)\b)");
-  const stages::JobSpec& job = recipe.job.spec;
+  const job::JobSpec& job = recipe.job.spec;
   const auto* command = std::get_if<std::string>(&job.work);
   if (command == nullptr) return env;
   std::string folder;

@@ -5,13 +5,13 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "readers/rank_lines.h"
+#include "formats/rank_lines.h"
 
 namespace shakedown::pilot {
 namespace {
 
 topology::IntendedOrder order_intended_for(const Placement& side, const Hosts& all_hosts,
-                                           const launch::Fleet& fleet) {
+                                           const fleet::Fleet& fleet) {
   topology::IntendedOrder intended{rank_map_of(side.hosts), !side.ranks_known, {}};
   for (const Host& host : all_hosts) {
     intended.aliases.emplace(host.name, host.name);
@@ -37,22 +37,22 @@ std::optional<Error> strays_onto_other_side(const topology::Verification& result
 
 }  // namespace
 
-std::optional<Error> check_run_order(const Setup& setup, const launch::Fleet& fleet,
+std::optional<Error> check_run_order(const Setup& setup, const fleet::Fleet& fleet,
                                      const Placement& side, const os::Path& output, JobRun& run) {
-  const stages::JobSpec& job = setup.recipe.job.spec;
+  const job::JobSpec& job = setup.recipe.job.spec;
   const bool is_replay = !std::holds_alternative<std::string>(job.work);
   const Hosts all_hosts = setup.placements.hosts();
   // A run that printed nothing has nothing to read.
   const bool is_silent = std::filesystem::file_size(output) == 0;
-  const readers::RankSightings sightings =
-      is_silent ? readers::RankSightings{} : readers::read_rank_sightings({output.string()});
+  const formats::RankSightings sightings =
+      is_silent ? formats::RankSightings{} : formats::read_rank_sightings({output.string()});
   const bool by_log = !sightings.logged.empty();
   const topology::Verification result = topology::verify_order(
       order_intended_for(side, all_hosts, fleet), by_log ? sightings.logged : sightings.probed,
       by_log ? "the NCCL log" : "the job's output");
   run.order = result.check;
   const bool is_undecided = run.order.state == order_unverified;
-  if (is_undecided && !is_replay && job.per == stages::Per::slot) {
+  if (is_undecided && !is_replay && job.per == job::Per::slot) {
     run.order = {order_verified, "shakedown started each rank on its host"};
   } else if (is_undecided && !is_replay && !by_log && sightings.probed.empty()) {
     run.order.text =

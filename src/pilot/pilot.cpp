@@ -12,7 +12,7 @@
 #include "pilot/stage.h"
 #include "pilot/stop_early.h"
 #include "report/pilot_report.h"
-#include "stages/traffic.h"
+#include "stages/traffic/traffic.h"
 #include "verdict/judge.h"
 
 namespace shakedown::pilot {
@@ -77,14 +77,14 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
 }
 
 // What our own probes send between zones is billed too.
-std::optional<Gate> run_metered(const Stage& stage, const Setup& setup, launch::Fleet& fleet,
+std::optional<Gate> run_metered(const Stage& stage, const Setup& setup, fleet::Fleet& fleet,
                                 RunDirectory& directory) {
   const Hosts hosts = setup.placements.hosts();
   // The job's runs count their own traffic, and the drill loses a host on purpose.
   if (stage.name == "job" || stage.name == "drill" || zones_of(hosts).size() < 2) {
     return stage.run(setup, fleet, directory);
   }
-  stages::TrafficWatch watch{fleet, hosts};
+  traffic::TrafficWatch watch{fleet, hosts};
   std::optional<Gate> gate = stage.run(setup, fleet, directory);
   if (auto traffic = watch.finish(setup.recipe.cost.peers)) {
     for (Flow& flow : traffic->flows) {
@@ -95,10 +95,10 @@ std::optional<Gate> run_metered(const Stage& stage, const Setup& setup, launch::
   return gate;
 }
 
-std::optional<Gate> climb_stages(const Setup& setup, const launch::Launcher& launcher,
+std::optional<Gate> climb_stages(const Setup& setup, const fleet::Launcher& launcher,
                                  RunDirectory& directory) {
   const Evidence& evidence = directory.evidence();
-  std::optional<launch::Fleet> fleet;
+  std::optional<fleet::Fleet> fleet;
   for (const Stage& stage : pilot_stages()) {
     if (std::ranges::count(evidence.skipped, stage.name, &SkippedStage::stage) > 0) continue;
     if (const auto why = stage.why_skipped(setup)) {
@@ -133,7 +133,7 @@ RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume) {
 }
 
 PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
-  const launch::Launcher launcher = launcher_of(setup.recipe);
+  const fleet::Launcher launcher = launcher_of(setup.recipe);
   RunDirectory directory = open_run(setup, out, resume);
   const os::InterruptNotice notice{
       "interrupted; what was finished is kept in " + out.string() +

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "stages/job.h"
+#include "job/run.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -17,7 +17,7 @@ bool is_slip_for_placeholder(const std::string& name, const std::vector<std::str
 }
 
 // Where braces may be another program's (in quotes, or in a variable), only near misses count.
-void check_placeholders(const RecipeValue& value, const std::string& text,
+void check_placeholders(const OptionValue& value, const std::string& text,
                         const std::vector<std::string>& known, bool only_near_misses) {
   static const RE2 braces(R"(\{([A-Za-z][\w-]*)\})");
   char open_quote = 0;
@@ -44,22 +44,22 @@ void check_placeholders(const RecipeValue& value, const std::string& text,
 
 }  // namespace
 
-std::string read_command(const RecipeValue& value) {
+std::string read_command(const OptionValue& value) {
   if (contains(value.text(), "\u00a0")) {
     throw value.wrong("holds a non-breaking space, at which a shell does not split words",
                       "replace it with a plain space");
   }
-  check_placeholders(value, value.text(), stages::job_placeholders(), false);
+  check_placeholders(value, value.text(), job::job_placeholders(), false);
   return value.text();
 }
 
-std::string read_step_file(const RecipeValue& value) {
+std::string read_step_file(const OptionValue& value) {
   check_placeholders(value, value.text(), {"scratch"}, false);
   return value.text();
 }
 
-void check_env_placeholders(const RecipeValue& value, const std::string& text) {
-  check_placeholders(value, text, stages::job_placeholders(), true);
+void check_env_placeholders(const OptionValue& value, const std::string& text) {
+  check_placeholders(value, text, job::job_placeholders(), true);
 }
 
 }  // namespace shakedown::pilot

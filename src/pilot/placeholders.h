@@ -2,13 +2,13 @@
 
 #include <string>
 
-#include "pilot/recipe_value.h"
+#include "options/value.h"
 
 // Each refuses a mistyped {placeholder}, and leaves ${NAME} and the shell's other braces alone.
 namespace shakedown::pilot {
 
-std::string read_command(const RecipeValue& value);
-std::string read_step_file(const RecipeValue& value);
-void check_env_placeholders(const RecipeValue& value, const std::string& text);
+std::string read_command(const OptionValue& value);
+std::string read_step_file(const OptionValue& value);
+void check_env_placeholders(const OptionValue& value, const std::string& text);
 
 }  // namespace shakedown::pilot

@@ -8,13 +8,13 @@
 #include <set>
 
 #include "core/text.h"
+#include "options/value.h"
 #include "pilot/rank_order.h"
-#include "pilot/recipe_value.h"
 
 namespace shakedown::pilot {
 namespace {
 
-Host& mentioned_host(HostPool& pool, const HostMention& mention) {
+Host& mentioned_host(fleet::HostPool& pool, const HostMention& mention) {
   const auto host = std::ranges::find(pool.hosts, mention.name, &Host::name);
   if (host != pool.hosts.end()) return *host;
   throw bad_input(mention.where,
@@ -22,8 +22,8 @@ Host& mentioned_host(HostPool& pool, const HostMention& mention) {
                   suggest(mention.name, names_of(pool.hosts)));
 }
 
-HostPool pool_named_by_recipe(const Recipe& recipe) {
-  HostPool pool{.source = "the recipe"};
+fleet::HostPool pool_named_by_recipe(const Recipe& recipe) {
+  fleet::HostPool pool{.source = "the recipe"};
   std::set<std::string> seen;
   const auto add = [&](const std::vector<HostMention>& mentions) {
     for (const HostMention& host : mentions) {
@@ -36,7 +36,8 @@ HostPool pool_named_by_recipe(const Recipe& recipe) {
   return pool;
 }
 
-void apply_cluster_recipe(const ClusterRecipe& cluster, const HostSites& sites, HostPool& pool) {
+void apply_cluster_recipe(const ClusterRecipe& cluster, const HostSites& sites,
+                          fleet::HostPool& pool) {
   for (Host& host : pool.hosts) {
     host.slots = cluster.slots.value_or(host.slots);
     const SitedHost* site = sites.find(host);
@@ -47,7 +48,7 @@ void apply_cluster_recipe(const ClusterRecipe& cluster, const HostSites& sites, 
   }
 }
 
-Error zones_do_not_fit(const PlacementRecipe& side, const HostPool& pool) {
+Error zones_do_not_fit(const PlacementRecipe& side, const fleet::HostPool& pool) {
   const std::string asks = fmt::format("the {} asks for {} hosts by zone", side.name,
                                        fmt::join(side.hosts_per_zone, " + "));
   if (pool.hosts.empty()) {
@@ -57,7 +58,7 @@ Error zones_do_not_fit(const PlacementRecipe& side, const HostPool& pool) {
   }
   std::vector<std::string> sizes;
   for (const std::string& zone : zones_of(pool.hosts)) {
-    sizes.push_back(fmt::format("{} in {}", hosts_in_zone(pool.hosts, zone).size(), zone));
+    sizes.push_back(fmt::format("{} in {}", fleet::hosts_in_zone(pool.hosts, zone).size(), zone));
   }
   if (sizes.empty()) {
     return bad_input(side.hosts_where, asks + ", but " + pool.source + " gives no zones",
@@ -70,7 +71,7 @@ Error zones_do_not_fit(const PlacementRecipe& side, const HostPool& pool) {
 }
 
 // The largest count chooses first, so the counts find zones whenever that is possible.
-Hosts hosts_by_zone_counts(const PlacementRecipe& side, const HostPool& pool,
+Hosts hosts_by_zone_counts(const PlacementRecipe& side, const fleet::HostPool& pool,
                            const HostSites& sites) {
   const std::vector<int>& counts = side.hosts_per_zone;
   std::vector<std::size_t> order(counts.size());
@@ -80,11 +81,11 @@ Hosts hosts_by_zone_counts(const PlacementRecipe& side, const HostPool& pool,
   std::vector<Hosts> groups(counts.size());
   for (const std::size_t i : order) {
     const auto zone = std::ranges::find_if(free_zones, [&](const std::string& name) {
-      return std::ssize(hosts_in_zone(pool.hosts, name)) >= counts[i];
+      return std::ssize(fleet::hosts_in_zone(pool.hosts, name)) >= counts[i];
     });
     if (zone == free_zones.end()) throw zones_do_not_fit(side, pool);
     groups[i] =
-        sites.closest(hosts_in_zone(pool.hosts, *zone), static_cast<std::size_t>(counts[i]));
+        sites.closest(fleet::hosts_in_zone(pool.hosts, *zone), static_cast<std::size_t>(counts[i]));
     free_zones.erase(zone);
   }
   Hosts hosts;
@@ -92,13 +93,13 @@ Hosts hosts_by_zone_counts(const PlacementRecipe& side, const HostPool& pool,
   return hosts;
 }
 
-Placement place_side(const Recipe& recipe, const PlacementRecipe& side, HostPool& pool,
+Placement place_side(const Recipe& recipe, const PlacementRecipe& side, fleet::HostPool& pool,
                      const HostSites& sites, std::vector<std::string>& warnings) {
   Placement placement{.name = side.name, .env = side.env, .settings = side.settings};
   if (side.hosts.empty()) placement.hosts = hosts_by_zone_counts(side, pool, sites);
   for (const HostMention& host : side.hosts) placement.hosts.push_back(mentioned_host(pool, host));
   // One slot is also what a host has by default.
-  placement.ranks_known = recipe.job.spec.per == stages::Per::slot || recipe.cluster.slots ||
+  placement.ranks_known = recipe.job.spec.per == job::Per::slot || recipe.cluster.slots ||
                           total_slots(placement.hosts) > std::ssize(placement.hosts);
   sites.order(placement, side.keeps_order, recipe.job, warnings);
   return placement;
@@ -122,9 +123,9 @@ Hosts Placements::hosts() const {
   return all;
 }
 
-Placements choose_placements(const Recipe& recipe, const std::optional<HostPool>& found,
+Placements choose_placements(const Recipe& recipe, const std::optional<fleet::HostPool>& found,
                              std::vector<std::string>& warnings) {
-  HostPool pool = found ? *found : pool_named_by_recipe(recipe);
+  fleet::HostPool pool = found ? *found : pool_named_by_recipe(recipe);
   const HostSites sites{recipe.cluster.topology_files, warnings};
   apply_cluster_recipe(recipe.cluster, sites, pool);
   Placements placements{.known = pool.hosts};
@@ -140,7 +141,7 @@ Placements choose_placements(const Recipe& recipe, const std::optional<HostPool>
                                 total_slots(placements.baseline->hosts), slots),
                     "give both the same count; `shakedown init` proposes the largest equal pair");
   }
-  const std::vector<std::string> regions = regions_of(zones_of(placements.hosts()));
+  const std::vector<std::string> regions = fleet::regions_of(zones_of(placements.hosts()));
   if (regions.size() > 1) {
     warnings.push_back(
         fmt::format("the placements span regions ({}): expect far longer round "
@@ -161,7 +162,7 @@ Environment env_of_both_sides(const Placements& placements) {
   return env;
 }
 
-std::optional<HostPool> made_up_pool(const Recipe& recipe) {
+std::optional<fleet::HostPool> made_up_pool(const Recipe& recipe) {
   std::vector<int> sizes;
   for (const PlacementRecipe& side :
        {recipe.baseline.value_or(recipe.candidate), recipe.candidate}) {
@@ -171,7 +172,7 @@ std::optional<HostPool> made_up_pool(const Recipe& recipe) {
       sizes[i] = std::max(sizes[i], side.hosts_per_zone[i]);
     }
   }
-  HostPool pool{.source = "the made-up hosts"};
+  fleet::HostPool pool{.source = "the made-up hosts"};
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const std::string zone = fmt::format("zone{}", i + 1);
     for (int host = 1; host <= sizes[i]; ++host) {

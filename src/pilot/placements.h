@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "pilot/host_pool.h"
+#include "fleet/host_pool.h"
 #include "pilot/recipe.h"
 #include "records/placement.h"
 
@@ -24,13 +24,13 @@ struct Placements {
 
 // Without a pool, the recipe's host names are taken at their word. Refuses sides that differ in
 // accelerator count.
-Placements choose_placements(const Recipe& recipe, const std::optional<HostPool>& pool,
+Placements choose_placements(const Recipe& recipe, const std::optional<fleet::HostPool>& pool,
                              std::vector<std::string>& warnings);
 
 // What the job sees on either side, and needs no placeholder filled.
 Environment env_of_both_sides(const Placements& placements);
 
 // Made-up hosts for a dry run away from the cluster, where the recipe gives only counts.
-std::optional<HostPool> made_up_pool(const Recipe& recipe);
+std::optional<fleet::HostPool> made_up_pool(const Recipe& recipe);
 
 }  // namespace shakedown::pilot

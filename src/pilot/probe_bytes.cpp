@@ -18,10 +18,10 @@ double sender_bytes_per_s(const Recipe& recipe, int streams) {
 
 double most_net_bytes(const Setup& setup) {
   const Hosts hosts = setup.placements.hosts();
-  const stages::NetPlan plan(hosts, setup.recipe.net.value(), inside_lab());
+  const net::NetPlan plan(hosts, setup.recipe.net.value(), fleet::inside_lab());
   double bytes = 0;
-  const auto add = [&](const stages::NetSteps& steps) {
-    for (const stages::NetStep& step : steps) {
+  const auto add = [&](const net::NetSteps& steps) {
+    for (const net::NetStep& step : steps) {
       const auto& spec = step.batch.spec;
       const auto crossing = std::ranges::count_if(step.batch.directions, [&](const auto& way) {
         return hosts[way.from].zone != hosts[way.to].zone;

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <map>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "launch/slurm.h"
-#include "pilot/host_pool.h"
+#include "fleet/host_pool.h"
+#include "fleet/slurm.h"
 #include "pilot/job_launcher.h"
 
 namespace shakedown::pilot {
@@ -43,7 +44,7 @@ Hosts comparable_hosts(const Hosts& pool, std::vector<std::string>& warnings) {
 std::vector<std::size_t> host_counts_by_zone(const Hosts& hosts) {
   std::vector<std::size_t> counts;
   for (const std::string& zone : zones_of(hosts))
-    counts.push_back(hosts_in_zone(hosts, zone).size());
+    counts.push_back(fleet::hosts_in_zone(hosts, zone).size());
   return counts;
 }
 
@@ -121,7 +122,8 @@ Proposal propose_placements(const Hosts& pool) {
   Proposal proposal;
   const Hosts hosts = comparable_hosts(pool, proposal.warnings);
   std::vector<Hosts> zones;
-  for (const std::string& zone : zones_of(hosts)) zones.push_back(hosts_in_zone(hosts, zone));
+  for (const std::string& zone : zones_of(hosts))
+    zones.push_back(fleet::hosts_in_zone(hosts, zone));
   std::ranges::stable_sort(zones, std::greater{}, [](const Hosts& zone) { return zone.size(); });
 
   if (zones.size() > 1 && zones[0].size() > 1) {
@@ -159,7 +161,7 @@ std::string proposed_recipe(const Proposal& proposal, const std::optional<std::s
           : "\n[baseline]                  # the placement that you trust\n" +
                 proposed_hosts_line(proposal.baseline, proposal.by_zone) + "\n";
   const std::optional<JobLauncher> launcher = launcher_in(command.value_or(""));
-  const bool in_slurm = !inside_lab() && launch::inside_slurm_allocation();
+  const bool in_slurm = !fleet::inside_lab() && fleet::inside_slurm_allocation();
   return fmt::format(
       fmt::runtime(proposed_recipe_form), fmt::arg("summary", "A pilot of " + proposal.summary),
       fmt::arg("hosts_file",

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "readers/topology/topology_reader.h"
+#include "formats/topology/topology_reader.h"
 #include "topology/place.h"
 
 namespace shakedown::pilot {
@@ -63,7 +63,7 @@ topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe&
 
 HostSites::HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings) {
   if (files.empty()) return;
-  const Topology topology = readers::read_topology(files);
+  const Topology topology = formats::read_topology(files);
   warnings.insert(warnings.end(), topology.warnings.begin(), topology.warnings.end());
   for (const SitedHost& host : topology.hosts) by_name_[to_lower(host.name)] = host;
   for (const SitedHost& host : topology.hosts) {

@@ -4,9 +4,9 @@
 
 #include "pilot/recipe_tables.h"
 #include "pilot/recipe_trace.h"
-#include "pilot/secrets.h"
 #include "pilot/transport.h"
-#include "readers/text_source.h"
+#include "records/recipe_secrets.h"
+#include "text/text_source.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -29,18 +29,18 @@ void require_something_to_judge_by(const Recipe& recipe) {
 
 }  // namespace
 
-bool stage_is_enabled(const RecipeValue& table) {
-  const std::optional<RecipeValue> enabled = table.find("enabled");
+bool stage_is_enabled(const OptionValue& table) {
+  const std::optional<OptionValue> enabled = table.find("enabled");
   return !enabled || enabled->boolean();
 }
 
-std::vector<RecipeValue> items_of_stage_list(const RecipeValue& list) {
+std::vector<OptionValue> items_of_stage_list(const OptionValue& list) {
   if (list.items().empty())
     throw list.wrong("is empty", "to skip the stage, write enabled = false");
   return list.items();
 }
 
-Recipe read_recipe(const std::string& file) { return parse_recipe(file, readers::read_text(file)); }
+Recipe read_recipe(const std::string& file) { return parse_recipe(file, read_text(file)); }
 
 Recipe parse_recipe(const std::string& file, std::string_view text) {
   Recipe recipe = parse_recipe_without_target(file, text);
@@ -51,7 +51,7 @@ Recipe parse_recipe(const std::string& file, std::string_view text) {
 Recipe parse_recipe_without_target(const std::string& file, std::string_view text) {
   const TomlDocument document = parse_toml(file, text);
   learn_recipe_secrets(document.values);
-  const RecipeValue top(document);
+  const OptionValue top(document);
   top.allow_only({"cluster", "baseline", "candidate", "preflight", "net", "collectives", "storage",
                   "monitor", "job", "supervise", "settings", "policy", "transport", "drill", "cost",
                   "decision"});

@@ -7,15 +7,16 @@
 
 #include "collective/spec.h"
 #include "core/error.h"
+#include "core/json.h"
+#include "job/run.h"
 #include "pilot/recipe_collectives.h"
 #include "pilot/recipe_drill.h"
 #include "records/policy.h"
 #include "records/preflight.h"
-#include "stages/job.h"
-#include "stages/monitor_options.h"
-#include "stages/net.h"
-#include "stages/storage_options.h"
-#include "stages/traffic.h"
+#include "stages/monitor/options.h"
+#include "stages/net/measure.h"
+#include "stages/storage/options.h"
+#include "stages/traffic/traffic.h"
 #include "supervise/options.h"
 
 namespace shakedown::pilot {
@@ -70,7 +71,7 @@ struct TransportRecipe {
 };
 
 struct JobRecipe {
-  stages::JobSpec spec;
+  job::JobSpec spec;
   Location where;
   // For all of the job's runs together.
   std::optional<Seconds> budget;
@@ -90,7 +91,7 @@ struct JobRecipe {
 
 struct CostRecipe {
   Tariff tariff;
-  std::vector<stages::PeerRule> peers;
+  std::vector<traffic::PeerRule> peers;
 };
 
 struct Recipe {
@@ -102,10 +103,10 @@ struct Recipe {
   PlacementRecipe candidate;
   // Nothing where the stage is turned off.
   std::optional<PreflightOptions> preflight;
-  std::optional<stages::NetOptions> net;
+  std::optional<net::NetOptions> net;
   std::optional<SweepRecipe> collectives;
-  std::optional<stages::StorageOptions> storage;
-  std::optional<stages::MonitorOptions> monitor;
+  std::optional<storage::StorageOptions> storage;
+  std::optional<monitor::MonitorOptions> monitor;
   JobRecipe job;
   TransportRecipe transport;
   Policy policy;

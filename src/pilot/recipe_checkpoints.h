@@ -1,11 +1,11 @@
 #pragma once
 
-#include "pilot/recipe_value.h"
-#include "supervise/checkpoints/options.h"
+#include "checkpoints/options.h"
+#include "options/value.h"
 
 namespace shakedown::pilot {
 
 // [supervise.checkpoints]
-supervise::CheckpointOptions read_checkpoints_table(const RecipeValue& table);
+checkpoints::CheckpointOptions read_checkpoints_table(const OptionValue& table);
 
 }  // namespace shakedown::pilot

@@ -7,8 +7,8 @@
 namespace shakedown::pilot {
 namespace {
 
-void read_sweep_backend(const RecipeValue& table, collective::SweepSpec& spec) {
-  const std::optional<RecipeValue> backend = table.find("backend");
+void read_sweep_backend(const OptionValue& table, collective::SweepSpec& spec) {
+  const std::optional<OptionValue> backend = table.find("backend");
   if (backend) spec.backend = backend->choice(collective::all_backends);
   if (const auto folder = table.find("nccl_tests")) {
     if (backend && spec.backend != collective::backend::nccl_tests) {
@@ -20,7 +20,7 @@ void read_sweep_backend(const RecipeValue& table, collective::SweepSpec& spec) {
   }
 }
 
-void read_sweep_effort(const RecipeValue& table, SweepRecipe& sweep) {
+void read_sweep_effort(const OptionValue& table, SweepRecipe& sweep) {
   if (const auto time = table.find("time_per_size")) {
     sweep.spec.time_per_size_s = time->positive_duration().count();
     sweep.spec.jitter_time_s *= sweep.spec.time_per_size_s;
@@ -34,18 +34,18 @@ void read_sweep_effort(const RecipeValue& table, SweepRecipe& sweep) {
   if (const auto limit = table.find("stall_limit")) sweep.stall_limit = limit->positive_duration();
 }
 
-void read_sweep_job(const RecipeValue& table, SweepRecipe& sweep) {
+void read_sweep_job(const OptionValue& table, SweepRecipe& sweep) {
   if (const auto logs = table.find("nccl_log")) {
     std::vector<std::string> paths;
-    for (const RecipeValue& item : logs->items()) {
+    for (const OptionValue& item : logs->items()) {
       if (!std::filesystem::exists(item.path())) {
         throw item.wrong("names no file at " + item.path().string(), "name a log on this machine");
       }
       paths.push_back(item.path().string());
     }
     if (paths.empty()) throw logs->wrong("is empty", "name a log, or remove the key");
-    sweep.job = stages::read_job_calls(paths);
-    sweep.spec.job_calls = stages::calls_to_sweep(sweep.job, sweep.spec.collectives);
+    sweep.job = collectives::read_job_calls(paths);
+    sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, sweep.spec.collectives);
   }
   if (const auto steps = table.find("short_run")) sweep.short_run_steps = steps->count(0);
   if (const auto groups = table.find("groups")) sweep.runs_groups = groups->boolean();
@@ -54,7 +54,7 @@ void read_sweep_job(const RecipeValue& table, SweepRecipe& sweep) {
 
 }  // namespace
 
-std::optional<SweepRecipe> read_collectives_table(const std::optional<RecipeValue>& table) {
+std::optional<SweepRecipe> read_collectives_table(const std::optional<OptionValue>& table) {
   SweepRecipe sweep;
   sweep.spec.sizes_bytes = collective::parse_sizes("8B..16MiB:8");
   sweep.spec.backend = collective::backend::automatic;
@@ -65,7 +65,7 @@ std::optional<SweepRecipe> read_collectives_table(const std::optional<RecipeValu
                      "group_size"});
   if (const auto ops = table->find("ops")) {
     sweep.spec.collectives.clear();
-    for (const RecipeValue& item : items_of_stage_list(*ops)) {
+    for (const OptionValue& item : items_of_stage_list(*ops)) {
       const std::string name = item.parsed(collective::parse_collective);
       if (std::ranges::count(sweep.spec.collectives, name) == 0)
         sweep.spec.collectives.push_back(name);
@@ -74,7 +74,7 @@ std::optional<SweepRecipe> read_collectives_table(const std::optional<RecipeValu
   if (const auto sizes = table->find("sizes")) {
     sweep.sizes_are_open = false;
     sweep.spec.sizes_bytes.clear();
-    for (const RecipeValue& item : items_of_stage_list(*sizes)) {
+    for (const OptionValue& item : items_of_stage_list(*sizes)) {
       for (const std::uint64_t size : item.parsed(collective::parse_sizes)) {
         sweep.spec.sizes_bytes.push_back(size);
       }

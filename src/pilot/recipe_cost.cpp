@@ -1,13 +1,13 @@
+#include "formats/capacity.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/tariff.h"
-#include "readers/capacity.h"
 
 namespace shakedown::pilot {
 namespace {
 
-stages::PeerRule read_peer_rule(const RecipeValue& item) {
+traffic::PeerRule read_peer_rule(const OptionValue& item) {
   item.allow_only({"address", "port", "zone", "purpose"});
-  stages::PeerRule rule;
+  traffic::PeerRule rule;
   if (const auto address = item.find("address")) {
     rule.address = address->text();
     if (address->text().find_first_not_of("0123456789abcdef.:*") != std::string::npos) {
@@ -23,7 +23,7 @@ stages::PeerRule read_peer_rule(const RecipeValue& item) {
 
 }  // namespace
 
-CostRecipe read_cost_table(const std::optional<RecipeValue>& table) {
+CostRecipe read_cost_table(const std::optional<OptionValue>& table) {
   CostRecipe cost{.tariff = assumed_tariff()};
   if (!table) return cost;
   table->allow_only({"tariff", "peers"});
@@ -32,12 +32,12 @@ CostRecipe read_cost_table(const std::optional<RecipeValue>& table) {
         read_tariff(is_shipped_tariff(tariff->text()) ? tariff->text() : tariff->path().string());
   }
   if (const auto peers = table->find("peers")) {
-    for (const RecipeValue& item : peers->items()) cost.peers.push_back(read_peer_rule(item));
+    for (const OptionValue& item : peers->items()) cost.peers.push_back(read_peer_rule(item));
   }
   return cost;
 }
 
-Decision read_decision_table(const RecipeValue& table) {
+Decision read_decision_table(const OptionValue& table) {
   table.allow_only(
       {"hosts_per_zone", "tokens", "host_hour_usd", "goodput", "move", "offers", "instance_type"});
   Decision decision;
@@ -54,7 +54,7 @@ Decision read_decision_table(const RecipeValue& table) {
   }
   if (const auto move = table.find("move")) decision.move_s = move->duration().count();
   if (const auto offers = table.find("offers")) {
-    decision.offers = readers::read_capacity_file(offers->path(), true).offers;
+    decision.offers = formats::read_capacity_file(offers->path(), true).offers;
   }
   if (const auto type = table.find("instance_type")) decision.instance_type = type->text();
   return decision;

@@ -4,12 +4,12 @@
 namespace shakedown::pilot {
 namespace {
 
-void read_drill_hosts(const RecipeValue& table, DrillRecipe& drill) {
+void read_drill_hosts(const OptionValue& table, DrillRecipe& drill) {
   if (const auto host = table.find("host")) drill.host = host->text();
   if (const auto host = table.find("baseline_host")) drill.baseline_host = host->text();
   if (const auto spares = table.find("spares")) {
     std::vector<std::string> names;
-    for (const RecipeValue& item : spares->items()) {
+    for (const OptionValue& item : spares->items()) {
       for (std::string& name : item.parsed(expand_host_list)) names.push_back(std::move(name));
     }
     drill.spares = names;
@@ -19,7 +19,7 @@ void read_drill_hosts(const RecipeValue& table, DrillRecipe& drill) {
 
 }  // namespace
 
-DrillRecipe read_drill_table(const RecipeValue& table) {
+DrillRecipe read_drill_table(const OptionValue& table) {
   table.allow_only({"enabled", "production", "host", "baseline_host", "fault", "recovery", "spares",
                     "resize_to", "checkpoints", "steady_steps", "useful_share", "limit"});
   DrillRecipe drill{.where = table.where()};

@@ -3,20 +3,21 @@
 
 #include <set>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "launch/launcher.h"
+#include "fleet/launcher.h"
+#include "formats/hosts_file.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
-#include "readers/hosts_file.h"
 
 namespace shakedown::pilot {
 namespace {
 
 // `seen` holds the names that may not come again.
-std::vector<HostMention> read_host_mentions(const RecipeValue& list, std::set<std::string>& seen) {
+std::vector<HostMention> read_host_mentions(const OptionValue& list, std::set<std::string>& seen) {
   static const RE2 host_name(R"([\w\pL][^\s;=]*)");
   std::vector<HostMention> hosts;
-  for (const RecipeValue& item : list.items()) {
+  for (const OptionValue& item : list.items()) {
     for (const std::string& name : item.parsed(expand_host_list)) {
       if (!RE2::FullMatch(name, host_name)) {
         throw item.wrong("holds " + in_quotes(name) + ", which is not a host name",
@@ -27,24 +28,24 @@ std::vector<HostMention> read_host_mentions(const RecipeValue& list, std::set<st
       }
       hosts.push_back({name, item.where()});
     }
-    located(item.where(), [&] { readers::check_host_count(seen.size()); });
+    located(item.where(), [&] { formats::check_host_count(seen.size()); });
   }
   if (hosts.empty()) throw list.wrong("names no host", R"(list them like ["gpu[01-16]"])");
   return hosts;
 }
 
-os::Path existing_recipe_file(const RecipeValue& value, const std::string& whose) {
+os::Path existing_recipe_file(const OptionValue& value, const std::string& whose) {
   std::error_code ignored;
   if (std::filesystem::exists(value.path(), ignored)) return value.path();
   throw value.wrong("names " + value.path().string() + ", which does not exist",
                     "give " + whose + " path, relative to the recipe");
 }
 
-std::string text_or_integer(const RecipeValue& value) {
+std::string text_or_integer(const OptionValue& value) {
   return value.json().is_number_integer() ? to_text(value.json()) : value.text();
 }
 
-void add_recipe_env(const std::optional<RecipeValue>& table, Environment& env) {
+void add_recipe_env(const std::optional<OptionValue>& table, Environment& env) {
   if (!table) return;
   static const RE2 variable_name(R"([A-Za-z_]\w*)");
   for (const auto& [name, value] : table->members()) {
@@ -57,7 +58,7 @@ void add_recipe_env(const std::optional<RecipeValue>& table, Environment& env) {
   }
 }
 
-void add_declared_settings(const std::optional<RecipeValue>& table, Settings& settings) {
+void add_declared_settings(const std::optional<OptionValue>& table, Settings& settings) {
   if (!table) return;
   // The pilot sees the warm-up and the world size for itself.
   table->allow_only({setting::global_batch, setting::gradient_accumulation,
@@ -70,7 +71,7 @@ void add_declared_settings(const std::optional<RecipeValue>& table, Settings& se
 
 }  // namespace
 
-ClusterRecipe read_cluster_table(const RecipeValue& table) {
+ClusterRecipe read_cluster_table(const OptionValue& table) {
   table.allow_only({"launcher", "launcher_args", "wrap", "hosts", "slots", "zones", "topology"});
   ClusterRecipe cluster{.launcher_where = table.where()};
   if (const auto launcher = table.find("launcher")) {
@@ -81,7 +82,7 @@ ClusterRecipe read_cluster_table(const RecipeValue& table) {
     cluster.launcher_args = arguments->texts();
   if (const auto wrap = table.find("wrap")) {
     cluster.wrap = wrap->json().is_array() ? wrap->texts() : wrap->parsed(shell_words);
-    located(wrap->where(), [&] { return launch::make_launcher({"local"}, {}, cluster.wrap); });
+    located(wrap->where(), [&] { return fleet::make_launcher({"local"}, {}, cluster.wrap); });
   }
   if (const auto file = table.find("hosts")) {
     if (file->json().is_array()) {
@@ -91,7 +92,7 @@ ClusterRecipe read_cluster_table(const RecipeValue& table) {
     cluster.hosts_file = existing_recipe_file(*file, "the hosts file's");
   }
   if (const auto files = table.find("topology")) {
-    for (const RecipeValue& file : files->items()) {
+    for (const OptionValue& file : files->items()) {
       cluster.topology_files.push_back(existing_recipe_file(file, "a topology file's").string());
     }
   }
@@ -106,18 +107,18 @@ ClusterRecipe read_cluster_table(const RecipeValue& table) {
   return cluster;
 }
 
-std::vector<int> read_hosts_per_zone(const RecipeValue& list) {
+std::vector<int> read_hosts_per_zone(const OptionValue& list) {
   std::vector<int> counts;
-  for (const RecipeValue& item : list.items()) counts.push_back(item.count());
+  for (const OptionValue& item : list.items()) counts.push_back(item.count());
   if (counts.empty()) throw list.wrong("is empty", "give a count for each zone, like [8, 8]");
   return counts;
 }
 
-PlacementRecipe read_placement_table(const RecipeValue& recipe, const std::string& name) {
-  const RecipeValue table = recipe.need(name, fmt::format("a [{}] table with its hosts", name));
+PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name) {
+  const OptionValue table = recipe.need(name, fmt::format("a [{}] table with its hosts", name));
   table.allow_only({"hosts", "hosts_per_zone", "order", "env", "settings", "image"});
   PlacementRecipe placement{.name = name};
-  const std::optional<RecipeValue> counts = table.find("hosts_per_zone");
+  const std::optional<OptionValue> counts = table.find("hosts_per_zone");
   if (counts && table.find("hosts")) {
     throw counts->wrong("cannot stand beside hosts", "keep one of the two");
   }
@@ -125,17 +126,17 @@ PlacementRecipe read_placement_table(const RecipeValue& recipe, const std::strin
     placement.hosts_per_zone = read_hosts_per_zone(*counts);
     placement.hosts_where = counts->where();
   } else {
-    const RecipeValue hosts =
+    const OptionValue hosts =
         table.need("hosts", R"(hosts = ["gpu[01-16]"] or hosts_per_zone = [8, 8])");
     std::set<std::string> seen;
     placement.hosts = read_host_mentions(hosts, seen);
     placement.hosts_where = hosts.where();
   }
-  const std::optional<RecipeValue> order = table.find("order");
+  const std::optional<OptionValue> order = table.find("order");
   placement.keeps_order = order ? order->choice({"best", "given"}) == "given" : !counts;
   add_declared_settings(recipe.find("settings"), placement.settings);
   add_declared_settings(table.find("settings"), placement.settings);
-  for (const RecipeValue& source : {recipe.need("job", "a [job] table"), table}) {
+  for (const OptionValue& source : {recipe.need("job", "a [job] table"), table}) {
     add_recipe_env(source.find("env"), placement.env);
     if (const auto image = source.find("image")) placement.image = {image->path(), image->where()};
   }

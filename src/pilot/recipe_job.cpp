@@ -1,30 +1,31 @@
+#include "core/json.h"
+#include "formats/steps/step_log_reader.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/recipe_trace.h"
-#include "readers/steps/step_log_reader.h"
 #include "topology/place.h"
 
 namespace shakedown::pilot {
 namespace {
 
-stages::Window read_job_window(const RecipeValue& value, std::int64_t fewest_steps) {
+job::Window read_job_window(const OptionValue& value, std::int64_t fewest_steps) {
   if (value.json().is_number()) return value.integer(fewest_steps, 1'000'000'000);
   return fewest_steps == 0 ? value.duration() : value.positive_duration();
 }
 
-collective::ReplaySpec read_replay_table(const RecipeValue& table) {
+collective::ReplaySpec read_replay_table(const OptionValue& table) {
   table.allow_only({"compute", "collectives", "checkpoint_every", "checkpoint_size",
                     "tokens_per_step", "backend"});
   collective::ReplaySpec replay;
   replay.compute_s = table.need("compute", R"(compute = "200ms")").duration().count();
   const std::string example = R"(collectives = [{ op = "all_reduce", size = "256KiB" }])";
-  const RecipeValue calls = table.need("collectives", example);
-  for (const RecipeValue& call : calls.items()) {
+  const OptionValue calls = table.need("collectives", example);
+  for (const OptionValue& call : calls.items()) {
     if (!call.json().is_object()) throw call.wrong("must be a table", "write " + example);
     call.allow_only({"op", "size", "count"});
-    const RecipeValue size = call.need("size", R"(size = "256KiB")");
+    const OptionValue size = call.need("size", R"(size = "256KiB")");
     if (size.size().count == 0) throw size.wrong("must be above 0", "give the message's size");
-    const std::optional<RecipeValue> count = call.find("count");
+    const std::optional<OptionValue> count = call.find("count");
     replay.calls.push_back(
         {call.need("op", R"(op = "all_reduce")").parsed(collective::parse_collective),
          size.size().count, count ? count->count() : 1});
@@ -45,7 +46,7 @@ collective::ReplaySpec read_replay_table(const RecipeValue& table) {
   return replay;
 }
 
-void read_job_replay(const RecipeValue& job, const RecipeValue& replay, stages::JobSpec& spec) {
+void read_job_replay(const OptionValue& job, const OptionValue& replay, job::JobSpec& spec) {
   for (const char* key : {"command", "per", "step_file", "step_pattern", "step_clock"}) {
     if (const auto value = job.find(key)) {
       throw value->wrong("cannot stand beside [job.replay]", "remove one of the two");
@@ -54,25 +55,25 @@ void read_job_replay(const RecipeValue& job, const RecipeValue& replay, stages::
   spec.work = read_replay_table(replay);
 }
 
-void read_job_command(const RecipeValue& job, stages::JobSpec& spec) {
+void read_job_command(const OptionValue& job, job::JobSpec& spec) {
   spec.work = read_command(job.need("command", R"(command = "...", or a [job.replay] table)"));
   if (const auto per = job.find("per")) {
     const std::string name = per->choice({"slot", "host", "job"});
-    if (name != "slot") spec.per = name == "host" ? stages::Per::host : stages::Per::job;
+    if (name != "slot") spec.per = name == "host" ? job::Per::host : job::Per::job;
   }
   if (const auto file = job.find("step_file")) spec.step_file = read_step_file(*file);
   if (const auto clock = job.find("step_clock")) spec.step_clock = clock->boolean();
   if (const auto pattern = job.find("step_pattern")) {
     spec.step_pattern = pattern->text();
     try {
-      const readers::StepLogReader trial("", spec.step_pattern);
+      const formats::StepLogReader trial("", spec.step_pattern);
     } catch (const Error& error) {
       throw bad_input(pattern->where(), error.what(), error.next_step);
     }
   }
 }
 
-void read_job_parallel(const RecipeValue& table, JobRecipe& job) {
+void read_job_parallel(const OptionValue& table, JobRecipe& job) {
   table.allow_only({"tp", "pp", "dp", "cp", "ep", "order", "dp_bytes", "pp_bytes"});
   for (const auto& [key, value] : table.members()) {
     if (key == "order") {
@@ -88,13 +89,13 @@ void read_job_parallel(const RecipeValue& table, JobRecipe& job) {
 
 }  // namespace
 
-JobRecipe read_job_table(const RecipeValue& table) {
+JobRecipe read_job_table(const OptionValue& table) {
   // env and image are read with the placements.
   table.allow_only({"command", "replay", "per", "directory", "scratch", "env", "image", "step_file",
                     "step_pattern", "warmup", "measure", "budget", "expected_step", "start_limit",
                     "stall_limit", "step_clock", "overwrite", "trace", "parallel"});
   JobRecipe job{.where = table.find("command").value_or(table).where()};
-  stages::JobSpec& spec = job.spec;
+  job::JobSpec& spec = job.spec;
   if (const auto replay = table.find("replay")) {
     read_job_replay(table, *replay, spec);
   } else {

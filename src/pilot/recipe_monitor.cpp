@@ -3,7 +3,7 @@
 namespace shakedown::pilot {
 namespace {
 
-Seconds read_monitor_interval(const RecipeValue& value, Seconds shortest) {
+Seconds read_monitor_interval(const OptionValue& value, Seconds shortest) {
   constexpr Seconds longest{30};
   const Seconds interval = value.duration();
   if (interval >= shortest && interval <= longest) return interval;
@@ -14,8 +14,8 @@ Seconds read_monitor_interval(const RecipeValue& value, Seconds shortest) {
 
 }  // namespace
 
-std::optional<stages::MonitorOptions> read_monitor_table(const std::optional<RecipeValue>& table) {
-  stages::MonitorOptions options;
+std::optional<monitor::MonitorOptions> read_monitor_table(const std::optional<OptionValue>& table) {
+  monitor::MonitorOptions options;
   if (!table) return options;
   table->allow_only({"enabled", "interval", "probe", "probe_interval", "gpus"});
   if (const auto interval = table->find("interval"))

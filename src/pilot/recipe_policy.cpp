@@ -1,5 +1,6 @@
 #include <re2/re2.h>
 
+#include "core/json.h"
 #include "pilot/recipe_tables.h"
 #include "verdict/policy_names.h"
 
@@ -7,7 +8,7 @@ namespace shakedown::pilot {
 namespace {
 
 // 95 for 0.95 would reject every candidate, and 110 for 1.10 would pass every one.
-double read_policy_ratio(const RecipeValue& value, double least, double most) {
+double read_policy_ratio(const OptionValue& value, double least, double most) {
   const double ratio = value.positive_number();
   if (ratio >= least && ratio < most) return ratio;
   throw value.wrong(
@@ -15,7 +16,7 @@ double read_policy_ratio(const RecipeValue& value, double least, double most) {
       "write a ratio: 0.95 for 5% less, 1.10 for 10% more");
 }
 
-std::map<std::string, std::string> read_explanations(const RecipeValue& table) {
+std::map<std::string, std::string> read_explanations(const OptionValue& table) {
   static const RE2 run_name("(baseline|candidate):[1-9][0-9]*");
   std::map<std::string, std::string> explanations;
   for (const auto& [run, text] : table.members()) {
@@ -29,7 +30,7 @@ std::map<std::string, std::string> read_explanations(const RecipeValue& table) {
 
 }  // namespace
 
-Policy read_policy_table(const RecipeValue& table) {
+Policy read_policy_table(const OptionValue& table) {
   table.allow_only({"min_throughput_ratio", "max_p95_ratio", "max_unexplained_failures",
                     "repetitions", "min_tokens_per_s", "min_samples_per_s", "rule", "allow",
                     "windows", "explanations", "max_recovery"});
@@ -52,7 +53,7 @@ Policy read_policy_table(const RecipeValue& table) {
     policy.min_samples_per_s = rate->positive_number();
   if (const auto rule = table.find("rule")) policy.rule = rule->choice({"interval", "plain"});
   if (const auto allow = table.find("allow")) {
-    for (const RecipeValue& item : allow->items()) {
+    for (const OptionValue& item : allow->items()) {
       policy.allow.push_back(item.parsed(verdict::allowance_name));
     }
   }

@@ -1,16 +1,16 @@
 #include <algorithm>
 
 #include "pilot/recipe_tables.h"
-#include "verdict/health/judge.h"
+#include "stages/preflight/health/judge.h"
 
 namespace shakedown::pilot {
 namespace {
 
-void read_user_check(const RecipeValue& table, PreflightOptions& options) {
+void read_user_check(const OptionValue& table, PreflightOptions& options) {
   table.allow_only({"name", "command", "timeout"});
   UserCheck check;
   check.name = table.need("name", R"(name = "scratch")").parsed([&](const std::string& name) {
-    verdict::require_free_check_name(name, options.user_checks);
+    preflight::require_free_check_name(name, options.user_checks);
     return name;
   });
   check.command = table.need("command", R"(command = "test -w /fsx")").text();
@@ -20,22 +20,22 @@ void read_user_check(const RecipeValue& table, PreflightOptions& options) {
 
 }  // namespace
 
-std::optional<PreflightOptions> read_preflight_table(const std::optional<RecipeValue>& table) {
+std::optional<PreflightOptions> read_preflight_table(const std::optional<OptionValue>& table) {
   PreflightOptions options;
   if (!table) return options;
   table->allow_only({"enabled", "require", "skip", "timeout", "accelerators", "efa_devices",
                      "dcgm_level", "xid_window", "checks"});
   if (const auto checks = table->find("checks")) {
-    for (const RecipeValue& check : checks->items()) read_user_check(check, options);
+    for (const OptionValue& check : checks->items()) read_user_check(check, options);
   }
-  std::vector<std::string> names = verdict::health_check_names();
+  std::vector<std::string> names = preflight::health_check_names();
   for (const UserCheck& check : options.user_checks) names.push_back(check.name);
   if (const auto required = table->find("require")) {
-    for (const RecipeValue& item : required->items())
+    for (const OptionValue& item : required->items())
       options.required.push_back(item.choice(names));
   }
   if (const auto skipped = table->find("skip")) {
-    for (const RecipeValue& item : skipped->items()) {
+    for (const OptionValue& item : skipped->items()) {
       options.skipped.push_back(item.choice(names));
       if (std::ranges::count(options.required, options.skipped.back()) > 0) {
         throw item.wrong("is required too", "take it out of one of the two lists");
@@ -50,7 +50,7 @@ std::optional<PreflightOptions> read_preflight_table(const std::optional<RecipeV
   }
   if (const auto window = table->find("xid_window"))
     options.xid_window = window->positive_duration();
-  const std::optional<RecipeValue> enabled = table->find("enabled");
+  const std::optional<OptionValue> enabled = table->find("enabled");
   return !enabled || enabled->boolean() ? std::optional(options) : std::nullopt;
 }
 

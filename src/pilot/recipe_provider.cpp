@@ -6,7 +6,7 @@
 namespace shakedown::pilot {
 namespace {
 
-std::vector<std::string> read_provider_command(const std::optional<RecipeValue>& value) {
+std::vector<std::string> read_provider_command(const std::optional<OptionValue>& value) {
   if (!value) return {};
   std::vector<std::string> words =
       value->json().is_array() ? value->texts() : value->parsed(shell_words);
@@ -22,7 +22,7 @@ std::vector<std::string> read_provider_command(const std::optional<RecipeValue>&
 
 }  // namespace
 
-supervise::ProviderOptions read_provider_table(const RecipeValue& table) {
+supervise::ProviderOptions read_provider_table(const OptionValue& table) {
   table.allow_only(
       {"kind", "terminate", "cordon", "replace", "region", "profile", "launch_template", "limit"});
   supervise::ProviderOptions options{.terminate = read_provider_command(table.find("terminate")),
@@ -32,7 +32,7 @@ supervise::ProviderOptions read_provider_table(const RecipeValue& table) {
     options.kind = kind->choice({"slurm", "ec2", "lab", "commands", "none"});
   }
   const auto for_ec2 = [&](const std::string& key) -> std::optional<std::string> {
-    const std::optional<RecipeValue> value = table.find(key);
+    const std::optional<OptionValue> value = table.find(key);
     if (!value) return std::nullopt;
     if (options.kind != "ec2") throw value->wrong("is only for EC2", R"(add kind = "ec2")");
     return value->text();

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "pilot/recipe_value.h"
+#include "options/value.h"
 #include "supervise/providers/options.h"
 
 namespace shakedown::pilot {
 
 // [supervise.provider]
-supervise::ProviderOptions read_provider_table(const RecipeValue& table);
+supervise::ProviderOptions read_provider_table(const OptionValue& table);
 
 }  // namespace shakedown::pilot

@@ -2,8 +2,8 @@
 
 namespace shakedown::pilot {
 
-std::optional<stages::StorageOptions> read_storage_table(const std::optional<RecipeValue>& table) {
-  stages::StorageOptions options;
+std::optional<storage::StorageOptions> read_storage_table(const std::optional<OptionValue>& table) {
+  storage::StorageOptions options;
   if (!table) return options;
   table->allow_only({"enabled", "directory", "size", "duration", "load_rate", "during_job"});
   options.asked_for = true;

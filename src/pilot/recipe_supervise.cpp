@@ -1,3 +1,4 @@
+#include "core/json.h"
 #include "core/text.h"
 #include "pilot/recipe_checkpoints.h"
 #include "pilot/recipe_provider.h"
@@ -8,11 +9,11 @@ namespace shakedown::pilot {
 namespace {
 
 // As it would be typed after the flag.
-std::string supervise_setting_text(const supervise::Setting& setting, const RecipeValue& value) {
+std::string supervise_setting_text(const supervise::Setting& setting, const OptionValue& value) {
   if (setting.value == "FILE") return value.path().string();
   if (setting.value == "COMMAND") return value.text();
   std::vector<std::string> items;
-  for (const RecipeValue& item : value.items()) {
+  for (const OptionValue& item : value.items()) {
     items.push_back(item.json().is_number() ? to_text(item.json()) : item.text());
   }
   return join(items, setting.value == "LIST" ? " " : ",");
@@ -20,13 +21,13 @@ std::string supervise_setting_text(const supervise::Setting& setting, const Reci
 
 }  // namespace
 
-supervise::Options read_supervise_table(const RecipeValue& table) {
+supervise::Options read_supervise_table(const OptionValue& table) {
   std::vector<std::string> keys = {"checkpoints", "provider"};
   for (const supervise::Setting& setting : supervise::all_settings()) keys.push_back(setting.key);
   table.allow_only(keys);
   supervise::Options options;
   for (const supervise::Setting& setting : supervise::all_settings()) {
-    const std::optional<RecipeValue> value = table.find(setting.key);
+    const std::optional<OptionValue> value = table.find(setting.key);
     if (!value) continue;
     located(value->where(), [&] { setting.set(options, supervise_setting_text(setting, *value)); });
   }

@@ -1,18 +1,19 @@
 #include "pilot/recipe_trace.h"
 
+#include "core/json.h"
 #include "core/text.h"
+#include "formats/trace/trace_profile.h"
+#include "formats/trace/trace_reader.h"
 #include "os/walk.h"
 #include "pilot/placeholders.h"
-#include "readers/trace/trace_reader.h"
 #include "stages/collectives/of_job.h"
-#include "verdict/trace_profile.h"
 
 namespace shakedown::pilot {
 
-void read_job_trace(const RecipeValue& value, JobRecipe& job) {
-  const std::vector<RecipeValue> items = value.items();
+void read_job_trace(const OptionValue& value, JobRecipe& job) {
+  const std::vector<OptionValue> items = value.items();
   std::vector<std::string> paths;
-  for (const RecipeValue& item : items) {
+  for (const OptionValue& item : items) {
     const std::string text = read_step_file(item);
     if (contains(text, "{scratch}")) {
       if (items.size() > 1 || !text.starts_with("{scratch}/")) {
@@ -32,19 +33,19 @@ void read_job_trace(const RecipeValue& value, JobRecipe& job) {
     paths.insert(paths.end(), found.begin(), found.end());
   }
   if (paths.empty()) throw value.wrong("is empty", "name a trace, or remove the key");
-  job.profile = verdict::profile_of(readers::read_traces(paths));
+  job.profile = formats::profile_of(formats::read_traces(paths));
 }
 
 void aim_sweep_at_job(Recipe& recipe) {
   if (!recipe.collectives) return;
   SweepRecipe& sweep = *recipe.collectives;
   if (const auto* replay = std::get_if<collective::ReplaySpec>(&recipe.job.spec.work)) {
-    sweep.job = stages::job_calls_of(*replay);
-    sweep.spec.job_calls = stages::calls_to_sweep(sweep.job, collective::all_collectives);
+    sweep.job = collectives::job_calls_of(*replay);
+    sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, collective::all_collectives);
   } else if (recipe.job.profile && sweep.job.source.empty()) {
-    sweep.job = stages::job_calls_of(*recipe.job.profile);
+    sweep.job = collectives::job_calls_of(*recipe.job.profile);
     if (sweep.sizes_are_open) {
-      sweep.spec.job_calls = stages::calls_to_sweep(sweep.job, sweep.spec.collectives);
+      sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, sweep.spec.collectives);
     }
   }
 }

@@ -1,12 +1,12 @@
 #pragma once
 
+#include "options/value.h"
 #include "pilot/recipe.h"
-#include "pilot/recipe_value.h"
 
 namespace shakedown::pilot {
 
 // job.trace: files to read now, or a pattern under {scratch} for the files that the job writes.
-void read_job_trace(const RecipeValue& value, JobRecipe& job);
+void read_job_trace(const OptionValue& value, JobRecipe& job);
 
 // Gives the sweep the calls of the step replay, or of traces that were given.
 void aim_sweep_at_job(Recipe& recipe);

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "launch/gang.h"
+#include "fleet/gang.h"
 #include "pilot/save_targets.h"
 
 namespace shakedown::pilot {
@@ -24,24 +24,24 @@ void refuse_found_target(const Recipe& recipe, std::string_view line, const std:
 }
 
 void refuse_saves_on_hosts(const Setup& setup, const Placement& side) {
-  const stages::JobSpec& job = setup.recipe.job.spec;
+  const job::JobSpec& job = setup.recipe.job.spec;
   const std::string probe = save_target_probe(job, side);
   if (probe.empty()) return;
   // The pilot itself reports a host that cannot be reached.
-  launch::Fleet fleet{launcher_of(setup.recipe), side.hosts, {.keep_going = true}};
-  launch::Gang gang{fleet};
+  fleet::Fleet fleet{launcher_of(setup.recipe), side.hosts, {.keep_going = true}};
+  fleet::Gang gang{fleet};
   for (const Host& host : side.hosts) {
     if (fleet.is_lost(host.name)) continue;
     gang.start(host.name, {{fleet.facts(host.name).shell, "-c", probe}, {}, job.directory}, "");
   }
   const os::Deadline deadline{save_probe_limit};
   while (!gang.finished()) {
-    const std::optional<launch::Event> event = gang.next_event(deadline);
+    const std::optional<fleet::Event> event = gang.next_event(deadline);
     if (!event) {
       throw could_not_run("a host cannot tell whether the folder that the job saves into exists",
                           "check the file system that holds it");
     }
-    const auto* line = std::get_if<launch::OutputLine>(&event->what);
+    const auto* line = std::get_if<fleet::OutputLine>(&event->what);
     if (line != nullptr && !line->on_stderr) {
       refuse_found_target(setup.recipe, line->text, "on " + event->host);
     }
@@ -51,7 +51,7 @@ void refuse_saves_on_hosts(const Setup& setup, const Placement& side) {
 }  // namespace
 
 void refuse_saves_on_this_machine(const Recipe& recipe) {
-  const stages::JobSpec& job = recipe.job.spec;
+  const job::JobSpec& job = recipe.job.spec;
   std::error_code absent;
   // Without a directory, only the hosts know where the job starts.
   const std::string start =

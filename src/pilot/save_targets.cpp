@@ -10,6 +10,7 @@
 #include <functional>
 #include <vector>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "os/files.h"
 
@@ -180,7 +181,7 @@ class ProbeWriter {
 
 }  // namespace
 
-std::string save_target_probe(const stages::JobSpec& job, const Placement& side) {
+std::string save_target_probe(const job::JobSpec& job, const Placement& side) {
   const auto* command = std::get_if<std::string>(&job.work);
   if (command == nullptr) return "";
   const auto filled = [&](const std::string& text) {

@@ -31,7 +31,7 @@ std::optional<Seconds> expected_run_time(const JobRecipe& job) {
   const auto* replay = std::get_if<collective::ReplaySpec>(&job.spec.work);
   if (!step && replay != nullptr && replay->compute_s > 0) step = Seconds{replay->compute_s};
   Seconds total{0};
-  for (const stages::Window& window : {job.spec.warmup, job.spec.measure}) {
+  for (const job::Window& window : {job.spec.warmup, job.spec.measure}) {
     if (const auto* time = std::get_if<Seconds>(&window)) {
       total += *time;
     } else if (const std::int64_t steps = std::get<std::int64_t>(window); steps > 0) {

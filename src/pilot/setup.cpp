@@ -10,8 +10,8 @@
 #include "pilot/job_launcher.h"
 #include "pilot/rank_order.h"
 #include "pilot/schedule.h"
-#include "pilot/secrets.h"
-#include "pilot/toml_document.h"
+#include "records/recipe_secrets.h"
+#include "text/toml_document.h"
 #include "verdict/comparability.h"
 
 namespace shakedown::pilot {
@@ -48,7 +48,7 @@ Placement stored_placement(Placement placement, const PlacementRecipe& side, Set
 std::optional<std::string> stand_in_for_hosts(const ClusterRecipe& cluster) {
   const std::string launcher = cluster.launcher.size() == 1 ? cluster.launcher[0] : "";
   if (launcher == "local") return "loopback";
-  if (inside_lab()) return "an emulated lab";
+  if (fleet::inside_lab()) return "an emulated lab";
   return std::nullopt;
 }
 
@@ -100,7 +100,7 @@ void warn_of_weak_plan(const Recipe& recipe, PilotPlan& plan) {
 
 }  // namespace
 
-Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool) {
+Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
   Setup setup{.recipe = recipe};
   PilotPlan& plan = setup.plan;
   setup.placements = choose_placements(recipe, pool, plan.warnings);
@@ -130,10 +130,10 @@ Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool) {
   return setup;
 }
 
-launch::Launcher launcher_of(const Recipe& recipe) {
+fleet::Launcher launcher_of(const Recipe& recipe) {
   const ClusterRecipe& cluster = recipe.cluster;
   return located(cluster.launcher_where, [&] {
-    return launch::make_launcher(cluster.launcher, cluster.launcher_args, cluster.wrap);
+    return fleet::make_launcher(cluster.launcher, cluster.launcher_args, cluster.wrap);
   });
 }
 

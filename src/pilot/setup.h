@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/launcher.h"
+#include "fleet/launcher.h"
 #include "pilot/placements.h"
 #include "records/run_directory.h"
 
@@ -24,8 +24,8 @@ struct Setup {
   std::optional<std::string> drill_confirmation;
 };
 
-Setup set_up(const Recipe& recipe, const std::optional<HostPool>& pool);
+Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool);
 
-launch::Launcher launcher_of(const Recipe& recipe);
+fleet::Launcher launcher_of(const Recipe& recipe);
 
 }  // namespace shakedown::pilot

@@ -1,8 +1,8 @@
 #include "pilot/short_run.h"
 
-#include "readers/nccl/nccl_log_reader.h"
+#include "formats/nccl/nccl_log_reader.h"
+#include "formats/trace/trace_profile.h"
 #include "stages/collectives/of_job.h"
-#include "verdict/trace_profile.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -25,9 +25,9 @@ std::optional<int> short_run_steps(const Recipe& recipe, const std::string& back
   return has_gpus ? std::optional(steps_for_a_log) : std::nullopt;
 }
 
-JobCalls calls_in_short_run(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory,
+JobCalls calls_in_short_run(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory,
                             int steps) {
-  stages::JobSpec job = setup.recipe.job.spec;
+  job::JobSpec job = setup.recipe.job.spec;
   job.warmup = std::int64_t{0};
   job.measure = std::int64_t{steps};
   Placement side = setup.placements.sides().front();
@@ -37,14 +37,14 @@ JobCalls calls_in_short_run(const Setup& setup, launch::Fleet& fleet, RunDirecto
     side.env["NCCL_DEBUG_FILE"] = "";
   }
   const os::Path output = directory.new_output_file("short-run", 0);
-  const stages::JobResult result = stages::run_job(fleet, job, side, 0, output);
-  if (!result.traces.empty()) return stages::job_calls_of(verdict::profile_of(result.traces));
-  readers::NcclLogReader reader{output.string()};
+  const job::JobResult result = job::run_job(fleet, job, side, 0, output);
+  if (!result.traces.empty()) return collectives::job_calls_of(formats::profile_of(result.traces));
+  formats::NcclLogReader reader{output.string()};
   if (std::filesystem::file_size(output) > 0) {
-    readers::TextSource text{output.string()};
+    TextSource text{output.string()};
     reader.feed(text);
   }
-  return stages::job_calls_of(reader.log());
+  return collectives::job_calls_of(reader.log());
 }
 
 }  // namespace shakedown::pilot

@@ -11,7 +11,7 @@ namespace shakedown::pilot {
 std::optional<int> short_run_steps(const Recipe& recipe, const std::string& backend);
 
 // Runs the job for so many steps on the first side. It counts for nothing in the verdict.
-JobCalls calls_in_short_run(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory,
+JobCalls calls_in_short_run(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory,
                             int steps);
 
 }  // namespace shakedown::pilot

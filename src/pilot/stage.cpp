@@ -14,7 +14,7 @@ Gate gate_from(const std::string& stage, const Error& error) {
 }
 
 std::optional<Gate> gate_for_lost_hosts(const std::string& stage, const Setup& setup,
-                                        launch::Fleet& fleet) {
+                                        fleet::Fleet& fleet) {
   // A host that died while idle must be noticed now, not charged to the next run.
   while (fleet.next_event(os::Deadline(Seconds{0.02}))) {
   }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "pilot/setup.h"
 
 namespace shakedown::pilot {
@@ -24,7 +24,7 @@ struct Stage {
   // Going by the records alone, so that a finished pilot needs no hosts.
   bool (*is_finished)(const Setup&, const Evidence&);
   // Measures and records what is still missing. A gate stops the pilot.
-  std::optional<Gate> (*run)(const Setup&, launch::Fleet&, RunDirectory&);
+  std::optional<Gate> (*run)(const Setup&, fleet::Fleet&, RunDirectory&);
   StagePreview (*preview)(const Setup&);
 };
 
@@ -41,6 +41,6 @@ std::vector<Stage> pilot_stages();
 Gate gate_from(const std::string& stage, const Error& error);
 // A gate that names the hosts whose agents are gone, if any are.
 std::optional<Gate> gate_for_lost_hosts(const std::string& stage, const Setup& setup,
-                                        launch::Fleet& fleet);
+                                        fleet::Fleet& fleet);
 
 }  // namespace shakedown::pilot

@@ -3,16 +3,16 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "launch/mpi.h"
+#include "fleet/mpi.h"
 #include "os/progress.h"
 #include "pilot/job_python.h"
 #include "pilot/short_run.h"
 #include "pilot/stage.h"
-#include "stages/collectives.h"
 #include "stages/collectives/backend.h"
+#include "stages/collectives/curves.h"
 #include "stages/collectives/groups.h"
+#include "stages/collectives/measure.h"
 #include "stages/collectives/of_job.h"
-#include "verdict/curves.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -25,7 +25,7 @@ std::optional<std::string> why_sweeps_are_skipped(const Setup& setup) {
 
 bool side_is_swept(const Evidence& evidence, const Placement& side) {
   const auto sweep = std::ranges::find(evidence.sweeps, side.name, &CollectiveSweep::placement);
-  return sweep != evidence.sweeps.end() && verdict::rows_with_wrong_results(*sweep) == 0;
+  return sweep != evidence.sweeps.end() && collectives::rows_with_wrong_results(*sweep) == 0;
 }
 
 bool sweeps_are_finished(const Setup& setup, const Evidence& evidence) {
@@ -35,18 +35,18 @@ bool sweeps_are_finished(const Setup& setup, const Evidence& evidence) {
 
 // What the two sides' sweeps must have in common.
 struct SweepTerms {
-  stages::BackendChoice choice;
+  collectives::BackendChoice choice;
   JobCalls job;
 };
 
-CollectiveSweep sweep_side(const Setup& setup, launch::Fleet& fleet, const Placement& side,
+CollectiveSweep sweep_side(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
                            const SweepTerms& terms) {
   const SweepRecipe& recipe = setup.recipe.collectives.value();
   const JobRecipe& job = setup.recipe.job;
   collective::SweepSpec spec = recipe.spec;
   spec.backend = terms.choice.backend;
   if (recipe.job.source.empty())
-    spec.job_calls = stages::calls_to_sweep(terms.job, spec.collectives);
+    spec.job_calls = collectives::calls_to_sweep(terms.job, spec.collectives);
   std::vector<std::string> warnings;
   if (!terms.job.source.empty() && terms.job.calls.empty()) {
     warnings.emplace_back(
@@ -56,9 +56,9 @@ CollectiveSweep sweep_side(const Setup& setup, launch::Fleet& fleet, const Place
   try {
     if (recipe.runs_groups && !job.parallel.empty()) {
       spec.groups =
-          stages::lay_out_groups({job.parallel, job.dimension_order, recipe.group_size_bytes,
-                                  std::ranges::max(spec.sizes_bytes)},
-                                 side.hosts, terms.job);
+          collectives::lay_out_groups({job.parallel, job.dimension_order, recipe.group_size_bytes,
+                                       std::ranges::max(spec.sizes_bytes)},
+                                      side.hosts, terms.job);
     }
   } catch (const Error& error) {
     warnings.push_back(fmt::format("job.parallel's groups were not measured: {}", error.what()));
@@ -67,14 +67,14 @@ CollectiveSweep sweep_side(const Setup& setup, launch::Fleet& fleet, const Place
   try {
     Placement like_job = side;
     like_job.env = with_job_python(side.env, setup.recipe);
-    sweep = stages::measure_collectives(fleet, like_job, spec, recipe.stall_limit);
+    sweep = collectives::measure_collectives(fleet, like_job, spec, recipe.stall_limit);
   } catch (const Error& error) {
     sweep.failure = error.what();
     sweep.next_step = error.next_step;
   }
   sweep.backend_reason = terms.choice.reason;
   sweep.warnings.insert(sweep.warnings.end(), warnings.begin(), warnings.end());
-  stages::mark_job_calls(sweep, terms.job);
+  collectives::mark_job_calls(sweep, terms.job);
   return sweep;
 }
 
@@ -85,8 +85,7 @@ Gate gate_for_wrong_results(const Placement& side) {
                                  "find the host that corrupts data with `shakedown collectives`"));
 }
 
-SweepTerms terms_before_any_run(const Setup& setup, launch::Fleet& fleet,
-                                const Evidence& evidence) {
+SweepTerms terms_before_any_run(const Setup& setup, fleet::Fleet& fleet, const Evidence& evidence) {
   const SweepRecipe& recipe = setup.recipe.collectives.value();
   for (const CollectiveSweep& earlier : evidence.sweeps) {
     if (!earlier.backend.empty()) return {{earlier.backend, earlier.backend_reason}, earlier.job};
@@ -97,15 +96,15 @@ SweepTerms terms_before_any_run(const Setup& setup, launch::Fleet& fleet,
   }
   std::vector<Placement> sides = setup.placements.sides();
   for (Placement& side : sides) side.env = with_job_python(side.env, setup.recipe);
-  return {stages::choose_backend(fleet, sides, recipe.spec.backend), recipe.job};
+  return {collectives::choose_backend(fleet, sides, recipe.spec.backend), recipe.job};
 }
 
 // A sweep that fails while every host still answers is recorded and stops nothing: the fault may
 // be the backend's alone, which the job need not use.
-std::optional<Gate> run_sweeps(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory) {
+std::optional<Gate> run_sweeps(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory) {
   SweepTerms terms = terms_before_any_run(setup, fleet, directory.evidence());
   const auto& [backend, reason] = terms.choice;
-  if (const auto why = launch::why_no_mpi(fleet, setup.placements.hosts());
+  if (const auto why = fleet::why_no_mpi(fleet, setup.placements.hosts());
       why && backend == collective::backend::mpi) {
     directory.add(
         SkippedStage{"collectives", *why + (reason ? "; MPI was chosen because " + *reason : "")});
@@ -123,7 +122,7 @@ std::optional<Gate> run_sweeps(const Setup& setup, launch::Fleet& fleet, RunDire
     auto gate = gate_for_lost_hosts("collectives", setup, fleet);
     if (!gate || !sweep.failure) directory.add(sweep);
     if (gate) return gate;
-    if (verdict::rows_with_wrong_results(sweep) > 0) return gate_for_wrong_results(side);
+    if (collectives::rows_with_wrong_results(sweep) > 0) return gate_for_wrong_results(side);
   }
   return std::nullopt;
 }
@@ -134,7 +133,7 @@ StagePreview preview_sweeps(const Setup& setup) {
   StagePreview preview{
       .work = fmt::format("{} at {} on {}", counted(spec.collectives.size(), "collective"),
                           counted(spec.sizes_bytes.size(), "size"), counted(sides, "placement")),
-      .time = stages::expected_sweep_time(spec) * static_cast<double>(sides)};
+      .time = collectives::expected_sweep_time(spec) * static_cast<double>(sides)};
   if (!spec.job_calls.empty()) {
     preview.work += fmt::format(", and {} of the job's", counted(spec.job_calls.size(), "call"));
   }

@@ -25,7 +25,7 @@ bool drill_is_finished(const Setup& setup, const Evidence& evidence) {
 }
 
 // A drill that cannot run is no gate: the job's own evidence stands, and the verdict says the rest.
-std::optional<Gate> run_drill_stage(const Setup& setup, launch::Fleet& fleet,
+std::optional<Gate> run_drill_stage(const Setup& setup, fleet::Fleet& fleet,
                                     RunDirectory& directory) {
   while (const auto name = verdict::next_side_to_drill(directory.evidence())) {
     const Placement& side = side_to_drill(setup, *name);

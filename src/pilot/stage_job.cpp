@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "formats/trace/trace_profile.h"
+#include "job/run.h"
 #include "os/progress.h"
 #include "pilot/first_run.h"
 #include "pilot/held_run.h"
@@ -12,9 +14,7 @@
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
 #include "pilot/transport.h"
-#include "stages/job.h"
 #include "stages/monitor/monitor.h"
-#include "verdict/trace_profile.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -25,18 +25,18 @@ bool job_is_finished(const Setup& setup, const Evidence& evidence) {
   return !next_run(evidence, setup.recipe.job.budget) && !socket_control_is_due(setup, evidence);
 }
 
-stages::JobResult run_watched_job(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory,
-                                  const std::string& stage, const Placement& side, int repetition,
-                                  const os::Path& output) {
-  std::optional<stages::Monitor> monitor;
+job::JobResult run_watched_job(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory,
+                               const std::string& stage, const Placement& side, int repetition,
+                               const os::Path& output) {
+  std::optional<monitor::Monitor> monitor;
   if (setup.recipe.monitor) monitor.emplace(fleet, side.hosts, *setup.recipe.monitor);
-  stages::TrafficWatch traffic{fleet, side.hosts};
-  stages::JobResult result = run_beside_storage_traffic(setup, fleet, side, [&] {
-    return stages::run_job(fleet, setup.recipe.job.spec, side, repetition, output);
+  traffic::TrafficWatch traffic{fleet, side.hosts};
+  job::JobResult result = run_beside_storage_traffic(setup, fleet, side, [&] {
+    return job::run_job(fleet, setup.recipe.job.spec, side, repetition, output);
   });
   // Before the run is recorded, so that no run lacks its log.
   if (monitor) directory.add(monitor->finish(stage, &result));
-  std::vector<stages::PeerRule> peers = setup.recipe.cost.peers;
+  std::vector<traffic::PeerRule> peers = setup.recipe.cost.peers;
   if (result.master_port) peers.push_back({.port = result.master_port, .purpose = "rendezvous"});
   result.run.traffic = traffic.finish(peers);
   result.run.hosts_exchanged_data = traffic.hosts_exchanged_data(result);
@@ -46,7 +46,7 @@ stages::JobResult run_watched_job(const Setup& setup, launch::Fleet& fleet, RunD
 }
 
 // It comes last, so that it can neither delay nor spoil the verdict's runs.
-void run_socket_control(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory) {
+void run_socket_control(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory) {
   const std::vector<JobRun>& runs = directory.evidence().runs;
   double needed_s = runs.empty() ? 0 : runs.back().duration_s;
   for (const JobRun& run : runs) needed_s += run.duration_s;
@@ -63,7 +63,7 @@ void run_socket_control(const Setup& setup, launch::Fleet& fleet, RunDirectory& 
   }
 }
 
-std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
+std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
                                   RunDirectory& directory) {
   const Evidence& evidence = directory.evidence();
   const std::optional<Seconds>& budget = setup.recipe.job.budget;
@@ -79,7 +79,7 @@ std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
       return run_watched_job(setup, fleet, directory, "job", side, next->repetition, output);
     });
     if (const Gate* gate = std::get_if<Gate>(&outcome)) return *gate;
-    const auto& result = std::get<stages::JobResult>(outcome);
+    const auto& result = std::get<job::JobResult>(outcome);
     if (auto gate = transport_gate(setup.recipe.job.spec, side, result.run)) {
       directory.add_stopped_run(result.run);
       return gate;
@@ -93,7 +93,7 @@ std::optional<Gate> run_job_stage(const Setup& setup, launch::Fleet& fleet,
                                            next->placement, log.failures.front().text),
                                "read " + output.string() + " and mend the job"));
     }
-    if (!result.traces.empty()) directory.add(verdict::profile_of(result.traces, next->placement));
+    if (!result.traces.empty()) directory.add(formats::profile_of(result.traces, next->placement));
     directory.add(result.run);
     os::progress::note(
         fmt::format("job: {} run {} of {} took {}{}", next->placement, next->repetition, next->look,
@@ -123,7 +123,7 @@ StagePreview preview_job_stage(const Setup& setup) {
   if (const auto time = expected_run_time(setup.recipe.job))
     preview.time = *time * static_cast<double>(runs + (has_control ? 1 : 0));
   for (const Placement& side : sides) {
-    for (const std::string& line : stages::job_launch_lines(setup.recipe.job.spec, side)) {
+    for (const std::string& line : job::job_launch_lines(setup.recipe.job.spec, side)) {
       preview.launch_lines.push_back(side.name + " " + line);
     }
   }

@@ -4,9 +4,9 @@
 #include "os/progress.h"
 #include "pilot/job_python.h"
 #include "pilot/stage.h"
-#include "report/preflight_table.h"
-#include "stages/preflight.h"
-#include "verdict/health/judge.h"
+#include "stages/preflight/health/judge.h"
+#include "stages/preflight/measure.h"
+#include "stages/preflight/table.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -19,16 +19,16 @@ std::optional<std::string> why_preflight_is_skipped(const Setup& setup) {
 bool preflight_is_finished(const Setup&, const Evidence& evidence) {
   // A release without this stage may have begun the pilot.
   if (!evidence.preflight) return !evidence.runs.empty();
-  return verdict::hosts_in_state(*evidence.preflight, health_state::fail).empty();
+  return preflight::hosts_in_state(*evidence.preflight, health_state::fail).empty();
 }
 
 std::optional<Gate> gate_for_failed_hosts(const PreflightResult& result) {
-  const std::vector<std::string> failed = verdict::hosts_in_state(result, health_state::fail);
+  const std::vector<std::string> failed = preflight::hosts_in_state(result, health_state::fail);
   if (failed.empty()) return std::nullopt;
   const HostHealth& first = *std::ranges::find(result.hosts, failed.front(), &HostHealth::name);
   const CheckResult& check =
       *std::ranges::find(first.checks, health_state::fail, &CheckResult::state);
-  std::string cause = "host " + first.name + " failed (" + verdict::why_host_failed(first) + ")";
+  std::string cause = "host " + first.name + " failed (" + preflight::why_host_failed(first) + ")";
   if (failed.size() > 1)
     cause += "; also failed: " + list_briefly({failed.begin() + 1, failed.end()});
   return gate_from("preflight", could_not_run(cause, check.next_step.value_or("repair the host")));
@@ -49,7 +49,7 @@ bool has_nvidia_tools(const HostOutput& host) {
   });
 }
 
-std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet,
+std::optional<Gate> run_preflight_stage(const Setup& setup, fleet::Fleet& fleet,
                                         RunDirectory& directory) {
   PreflightOptions options = setup.recipe.preflight.value();
   options.env = with_job_python(env_of_both_sides(setup.placements), setup.recipe);
@@ -57,20 +57,20 @@ std::optional<Gate> run_preflight_stage(const Setup& setup, launch::Fleet& fleet
   options.hosts_apart = hosts_of_another_job(setup.placements);
   options.before_other_stages = true;
   const std::vector<HostOutput> output =
-      stages::collect_preflight(fleet, setup.placements.hosts(), options);
+      preflight::collect_preflight(fleet, setup.placements.hosts(), options);
   // On loopback and in the lab a slot is only a process, unless the machine has NVIDIA's tools.
   options.is_acceptance = options.is_acceptance || std::ranges::any_of(output, has_nvidia_tools);
-  const PreflightResult result = verdict::judge_hosts(output, options);
+  const PreflightResult result = preflight::judge_hosts(output, options);
   std::map<std::string, std::string> products;
   for (const HostOutput& host : output) {
     if (host.notes && host.notes->survey) products[host.host.name] = host.notes->survey->product;
   }
   directory.add_host_products(products);
   directory.add(result);
-  for (const std::string& finding : report::preflight_findings(result, health_state::warn)) {
+  for (const std::string& finding : preflight::preflight_findings(result, health_state::warn)) {
     os::progress::warn(finding);
   }
-  if (const auto unseen = verdict::hosts_in_state(result, health_state::unchecked);
+  if (const auto unseen = preflight::hosts_in_state(result, health_state::unchecked);
       !unseen.empty()) {
     os::progress::warn("the health of " + list_briefly(unseen) + " could not be checked");
   }

@@ -7,10 +7,10 @@
 #include "pilot/job_python.h"
 #include "pilot/job_storage.h"
 #include "pilot/stage.h"
-#include "stages/collectives.h"
-#include "stages/storage.h"
-#include "stages/storage_traffic.h"
-#include "verdict/curves.h"
+#include "stages/collectives/curves.h"
+#include "stages/collectives/measure.h"
+#include "stages/storage/measure.h"
+#include "stages/storage/traffic.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -20,10 +20,10 @@ const collective::ReplaySpec* replay_with_checkpoints(const Recipe& recipe) {
   return replay != nullptr && replay->checkpoint_every > 0 ? replay : nullptr;
 }
 
-stages::StorageOptions storage_options_of(const Setup& setup) {
-  stages::StorageOptions options = setup.recipe.storage.value();
+storage::StorageOptions storage_options_of(const Setup& setup) {
+  storage::StorageOptions options = setup.recipe.storage.value();
   if (options.directory.empty()) options.directory = setup.recipe.job.spec.scratch;
-  return stages::with_storage_defaults(options, !setup.plan.stand_in);
+  return storage::with_storage_defaults(options, !setup.plan.stand_in);
 }
 
 std::optional<std::string> why_storage_is_skipped(const Setup& setup) {
@@ -50,7 +50,7 @@ bool storage_is_finished(const Setup& setup, const Evidence& evidence) {
 }
 
 // Nothing where there is no quiet sweep to hold it against.
-std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, launch::Fleet& fleet,
+std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, fleet::Fleet& fleet,
                                                  const Placement& side, const Evidence& evidence) {
   const auto quiet = std::ranges::find(evidence.sweeps, side.name, &CollectiveSweep::placement);
   if (!setup.recipe.collectives || quiet == evidence.sweeps.end() || quiet->failure) return nullptr;
@@ -65,7 +65,7 @@ std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, launch::Fle
   Placement like_job = side;
   like_job.env = with_job_python(side.env, setup.recipe);
   return [&fleet, like_job, recipe] {
-    return stages::measure_collectives(fleet, like_job, recipe.spec, recipe.stall_limit);
+    return collectives::measure_collectives(fleet, like_job, recipe.spec, recipe.stall_limit);
   };
 }
 
@@ -79,22 +79,22 @@ Gate gate_for_wrong_results_under_load(const Placement& side) {
 }
 
 // Only the job decides, so a failure stops the pilot only if the job needs this traffic.
-std::optional<Gate> run_storage_stage(const Setup& setup, launch::Fleet& fleet,
+std::optional<Gate> run_storage_stage(const Setup& setup, fleet::Fleet& fleet,
                                       RunDirectory& directory) {
-  const stages::StorageOptions options = storage_options_of(setup);
+  const storage::StorageOptions options = storage_options_of(setup);
   try {
     if (!setup.recipe.storage.value().directory.empty()) {
-      stages::require_storage_directory(fleet, setup.placements.hosts(), options.directory);
+      storage::require_storage_directory(fleet, setup.placements.hosts(), options.directory);
     }
   } catch (const Error& error) {
     return gate_from("storage", error);
   }
   for (const Placement& side : setup.placements.sides()) {
     if (storage_is_measured(directory.evidence(), side)) continue;
-    StorageResult result = stages::measure_storage(
+    StorageResult result = storage::measure_storage(
         fleet, side, options, repeat_of_sweep(setup, fleet, side, directory.evidence()));
     if (auto gate = gate_for_lost_hosts("storage", setup, fleet)) return gate;
-    if (result.loaded_sweep && verdict::rows_with_wrong_results(*result.loaded_sweep) > 0) {
+    if (result.loaded_sweep && collectives::rows_with_wrong_results(*result.loaded_sweep) > 0) {
       return gate_for_wrong_results_under_load(side);
     }
     if (result.failure && options.during_job && !result.read_bytes_per_s) {
@@ -112,7 +112,7 @@ std::optional<Gate> run_storage_stage(const Setup& setup, launch::Fleet& fleet,
 }
 
 StagePreview preview_storage_stage(const Setup& setup) {
-  const stages::StorageOptions options = storage_options_of(setup);
+  const storage::StorageOptions options = storage_options_of(setup);
   StagePreview preview{
       .work =
           fmt::format("up to {} a rank written and read in {}", format_size(options.size.value()),
@@ -123,7 +123,7 @@ StagePreview preview_storage_stage(const Setup& setup) {
     collective::SweepSpec spec = setup.recipe.collectives->spec;
     spec.groups.clear();
     spec.jitter_time_s = 0;
-    each_side += stages::expected_sweep_time(spec);
+    each_side += collectives::expected_sweep_time(spec);
   }
   preview.time = each_side * static_cast<double>(setup.placements.sides().size());
   return preview;
@@ -131,14 +131,14 @@ StagePreview preview_storage_stage(const Setup& setup) {
 
 }  // namespace
 
-stages::JobResult run_beside_storage_traffic(const Setup& setup, launch::Fleet& fleet,
-                                             const Placement& side,
-                                             const std::function<stages::JobResult()>& run) {
+job::JobResult run_beside_storage_traffic(const Setup& setup, fleet::Fleet& fleet,
+                                          const Placement& side,
+                                          const std::function<job::JobResult()>& run) {
   if (!setup.recipe.storage || !setup.recipe.storage->during_job) return run();
-  stages::StorageTraffic traffic(fleet, side.hosts, storage_options_of(setup));
+  storage::StorageTraffic traffic(fleet, side.hosts, storage_options_of(setup));
   traffic.write();
   traffic.start_load();
-  stages::JobResult result = run();
+  job::JobResult result = run();
   try {
     traffic.stop_load();
   } catch (const Error& error) {

@@ -1,22 +1,23 @@
 #include "pilot/tariff.h"
 
 #include "core/embedded.h"
-#include "pilot/recipe_value.h"
-#include "readers/text_source.h"
+#include "core/json.h"
+#include "options/value.h"
+#include "text/text_source.h"
 
 namespace shakedown::pilot {
 namespace {
 
-double tariff_price(const RecipeValue& price) {
+double tariff_price(const OptionValue& price) {
   return price.json() == 0 ? 0 : price.positive_number();
 }
 
-std::vector<PriceTier> read_price_tiers(const RecipeValue& tariff) {
-  const std::optional<RecipeValue> list = tariff.find("tiers");
+std::vector<PriceTier> read_price_tiers(const OptionValue& tariff) {
+  const std::optional<OptionValue> list = tariff.find("tiers");
   if (!list) return {{std::nullopt, tariff_price(tariff.need("price_usd", "price_usd = 0.01"))}};
   if (tariff.find("price_usd")) throw list->wrong("stands beside price_usd", "give one of them");
   std::vector<PriceTier> tiers;
-  for (const RecipeValue& item : list->items()) {
+  for (const OptionValue& item : list->items()) {
     item.allow_only({"up_to", "price_usd"});
     PriceTier tier{.price_usd = tariff_price(item.need("price_usd", "price_usd = 0.01"))};
     if (const auto end = item.find("up_to"))
@@ -35,7 +36,7 @@ std::vector<PriceTier> read_price_tiers(const RecipeValue& tariff) {
 
 Tariff parse_tariff(const std::string& file, std::string_view text) {
   const TomlDocument document = parse_toml(file, text);
-  const RecipeValue top(document);
+  const OptionValue top(document);
   top.allow_only({"name", "billed", "per", "price_usd", "tiers", "free", "discount",
                   "header_allowance", "uncharged"});
   Tariff tariff;
@@ -68,7 +69,7 @@ Tariff read_tariff(const std::string& name_or_path) {
       throw bad_input({name_or_path}, "there is no such tariff",
                       "name aws, google, azure, or a tariff file");
     }
-    return parse_tariff(name_or_path, readers::read_text(name_or_path));
+    return parse_tariff(name_or_path, read_text(name_or_path));
   }
   const std::string file = "examples/tariffs/" + name_or_path + ".toml";
   return parse_tariff(file, embedded_file(file));

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "launch/gang.h"
+#include "fleet/gang.h"
+#include "job/command.h"
+#include "job/scratch.h"
+#include "job/transport_gate.h"
 #include "os/progress.h"
-#include "stages/job_command.h"
-#include "stages/job_transport.h"
-#include "stages/scratch.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -35,7 +36,7 @@ Placement one_host_a_zone(Placement side) {
   return side;
 }
 
-void require_no_efa_across_zones(launch::Fleet& fleet, const Placement& few) {
+void require_no_efa_across_zones(fleet::Fleet& fleet, const Placement& few) {
   for (const Host& host : few.hosts) {
     const Json devices = fleet.call(host.name, "fabric_devices", Json::object());
     if (!devices.value("efa", false) || !devices.value("gpus", false)) return;
@@ -44,9 +45,9 @@ void require_no_efa_across_zones(launch::Fleet& fleet, const Placement& few) {
                       settings_across_zones(few));
 }
 
-void require_tcp_across_zones(launch::Fleet& fleet, const Placement& few) {
+void require_tcp_across_zones(fleet::Fleet& fleet, const Placement& few) {
   try {
-    stages::measure_net(
+    net::measure_net(
         fleet, few.hosts,
         {.throughput = false, .loaded = false, .loss = false, .duration = Seconds{0.01}});
   } catch (const Error& error) {
@@ -55,16 +56,16 @@ void require_tcp_across_zones(launch::Fleet& fleet, const Placement& few) {
 }
 
 void require_try_command_to_pass(const Recipe& recipe, const std::string& command,
-                                 launch::Fleet& fleet, const Placement& few) {
-  const stages::JobSpec& job = recipe.job.spec;
-  const stages::Scratch scratch{fleet, few.hosts, job.scratch, few.name + "-try",
-                                stages::job_files(command, job.per, few.hosts)};
-  const stages::JobSite site{
+                                 fleet::Fleet& fleet, const Placement& few) {
+  const job::JobSpec& job = recipe.job.spec;
+  const job::Scratch scratch{fleet, few.hosts, job.scratch, few.name + "-try",
+                             job::job_files(command, job.per, few.hosts)};
+  const job::JobSite site{
       scratch.path(), to_text(fleet.call(few.hosts.front().name, "find_free_port", Json::object())),
       "0"};
-  stages::JobTransport transport{fleet, job, few};
-  launch::Gang gang{fleet};
-  for (const stages::JobProcess& process : stages::job_processes(command, job.per, few, site)) {
+  job::JobTransport transport{fleet, job, few};
+  fleet::Gang gang{fleet};
+  for (const job::JobProcess& process : job::job_processes(command, job.per, few, site)) {
     gang.start(
         process.host,
         {{fleet.facts(process.host).shell, "-c", process.shell_line}, process.env, job.directory},
@@ -74,15 +75,15 @@ void require_try_command_to_pass(const Recipe& recipe, const std::string& comman
   std::map<std::string, std::string> last_lines;
   std::string failure;
   while (!gang.finished() && failure.empty()) {
-    const std::optional<launch::Event> event =
+    const std::optional<fleet::Event> event =
         limit.passed() ? std::nullopt : gang.next_event(limit);
     if (!event) {
       failure = "did not end within " + format_duration(recipe.transport.try_limit);
-    } else if (const auto* line = std::get_if<launch::OutputLine>(&event->what)) {
+    } else if (const auto* line = std::get_if<fleet::OutputLine>(&event->what)) {
       if (!transport.read(event->host, line->text)) last_lines[event->host] = line->text;
-    } else if (const auto* lost = std::get_if<launch::HostLost>(&event->what)) {
+    } else if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) {
       failure = "lost a host: " + lost->cause;
-    } else if (const auto& end = std::get<launch::ProcessEnd>(event->what); end.status.code != 0) {
+    } else if (const auto& end = std::get<fleet::ProcessEnd>(event->what); end.status.code != 0) {
       failure = fmt::format("on {} {} after {}", event->host, os::describe(end.status),
                             in_quotes(last_lines[event->host]));
     }
@@ -100,7 +101,7 @@ void require_try_command_to_pass(const Recipe& recipe, const std::string& comman
 }
 
 // Returns what was shown, and throws where the zones cannot connect.
-std::string try_one_host_a_zone(const Setup& setup, launch::Fleet& fleet, const Placement& few,
+std::string try_one_host_a_zone(const Setup& setup, fleet::Fleet& fleet, const Placement& few,
                                 bool net_was_measured) {
   const Recipe& recipe = setup.recipe;
   if (!net_was_measured) require_tcp_across_zones(fleet, few);
@@ -108,7 +109,7 @@ std::string try_one_host_a_zone(const Setup& setup, launch::Fleet& fleet, const 
     require_try_command_to_pass(recipe, *command, fleet, few);
     return "TCP connects between the zones, and the try's command succeeded";
   }
-  if (!stages::job_declares_tcp(recipe.job.spec, few)) require_no_efa_across_zones(fleet, few);
+  if (!job::job_declares_tcp(recipe.job.spec, few)) require_no_efa_across_zones(fleet, few);
   return "TCP connects between the zones; NCCL itself was not tried";
 }
 
@@ -118,7 +119,7 @@ Gate transport_gate_of(const std::string& cause, const std::string& next_step) {
 
 }  // namespace
 
-std::optional<Gate> try_zones(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory) {
+std::optional<Gate> try_zones(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory) {
   const Recipe& recipe = setup.recipe;
   if (!recipe.transport.zone_try || !std::holds_alternative<std::string>(recipe.job.spec.work))
     return std::nullopt;
@@ -145,7 +146,7 @@ std::optional<Gate> try_zones(const Setup& setup, launch::Fleet& fleet, RunDirec
   return std::nullopt;
 }
 
-std::optional<Gate> transport_gate(const stages::JobSpec& job, const Placement& side,
+std::optional<Gate> transport_gate(const job::JobSpec& job, const Placement& side,
                                    const JobRun& run) {
   if (!job.transport.stops || !run.transport) return std::nullopt;
   const TransportProof& proof = *run.transport;

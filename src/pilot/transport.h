@@ -2,19 +2,19 @@
 
 #include <optional>
 
-#include "pilot/recipe_value.h"
+#include "options/value.h"
 #include "pilot/stage.h"
 
 namespace shakedown::pilot {
 
 // `top` is the whole document, and `recipe` has its job and placements.
-void read_transport_table(const RecipeValue& top, Recipe& recipe);
+void read_transport_table(const OptionValue& top, Recipe& recipe);
 
 // Tries each placement that spans zones and has not passed yet, with one host a zone.
-std::optional<Gate> try_zones(const Setup& setup, launch::Fleet& fleet, RunDirectory& directory);
+std::optional<Gate> try_zones(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory);
 
 // Why the pilot must stop after this run, if its transport is at fault.
-std::optional<Gate> transport_gate(const stages::JobSpec& job, const Placement& side,
+std::optional<Gate> transport_gate(const job::JobSpec& job, const Placement& side,
                                    const JobRun& run);
 
 inline const std::string socket_control_name = "socket-control";

@@ -1,153 +1,190 @@
-#include "plan/faults.h"
+#include <fmt/format.h>
 
-#include <algorithm>
-#include <boost/math/distributions/chi_squared.hpp>
-#include <cmath>
-#include <numeric>
-#include <random>
-#include <set>
 #include <utility>
 
-#include "core/distribution.h"
+#include "formats/fault_trace.h"
+#include "models/interruptions.h"
+#include "models/pilot_facts.h"
+#include "plan/sources.h"
 
 namespace shakedown::plan {
 namespace {
 
-// The chance that `drawn` hosts of the fleet hold none of the `struck` ones.
-double chance_of_no_hit(int fleet, int drawn, std::size_t struck) {
-  double chance = 1;
-  for (int index = 0; std::cmp_less(index, struck); ++index) {
-    chance *= std::max(0.0, 1.0 * (fleet - drawn - index) / (fleet - index));
-  }
-  return chance;
+std::optional<collective::ReplaySpec> checkpointing_replay(const PlanInputs& inputs) {
+  const std::optional<pilot::Recipe> recipe = recipe_of_run(inputs);
+  const auto* replay =
+      recipe ? std::get_if<collective::ReplaySpec>(&recipe->job.spec.work) : nullptr;
+  if (replay == nullptr || replay->checkpoint_every == 0) return std::nullopt;
+  return *replay;
 }
 
-struct HostChange {
-  double time_s = 0;
-  // Hosts are numbered as they first fail.
-  std::size_t host = 0;
-  bool goes_down = false;
-};
-
-// In time order. Faults on one host can overlap.
-std::vector<HostChange> host_changes_of(const FaultTrace& trace) {
-  std::map<std::string, std::size_t> numbers;
-  std::map<std::pair<double, std::size_t>, int> more_faults;
-  for (const HostFault& fault : trace.faults) {
-    const std::size_t host = numbers.try_emplace(fault.host, numbers.size()).first->second;
-    ++more_faults[{fault.start_s, host}];
-    --more_faults[{fault.end_s.value_or(trace.last_event_s), host}];
-  }
-  std::vector<int> open(numbers.size());
-  std::vector<HostChange> changes;
-  for (const auto& [when, more] : more_faults) {
-    const auto& [time_s, host] = when;
-    const bool was_down = open[host] > 0;
-    open[host] += more;
-    if (was_down != (open[host] > 0)) changes.push_back({time_s, host, !was_down});
-  }
-  return changes;
+double replay_checkpoint_bytes(const collective::ReplaySpec& replay, const Evidence& run) {
+  return static_cast<double>(replay.checkpoint_bytes) * total_slots(run.plan.candidate.hosts);
 }
 
-// The job holds `copies[n]` of host n.
-DownShares down_shares_of(const FaultTrace& trace, const std::vector<HostChange>& changes,
-                          const std::vector<std::size_t>& copies) {
-  DownShares shares(1);
-  std::size_t down = 0;
-  double since_s = trace.first_event_s;
-  const auto stay_until = [&](double now_s) {
-    if (now_s == since_s) return;
-    shares.resize(std::max(shares.size(), down + 1));
-    shares[down] += (now_s - since_s) / (trace.last_event_s - trace.first_event_s);
-    since_s = now_s;
-  };
-  for (const HostChange& change : changes) {
-    stay_until(change.time_s);
-    down = change.goes_down ? down + copies[change.host] : down - copies[change.host];
+std::optional<Found> staged_write_rate(const PlanInputs& inputs) {
+  if (!inputs.run) return std::nullopt;
+  for (const StorageResult& storage : inputs.run->storage) {
+    if (storage.placement != candidate_name || !(storage.checkpoint_bytes_per_s > 0)) continue;
+    return Found{storage.checkpoint_bytes_per_s.value_or(0),
+                 fmt::format("the storage stage, {} ranks to {}", storage.ranks,
+                             storage.stand_in.value_or(storage.directory))};
   }
-  stay_until(trace.last_event_s);
-  return shares;
+  return std::nullopt;
 }
 
-// The variance of the counts over their mean: 1 for independent faults, more for bursts.
-double dispersion_of(const std::vector<double>& counts) {
-  const auto parts = static_cast<double>(counts.size());
-  const double mean = std::accumulate(counts.begin(), counts.end(), 0.0) / parts;
-  double squares = 0;
-  for (const double count : counts) squares += (count - mean) * (count - mean);
-  return std::max(1.0, squares / (parts - 1) / mean);
+// The job's own checkpoints say more than the storage stage.
+std::optional<Found> measured_write_rate(const PlanInputs& inputs) {
+  const std::optional<collective::ReplaySpec> replay = checkpointing_replay(inputs);
+  if (!replay) return staged_write_rate(inputs);
+  const auto pause_s = models::measured_checkpoint_pause_s(*inputs.run, replay->checkpoint_every);
+  if (!pause_s) return staged_write_rate(inputs);
+  return Found{replay_checkpoint_bytes(*replay, *inputs.run) / *pause_s,
+               "the candidate's checkpoints"};
+}
+
+models::Mtbf read_mtbf(PlanInputs& inputs) {
+  inputs.at_most_one_of(
+      {"--mtbf", "--faults-per-1000-host-days", "--fault-trace", "--interruptions", "--journal"});
+  if (const auto mtbf_s = inputs.find("--mtbf")) return {*mtbf_s};
+  if (const auto count = inputs.find("--interruptions")) {
+    return models::mtbf_of_count(*count, inputs.need("--observed"));
+  }
+  if (const std::optional<models::Mtbf> supervised = read_supervised_mtbf(inputs))
+    return *supervised;
+  const auto hosts = static_cast<int>(inputs.need("--hosts", planned_hosts(inputs), "--mtbf"));
+  if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts)) {
+    const models::Mtbf mtbf = models::mtbf_of_trace(fleet->trace, fleet->fleet_hosts, hosts);
+    inputs.sheet.notes.emplace_back(
+        "Faults of the trace that start together count as one interruption. The range's bounds are "
+        "each at 95%, widened for bursts.");
+    return mtbf;
+  }
+  const double rate = inputs.need(
+      "--faults-per-1000-host-days",
+      Found{usual_faults_per_1000_host_days, "as in Llama 3's training", models::Origin::assumed});
+  return {1000 * models::day_s / rate / hosts};
 }
 
 }  // namespace
 
-FaultSummary summarise_faults(const FaultTrace& trace) {
-  FaultSummary summary{.faults = trace.faults.size(),
-                       .span_s = trace.last_event_s - trace.first_event_s};
-  std::set<std::string> hosts;
-  std::vector<double> repairs_s;
-  for (const HostFault& fault : trace.faults) {
-    hosts.insert(fault.host);
-    ++summary.faults_by_level[fault.level];
-    if (fault.end_s) repairs_s.push_back(*fault.end_s - fault.start_s);
-  }
-  summary.hosts_seen = hosts.size();
-  const std::vector<std::size_t> each_once(hosts.size(), 1);
-  summary.most_hosts_down = down_shares_of(trace, host_changes_of(trace), each_once).size() - 1;
-  summary.open_faults = summary.faults - repairs_s.size();
-  if (const std::optional<Distribution> repairs = distribution_of(repairs_s)) {
-    summary.median_repair_s = repairs->median;
-    summary.mean_repair_s = std::accumulate(repairs_s.begin(), repairs_s.end(), 0.0) /
-                            static_cast<double>(repairs_s.size());
-  }
-  return summary;
+std::vector<PlanFlag> fault_flags() {
+  using models::Unit;
+  return {{"--hosts", Unit::count, plan_host_counts, "How many hosts the job runs on"},
+          {"--faults-per-1000-host-days", Unit::number, {1e-3, 1e4}, "The fault rate, such as 4.2"},
+          {"--fleet-hosts", Unit::count, plan_host_counts,
+           "How many hosts the trace watched, with those that never failed"}};
 }
 
-Mtbf mtbf_of_count(double interruptions, double observed_s) {
-  using boost::math::chi_squared;
-  const double most = quantile(chi_squared(2 * interruptions + 2), 0.95) / 2;
-  const double fewest = quantile(chi_squared(2 * interruptions), 0.05) / 2;
-  return {observed_s / interruptions, Range{observed_s / most, observed_s / fewest}};
+Option fault_trace_option() {
+  return {"--fault-trace", "FILE", "A fleet's faults, as fault_start and fault_end events"};
 }
 
-Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts) {
-  constexpr std::size_t parts = 12;
-  const double span_s = trace.last_event_s - trace.first_event_s;
-  std::map<double, std::set<std::string>> bursts;
-  for (const HostFault& fault : trace.faults) bursts[fault.start_s].insert(fault.host);
-
-  std::vector<double> counts(parts);
-  double interruptions = 0;
-  for (const auto& [start_s, struck] : bursts) {
-    const auto part = static_cast<std::size_t>((start_s - trace.first_event_s) / span_s * parts);
-    ++counts[std::min(part, parts - 1)];
-    interruptions += 1 - chance_of_no_hit(fleet_hosts, std::min(hosts, fleet_hosts), struck.size());
+std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
+  const std::optional<std::string> path = inputs.text("--fault-trace");
+  if (!path) return std::nullopt;
+  TextSource source(*path);
+  FleetTrace fleet{formats::read_fault_trace(source),
+                   static_cast<int>(inputs.need("--fleet-hosts"))};
+  const models::FaultSummary summary = models::summarise_faults(fleet.trace);
+  if (std::cmp_less(fleet.fleet_hosts, summary.hosts_seen)) {
+    throw bad_input({"--fleet-hosts"}, fmt::format("the trace names {} hosts", summary.hosts_seen),
+                    "give at least that many: the whole fleet, with the hosts that never failed");
   }
-  interruptions *= std::max(1.0, static_cast<double>(hosts) / fleet_hosts);
-  // The whole fleet's faults are the evidence, whatever the job's size.
-  const double evidence = std::max(1.0, static_cast<double>(bursts.size()) / dispersion_of(counts));
-  return mtbf_of_count(evidence, span_s / interruptions * evidence);
+  if (summary.span_s < 1) {
+    throw bad_input({*path}, "its events span no time, so it gives no rate", "give a longer trace");
+  }
+  const double host_days = fleet.fleet_hosts * summary.span_s / models::day_s;
+  inputs.traced_faults = {static_cast<double>(summary.faults) / host_days * 1000,
+                          summary.mean_repair_s};
+  inputs.note("trace_faults", "faults", models::Unit::count,
+              {static_cast<double>(summary.faults), *path});
+  inputs.note("trace_span_s", "in", models::Unit::seconds, {summary.span_s, *path});
+  std::vector<std::string>& warnings = inputs.sheet.warnings;
+  warnings.insert(warnings.end(), fleet.trace.warnings.begin(), fleet.trace.warnings.end());
+  if (summary.faults < 30) warnings.emplace_back("a trace of under 30 faults says little");
+  if (hosts > fleet.fleet_hosts) {
+    warnings.emplace_back("the job is larger than the trace's fleet, so its faults are scaled up");
+  }
+  return fleet;
 }
 
-std::vector<DownShares> hosts_down_in_draws(const FaultTrace& trace, int fleet_hosts, int hosts) {
-  const std::vector<HostChange> changes = host_changes_of(trace);
-  std::vector<std::size_t> copies(summarise_faults(trace).hosts_seen);
-  std::seed_seq seed{fleet_hosts, hosts};
-  std::mt19937_64 random(seed);
-  // By the rule of three, one job in a thousand at most fares worse than the worst of 3,000 draws.
-  // The more whole copies of the fleet a job holds, the less the draw matters.
-  const int count_of_draws = hosts % fleet_hosts == 0 ? 1 : 1 + 3000 / (1 + hosts / fleet_hosts);
-  std::vector<DownShares> draws(static_cast<std::size_t>(count_of_draws));
-  for (DownShares& draw : draws) {
-    auto wanted = static_cast<std::size_t>(hosts % fleet_hosts);
-    auto left = static_cast<std::size_t>(fleet_hosts);
-    for (std::size_t& count : copies) {
-      const std::size_t taken = random() % left-- < wanted ? 1 : 0;
-      wanted -= taken;
-      count = static_cast<std::size_t>(hosts / fleet_hosts) + taken;
-    }
-    draw = down_shares_of(trace, changes, copies);
+std::vector<PlanFlag> recovery_flags() {
+  using models::Unit;
+  return std::vector<PlanFlag>{
+             {"--parameters", Unit::number, {1e3, 1e15}, "The model's parameters, such as 70e9"},
+             {"--bytes-per-parameter", Unit::number, {0.1, 100}, "In a checkpoint", "16"},
+             {"--size", Unit::bytes, plan_sizes, "A checkpoint's size, in place of --parameters"},
+             {"--write-rate", Unit::bytes_per_s, plan_rates,
+              "What all hosts together write, such as 20GB/s"},
+             {"--write-time", Unit::seconds, plan_times, "One write, in place of --write-rate"},
+             {"--async-stall", Unit::seconds, plan_times,
+              "Checkpoints are asynchronous, and stop training only for this long"},
+             {"--interval", Unit::seconds, plan_times,
+              "Work between checkpoints (default: Daly's)"},
+             {"--mtbf", Unit::seconds, {1, 3e9}, "Mean time between the job's interruptions"},
+             {"--interruptions", Unit::count, {1, 1e6}, "How many the job had in --observed"},
+             {"--observed", Unit::seconds, {60, 3e9}, "The time in which they were counted"},
+             {"--restart", Unit::seconds, plan_waits,
+              "From a fault to training again, without the image pull", "10min"},
+             {"--image-pull", Unit::seconds, plan_waits, "For a new host to get the image", "0s"}} +
+         fault_flags();
+}
+
+std::optional<double> read_checkpoint_size(PlanInputs& inputs) {
+  inputs.at_most_one_of({"--parameters", "--size"});
+  if (const auto parameters = inputs.find("--parameters")) {
+    return *parameters * inputs.need("--bytes-per-parameter");
   }
-  return draws;
+  std::optional<Found> replayed;
+  if (const std::optional<collective::ReplaySpec> replay = checkpointing_replay(inputs)) {
+    replayed = {replay_checkpoint_bytes(*replay, *inputs.run), "the recipe", models::Origin::given};
+  }
+  return inputs.find("--size", replayed);
+}
+
+double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s) {
+  inputs.at_most_one_of({"--write-rate", "--write-time"});
+  if (const auto write_s = inputs.find("--write-time")) return *write_s;
+  const std::optional<double> size_bytes = read_checkpoint_size(inputs);
+  if (!size_bytes && fallback_s && !inputs.has("--write-rate")) {
+    return inputs.need("--write-time",
+                       Found{*fallback_s, "set with --write-time", models::Origin::assumed});
+  }
+  if (!size_bytes) {
+    throw bad_input({}, "the checkpoint's size is not known",
+                    "give --parameters (such as 70e9) or --size, or else --write-time");
+  }
+  std::optional<Found> rate = measured_write_rate(inputs);
+  if (inputs.has("--target-write")) {
+    const Found needed{*size_bytes / inputs.need("--target-write"), "the target is met",
+                       models::Origin::assumed};
+    rate = rate.value_or(needed);
+  }
+  return *size_bytes / inputs.need("--write-rate", rate, "--write-time");
+}
+
+models::Recovery read_recovery(PlanInputs& inputs, double write_s) {
+  const double stall_s = inputs.find("--async-stall").value_or(write_s);
+  if (stall_s > write_s) {
+    throw bad_input({"--async-stall"}, "is longer than the whole write",
+                    "give at most " + format_duration(Seconds{write_s}));
+  }
+  std::optional<Found> restart;
+  std::optional<Found> image_pull;
+  if (const auto drilled = inputs.run ? models::drilled_restart(*inputs.run) : std::nullopt) {
+    restart = {drilled->restart_s,
+               drilled->loaded_a_checkpoint
+                   ? "the drill, at the pilot's size"
+                   : "the drill, which loaded no checkpoint: a real restart takes longer"};
+    if (drilled->image_pull_s) image_pull = {*drilled->image_pull_s, "the drill's new host"};
+  }
+  return {.write_s = write_s,
+          .stall_s = stall_s,
+          .mtbf = read_mtbf(inputs),
+          .restart_s = inputs.need("--restart", restart),
+          .image_pull_s = inputs.need("--image-pull", image_pull),
+          .chosen_interval_s = inputs.find("--interval")};
 }
 
 }  // namespace shakedown::plan

@@ -1,105 +1,118 @@
-#include "plan/network.h"
+#include <fmt/format.h>
 
-#include <algorithm>
-#include <set>
-#include <vector>
+#include "core/text.h"
+#include "models/pilot_facts.h"
+#include "plan/sources.h"
 
 namespace shakedown::plan {
 
-double Transfer::steps() const {
-  if (collective == "send") return members > 1 ? 1 : 0;
-  return (collective == "all_reduce" ? 2.0 : 1.0) * (members - 1);
+std::vector<PlanFlag> network_flags() {
+  using models::Unit;
+  return {
+      {"--hosts", Unit::count, plan_host_counts, "How many hosts"},
+      {"--gpus-per-host", Unit::count, {1, 128}, "Accelerators in each", "8"},
+      {"--network", Unit::bits_per_s, plan_rates, "A host's NICs together, such as 3200Gbit"},
+      {"--fast-link", Unit::bytes_per_s, plan_rates, "An accelerator's NVLink, one way", "450GB/s"},
+      {"--efficiency",
+       Unit::share,
+       {0.001, 1},
+       "The share of a link's rate that is reached",
+       "70%"},
+      {"--latency", Unit::seconds, {0, 10}, "Of one step of a ring in a zone", "0us"},
+      {"--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"},
+      {"--rtt", Unit::seconds, {0, 10}, "The round trip between zones"},
+      {"--delay", Unit::seconds, {0, 5}, "One way between zones, in place of --rtt"},
+      {"--rate", Unit::bits_per_s, plan_rates, "What one host gets between zones"},
+      {"--total-rate", Unit::bits_per_s, plan_rates,
+       "What all hosts together get between zones, each way (default: no limit)"}};
 }
 
-double Transfer::bytes_per_member() const {
-  return steps() * size_bytes / (collective == "send" ? 1 : members);
+Option instance_type_option() {
+  return {"--instance-type", "TYPE", "Take the makers' figures for it, such as p5.48xlarge"};
 }
 
-double Transfer::time_s(const Fabric& fabric) const {
-  return steps() * fabric.latency_s + bytes_per_member() / fabric.bytes_per_s;
+std::optional<InstanceType> read_instance_type(PlanInputs& inputs) {
+  const std::optional<std::string> name = inputs.text("--instance-type");
+  if (!name) return std::nullopt;
+  if (std::optional<InstanceType> type = find_instance_type(*name)) return type;
+  std::vector<std::string> names;
+  for (const InstanceType& type : instance_types()) names.push_back(type.name);
+  throw bad_input({"--instance-type"}, in_quotes(*name) + " is not in the catalogue",
+                  "give its figures by their flags, or use one of: " + join(names, ", "));
 }
 
-double Transfer::crossing_bytes(int zones) const {
-  if (zones < 2) return 0;
-  if (collective == "all_to_all") return groups * size_bytes * members / zones / zones;
-  return groups * bytes_per_member();
-}
-
-Crossing Transfer::crossing(const Fabric& fabric, const ZoneLink& link, int zones) const {
-  if (zones < 2 || members < 2) return {};
-  // A piece goes round the ring, and only `zones` of its edges cross.
-  const double crossings = std::max(1.0, collective == "send" ? 1 : steps() * zones / members);
-  const double delay_s = crossings * (handshakes ? 3 : 1) * link.rtt_s / 2;
-  double wire_s = bytes_per_member() / link.bytes_per_s;
-  if (link.total_bytes_per_s) {
-    wire_s = std::max(wire_s, crossing_bytes(zones) / *link.total_bytes_per_s);
+double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+  const auto accelerator = type ? find_accelerator(type->accelerator) : std::nullopt;
+  std::optional<Found> listed;
+  if (accelerator && accelerator->link_gb_per_s) {
+    listed = {*accelerator->link_gb_per_s * 1e9, type->name, models::Origin::assumed};
   }
-  if (over_mpi && collective == "all_reduce") {
-    // The message crosses once each way. A handshake queues behind another pair's data, and then
-    // the two directions take turns.
-    wire_s *= size_bytes / bytes_per_member() * (handshakes ? 2 : 1);
+  return inputs.need("--fast-link", listed) * inputs.need("--efficiency");
+}
+
+models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>& type,
+                           const std::optional<models::SweepFit>& fit) {
+  const std::string fitted = fit ? fmt::format("fitted to the sweep on {} hosts", fit->hosts) : "";
+  std::optional<Found> latency;
+  if (fit) latency = {fit->fabric.latency_s, fitted};
+  models::Fabric fabric{.latency_s = inputs.need("--latency", latency)};
+  if (fit && !inputs.has("--network")) {
+    fabric.bytes_per_s = fit->fabric.bytes_per_s;
+    inputs.note("reached_bits_per_s", "rate that a host reaches", models::Unit::bits_per_s,
+                {fabric.bytes_per_s * 8, fitted});
+    if (fit->latency_bound) {
+      inputs.sheet.warnings.emplace_back("the sweep's sizes are too small to show the bandwidth");
+    }
+    if (fit->hosts == 2) {
+      inputs.sheet.warnings.emplace_back(
+          "on two hosts NCCL's trees beat the wire, so the fit flatters more hosts; sweep on three "
+          "or more, or with NCCL_ALGO=Ring");
+    }
+    return fabric;
   }
-  return {delay_s, std::max(0.0, wire_s - bytes_per_member() / fabric.bytes_per_s)};
+  std::optional<Found> listed;
+  if (type) listed = {type->fabric_rate.bits_per_s, type->name, models::Origin::assumed};
+  const double rate =
+      inputs.need("--network", listed, "--instance-type, or a run directory with a sweep");
+  fabric.bytes_per_s = rate / 8 * inputs.need("--efficiency");
+  return fabric;
 }
 
-bool mpi_handshakes(double size_bytes, int ranks) { return size_bytes / ranks >= 65536; }
-
-Transfer mpi_transfer(const std::string& collective, double size_bytes, int hosts, int ranks) {
-  return {.collective = collective,
-          .size_bytes = size_bytes,
-          .members = hosts,
-          .handshakes = mpi_handshakes(size_bytes, ranks),
-          .over_mpi = true};
+bool has_link_flags(const PlanInputs& inputs) {
+  return inputs.has("--rtt") || inputs.has("--delay") || inputs.has("--rate") ||
+         inputs.has("--total-rate");
 }
 
-int hosts_in(const RankMap& ranks) {
-  std::set<std::string> hosts;
-  for (const Rank& rank : ranks) hosts.insert(rank.host);
-  return static_cast<int>(hosts.size());
-}
-
-int zones_in(const RankMap& ranks) {
-  std::set<std::string> zones;
-  for (const Rank& rank : ranks) zones.insert(rank.zone.value_or(""));
-  return static_cast<int>(zones.size());
-}
-
-std::optional<SweepFit> fit_sweep(const CollectiveSweep& sweep) {
-  struct Point {
-    Transfer transfer;
-    double time_s;
-  };
-  const int hosts = hosts_in(sweep.ranks);
-  if (hosts < 2 || sweep.rows.empty()) return std::nullopt;
-  const bool has_all_reduce =
-      std::ranges::count(sweep.rows, "all_reduce", &CollectiveRow::collective) > 0;
-  const std::string collective = has_all_reduce ? "all_reduce" : sweep.rows.front().collective;
-  std::vector<Point> points;
-  for (const CollectiveRow& row : sweep.rows) {
-    if (row.collective != collective || row.wrong.value_or(0) != 0) continue;
-    points.push_back(
-        {{collective, static_cast<double>(row.size_bytes), hosts}, row.time_us.median / 1e6});
+models::ZoneLink read_zone_link(PlanInputs& inputs) {
+  inputs.at_most_one_of({"--rtt", "--delay"});
+  std::optional<Found> rtt;
+  std::optional<Found> rate;
+  if (const auto link = inputs.run ? models::measured_zone_link(*inputs.run) : std::nullopt) {
+    rtt = {link->rtt_s, "the pilot's slowest zone pair"};
+    rate = {link->bytes_per_s * 8, rtt->source};
   }
-  if (points.empty()) return std::nullopt;
-  const Point fastest = std::ranges::min(points, {}, &Point::time_s);
-  const Point largest =
-      std::ranges::max(points, {}, [](const Point& point) { return point.transfer.size_bytes; });
-  const double more_bytes =
-      largest.transfer.bytes_per_member() - fastest.transfer.bytes_per_member();
-  if (more_bytes <= 0 || largest.time_s <= fastest.time_s) return std::nullopt;
+  const std::optional<double> delay_s = inputs.find("--delay");
+  models::ZoneLink link{delay_s ? 2 * *delay_s : inputs.need("--rtt", rtt, "--delay"),
+                        inputs.need("--rate", rate) / 8};
+  if (const auto total = inputs.find("--total-rate")) link.total_bytes_per_s = *total / 8;
+  return link;
+}
 
-  SweepFit fit{.hosts = hosts,
-               .error = {1, 1},
-               .largest_bytes = largest.transfer.size_bytes,
-               .latency_bound = largest.time_s < 2 * fastest.time_s};
-  fit.fabric.bytes_per_s = more_bytes / (largest.time_s - fastest.time_s);
-  fit.fabric.latency_s = std::max(0.0, fastest.time_s - fastest.transfer.time_s(fit.fabric)) /
-                         fastest.transfer.steps();
-  for (const Point& point : points) {
-    const double ratio = point.time_s / point.transfer.time_s(fit.fabric);
-    fit.error = {std::min(fit.error.low, ratio), std::max(fit.error.high, ratio)};
+int read_zones(PlanInputs& inputs, int hosts) {
+  std::optional<Found> found;
+  if (inputs.run) {
+    found = {1.0 * models::zones_in(rank_map_of(inputs.run->plan.candidate.hosts)),
+             "the pilot's candidate", models::Origin::given};
   }
-  return fit;
+  if (has_link_flags(inputs) && (!found || found->value < 2)) {
+    found = {2, "set with --zones", models::Origin::assumed};
+  }
+  const auto zones = static_cast<int>(inputs.need("--zones", found));
+  if (zones > hosts) {
+    throw bad_input({"--zones"}, fmt::format("{} zones are more than the hosts", zones),
+                    fmt::format("give at most {}", hosts));
+  }
+  return zones;
 }
 
 }  // namespace shakedown::plan

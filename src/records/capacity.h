@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 // Times are seconds since 1970.
 namespace shakedown {
@@ -21,8 +21,8 @@ struct Offer {
   // For the whole block. Unknown in any other currency.
   std::optional<double> fee_usd;
 };
-SHAKEDOWN_JSON(Offer, id, instance_type, zone, instances, is_ultraserver, start_s, duration_h,
-               fee_usd)
+SHAKEDOWN_FIELDS(Offer, id, instance_type, zone, instances, is_ultraserver, start_s, duration_h,
+                 fee_usd)
 
 struct Reservation {
   std::string id;
@@ -35,8 +35,8 @@ struct Reservation {
   std::optional<double> start_s;
   std::optional<double> end_s;
 };
-SHAKEDOWN_JSON(Reservation, id, state, instance_type, zone, instances, available_instances,
-               is_block, start_s, end_s)
+SHAKEDOWN_FIELDS(Reservation, id, state, instance_type, zone, instances, available_instances,
+                 is_block, start_s, end_s)
 
 // A reply of one of EC2's capacity calls.
 struct CapacityReply {

@@ -5,15 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 // Times are seconds since 1970.
 namespace shakedown {
 
-enum class CheckpointState { unknown, unfinished, finished };
-NLOHMANN_JSON_SERIALIZE_ENUM(CheckpointState, {{CheckpointState::unknown, "unknown"},
-                                               {CheckpointState::unfinished, "unfinished"},
-                                               {CheckpointState::finished, "finished"}})
+SHAKEDOWN_ENUM(CheckpointState, unknown, unfinished, finished)
 
 // A file or folder in, or by its path below, the job's checkpoint folder.
 struct Checkpoint {
@@ -38,8 +35,8 @@ struct Checkpoint {
 
   bool finished() const { return state == CheckpointState::finished; }
 };
-SHAKEDOWN_JSON(Checkpoint, name, step, state, layout, evidence, marker, pointer, pointer_text,
-               files, size_bytes, began_s, changed_s)
+SHAKEDOWN_FIELDS(Checkpoint, name, step, state, layout, evidence, marker, pointer, pointer_text,
+                 files, size_bytes, began_s, changed_s)
 
 // Oldest first.
 using CheckpointList = std::vector<Checkpoint>;

@@ -25,8 +25,8 @@ struct CollectiveRow {
   // p99 over median, of all-reduce and all-to-all. Unknown where the calls were too few.
   std::optional<double> jitter_ratio;
 };
-SHAKEDOWN_JSON(CollectiveRow, collective, size_bytes, ranks, time_us, algbw_gb_per_s,
-               busbw_gb_per_s, wrong, jitter_ratio)
+SHAKEDOWN_FIELDS(CollectiveRow, collective, size_bytes, ranks, time_us, algbw_gb_per_s,
+                 busbw_gb_per_s, wrong, jitter_ratio)
 
 // A call that the job itself makes.
 struct JobCall {
@@ -38,7 +38,7 @@ struct JobCall {
   // The size_bytes of the sweep's row for it, after rounding. Unknown where it was not swept.
   std::optional<std::uint64_t> row_size_bytes;
 };
-SHAKEDOWN_JSON(JobCall, collective, size_bytes, ranks, calls_per_step, row_size_bytes)
+SHAKEDOWN_FIELDS(JobCall, collective, size_bytes, ranks, calls_per_step, row_size_bytes)
 
 struct JobCalls {
   // "step replay", "the job's trace", ... Empty where nobody looked.
@@ -46,7 +46,7 @@ struct JobCalls {
   // The weightiest first.
   std::vector<JobCall> calls;
 };
-SHAKEDOWN_JSON(JobCalls, source, calls)
+SHAKEDOWN_FIELDS(JobCalls, source, calls)
 
 // All groups of one kind, running at once. Times are the slowest rank's of any of them.
 struct GroupRow {
@@ -68,9 +68,9 @@ struct GroupRow {
   std::optional<double> together_ratio;
   std::uint64_t wrong = 0;
 };
-SHAKEDOWN_JSON(GroupRow, group, collective, size_bytes, ranks, groups, groups_across_hosts,
-               groups_across_zones, time_us, busbw_gb_per_s, together_time_us, together_ratio,
-               wrong)
+SHAKEDOWN_FIELDS(GroupRow, group, collective, size_bytes, ranks, groups, groups_across_hosts,
+                 groups_across_zones, time_us, busbw_gb_per_s, together_time_us, together_ratio,
+                 wrong)
 
 struct CollectiveSweep {
   std::string placement;
@@ -97,8 +97,8 @@ struct CollectiveSweep {
   // It was TCP, unasked, between hosts that have a faster fabric: the rows say nothing of that.
   bool missed_fabric = false;
 };
-SHAKEDOWN_JSON(CollectiveSweep, placement, backend, ranks, rows, failure, warnings, next_step,
-               backend_reason, library, job, groups, started_at_s, ended_at_s, transport,
-               missed_fabric)
+SHAKEDOWN_FIELDS(CollectiveSweep, placement, backend, ranks, rows, failure, warnings, next_step,
+                 backend_reason, library, job, groups, started_at_s, ended_at_s, transport,
+                 missed_fabric)
 
 }  // namespace shakedown

@@ -19,7 +19,7 @@ struct Flow {
   std::uint64_t bytes = 0;
   std::uint64_t retransmitted_bytes = 0;
 };
-SHAKEDOWN_JSON(Flow, from, to, purpose, bytes, retransmitted_bytes)
+SHAKEDOWN_FIELDS(Flow, from, to, purpose, bytes, retransmitted_bytes)
 
 // What a placement's hosts sent and received during one run.
 struct Traffic {
@@ -27,21 +27,21 @@ struct Traffic {
   // Sent on the hosts' interfaces, but by no socket that was seen, so to nobody known.
   std::uint64_t unexplained_bytes = 0;
 };
-SHAKEDOWN_JSON(Traffic, flows, unexplained_bytes)
+SHAKEDOWN_FIELDS(Traffic, flows, unexplained_bytes)
 
 // What one of a pilot's own stages sent, such as the network's probes.
 struct StageTraffic {
   std::string stage;
   Traffic traffic;
 };
-SHAKEDOWN_JSON(StageTraffic, stage, traffic)
+SHAKEDOWN_FIELDS(StageTraffic, stage, traffic)
 
 struct PriceTier {
   // Counted from the first byte after the free allowance. The last tier has no end.
   std::optional<double> up_to_bytes;
   double price_usd = 0;
 };
-SHAKEDOWN_JSON(PriceTier, up_to_bytes, price_usd)
+SHAKEDOWN_FIELDS(PriceTier, up_to_bytes, price_usd)
 
 // What traffic between zones costs.
 struct Tariff {
@@ -60,8 +60,8 @@ struct Tariff {
   // Purposes, and paths written "a>b".
   std::vector<std::string> uncharged;
 };
-SHAKEDOWN_JSON(Tariff, name, assumed, billed_ends, unit_bytes, tiers, free_bytes, discount,
-               header_allowance, uncharged)
+SHAKEDOWN_FIELDS(Tariff, name, assumed, billed_ends, unit_bytes, tiers, free_bytes, discount,
+                 header_allowance, uncharged)
 
 // The real run that a pilot stands for.
 struct Decision {
@@ -76,7 +76,7 @@ struct Decision {
   // Of the pilot's baseline, where the recipe or a topology file names it.
   std::optional<std::string> instance_type;
 };
-SHAKEDOWN_JSON(Decision, hosts_per_zone, tokens, host_hour_usd, goodput, move_s, offers,
-               instance_type)
+SHAKEDOWN_FIELDS(Decision, hosts_per_zone, tokens, host_hour_usd, goodput, move_s, offers,
+                 instance_type)
 
 }  // namespace shakedown

@@ -5,22 +5,19 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
 // `not_run` says nothing about the placement: the fault was never inflicted, or never seen out.
-enum class DrillOutcome { not_run, recovered, failed };
-NLOHMANN_JSON_SERIALIZE_ENUM(DrillOutcome, {{DrillOutcome::not_run, "not-run"},
-                                            {DrillOutcome::recovered, "recovered"},
-                                            {DrillOutcome::failed, "failed"}})
+SHAKEDOWN_ENUM(DrillOutcome, not_run, recovered, failed)
 
 // A figure that a drill leaves unknown.
 struct DrillGap {
   std::string what;
   std::string why;
 };
-SHAKEDOWN_JSON(DrillGap, what, why)
+SHAKEDOWN_FIELDS(DrillGap, what, why)
 
 struct DrillStep {
   // When its line came, in seconds after the fault; negative before it.
@@ -28,7 +25,7 @@ struct DrillStep {
   std::int64_t step = 0;
   std::optional<double> step_time_s;
 };
-SHAKEDOWN_JSON(DrillStep, at_s, step, step_time_s)
+SHAKEDOWN_FIELDS(DrillStep, at_s, step, step_time_s)
 
 // One worker was ended on purpose, and the recovery timed.
 struct DrillResult {
@@ -78,11 +75,11 @@ struct DrillResult {
   // The folder, within the run directory, of the job's output and the supervisor's journal.
   std::optional<std::string> output;
 };
-SHAKEDOWN_JSON(DrillResult, placement, outcome, why, host, fault, recovered_by, fault_at_s,
-               detect_s, teardown_s, replace_s, restore_s, recover_s, total_s, prepare_s, last_step,
-               first_step_after, lost_steps, resumed_from_checkpoint, step_before_s, step_after_s,
-               job_log_gap_s, required_zone, replacement, replacement_in_zone, world_size_before,
-               world_size_after, resumes_at_another_world_size, not_measured, warnings, steps,
-               output)
+SHAKEDOWN_FIELDS(DrillResult, placement, outcome, why, host, fault, recovered_by, fault_at_s,
+                 detect_s, teardown_s, replace_s, restore_s, recover_s, total_s, prepare_s,
+                 last_step, first_step_after, lost_steps, resumed_from_checkpoint, step_before_s,
+                 step_after_s, job_log_gap_s, required_zone, replacement, replacement_in_zone,
+                 world_size_before, world_size_after, resumes_at_another_world_size, not_measured,
+                 warnings, steps, output)
 
 }  // namespace shakedown

@@ -38,15 +38,15 @@ struct PilotPlan {
   // No warm-up was given, so it is found from the steps.
   bool finds_warmup = false;
 };
-SHAKEDOWN_JSON(PilotPlan, recipe, baseline, candidate, policy, looks, stand_in, warnings, tariff,
-               decision, drill, finds_warmup)
+SHAKEDOWN_FIELDS(PilotPlan, recipe, baseline, candidate, policy, looks, stand_in, warnings, tariff,
+                 decision, drill, finds_warmup)
 
 // A stage that did not run, and why.
 struct SkippedStage {
   std::string stage;
   std::string why;
 };
-SHAKEDOWN_JSON(SkippedStage, stage, why)
+SHAKEDOWN_FIELDS(SkippedStage, stage, why)
 
 // Why a pilot stopped before the job could decide.
 struct Gate {
@@ -54,7 +54,7 @@ struct Gate {
   std::string cause;
   std::string next_step;
 };
-SHAKEDOWN_JSON(Gate, stage, cause, next_step)
+SHAKEDOWN_FIELDS(Gate, stage, cause, next_step)
 
 // Something that a layer below the job holds against a host of one side.
 struct HostDoubt {
@@ -65,7 +65,7 @@ struct HostDoubt {
   bool is_certain = false;
   bool operator==(const HostDoubt&) const = default;
 };
-SHAKEDOWN_JSON(HostDoubt, placement, text, is_certain)
+SHAKEDOWN_FIELDS(HostDoubt, placement, text, is_certain)
 
 // All that is known about a comparison, from a run directory or from imported files.
 struct Evidence {
@@ -94,8 +94,8 @@ struct Evidence {
   // From the other stages of pilots whose runs were taken over.
   std::vector<HostDoubt> adopted_doubts;
 };
-SHAKEDOWN_JSON(Evidence, plan, preflight, net, sweeps, storage, runs, drills, monitors, profiles,
-               imported, skipped, gate, zone_tries, socket_control, stopped_run, stage_traffic,
-               host_products, adopted_doubts)
+SHAKEDOWN_FIELDS(Evidence, plan, preflight, net, sweeps, storage, runs, drills, monitors, profiles,
+                 imported, skipped, gate, zone_tries, socket_control, stopped_run, stage_traffic,
+                 host_products, adopted_doubts)
 
 }  // namespace shakedown

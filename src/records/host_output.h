@@ -39,7 +39,7 @@ struct ToolOutput {
   // Both of its streams. Stored apart from the rest.
   std::string text;
 };
-SHAKEDOWN_JSON(ToolOutput, tool, missing, hung_after_s, exit_code, partner, provider)
+SHAKEDOWN_FIELDS(ToolOutput, tool, missing, hung_after_s, exit_code, partner, provider)
 
 // What an agent reads from files and from its environment.
 struct HostSurvey {
@@ -62,23 +62,23 @@ struct HostSurvey {
   // By component: "NCCL", "image".
   std::map<std::string, std::string> versions;
 };
-SHAKEDOWN_JSON(HostSurvey, product, nvidia_pci_devices, other_pci_accelerators, rdma_devices,
-               efa_devices, memlock_bytes, fi_provider, fi_provider_is_declared, cuda_version,
-               plugin_path, has_fi_pingpong, versions)
+SHAKEDOWN_FIELDS(HostSurvey, product, nvidia_pci_devices, other_pci_accelerators, rdma_devices,
+                 efa_devices, memlock_bytes, fi_provider, fi_provider_is_declared, cuda_version,
+                 plugin_path, has_fi_pingpong, versions)
 
 // Against the clock of the machine that asked.
 struct ClockOffset {
   double offset_s = 0;
   double uncertainty_s = 0;
 };
-SHAKEDOWN_JSON(ClockOffset, offset_s, uncertainty_s)
+SHAKEDOWN_FIELDS(ClockOffset, offset_s, uncertainty_s)
 
 struct CollectiveTrial {
   int hosts = 0;
   std::uint64_t wrong = 0;
   std::optional<std::string> failure;
 };
-SHAKEDOWN_JSON(CollectiveTrial, hosts, wrong, failure)
+SHAKEDOWN_FIELDS(CollectiveTrial, hosts, wrong, failure)
 
 // Two hosts alone on the network: the slower direction, and the shortest round trip.
 struct PairTrial {
@@ -87,7 +87,7 @@ struct PairTrial {
   double bits_per_s = 0;
   double rtt_us = 0;
 };
-SHAKEDOWN_JSON(PairTrial, from, to, bits_per_s, rtt_us)
+SHAKEDOWN_FIELDS(PairTrial, from, to, bits_per_s, rtt_us)
 
 struct BandwidthTrial {
   // With the better of its two neighbours; 0 if neither could be measured.
@@ -98,7 +98,7 @@ struct BandwidthTrial {
   std::vector<PairTrial> retests;
   std::vector<PairTrial> controls;
 };
-SHAKEDOWN_JSON(BandwidthTrial, bits_per_s, median_bits_per_s, retests, controls)
+SHAKEDOWN_FIELDS(BandwidthTrial, bits_per_s, median_bits_per_s, retests, controls)
 
 // What shakedown found out by itself. Output that someone else saved has none.
 struct HostNotes {
@@ -114,8 +114,8 @@ struct HostNotes {
   // Why, by the name of the check.
   std::map<std::string, std::string> not_run;
 };
-SHAKEDOWN_JSON(HostNotes, position, checked_at_s, unreachable, survey, clock, collective, speed,
-               bandwidth, not_run)
+SHAKEDOWN_FIELDS(HostNotes, position, checked_at_s, unreachable, survey, clock, collective, speed,
+                 bandwidth, not_run)
 
 struct HostOutput {
   Host host;

@@ -18,6 +18,6 @@ struct ImportedFile {  // NOLINT(bugprone-exception-escape): Json's destructor a
   // Why it was passed over. Never quotes the file.
   std::optional<std::string> passed_over;
 };
-SHAKEDOWN_JSON(ImportedFile, placement, file, kind, summary, passed_over)
+SHAKEDOWN_FIELDS(ImportedFile, placement, file, kind, summary, passed_over)
 
 }  // namespace shakedown

@@ -29,7 +29,7 @@ struct JobRun {
   // the kernel by.
   std::optional<bool> hosts_exchanged_data;
 };
-SHAKEDOWN_JSON(JobRun, placement, repetition, started_at_s, duration_s, ranks, warmup_records, log,
-               transport, order, traffic, hosts_exchanged_data)
+SHAKEDOWN_FIELDS(JobRun, placement, repetition, started_at_s, duration_s, ranks, warmup_records,
+                 log, transport, order, traffic, hosts_exchanged_data)
 
 }  // namespace shakedown

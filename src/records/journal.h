@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/host.h"
+#include "core/json.h"
 
 // The supervisor's journal, DIR/journal.jsonl, is a stored format: every later release opens it.
 // Kinds and keys are only ever added. A reader passes over those that it does not know, and the
@@ -137,8 +138,8 @@ struct JournalEvent {
   std::optional<std::string> job;
   Json details = Json::object();
 };
-SHAKEDOWN_JSON(JournalEvent, event, at_s, text, cause, host, new_host, hosts, spares, attempt, step,
-               checkpoint, since_s, took_s, format, version, run, job, details)
+SHAKEDOWN_FIELDS(JournalEvent, event, at_s, text, cause, host, new_host, hosts, spares, attempt,
+                 step, checkpoint, since_s, took_s, format, version, run, job, details)
 
 using JournalEvents = std::vector<JournalEvent>;
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/distribution.h"
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -25,7 +25,7 @@ struct SignalSeries {
   // counter or did not report to the end.
   std::vector<std::optional<double>> host_totals;
 };
-SHAKEDOWN_JSON(SignalSeries, signal, path, mean, worst, worst_host, host_totals)
+SHAKEDOWN_FIELDS(SignalSeries, signal, path, mean, worst, worst_host, host_totals)
 
 // The background probe between two zones, or inside one. In a run of the job, after the warm-up.
 struct BackgroundRoundTrips {
@@ -39,8 +39,8 @@ struct BackgroundRoundTrips {
   std::optional<double> mean_excess_us;
   std::optional<std::uint64_t> lost;
 };
-SHAKEDOWN_JSON(BackgroundRoundTrips, from_zone, to_zone, from_host, to_host, rtt_us, mean_excess_us,
-               lost)
+SHAKEDOWN_FIELDS(BackgroundRoundTrips, from_zone, to_zone, from_host, to_host, rtt_us,
+                 mean_excess_us, lost)
 
 // Of the sum of all GPUs' power. In a run of the job, after the warm-up.
 struct PowerSwing {
@@ -55,7 +55,7 @@ struct PowerSwing {
   // Swings that are faster than this are averaged away.
   double interval_s = 0;
 };
-SHAKEDOWN_JSON(PowerSwing, hosts, mean_w, low_w, high_w, swing_w, steepest_w_per_s, interval_s)
+SHAKEDOWN_FIELDS(PowerSwing, hosts, mean_w, low_w, high_w, swing_w, steepest_w_per_s, interval_s)
 
 // The host whose clock lay furthest from the pilot's, and how well the worst-known offset is known.
 struct ClockCorrection {
@@ -63,7 +63,7 @@ struct ClockCorrection {
   double offset_s = 0;
   double uncertainty_s = 0;
 };
-SHAKEDOWN_JSON(ClockCorrection, host, offset_s, uncertainty_s)
+SHAKEDOWN_FIELDS(ClockCorrection, host, offset_s, uncertainty_s)
 
 // What the monitors saw during one stage, or one run of the job. Times are by the pilot's clock.
 struct MonitorLog {
@@ -95,8 +95,8 @@ struct MonitorLog {
     return std::vector<std::optional<double>>(hosts.size());
   }
 };
-SHAKEDOWN_JSON(MonitorLog, stage, placement, repetition, started_at_s, duration_s, bin_s, hosts,
-               silent_hosts, series, round_trips, power, clocks, counter_resets, step_ends_s,
-               warnings)
+SHAKEDOWN_FIELDS(MonitorLog, stage, placement, repetition, started_at_s, duration_s, bin_s, hosts,
+                 silent_hosts, series, round_trips, power, clocks, counter_resets, step_ends_s,
+                 warnings)
 
 }  // namespace shakedown

@@ -18,7 +18,7 @@ struct Retransmissions {
   // Of those, the ones that the receiver already had: they were late, not lost.
   std::uint64_t spurious = 0;
 };
-SHAKEDOWN_JSON(Retransmissions, segments, retransmitted, spurious)
+SHAKEDOWN_FIELDS(Retransmissions, segments, retransmitted, spurious)
 
 // What stands behind a distribution of round trips.
 struct RoundTripDetail {
@@ -31,7 +31,7 @@ struct RoundTripDetail {
   std::optional<double> pace_us;
   std::optional<Retransmissions> retransmissions;
 };
-SHAKEDOWN_JSON(RoundTripDetail, median_us, p95_us, p99_us, as_timed_us, pace_us, retransmissions)
+SHAKEDOWN_FIELDS(RoundTripDetail, median_us, p95_us, p99_us, as_timed_us, pace_us, retransmissions)
 
 // One run of streams, as its receiver counted them.
 struct Throughput {
@@ -48,8 +48,8 @@ struct Throughput {
   // What the sender held itself to. Without it, it sent all that it could.
   std::optional<double> offered_bits_per_s;
 };
-SHAKEDOWN_JSON(Throughput, bits_per_s, duration_s, over_time_bits_per_s, p5_bits_per_s, slice_s,
-               series_bits_per_s, retransmissions, offered_bits_per_s)
+SHAKEDOWN_FIELDS(Throughput, bits_per_s, duration_s, over_time_bits_per_s, p5_bits_per_s, slice_s,
+                 series_bits_per_s, retransmissions, offered_bits_per_s)
 
 struct LargeRoundTrips {
   // Each way.
@@ -57,7 +57,7 @@ struct LargeRoundTrips {
   Distribution rtt_us;
   RoundTripDetail rtt_detail;
 };
-SHAKEDOWN_JSON(LargeRoundTrips, size_bytes, rtt_us, rtt_detail)
+SHAKEDOWN_FIELDS(LargeRoundTrips, size_bytes, rtt_us, rtt_detail)
 
 // How the host pairs of a zone pair differ. Each direction is one sample.
 struct PairSpread {
@@ -70,8 +70,8 @@ struct PairSpread {
   // The directions whose single round trips are behind the zone pair's percentiles.
   int pooled = 0;
 };
-SHAKEDOWN_JSON(PairSpread, median_rtt_us, throughput_bits_per_s, shared_bits_per_s,
-               shared_total_bits_per_s, shared_senders, pooled)
+SHAKEDOWN_FIELDS(PairSpread, median_rtt_us, throughput_bits_per_s, shared_bits_per_s,
+                 shared_total_bits_per_s, shared_senders, pooled)
 
 // One direction between two hosts, or two zones. What was not measured is unknown. A zone pair
 // pools its pairs' round trips and takes the median of their rates; each Throughput in it is that
@@ -101,9 +101,9 @@ struct Link {
   // Of a zone pair.
   std::optional<PairSpread> spread;
 };
-SHAKEDOWN_JSON(Link, from, to, rtt_us, loaded_rtt_us, throughput_bits_per_s, shared_bits_per_s,
-               rtt_detail, loaded_rtt_detail, alone, shared, duplex, paced, sustained, large,
-               spread)
+SHAKEDOWN_FIELDS(Link, from, to, rtt_us, loaded_rtt_us, throughput_bits_per_s, shared_bits_per_s,
+                 rtt_detail, loaded_rtt_detail, alone, shared, duplex, paced, sustained, large,
+                 spread)
 
 // How much of the allocation was measured. Pairs are counted once for each direction.
 struct NetCoverage {
@@ -114,7 +114,7 @@ struct NetCoverage {
   std::uint64_t pairs_alone = 0;
   double budget_s = 0;
 };
-SHAKEDOWN_JSON(NetCoverage, all_rounds, all_pairs, measured_pairs, pairs_alone, budget_s)
+SHAKEDOWN_FIELDS(NetCoverage, all_rounds, all_pairs, measured_pairs, pairs_alone, budget_s)
 
 struct NetResult {
   // Of disjoint pairs, each measured in both directions.
@@ -139,8 +139,8 @@ struct NetResult {
   std::optional<std::string> interface;
   std::optional<int> ip_version;
 };
-SHAKEDOWN_JSON(NetResult, rounds, pairs, zone_pairs, warnings, unmeasured_hosts, streams,
-               slow_hosts, slow_host_search, coverage, transport, mpi_transport, interface,
-               ip_version)
+SHAKEDOWN_FIELDS(NetResult, rounds, pairs, zone_pairs, warnings, unmeasured_hosts, streams,
+                 slow_hosts, slow_host_search, coverage, transport, mpi_transport, interface,
+                 ip_version)
 
 }  // namespace shakedown

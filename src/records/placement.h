@@ -24,7 +24,7 @@ struct Placement {
   // False where the job starts its own ranks and nothing says how many a host has.
   bool ranks_known = true;
 };
-SHAKEDOWN_JSON(Placement, name, hosts, env, settings, paths, ranks_known)
+SHAKEDOWN_FIELDS(Placement, name, hosts, env, settings, paths, ranks_known)
 
 struct Rank {
   int rank = 0;
@@ -33,7 +33,7 @@ struct Rank {
   std::string host;
   std::optional<std::string> zone;
 };
-SHAKEDOWN_JSON(Rank, rank, node_rank, local_rank, host, zone)
+SHAKEDOWN_FIELDS(Rank, rank, node_rank, local_rank, host, zone)
 
 using RankMap = std::vector<Rank>;
 
@@ -47,7 +47,7 @@ struct OrderCheck {
   // How that is known, or why it is not.
   std::string text;
 };
-SHAKEDOWN_JSON(OrderCheck, state, text)
+SHAKEDOWN_FIELDS(OrderCheck, state, text)
 
 // One rank a slot, host by host.
 RankMap rank_map_of(const Hosts& hosts);

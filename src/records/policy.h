@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -29,8 +29,8 @@ struct Policy {
   // For the drill, from the fault to useful throughput.
   std::optional<double> max_recovery_s;
 };
-SHAKEDOWN_JSON(Policy, min_throughput_ratio, max_p95_ratio, max_unexplained_failures, repetitions,
-               min_tokens_per_s, min_samples_per_s, rule, allow, explanations, windows,
-               max_recovery_s)
+SHAKEDOWN_FIELDS(Policy, min_throughput_ratio, max_p95_ratio, max_unexplained_failures, repetitions,
+                 min_tokens_per_s, min_samples_per_s, rule, allow, explanations, windows,
+                 max_recovery_s)
 
 }  // namespace shakedown

@@ -24,7 +24,7 @@ struct CheckResult {
   std::string detail;
   std::optional<std::string> next_step;
 };
-SHAKEDOWN_JSON(CheckResult, name, state, detail, next_step)
+SHAKEDOWN_FIELDS(CheckResult, name, state, detail, next_step)
 
 struct HostHealth {
   std::string name;
@@ -33,14 +33,14 @@ struct HostHealth {
   // By component, such as "driver".
   std::map<std::string, std::string> versions;
 };
-SHAKEDOWN_JSON(HostHealth, name, state, checks, versions)
+SHAKEDOWN_FIELDS(HostHealth, name, state, checks, versions)
 
 struct PreflightResult {
   // When the hosts were asked. Unknown for output that other tools saved.
   std::optional<double> checked_at_s;
   std::vector<HostHealth> hosts;
 };
-SHAKEDOWN_JSON(PreflightResult, checked_at_s, hosts)
+SHAKEDOWN_FIELDS(PreflightResult, checked_at_s, hosts)
 
 // A shell line that passes a host by exiting with 0.
 struct UserCheck {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/json.h"
+
 namespace shakedown {
 namespace {
 

@@ -30,7 +30,7 @@ struct ProbeSpec {
   // Round trips go on up to this long, where that gives enough of them for a p99.
   double longest_s = 0;
 };
-SHAKEDOWN_JSON(ProbeSpec, streams, offered_bits_per_s, message_bytes, duration_s, longest_s)
+SHAKEDOWN_FIELDS(ProbeSpec, streams, offered_bits_per_s, message_bytes, duration_s, longest_s)
 
 // By the hosts' places in their list.
 struct Direction {
@@ -48,21 +48,21 @@ struct ProbeBatch {
   ProbeSpec spec;
   std::vector<Direction> directions;
 };
-SHAKEDOWN_JSON(ProbeBatch, spec, directions)
+SHAKEDOWN_FIELDS(ProbeBatch, spec, directions)
 
 struct RoundTripFigures {
   // The minimum and the median are the network's; the rest keep every delay.
   Distribution us;
   RoundTripDetail detail;
 };
-SHAKEDOWN_JSON(RoundTripFigures, us, detail)
+SHAKEDOWN_FIELDS(RoundTripFigures, us, detail)
 
 struct ProbeOutcome {
   std::optional<RoundTripFigures> round_trips;
   std::optional<RoundTrips> samples;
   std::optional<Throughput> throughput;
 };
-SHAKEDOWN_JSON(ProbeOutcome, round_trips, samples, throughput)
+SHAKEDOWN_FIELDS(ProbeOutcome, round_trips, samples, throughput)
 
 // Slow start and the filling of buffers take a number of round trips, whatever their length.
 Seconds stream_warm_up(Seconds round_trip);

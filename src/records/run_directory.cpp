@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <utility>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "os/clock.h"
 #include "os/private_folder.h"
@@ -31,7 +32,7 @@ Json read_run_manifest(const os::Path& folder) {
     throw bad_input({folder.string()}, "not a run directory: it has no readable " + manifest_file,
                     "name the folder that was given to `shakedown pilot --out`");
   }
-  Json manifest = Json::parse(*text, nullptr, false);
+  Json manifest = try_json_text(*text);
   if (!manifest.contains("format") || !manifest["format"].is_number_integer()) {
     throw damaged_run_file(where, "this is damaged, or was not written by shakedown");
   }
@@ -125,7 +126,7 @@ void read_run_records(const os::Path& file, Evidence& evidence) {
     const std::string_view line = trim(lines[i]);
     if (line.empty() || line.ends_with(trim(torn_line_mark))) continue;
     const Location where{file.string(), i + 1};
-    const Json record = Json::parse(line, nullptr, false);
+    const Json record = try_json_text(line);
     if (record.is_discarded() && i + 1 == lines.size()) {
       evidence.plan.warnings.push_back(to_string(where) +
                                        ": the last record is cut off and left out");
@@ -257,7 +258,7 @@ RunDirectory::RunDirectory(os::Path path, os::Descriptor lock)
 void RunDirectory::append(const std::string& type, const Json& data) {
   const std::string line = to_text({{"type", type}, {"at_s", os::wall_clock_s()}, {"data", data}});
   // Parsed back first, so that nothing is stored that a later reader would refuse.
-  apply_run_record(Json::parse(line), evidence_);
+  apply_run_record(parse_json_text(line), evidence_);
   records_.append(line + "\n");
   records_.sync();
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "core/json.h"
 #include "os/files.h"
 #include "records/evidence.h"
 

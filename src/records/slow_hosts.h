@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -33,7 +33,7 @@ struct PairTest {
   // The shortest, where it was asked for.
   std::optional<double> rtt_us;
 };
-SHAKEDOWN_JSON(PairTest, round, purpose, from, to, bits_per_s, rtt_us)
+SHAKEDOWN_FIELDS(PairTest, round, purpose, from, to, bits_per_s, rtt_us)
 
 namespace host_speed {
 inline const std::string sound = "sound";
@@ -55,7 +55,7 @@ struct HostSpeed {
   // Why it is undecided.
   std::optional<std::string> why;
 };
-SHAKEDOWN_JSON(HostSpeed, name, state, bits_per_s, peers_bits_per_s, partners, why)
+SHAKEDOWN_FIELDS(HostSpeed, name, state, bits_per_s, peers_bits_per_s, partners, why)
 
 // A slow part of the network between sound hosts.
 struct SlowPath {
@@ -66,7 +66,7 @@ struct SlowPath {
   double bits_per_s = 0;
   double peers_bits_per_s = 0;
 };
-SHAKEDOWN_JSON(SlowPath, hosts, switch_name, bits_per_s, peers_bits_per_s)
+SHAKEDOWN_FIELDS(SlowPath, hosts, switch_name, bits_per_s, peers_bits_per_s)
 
 // Hosts of one zone and machine type.
 struct PeerGroup {
@@ -80,8 +80,8 @@ struct PeerGroup {
   // Whether the whole group is slow. Unknown without an expected rate.
   std::optional<bool> below_expected;
 };
-SHAKEDOWN_JSON(PeerGroup, zone, machine_type, hosts, typical_bits_per_s, slow_below_bits_per_s,
-               below_expected)
+SHAKEDOWN_FIELDS(PeerGroup, zone, machine_type, hosts, typical_bits_per_s, slow_below_bits_per_s,
+                 below_expected)
 
 struct SlowHostSearch {
   // The names of the hosts whose state is slow.
@@ -94,7 +94,7 @@ struct SlowHostSearch {
   int rounds = 0;
   std::vector<PairTest> tests;
 };
-SHAKEDOWN_JSON(SlowHostSearch, slow_hosts, hosts, slow_links, slow_uplinks, groups,
-               expected_bits_per_s, rounds, tests)
+SHAKEDOWN_FIELDS(SlowHostSearch, slow_hosts, hosts, slow_links, slow_uplinks, groups,
+                 expected_bits_per_s, rounds, tests)
 
 }  // namespace shakedown

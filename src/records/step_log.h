@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -26,8 +26,8 @@ struct StepRecord {
   std::int64_t skipped = 0;
   std::int64_t retried = 0;
 };
-SHAKEDOWN_JSON(StepRecord, step, steps, step_time_s, tokens, samples, timestamp_s, failed, skipped,
-               retried)
+SHAKEDOWN_FIELDS(StepRecord, step, steps, step_time_s, tokens, samples, timestamp_s, failed,
+                 skipped, retried)
 
 struct Failure {
   // "crash", "hang", "collective-error", "restart" or "nan-loss".
@@ -35,7 +35,7 @@ struct Failure {
   // What was seen, and where.
   std::string text;
 };
-SHAKEDOWN_JSON(Failure, kind, text)
+SHAKEDOWN_FIELDS(Failure, kind, text)
 
 // What the comparability guard compares, by the names in `setting`. A setting that cannot be
 // seen has no entry.
@@ -55,23 +55,17 @@ constexpr const char* software = "software";
 }  // namespace setting
 
 // The planned end that a run was seen to reach. Any other end is among its failures.
-enum class RunEnd {
-  // The log just stops, or the run failed.
-  unknown,
-  // Its own total of steps.
-  total,
-  // The pilot's window.
-  window,
-  // A scheduler's or the trainer's own limit, while it was still stepping.
-  time_limit,
-  // An exit with 0, or the trainer's closing words, whatever the total.
-  clean_exit
-};
-NLOHMANN_JSON_SERIALIZE_ENUM(RunEnd, {{RunEnd::unknown, "unknown"},
-                                      {RunEnd::total, "total"},
-                                      {RunEnd::window, "window"},
-                                      {RunEnd::time_limit, "time-limit"},
-                                      {RunEnd::clean_exit, "clean-exit"}})
+SHAKEDOWN_ENUM(RunEnd,
+               // The log just stops, or the run failed.
+               unknown,
+               // Its own total of steps.
+               total,
+               // The pilot's window.
+               window,
+               // A scheduler's or the trainer's own limit, while it was still stepping.
+               time_limit,
+               // An exit with 0, or the trainer's closing words, whatever the total.
+               clean_exit)
 
 // One run of a job, from an imported file or from our own job stage.
 struct StepLog {
@@ -94,7 +88,7 @@ struct StepLog {
   // It was stopped from outside, and no clock shows whether it was still stepping.
   bool may_have_hung = false;
 };
-SHAKEDOWN_JSON(StepLog, source, framework, records, sampled, settings, failures, warnings,
-               skipped_outside_records, total_steps, end, may_have_hung)
+SHAKEDOWN_FIELDS(StepLog, source, framework, records, sampled, settings, failures, warnings,
+                 skipped_outside_records, total_steps, end, may_have_hung)
 
 }  // namespace shakedown

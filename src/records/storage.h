@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 #include "records/collective.h"
 
 namespace shakedown {
@@ -17,7 +17,7 @@ struct HostStorage {
   std::optional<double> write_bytes_per_s;
   std::optional<double> read_bytes_per_s;
 };
-SHAKEDOWN_JSON(HostStorage, name, zone, write_bytes_per_s, read_bytes_per_s)
+SHAKEDOWN_FIELDS(HostStorage, name, zone, write_bytes_per_s, read_bytes_per_s)
 
 struct StorageResult {
   std::string placement;
@@ -47,9 +47,9 @@ struct StorageResult {
   std::optional<std::string> next_step;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(StorageResult, placement, directory, stand_in, ranks, write_bytes_per_s,
-               read_bytes_per_s, checkpoint_bytes_per_s, written_bytes, read_bytes, hosts,
-               loaded_sweep, loaded_write_bytes_per_s, loaded_read_bytes_per_s, during_job,
-               job_checkpoint_bytes, job_checkpoint_every_steps, failure, next_step, warnings)
+SHAKEDOWN_FIELDS(StorageResult, placement, directory, stand_in, ranks, write_bytes_per_s,
+                 read_bytes_per_s, checkpoint_bytes_per_s, written_bytes, read_bytes, hosts,
+                 loaded_sweep, loaded_write_bytes_per_s, loaded_read_bytes_per_s, during_job,
+                 job_checkpoint_bytes, job_checkpoint_every_steps, failure, next_step, warnings)
 
 }  // namespace shakedown

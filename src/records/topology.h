@@ -22,13 +22,13 @@ struct SitedHost {
   // The UltraServer or NVLink domain that it shares with other hosts.
   std::optional<std::string> fast_domain;
 };
-SHAKEDOWN_JSON(SitedHost, name, aliases, zone, address, slots, instance_type, path, fast_domain)
+SHAKEDOWN_FIELDS(SitedHost, name, aliases, zone, address, slots, instance_type, path, fast_domain)
 
 struct Topology {
   // In the order in which they were given.
   std::vector<SitedHost> hosts;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(Topology, hosts, warnings)
+SHAKEDOWN_FIELDS(Topology, hosts, warnings)
 
 }  // namespace shakedown

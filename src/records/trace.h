@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -20,7 +20,7 @@ struct TracedCollective {
   std::uint64_t calls = 0;
   double time_us = 0;
 };
-SHAKEDOWN_JSON(TracedCollective, collective, size_bytes, group, group_size, calls, time_us)
+SHAKEDOWN_FIELDS(TracedCollective, collective, size_bytes, group, group_size, calls, time_us)
 
 // One rank's profiler trace. Times are lengths of unions, over all streams.
 struct TraceSummary {
@@ -40,9 +40,9 @@ struct TraceSummary {
   bool complete = true;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(TraceSummary, source, rank, world_size, steps, traced_time_us, collective_kernels,
-               collective_time_us, exposed_collective_time_us, gpu_busy_time_us,
-               collective_input_bytes, collectives, complete, warnings)
+SHAKEDOWN_FIELDS(TraceSummary, source, rank, world_size, steps, traced_time_us, collective_kernels,
+                 collective_time_us, exposed_collective_time_us, gpu_busy_time_us,
+                 collective_input_bytes, collectives, complete, warnings)
 
 // The rank for which the others wait.
 struct Straggler {
@@ -50,7 +50,7 @@ struct Straggler {
   // How much longer the median other rank is in collectives, as a share of the traced time.
   double wait_share = 0;
 };
-SHAKEDOWN_JSON(Straggler, rank, wait_share)
+SHAKEDOWN_FIELDS(Straggler, rank, wait_share)
 
 // What the traces of one job show together. Figures are medians over the ranks.
 struct JobProfile {
@@ -67,7 +67,7 @@ struct JobProfile {
   std::vector<TraceSummary> traces;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(JobProfile, placement, step_time_s, collective_share, exposed_collective_share,
-               gpu_busy_share, straggler, straggler_note, traces, warnings)
+SHAKEDOWN_FIELDS(JobProfile, placement, step_time_s, collective_share, exposed_collective_share,
+                 gpu_busy_share, straggler, straggler_note, traces, warnings)
 
 }  // namespace shakedown

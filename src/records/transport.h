@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/fields.h"
 
 namespace shakedown {
 
@@ -15,7 +15,7 @@ struct ProcessTransport {
   std::string transport;
   std::string gpudirect;
 };
-SHAKEDOWN_JSON(ProcessTransport, pid, rank, transport, gpudirect)
+SHAKEDOWN_FIELDS(ProcessTransport, pid, rank, transport, gpudirect)
 
 struct HostTransport {
   std::string name;
@@ -27,7 +27,7 @@ struct HostTransport {
   std::string gpudirect;
   std::vector<ProcessTransport> processes;
 };
-SHAKEDOWN_JSON(HostTransport, name, state, transport, gpudirect, processes)
+SHAKEDOWN_FIELDS(HostTransport, name, state, transport, gpudirect, processes)
 
 struct TransportFault {
   std::vector<std::string> hosts;
@@ -35,7 +35,7 @@ struct TransportFault {
   std::string cause;
   std::string next_step;
 };
-SHAKEDOWN_JSON(TransportFault, hosts, cause, next_step)
+SHAKEDOWN_FIELDS(TransportFault, hosts, cause, next_step)
 
 // Which network each host really used, by NCCL's own word.
 struct TransportProof {
@@ -51,7 +51,7 @@ struct TransportProof {
   // What is no fault, but costs speed or leaves doubt.
   std::vector<std::string> notes;
 };
-SHAKEDOWN_JSON(TransportProof, state, finding, expected, declared_tcp, hosts, faults, notes)
+SHAKEDOWN_FIELDS(TransportProof, state, finding, expected, declared_tcp, hosts, faults, notes)
 
 // A short collective with one host a zone, before the job.
 struct ZoneTry {
@@ -61,6 +61,6 @@ struct ZoneTry {
   std::string state;
   std::string finding;
 };
-SHAKEDOWN_JSON(ZoneTry, placement, hosts, state, finding)
+SHAKEDOWN_FIELDS(ZoneTry, placement, hosts, state, finding)
 
 }  // namespace shakedown

@@ -11,16 +11,13 @@
 
 namespace shakedown {
 
-enum class Outcome { inconclusive, accept, reject };
-NLOHMANN_JSON_SERIALIZE_ENUM(Outcome, {{Outcome::inconclusive, "inconclusive"},
-                                       {Outcome::accept, "accept"},
-                                       {Outcome::reject, "reject"}})
+SHAKEDOWN_ENUM(Outcome, inconclusive, accept, reject)
 
 struct Reason {
   std::string code;
   std::string text;
 };
-SHAKEDOWN_JSON(Reason, code, text)
+SHAKEDOWN_FIELDS(Reason, code, text)
 
 // One run after its warm-up.
 struct RunSummary {
@@ -41,9 +38,9 @@ struct RunSummary {
   // The user's explanation of those failures, to be quoted.
   std::optional<std::string> explanation;
 };
-SHAKEDOWN_JSON(RunSummary, source, records, warmup_records, throughput_per_s, tokens_per_s,
-               samples_per_s, time_basis, step_time_s, failed_steps, skipped_steps, retried_steps,
-               failures, explanation)
+SHAKEDOWN_FIELDS(RunSummary, source, records, warmup_records, throughput_per_s, tokens_per_s,
+                 samples_per_s, time_basis, step_time_s, failed_steps, skipped_steps, retried_steps,
+                 failures, explanation)
 
 // One placement: medians over its runs, and sums of their counts.
 struct SideSummary {
@@ -54,8 +51,8 @@ struct SideSummary {
   std::int64_t retried_steps = 0;
   std::vector<RunSummary> runs;
 };
-SHAKEDOWN_JSON(SideSummary, throughput_per_s, median_step_s, p95_step_s, failed_steps,
-               retried_steps, runs)
+SHAKEDOWN_FIELDS(SideSummary, throughput_per_s, median_step_s, p95_step_s, failed_steps,
+                 retried_steps, runs)
 
 // A setting that is not the same in every run.
 struct Difference {
@@ -65,14 +62,14 @@ struct Difference {
   // Allowed by name, or a variable that only concerns communication, so it blocks nothing.
   bool allowed = false;
 };
-SHAKEDOWN_JSON(Difference, setting, baseline, candidate, allowed)
+SHAKEDOWN_FIELDS(Difference, setting, baseline, candidate, allowed)
 
 // The size of the candidate placement. The verdict says nothing about a larger one.
 struct MeasuredSize {
   std::optional<std::int64_t> hosts;
   std::optional<std::int64_t> accelerators;
 };
-SHAKEDOWN_JSON(MeasuredSize, hosts, accelerators)
+SHAKEDOWN_FIELDS(MeasuredSize, hosts, accelerators)
 
 struct Verdict {
   Outcome verdict = Outcome::inconclusive;
@@ -103,9 +100,9 @@ struct Verdict {
   Policy policy;
   std::vector<std::string> warnings;
 };
-SHAKEDOWN_JSON(Verdict, verdict, plain_verdict, throughput_ratio, p95_ratio, tokens_per_s,
-               samples_per_s, confidence, reasons, next_step, differs, differences, unchecked,
-               window, missed_failure_interval_s, work_unit, measured_at, baseline, candidate,
-               policy, warnings)
+SHAKEDOWN_FIELDS(Verdict, verdict, plain_verdict, throughput_ratio, p95_ratio, tokens_per_s,
+                 samples_per_s, confidence, reasons, next_step, differs, differences, unchecked,
+                 window, missed_failure_interval_s, work_unit, measured_at, baseline, candidate,
+                 policy, warnings)
 
 }  // namespace shakedown

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "report/table.h"
+#include "document/table.h"
 #include "verdict/cause/cause.h"
 
 namespace shakedown::report {

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <functional>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "verdict/warmup.h"
+#include "job/warmup.h"
 
 namespace shakedown::report {
 namespace {
@@ -36,7 +37,7 @@ Json csv_runs(const Evidence&, const Verdict& verdict) {
 
 Json csv_steps(const Evidence& evidence, const Verdict&) {
   Json rows = Json::array();
-  const verdict::Warmup warmup(evidence);
+  const job::Warmup warmup(evidence);
   for (const JobRun& run : evidence.runs) {
     const std::size_t first = rows.size();
     const std::size_t dropped = warmup.of(run);

@@ -3,8 +3,8 @@
 #include <array>
 #include <string>
 
+#include "document/table.h"
 #include "records/evidence.h"
-#include "report/table.h"
 
 // What the terminal and the page both say of a drill.
 namespace shakedown::report {

@@ -1,6 +1,6 @@
 #include "report/pilot_report.h"
 
-#include "plan/choices.h"
+#include "models/choices.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
 
@@ -17,18 +17,18 @@ Document pilot_document(const Evidence& evidence, const Verdict& verdict) {
   }
   document.sections = {
       decision_section(evidence, verdict),
-      cost_section(plan::pilot_cost(evidence, verdict)),
+      cost_section(models::pilot_cost(evidence, verdict)),
       cause_section(verdict::find_cause(evidence, verdict)),
       host_gate_section(evidence),
       transport_section(evidence, verdict::price_of_transport(evidence)),
       network_section(evidence),
-      collectives_section(evidence, verdict::compare_curves(evidence.sweeps)),
-      storage_section(evidence, verdict::storage_effects_by_side(evidence)),
+      collectives_section(evidence, collectives::compare_curves(evidence.sweeps)),
+      storage_section(evidence, storage::storage_effects_by_side(evidence)),
       step_times_section(evidence, verdict),
       runs_section(verdict),
       job_profile_section(evidence),
       comparability_section(evidence, verdict),
-      timeline_section(evidence, verdict::timeline_of(evidence)),
+      timeline_section(evidence, monitor::timeline_of(evidence)),
       drill_section(evidence, verdict),
       imported_section(evidence),
       rank_map_section(evidence),

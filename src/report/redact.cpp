@@ -7,8 +7,9 @@
 #include <map>
 #include <set>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "verdict/health/judge.h"
+#include "stages/preflight/health/judge.h"
 
 namespace shakedown::report {
 namespace {
@@ -137,7 +138,7 @@ class Redactor {
     return kept;
   }
 
-  const std::vector<std::string> own_checks_ = verdict::health_check_names();
+  const std::vector<std::string> own_checks_ = preflight::health_check_names();
   std::map<std::string, std::string> hosts_;
   int host_count_ = 0;
   FieldNames zones_;

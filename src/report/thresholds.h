@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "document/table.h"
 #include "records/verdict.h"
-#include "report/table.h"
 
 namespace shakedown::report {
 

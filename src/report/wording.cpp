@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "report/drill_text.h"

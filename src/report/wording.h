@@ -5,10 +5,10 @@
 #include <string_view>
 #include <vector>
 
+#include "document/cells.h"
+#include "document/table.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
-#include "report/cells.h"
-#include "report/table.h"
 
 // What the terminal and the page both say, so that they never disagree.
 namespace shakedown::report {

@@ -23,7 +23,7 @@ struct TimeAccount {
     return has_steps && wall_s > 0 ? std::optional(useful_s / wall_s) : std::nullopt;
   }
 };
-SHAKEDOWN_JSON(TimeAccount, wall_s, useful_s, checkpoint_s, detection_s, restart_s, lost_work_s)
+SHAKEDOWN_FIELDS(TimeAccount, wall_s, useful_s, checkpoint_s, detection_s, restart_s, lost_work_s)
 
 // From the end of one start's work to the beginning of the next one's.
 struct Recovery {
@@ -40,8 +40,8 @@ struct Recovery {
   std::optional<double> restore_s;
   std::optional<std::int64_t> lost_steps;
 };
-SHAKEDOWN_JSON(Recovery, at_s, cause, text, blame, hosts, detect_s, teardown_s, replace_s,
-               restore_s, lost_steps)
+SHAKEDOWN_FIELDS(Recovery, at_s, cause, text, blame, hosts, detect_s, teardown_s, replace_s,
+                 restore_s, lost_steps)
 
 // A start that is still running counts as useful up to `now_s`.
 TimeAccount account_for_time(const State& state, double now_s);

@@ -7,6 +7,7 @@
 
 #include "core/calendar.h"
 #include "core/host_line.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "os/progress.h"
 #include "supervise/journal_writer.h"

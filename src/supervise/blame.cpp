@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::supervise {

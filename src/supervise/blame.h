@@ -40,7 +40,7 @@ struct Symptoms {
   std::string trouble;
   std::string reason;
 };
-SHAKEDOWN_JSON(Symptoms, hosts, signature, text, conclusive, trouble, reason)
+SHAKEDOWN_FIELDS(Symptoms, hosts, signature, text, conclusive, trouble, reason)
 
 std::string describe(const Casualty& casualty);
 // A line that a rank prints because another has gone.

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "readers/steps/failure_lines.h"
+#include "formats/steps/failure_lines.h"
 #include "supervise/moves.h"
 
 namespace shakedown::supervise {
@@ -50,7 +50,7 @@ std::optional<std::int64_t> TrainersLoss::lasting_nan_since(std::string_view lin
                                                             std::int64_t last_step) {
   if (!sound_step_) sound_step_ = clean_step_ = last_step - 1;
   if (!contains(line, "{'loss':")) return std::nullopt;
-  const bool is_nan = readers::shows_trainers_nan(line);
+  const bool is_nan = formats::shows_trainers_nan(line);
   // It leaves a NaN out of the mean, so a loss of 0 means that every step had one.
   const bool all_were_nan = std::exchange(was_nan_, is_nan) || contains(line, "'loss': 0") ||
                             contains(line, "'loss': '0");

@@ -4,23 +4,23 @@
 
 #include <algorithm>
 
-#include "stages/preflight_steps.h"
-#include "stages/slow_hosts.h"
-#include "verdict/health/judge.h"
+#include "stages/net/slow_hosts/measure.h"
+#include "stages/preflight/health/judge.h"
+#include "stages/preflight/steps.h"
 
 namespace shakedown::supervise {
 
-std::vector<HostOutput> examine_hosts(launch::Fleet& fleet, const Hosts& hosts,
+std::vector<HostOutput> examine_hosts(fleet::Fleet& fleet, const Hosts& hosts,
                                       const PreflightOptions& options) {
-  std::vector<stages::Examinee> examinees(hosts.size());
-  stages::Examinees all;
+  std::vector<preflight::Examinee> examinees(hosts.size());
+  preflight::Examinees all;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
     examinees[i].host = hosts[i];
     all.push_back(&examinees[i]);
   }
-  stages::collect_host_tools(fleet, all, options);
+  preflight::collect_host_tools(fleet, all, options);
   std::vector<HostOutput> output;
-  for (stages::Examinee& examinee : examinees) {
+  for (preflight::Examinee& examinee : examinees) {
     if (const auto loss = fleet.loss(examinee.host.name)) examinee.notes.unreachable = loss->what();
     output.push_back({examinee.host, examinee.notes, examinee.tools});
   }
@@ -42,8 +42,8 @@ std::map<std::string, std::string> unfit_hosts(const std::vector<HostOutput>& ho
     std::erase(options.required, between_hosts);
   }
   std::map<std::string, std::string> reasons;
-  for (const HostHealth& host : verdict::judge_hosts(hosts, options).hosts) {
-    if (host.state == health_state::fail) reasons[host.name] = verdict::why_host_failed(host);
+  for (const HostHealth& host : preflight::judge_hosts(hosts, options).hosts) {
+    if (host.state == health_state::fail) reasons[host.name] = preflight::why_host_failed(host);
   }
   return reasons;
 }
@@ -52,7 +52,7 @@ std::vector<std::string> unmade_user_checks(const HostOutput& host,
                                             const PreflightOptions& options) {
   if (options.user_checks.empty()) return {};
   std::vector<std::string> warnings;
-  const PreflightResult result = verdict::judge_hosts({host}, options);
+  const PreflightResult result = preflight::judge_hosts({host}, options);
   for (const CheckResult& check : result.hosts.at(0).checks) {
     if (check.state == health_state::unchecked &&
         std::ranges::count(options.user_checks, check.name, &UserCheck::name) > 0) {
@@ -63,14 +63,14 @@ std::vector<std::string> unmade_user_checks(const HostOutput& host,
   return warnings;
 }
 
-std::map<std::string, std::string> slow_hosts_among(launch::Fleet& fleet, const Hosts& hosts,
+std::map<std::string, std::string> slow_hosts_among(fleet::Fleet& fleet, const Hosts& hosts,
                                                     const Topology& topology) {
-  stages::SlowHostOptions options;
+  net::SlowHostOptions options;
   for (const SitedHost& site : topology.hosts) {
     if (!site.path.empty()) options.paths[site.name] = site.path;
   }
   std::map<std::string, std::string> reasons;
-  for (const HostSpeed& host : stages::find_slow_hosts(fleet, hosts, options).hosts) {
+  for (const HostSpeed& host : net::find_slow_hosts(fleet, hosts, options).hosts) {
     if (host.state != host_speed::slow || !host.bits_per_s || !host.peers_bits_per_s) continue;
     reasons[host.name] =
         fmt::format("its link carries {}, and its peers' {}", format_bandwidth({*host.bits_per_s}),

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "records/host_output.h"
 #include "records/preflight.h"
 #include "records/topology.h"
@@ -12,7 +12,7 @@
 namespace shakedown::supervise {
 
 // The part of preflight that each host takes alone. It may run on any thread.
-std::vector<HostOutput> examine_hosts(launch::Fleet& fleet, const Hosts& hosts,
+std::vector<HostOutput> examine_hosts(fleet::Fleet& fleet, const Hosts& hosts,
                                       const PreflightOptions& options);
 
 // Without EFA, libfabric's tools would take most of a recovery's time, and explain no failure.
@@ -27,7 +27,7 @@ std::vector<std::string> unmade_user_checks(const HostOutput& host,
                                             const PreflightOptions& options);
 
 // Why, by host, for those that group tests find slow. The job must not be running.
-std::map<std::string, std::string> slow_hosts_among(launch::Fleet& fleet, const Hosts& hosts,
+std::map<std::string, std::string> slow_hosts_among(fleet::Fleet& fleet, const Hosts& hosts,
                                                     const Topology& topology);
 
 }  // namespace shakedown::supervise

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
+#include "job/step_clock/step_clock.h"
 #include "os/progress.h"
-#include "stages/step_clock/step_clock.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -19,8 +19,8 @@ JobOutput::JobOutput(const os::Path& file, const std::optional<std::string>& ste
     : file_(file, output_part_bytes), steps_(resumed_step), reader_(file.string(), step_pattern) {}
 
 std::vector<StepRecord> JobOutput::read(const std::string& host, const std::string& label,
-                                        const launch::OutputLine& line) {
-  if (label == stages::step_clock_label) return steps_.after_tick(line);
+                                        const fleet::OutputLine& line) {
+  if (label == job::step_clock_label) return steps_.after_tick(line);
   file_.add(fmt::format("{:.6f} [{} on {}] {}\n", line.at_s, label, host, line.text));
   ++lines_;
   try {
@@ -29,7 +29,7 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
       step_source_ = line.process;
     }
     // The real steps may come from another rank than a bar does.
-    const bool may_be_better = stages::is_read_from_a_bar(log()) && !has_follower_ &&
+    const bool may_be_better = job::is_read_from_a_bar(log()) && !has_follower_ &&
                                !contains(line.text, "it/s") && !contains(line.text, "s/it");
     if (!recalled_source_ &&
         (step_source_.value_or(line.process) == line.process || may_be_better)) {
@@ -51,7 +51,7 @@ std::vector<StepRecord> JobOutput::read(const std::string& host, const std::stri
   std::vector<StepRecord> fresh;
   for (; records_ < records.size(); ++records_) fresh.push_back(records[records_]);
   if (!fresh.empty()) step_source_ = line.process;
-  if (steps_.expects_ticks() && stages::is_read_from_a_bar(log())) return {};
+  if (steps_.expects_ticks() && job::is_read_from_a_bar(log())) return {};
   return steps_.after_log_records(std::move(fresh));
 }
 

@@ -6,9 +6,9 @@
 #include <utility>
 #include <vector>
 
-#include "launch/fleet.h"
-#include "readers/steps/step_log_reader.h"
-#include "stages/step_clock/live_steps.h"
+#include "fleet/fleet.h"
+#include "formats/steps/step_log_reader.h"
+#include "job/step_clock/live_steps.h"
 #include "supervise/saved_output.h"
 #include "supervise/spool.h"
 
@@ -21,16 +21,16 @@ class JobOutput {
             std::int64_t resumed_step = 0);
 
   // Otherwise they come from the first process that prints one.
-  void read_steps_from(launch::ProcessId process) {
+  void read_steps_from(fleet::ProcessId process) {
     step_source_ = process;
     has_follower_ = true;
   }
-  bool prints_steps(launch::ProcessId process) const { return step_source_ == process; }
+  bool prints_steps(fleet::ProcessId process) const { return step_source_ == process; }
 
   // Returns the steps that the line tells of. They are the log's while it keeps pace with the
   // step clock, and otherwise the clock's.
   std::vector<StepRecord> read(const std::string& host, const std::string& label,
-                               const launch::OutputLine& line);
+                               const fleet::OutputLine& line);
   // As the job's own lines have it.
   const StepLog& log() const { return reader_.log(); }
   std::optional<std::int64_t> nan_weights_since() const { return steps_.lasting_nan_since(); }
@@ -51,11 +51,11 @@ class JobOutput {
 
  private:
   Spool file_;
-  stages::LiveSteps steps_;
-  readers::StepLogReader reader_;
+  job::LiveSteps steps_;
+  formats::StepLogReader reader_;
   std::size_t lines_ = 0;
   std::size_t records_ = 0;
-  std::optional<launch::ProcessId> step_source_;
+  std::optional<fleet::ProcessId> step_source_;
   // The label and host of the step source, until that is heard from again.
   std::optional<std::pair<std::string, std::string>> recalled_source_;
   bool has_follower_ = false;

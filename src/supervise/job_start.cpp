@@ -2,12 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "agent/supervisor/job_processes.h"
+#include "core/json.h"
 #include "core/text.h"
-#include "launch/worker.h"
+#include "fleet/agent/job_processes.h"
+#include "fleet/worker.h"
+#include "job/command.h"
+#include "job/step_clock/step_clock.h"
 #include "records/digest.h"
-#include "stages/job_command.h"
-#include "stages/step_clock/step_clock.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -17,7 +18,7 @@ Environment with_mark(Environment env, const std::string& mark) {
   return env;
 }
 
-std::string command_text_of(const stages::JobSpec& job) {
+std::string command_text_of(const job::JobSpec& job) {
   const auto* command = std::get_if<std::string>(&job.work);
   return command != nullptr ? *command : "the step replay";
 }
@@ -31,15 +32,15 @@ std::string first_journal_digest(const std::string& command) {
 
 }  // namespace
 
-bool starts_own_ranks(const stages::JobSpec& job) {
-  return job.per == stages::Per::job || !std::holds_alternative<std::string>(job.work);
+bool starts_own_ranks(const job::JobSpec& job) {
+  return job.per == job::Per::job || !std::holds_alternative<std::string>(job.work);
 }
 
-std::string digest_of(const stages::JobSpec& job) {
+std::string digest_of(const job::JobSpec& job) {
   return seal_digest(short_digest(command_text_of(job)));
 }
 
-std::optional<bool> is_digest_of(const std::string& digest, const stages::JobSpec& job) {
+std::optional<bool> is_digest_of(const std::string& digest, const job::JobSpec& job) {
   const std::string command = command_text_of(job);
   if (const std::string old = first_journal_digest(command); digest.size() == old.size()) {
     return digest == old;
@@ -52,8 +53,8 @@ std::string StartOrder::mark_on(const Assignment& assignment, const std::string&
   return fmt::format("{}/{}/{}", run, attempt, starts_own_ranks(assignment.job) ? "" : host + "/");
 }
 
-StartedJob start_job(launch::Fleet& fleet, const Assignment& assignment, const StartOrder& order) {
-  const stages::JobSpec& job = assignment.job;
+StartedJob start_job(fleet::Fleet& fleet, const Assignment& assignment, const StartOrder& order) {
+  const job::JobSpec& job = assignment.job;
   const Hosts& hosts = order.placement.hosts;
   const std::string& first_host = hosts.front().name;
   StartedJob started;
@@ -61,32 +62,31 @@ StartedJob start_job(launch::Fleet& fleet, const Assignment& assignment, const S
     Placement placement = order.placement;
     placement.env = with_mark(placement.env, order.mark_on(assignment, first_host));
     started.gang =
-        launch::start_worker(fleet, placement, replay->backend,
-                             {"replay", to_text(*replay), order.scratch}, job.start_limit);
+        fleet::start_worker(fleet, placement, replay->backend,
+                            {"replay", to_text(*replay), order.scratch}, job.start_limit);
     return started;
   }
   const auto& command = std::get<std::string>(job.work);
   const int port = fleet.call(first_host, "find_free_port", Json::object());
-  stages::JobSite site{order.scratch, std::to_string(port), "1"};
-  if (const auto files = stages::job_files(command, job.per, hosts); !files.empty()) {
-    started.files = std::make_unique<stages::Scratch>(fleet, hosts, "", "hosts", files);
+  job::JobSite site{order.scratch, std::to_string(port), "1"};
+  if (const auto files = job::job_files(command, job.per, hosts); !files.empty()) {
+    started.files = std::make_unique<job::Scratch>(fleet, hosts, "", "hosts", files);
     site.files = started.files->path();
   }
-  started.gang = std::make_unique<launch::Gang>(fleet);
+  started.gang = std::make_unique<fleet::Gang>(fleet);
   if (job.step_file) {
     started.follower =
-        stages::start_step_follower(fleet, *started.gang, job, first_host, order.scratch);
+        job::start_step_follower(fleet, *started.gang, job, first_host, order.scratch);
   }
-  started.clock = stages::start_step_clock(fleet, *started.gang, job, hosts);
-  for (stages::JobProcess& process :
-       stages::job_processes(command, job.per, order.placement, site)) {
+  started.clock = job::start_step_clock(fleet, *started.gang, job, hosts);
+  for (job::JobProcess& process : job::job_processes(command, job.per, order.placement, site)) {
     process.env = with_mark(process.env, order.mark_on(assignment, process.host));
-    const launch::ProcessId id =
+    const fleet::ProcessId id =
         started.gang->start(process.host,
-                            stages::job_process_spec(process, fleet.facts(process.host).shell,
-                                                     job.directory, started.clock.get()),
+                            job::job_process_spec(process, fleet.facts(process.host).shell,
+                                                  job.directory, started.clock.get()),
                             process.label);
-    if (job.per == stages::Per::host) started.commands[process.host] = id;
+    if (job.per == job::Per::host) started.commands[process.host] = id;
   }
   return started;
 }

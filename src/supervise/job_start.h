@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "launch/gang.h"
-#include "stages/scratch.h"
+#include "fleet/gang.h"
+#include "job/scratch.h"
 #include "supervise/supervisor.h"
 
 namespace shakedown::supervise {
@@ -26,24 +26,24 @@ struct StartOrder {
 };
 
 // mpirun or srun starts the ranks, so the host of a command says nothing of theirs.
-bool starts_own_ranks(const stages::JobSpec& job);
+bool starts_own_ranks(const job::JobSpec& job);
 
 // Tells commands apart without storing them.
-std::string digest_of(const stages::JobSpec& job);
+std::string digest_of(const job::JobSpec& job);
 // Unknown for a digest that was sealed with another key.
-std::optional<bool> is_digest_of(const std::string& digest, const stages::JobSpec& job);
+std::optional<bool> is_digest_of(const std::string& digest, const job::JobSpec& job);
 
 // The processes of one start. They end with it.
 struct StartedJob {
-  std::unique_ptr<stages::Scratch> files;
-  std::unique_ptr<stages::Scratch> clock;
-  std::unique_ptr<launch::Gang> gang;
+  std::unique_ptr<job::Scratch> files;
+  std::unique_ptr<job::Scratch> clock;
+  std::unique_ptr<fleet::Gang> gang;
   // It reads the step file, and lives until it is ended.
-  std::optional<launch::ProcessId> follower;
+  std::optional<fleet::ProcessId> follower;
   // By host, where the command runs once there.
-  std::map<std::string, launch::ProcessId> commands;
+  std::map<std::string, fleet::ProcessId> commands;
 };
 
-StartedJob start_job(launch::Fleet& fleet, const Assignment& assignment, const StartOrder& order);
+StartedJob start_job(fleet::Fleet& fleet, const Assignment& assignment, const StartOrder& order);
 
 }  // namespace shakedown::supervise

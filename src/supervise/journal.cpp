@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "supervise/journal_writer.h"
 
@@ -24,7 +25,7 @@ JournalEvents read_journal(const os::Path& folder) {
     const Location where{path, i + 1};
     JournalEvent event;
     try {
-      Json::parse(lines[i]).get_to(event);
+      parse_json_text(lines[i]).get_to(event);
     } catch (const Json::exception&) {
       event = {};
     }

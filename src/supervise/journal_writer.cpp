@@ -8,6 +8,7 @@
 #include <array>
 #include <thread>
 
+#include "core/json.h"
 #include "os/private_folder.h"
 #include "supervise/journal.h"
 
@@ -122,7 +123,7 @@ std::string name_of_own_host() {
 }
 
 Json read_status(const os::Path& folder) {
-  Json status = Json::parse(os::read_file(folder / status_name).value_or(""), nullptr, false);
+  Json status = try_json_text(os::read_file(folder / status_name).value_or(""));
   return status.is_object() ? status : Json::object();
 }
 

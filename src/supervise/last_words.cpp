@@ -3,13 +3,13 @@
 #include <re2/re2.h>
 
 #include "core/text.h"
-#include "readers/log_line.h"
-#include "readers/steps/failure_lines.h"
+#include "formats/log_line.h"
+#include "formats/steps/failure_lines.h"
 
 namespace shakedown::supervise {
 namespace {
 
-using readers::Sign;
+using formats::Sign;
 
 // A traceback and a launcher's summary may follow a complaint.
 constexpr int lines_that_a_complaint_outlasts = 100;
@@ -40,8 +40,8 @@ std::optional<int> rank_exit_code_in(const std::string& line) {
 
 }  // namespace
 
-void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) {
-  std::string_view text = trim(readers::without_colour(line.text, uncoloured_));
+void LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {
+  std::string_view text = trim(formats::without_colour(line.text, uncoloured_));
   // What a progress bar has drawn over is gone.
   text.remove_prefix(text.rfind('\r') + 1);
   if (text.empty() || contains(text, " NCCL INFO ")) return;
@@ -53,8 +53,8 @@ void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) 
   if (words.since_complaint) ++*words.since_complaint;
   if (is_complaint) words.since_complaint = 0;
 
-  const Sign sign = readers::sign_in(text);
-  const bool is_exception = readers::names_exception(text);
+  const Sign sign = formats::sign_in(text);
+  const bool is_exception = formats::names_exception(text);
   const auto heard = [&] {
     return Heard{{line.process, line.at_s, line.on_stderr, words.last}, now_s};
   };
@@ -84,7 +84,7 @@ void LastWords::hear(const launch::OutputLine& line, double now_s, Stage stage) 
   if (is_reason && !is_launchers_frame(words.last)) words.reason = heard();
 }
 
-void LastWords::outlive(Words& words, const launch::OutputLine& line, double now_s) {
+void LastWords::outlive(Words& words, const fleet::OutputLine& line, double now_s) {
   const std::optional<Heard>& sign = words.failure ? words.failure : words.reason;
   if (sign && line.at_s - sign->line.at_s > dying_s && !words.last.starts_with("wandb")) {
     words = {.last = words.last};
@@ -92,7 +92,7 @@ void LastWords::outlive(Words& words, const launch::OutputLine& line, double now
   if (eviction_ && now_s - eviction_->heard_s > longest_last_save_s) eviction_.reset();
 }
 
-void LastWords::hear_step(const launch::OutputLine& line, double now_s) {
+void LastWords::hear_step(const fleet::OutputLine& line, double now_s) {
   is_closed_ = false;
   for (auto& [process, words] : words_) {
     const bool is_own = process == line.process;
@@ -110,7 +110,7 @@ void LastWords::hear_step(const launch::OutputLine& line, double now_s) {
   if (eviction_ && now_s - eviction_->heard_s > steps_after_signal_s) eviction_.reset();
 }
 
-void LastWords::add_to(launch::ProcessId process, Casualty& casualty) const {
+void LastWords::add_to(fleet::ProcessId process, Casualty& casualty) const {
   const auto found = words_.find(process);
   if (found == words_.end()) return;
   const Words& words = found->second;
@@ -122,7 +122,7 @@ void LastWords::add_to(launch::ProcessId process, Casualty& casualty) const {
   casualty.trouble = trouble_in(casualty.last_words + "\n" + words.last);
 }
 
-bool LastWords::tells_of_crash(launch::ProcessId process) const {
+bool LastWords::tells_of_crash(fleet::ProcessId process) const {
   return words_.contains(process) && words_.at(process).failure;
 }
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "supervise/blame.h"
 
 namespace shakedown::supervise {
@@ -16,18 +16,18 @@ class LastWords {
   enum class Stage { without_steps, stepping, done };
 
   // `now_s` is by the supervisor's clock.
-  void hear(const launch::OutputLine& line, double now_s, Stage stage);
-  void hear_step(const launch::OutputLine& line, double now_s);
+  void hear(const fleet::OutputLine& line, double now_s, Stage stage);
+  void hear_step(const fleet::OutputLine& line, double now_s);
 
-  void add_to(launch::ProcessId process, Casualty& casualty) const;
+  void add_to(fleet::ProcessId process, Casualty& casualty) const;
   // For one that exits with 0.
-  bool tells_of_crash(launch::ProcessId process) const;
+  bool tells_of_crash(fleet::ProcessId process) const;
   // The line by which a process said that it was told to stop.
   std::optional<std::string> eviction() const;
 
  private:
   struct Heard {
-    launch::OutputLine line;
+    fleet::OutputLine line;
     double heard_s = 0;
   };
   struct Words {
@@ -42,9 +42,9 @@ class LastWords {
     bool is_in_ignored_traceback = false;
   };
 
-  void outlive(Words& words, const launch::OutputLine& line, double now_s);
+  void outlive(Words& words, const fleet::OutputLine& line, double now_s);
 
-  std::map<launch::ProcessId, Words> words_;
+  std::map<fleet::ProcessId, Words> words_;
   std::optional<Heard> eviction_;
   // The trainer has said that it is done.
   bool is_closed_ = false;

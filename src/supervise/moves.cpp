@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "supervise/divergence.h"
 #include "supervise/resuming.h"

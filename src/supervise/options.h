@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "checkpoints/options.h"
 #include "core/units.h"
-#include "supervise/checkpoints/options.h"
 #include "supervise/providers/options.h"
 
 namespace shakedown::supervise {
@@ -63,7 +63,7 @@ struct Options {
   std::optional<std::string> notify;
   std::optional<std::string> prometheus_file;
 
-  CheckpointOptions checkpoints;
+  checkpoints::CheckpointOptions checkpoints;
   ProviderOptions provider;
 };
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "core/json.h"
+
 namespace shakedown::supervise {
 namespace {
 

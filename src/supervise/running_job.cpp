@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "stages/step_clock/step_clock.h"
+#include "job/step_clock/step_clock.h"
 #include "supervise/saved_output.h"
 
 namespace shakedown::supervise {
@@ -18,7 +19,7 @@ bool is_mpirun_giving_up(const std::string& line) {
 }
 
 // As "Received SIGUSR1, saving", where that is our own request to save and go on.
-bool acknowledges_request(const std::string& line, const CheckpointOptions& options) {
+bool acknowledges_request(const std::string& line, const checkpoints::CheckpointOptions& options) {
   const int signal = options.request.signal.value_or(0);
   if (signal == options.exit_signal || (signal != SIGUSR1 && signal != SIGUSR2)) return false;
   return contains(line, signal == SIGUSR1 ? "SIGUSR1" : "SIGUSR2") && !contains(line, "xiting") &&
@@ -41,7 +42,7 @@ bool is_short_of_its_total(const StepLog& log) {
 
 }  // namespace
 
-RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
+RunningJob::RunningJob(fleet::Fleet& fleet, const Assignment& assignment,
                        const JournalWriter& journal, StartOrder order)
     : fleet_(fleet),
       assignment_(assignment),
@@ -60,7 +61,7 @@ RunningJob::RunningJob(launch::Fleet& fleet, const Assignment& assignment,
 }
 
 void RunningJob::recall(const SavedOutput& saved) {
-  std::map<std::string, launch::ProcessId> processes;
+  std::map<std::string, fleet::ProcessId> processes;
   for (const auto& [process, label] : job_.gang->labels()) processes[label] = process;
   // A crash or a signal that the earlier supervisor heard of still explains an exit with 0.
   const auto hear = [&](const SavedOutput::Line& said, bool is_step) {
@@ -68,8 +69,8 @@ void RunningJob::recall(const SavedOutput& saved) {
     // With --per host, all commands have one label.
     const auto own = job_.commands.find(said.host);
     const bool is_own = own != job_.commands.end() && job_.gang->label(own->second) == said.label;
-    const launch::OutputLine line{is_own ? own->second : processes.at(said.label), said.at_s, false,
-                                  said.text};
+    const fleet::OutputLine line{is_own ? own->second : processes.at(said.label), said.at_s, false,
+                                 said.text};
     const double heard_s = journal_.now_s() - (saved.until_s.at(said.host) - said.at_s);
     if (is_step) return words_.hear_step(line, heard_s);
     using Stage = LastWords::Stage;
@@ -86,25 +87,25 @@ void RunningJob::recall(const SavedOutput& saved) {
 
 std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
   std::vector<StepRecord> steps;
-  while (const std::optional<launch::Event> event = job_.gang->next_event(deadline)) {
+  while (const std::optional<fleet::Event> event = job_.gang->next_event(deadline)) {
     handle(*event, steps);
-    if (!steps.empty() || !std::holds_alternative<launch::OutputLine>(event->what)) break;
+    if (!steps.empty() || !std::holds_alternative<fleet::OutputLine>(event->what)) break;
   }
   hear_from_sentries();
   return steps;
 }
 
-void RunningJob::handle(const launch::Event& event, std::vector<StepRecord>& steps) {
-  if (const auto* line = std::get_if<launch::OutputLine>(&event.what)) {
+void RunningJob::handle(const fleet::Event& event, std::vector<StepRecord>& steps) {
+  if (const auto* line = std::get_if<fleet::OutputLine>(&event.what)) {
     take_line(event.host, *line, steps);
-  } else if (const auto* lost = std::get_if<launch::HostLost>(&event.what)) {
+  } else if (const auto* lost = std::get_if<fleet::HostLost>(&event.what)) {
     if (!lost_host_) lost_host_ = {event.host, lost->cause};
   } else {
-    take_end(event.host, std::get<launch::ProcessEnd>(event.what));
+    take_end(event.host, std::get<fleet::ProcessEnd>(event.what));
   }
 }
 
-void RunningJob::take_line(const std::string& host, const launch::OutputLine& line,
+void RunningJob::take_line(const std::string& host, const fleet::OutputLine& line,
                            std::vector<StepRecord>& steps) {
   const double now_s = journal_.now_s();
   transport_.read(host, line.text);
@@ -136,8 +137,8 @@ void RunningJob::take_line(const std::string& host, const launch::OutputLine& li
     pace_.add_life(now_s);
     words_.hear_step(line, now_s);
     if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
-    if (has_taken_last_step()) pace_.expect_no_more_steps(stages::is_read_from_a_bar(log));
-  } else if (label != stages::step_clock_label) {
+    if (has_taken_last_step()) pace_.expect_no_more_steps(job::is_read_from_a_bar(log));
+  } else if (label != job::step_clock_label) {
     pace_.add_life(now_s);
     using Stage = LastWords::Stage;
     const Stage stage = pace_.has_ever_stepped() ? Stage::stepping : Stage::without_steps;
@@ -162,7 +163,7 @@ bool RunningJob::has_missed_last_save() const {
          std::ranges::none_of(attempts, ended_there);
 }
 
-void RunningJob::take_end(const std::string& host, const launch::ProcessEnd& end) {
+void RunningJob::take_end(const std::string& host, const fleet::ProcessEnd& end) {
   // After a signal, other ranks may still be saving.
   const bool was_signalled = words_.eviction() && !has_taken_last_step();
   const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !was_signalled &&
@@ -380,8 +381,8 @@ Symptoms RunningJob::symptoms(const std::map<std::string, std::string>& stopped)
 
 void RunningJob::collect_remains() {
   std::vector<StepRecord> steps;
-  for (const launch::Event& event : job_.gang->stop(Seconds{0})) {
-    if (std::holds_alternative<launch::OutputLine>(event.what)) handle(event, steps);
+  for (const fleet::Event& event : job_.gang->stop(Seconds{0})) {
+    if (std::holds_alternative<fleet::OutputLine>(event.what)) handle(event, steps);
   }
   for (const auto& [host, request] : std::exchange(sentries_, {})) {
     try {

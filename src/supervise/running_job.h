@@ -3,8 +3,8 @@
 #include <set>
 #include <utility>
 
-#include "agent/supervisor/job_sentry.h"
-#include "stages/job_transport.h"
+#include "fleet/agent/job_sentry.h"
+#include "job/transport_gate.h"
 #include "supervise/divergence.h"
 #include "supervise/job_output.h"
 #include "supervise/job_start.h"
@@ -18,7 +18,7 @@ namespace shakedown::supervise {
 class RunningJob {
  public:
   // Starts it. The journal's last attempt is this one.
-  RunningJob(launch::Fleet& fleet, const Assignment& assignment, const JournalWriter& journal,
+  RunningJob(fleet::Fleet& fleet, const Assignment& assignment, const JournalWriter& journal,
              StartOrder order);
 
   // For a start that is adopted.
@@ -51,14 +51,14 @@ class RunningJob {
  private:
   struct Fallen {
     Casualty casualty;
-    std::optional<launch::ProcessId> speaker;
+    std::optional<fleet::ProcessId> speaker;
   };
 
-  void handle(const launch::Event& event, std::vector<StepRecord>& steps);
-  void take_line(const std::string& host, const launch::OutputLine& line,
+  void handle(const fleet::Event& event, std::vector<StepRecord>& steps);
+  void take_line(const std::string& host, const fleet::OutputLine& line,
                  std::vector<StepRecord>& steps);
   bool has_missed_last_save() const;
-  void take_end(const std::string& host, const launch::ProcessEnd& end);
+  void take_end(const std::string& host, const fleet::ProcessEnd& end);
   void hear_from_sentries();
   void take_news(const std::string& host, const agent::JobNews& news);
   Casualty with_last_words(const Fallen& fallen) const;
@@ -69,16 +69,16 @@ class RunningJob {
   bool has_taken_last_step() const;
   bool has_ended() const { return job_.gang->running_count() <= (job_.follower ? 1U : 0U); }
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   const Assignment& assignment_;
   const JournalWriter& journal_;
   const StartOrder order_;
   Pace pace_;
   JobOutput output_;
   LastWords words_;
-  stages::JobTransport transport_;
+  job::JobTransport transport_;
   StartedJob job_;
-  std::map<std::string, launch::RequestId> sentries_;
+  std::map<std::string, fleet::RequestId> sentries_;
 
   std::optional<std::int64_t> last_step_;
   // Those that say something of their host, and the one that ended the job.

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/json.h"
 #include "supervise/stop.h"
 
 namespace shakedown::supervise {
@@ -24,7 +25,7 @@ std::optional<Error> failure_in_ending(const JournalEvent& ended) {
 
 }  // namespace
 
-Session::Session(launch::Fleet& fleet, const Assignment& assignment, Observer& observer)
+Session::Session(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer)
     : fleet_(fleet), assignment_(assignment), observer_(observer), journal_(assignment.out) {}
 
 void Session::note(JournalEvent event) {
@@ -58,8 +59,8 @@ void Session::decide(JournalEvent event) {
   observer_.on_event(added);
 }
 
-void Session::note_checkpoints(const std::vector<CheckpointNote>& notes) {
-  for (const CheckpointNote& seen : notes) {
+void Session::note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes) {
+  for (const checkpoints::CheckpointNote& seen : notes) {
     JournalEvent event{.event = seen.kind, .text = seen.text, .details = seen.details};
     if (seen.is_warning) event.details["warning"] = true;
     if (seen.kind == event_kind::checkpoint) {
@@ -74,7 +75,7 @@ void Session::note_checkpoints(const std::vector<CheckpointNote>& notes) {
 
 void Session::turn() {
   const bool is_running = job_ && !state().attempts.back().stopped;
-  JobProgress progress{.running = is_running};
+  checkpoints::JobProgress progress{.running = is_running};
   if (is_running) {
     progress.step = job_->last_step();
     if (const auto time_s = job_->pace().step_time_s()) progress.step_time = Seconds{*time_s};
@@ -86,7 +87,7 @@ void Session::turn() {
       ++progress.failures;
     }
   }
-  const CheckpointAdvice advice = checkpoints_->poll(progress);
+  const checkpoints::CheckpointAdvice advice = checkpoints_->poll(progress);
   note_checkpoints(advice.notes);
   is_closing_ = advice.closing;
   is_past_deadline_ = advice.stop;
@@ -193,7 +194,7 @@ Outcome Session::conclude(std::optional<Error> failure) {
   if (state().attempts.empty() || state().attempts.back().torn_down)
     forget_launcher(assignment_.out);
   announcer_.notify();
-  CheckpointOutcome kept = checkpoints_->finish(is_interrupted_, [&] {
+  checkpoints::CheckpointOutcome kept = checkpoints_->finish(is_interrupted_, [&] {
     observer_.on_turn(*this);
     return is_interrupted_;
   });
@@ -206,7 +207,7 @@ Outcome Session::conclude(std::optional<Error> failure) {
   return {journal_.events(), failure, kept.json, kept.text, announcer_.warnings()};
 }
 
-Outcome supervise(launch::Fleet& fleet, const Assignment& assignment, Observer& observer) {
+Outcome supervise(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer) {
   Session session{fleet, assignment, observer};
   const Options& options = assignment.options;
   const auto limits = fleet.set_limits(options.silence_limit, options.unattended_limit);

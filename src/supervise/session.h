@@ -3,8 +3,9 @@
 #include <functional>
 #include <memory>
 
+#include "checkpoints/checkpoints.h"
+#include "core/json.h"
 #include "supervise/announcer.h"
-#include "supervise/checkpoints/checkpoints.h"
 #include "supervise/running_job.h"
 #include "supervise/spare_pool.h"
 
@@ -13,7 +14,7 @@ namespace shakedown::supervise {
 // One supervisor's time with a job. It makes the moves that moves.h decides on.
 class Session final : public Control {
  public:
-  Session(launch::Fleet& fleet, const Assignment& assignment, Observer& observer);
+  Session(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer);
   Outcome run();
 
   double now_s() const override { return journal_.now_s(); }
@@ -29,7 +30,7 @@ class Session final : public Control {
   void await_journal();
   void note(JournalEvent event);
   void decide(JournalEvent event);
-  void note_checkpoints(const std::vector<CheckpointNote>& notes);
+  void note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes);
   // All that goes on beside the job.
   void turn();
   void wait_until(const std::function<bool()>& condition);
@@ -41,7 +42,7 @@ class Session final : public Control {
   // session_job.cpp: the job's starts.
   void open_checkpoints();
   void take_over();
-  std::optional<ResumePoint> find_resume_point(bool did_not_load);
+  std::optional<checkpoints::ResumePoint> find_resume_point(bool did_not_load);
   void require_no_rival();
   void start(const Move& move);
   JournalEvent watch();
@@ -49,7 +50,7 @@ class Session final : public Control {
   std::optional<JournalEvent> reason_to_stop();
 
   // session_takeover.cpp: a job that outlived its supervisor.
-  launch::JobTerms job_terms() const;
+  fleet::JobTerms job_terms() const;
   void succeed_predecessor();
   bool finds_job_running();
   void adopt_job();
@@ -72,7 +73,7 @@ class Session final : public Control {
   void judge();
   void replace(Move move);
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   const Assignment& assignment_;
   Observer& observer_;
   JournalWriter journal_;
@@ -80,7 +81,7 @@ class Session final : public Control {
   SparePool spares_{fleet_, assignment_};
   std::string scratch_;
   std::string checkpoint_folder_;
-  std::unique_ptr<Checkpoints> checkpoints_;
+  std::unique_ptr<checkpoints::Checkpoints> checkpoints_;
   std::unique_ptr<RunningJob> job_;
   // The `stopped` event of a start that an earlier supervisor left, unless that is adopted.
   std::optional<JournalEvent> predecessor_loss_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "supervise/health.h"
 #include "supervise/session.h"
@@ -36,7 +37,7 @@ Hosts Session::hosts_in_service() const {
 
 Session::Replies Session::ask_all(const Hosts& hosts, const std::string& task,
                                   const Json& arguments, Seconds limit) {
-  std::map<std::string, launch::RequestId> requests;
+  std::map<std::string, fleet::RequestId> requests;
   for (const Host& host : hosts) {
     if (fleet_.is_ready(host.name)) requests[host.name] = fleet_.ask(host.name, task, arguments);
   }
@@ -150,10 +151,10 @@ void Session::tear_down() {
   std::optional<std::string> lost_by_us;
   // Whoever fell first, it was for want of a host that only our connection had lost.
   for (const Host& host : hosts) {
-    const std::optional<launch::LossKind> kind = fleet_.loss_kind(host.name);
-    if (kind != launch::LossKind::ours && kind != launch::LossKind::unexplained) continue;
+    const std::optional<fleet::LossKind> kind = fleet_.loss_kind(host.name);
+    if (kind != fleet::LossKind::ours && kind != fleet::LossKind::unexplained) continue;
     symptoms = {.text = fmt::format("our connection to {} was lost", host.name)};
-    if (kind == launch::LossKind::ours) lost_by_us = host.name;
+    if (kind == fleet::LossKind::ours) lost_by_us = host.name;
   }
   if (const std::vector<std::string> undying = hosts_with_processes_left(replies); !undying.empty())
     symptoms = {undying, "", "it has a process that SIGKILL does not end", true};
@@ -170,9 +171,8 @@ std::map<std::string, std::string> Session::hosts_that_stay_lost() {
   Hosts lost = hosts;
   std::erase_if(lost, [&](const Host& host) { return fleet_.is_ready(host.name); });
   const bool is_general = 2 * lost.size() > hosts.size() && lost.size() > 1;
-  const bool have_died = std::ranges::all_of(lost, [&](const Host& host) {
-    return fleet_.loss_kind(host.name) == launch::LossKind::died;
-  });
+  const bool have_died = std::ranges::all_of(
+      lost, [&](const Host& host) { return fleet_.loss_kind(host.name) == fleet::LossKind::died; });
   for (const os::Deadline outage{outage_limit};;) {
     std::map<std::string, std::string> reasons;
     for (const Host& host : lost) {

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
-#include "agent/supervisor/job_processes.h"
+#include "checkpoints/owner.h"
+#include "core/json.h"
 #include "core/text.h"
+#include "fleet/agent/job_processes.h"
 #include "os/random_token.h"
-#include "supervise/checkpoints/owner.h"
 #include "supervise/session.h"
 #include "supervise/stop.h"
 
@@ -46,18 +47,21 @@ void Session::open_checkpoints() {
     scratch_ = parent.empty() ? assignment_.out / "scratch"
                               : os::Path(parent) / ("shakedown-" + state().run);
   }
-  checkpoint_folder_ = replace_all(assignment_.options.checkpoints.folder, "{scratch}", scratch_);
-  CheckpointOptions options = assignment_.options.checkpoints;
+  checkpoints::CheckpointOptions options = assignment_.options.checkpoints;
   options.folder = replace_all(options.folder, "{scratch}", scratch_);
-  options.job = identity_of(assignment_, state().run);
+  checkpoint_folder_ = options.folder;
+  const auto* command = std::get_if<std::string>(&assignment_.job.work);
+  options.job = {
+      state().run,
+      to_text(Json::array({command != nullptr ? *command : "", assignment_.placement.env}))};
   for (const Attempt& attempt : state().attempts) {
     if (!attempt.stopped || attempt.stopped->cause != stop_cause::diverged) continue;
     options.spoiled.push_back({attempt.stopped->details.value("first_nan_step", std::int64_t{0}),
                                attempt.started_s,
                                attempt.torn_down.value_or(*attempt.stopped).at_s});
   }
-  checkpoints_ = std::make_unique<Checkpoints>(options, assignment_.launcher, hosts_in_service(),
-                                               assignment_.out.string());
+  checkpoints_ = std::make_unique<checkpoints::Checkpoints>(
+      options, assignment_.launcher, hosts_in_service(), assignment_.out.string());
 }
 
 void Session::take_over() {
@@ -115,9 +119,9 @@ void Session::require_no_rival() {
   }
 }
 
-std::optional<ResumePoint> Session::find_resume_point(bool did_not_load) {
+std::optional<checkpoints::ResumePoint> Session::find_resume_point(bool did_not_load) {
   require_no_rival();
-  std::optional<ResumePoint> point;
+  std::optional<checkpoints::ResumePoint> point;
   for (const os::Deadline outage{longest_awaited_outage}; !point && !must_leave();) {
     checkpoints_->prepare_start(hosts_in_service(), did_not_load);
     try {
@@ -137,7 +141,7 @@ void Session::start(const Move& move) {
   const os::Deadline backoff{move.delay};
   wait_until([&] { return backoff.passed() || must_leave(); });
   if (must_leave() || !all_hosts_answer()) return;
-  std::optional<ResumePoint> point = find_resume_point(move.did_not_load);
+  std::optional<checkpoints::ResumePoint> point = find_resume_point(move.did_not_load);
   const auto has_vanished = [&] {
     if (!point || point->checkpoint || state().attempts.empty() || must_leave()) return false;
     const Attempt& last = state().attempts.back();

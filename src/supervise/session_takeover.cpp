@@ -18,7 +18,7 @@ constexpr Seconds adoption_patience{60};
 constexpr Seconds unattended_limit_if_replaceable{600};
 
 // A command's digest is sealed anew by each supervisor, so it cannot be part of the job's name.
-bool last_start_had_another_command(const JournalEvents& events, const stages::JobSpec& job) {
+bool last_start_had_another_command(const JournalEvents& events, const job::JobSpec& job) {
   std::string latest;
   std::string of_the_start;
   for (const JournalEvent& event : events) {
@@ -30,7 +30,7 @@ bool last_start_had_another_command(const JournalEvents& events, const stages::J
 
 }  // namespace
 
-launch::JobTerms Session::job_terms() const {
+fleet::JobTerms Session::job_terms() const {
   const Options& options = assignment_.options;
   const bool may_be_replaced_unseen = state().hosts.size() == 1 && state().spares.empty() &&
                                       make_provider(options.provider)->can_replace();

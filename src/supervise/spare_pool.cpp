@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "readers/hosts_file.h"
+#include "formats/hosts_file.h"
 #include "supervise/health.h"
 
 namespace shakedown::supervise {
@@ -26,7 +26,7 @@ JournalEvent acquired_event(const Hosts& hosts, const std::string& source) {
 
 }  // namespace
 
-SparePool::SparePool(launch::Fleet& fleet, const Assignment& assignment)
+SparePool::SparePool(fleet::Fleet& fleet, const Assignment& assignment)
     : fleet_(fleet),
       assignment_(assignment),
       provider_(make_provider(assignment.options.provider)) {}
@@ -195,14 +195,14 @@ void SparePool::finish(const State& state) {
 }
 
 Hosts read_spares_file(const std::string& path) {
-  readers::TextSource source(path);
+  TextSource source(path);
   if (source.head().size() < 4096 && std::ranges::all_of(split(source.head(), '\n'), [](auto line) {
         return trim(line).empty() || trim(line).starts_with('#');
       })) {
     return {};
   }
   Hosts hosts;
-  for (const readers::ListedHost& listed : readers::read_listed_hosts(source)) {
+  for (const formats::ListedHost& listed : formats::read_listed_hosts(source)) {
     hosts.push_back(listed.host);
   }
   return hosts;

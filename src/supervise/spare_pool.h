@@ -13,7 +13,7 @@ namespace shakedown::supervise {
 // Keeps the spares tested, and deals with the provider, without ever waiting.
 class SparePool {
  public:
-  SparePool(launch::Fleet& fleet, const Assignment& assignment);
+  SparePool(fleet::Fleet& fleet, const Assignment& assignment);
 
   // Returns what the journal should hear of.
   JournalEvents poll(const State& state);
@@ -44,7 +44,7 @@ class SparePool {
   void deal_with_provider(const State& state, JournalEvents& events);
   void reread_spares_file(const State& state, JournalEvents& events);
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   const Assignment& assignment_;
   std::unique_ptr<Provider> provider_;
   std::map<std::string, Spare> spares_;

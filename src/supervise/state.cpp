@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "agent/checkpoint/names.h"
+#include "checkpoints/host/names.h"
+#include "core/json.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -69,7 +70,7 @@ void apply_ended(State& state, const JournalEvent& event) {
 
 // Returns whether the event's checkpoint is further on than any before.
 bool raise_best_checkpoint(State& state, const JournalEvent& event) {
-  const CheckpointPosition position{agent::epoch_in_name(event.checkpoint.value_or("")),
+  const CheckpointPosition position{checkpoints::epoch_in_name(event.checkpoint.value_or("")),
                                     event.step};
   if (position <= state.best_checkpoint) return false;
   state.best_checkpoint = position;

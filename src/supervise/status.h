@@ -30,8 +30,8 @@ struct Status {
   // What its outcome takes on trust.
   std::vector<std::string> unchecked;
 };
-SHAKEDOWN_JSON(Status, at_s, state, outcome, restarts, cordoned, goodput, benched, hosts, spares,
-               time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, unchecked)
+SHAKEDOWN_FIELDS(Status, at_s, state, outcome, restarts, cordoned, goodput, benched, hosts, spares,
+                 time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, unchecked)
 
 Status status_of(const State& state, double now_s);
 

@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <map>
 
+#include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "supervise/journal.h"
 #include "supervise/journal_writer.h"
 #include "supervise/moves.h"
@@ -47,11 +48,11 @@ bool outwait_supervisor(const StopOrder& order, std::optional<JournalWriter>& jo
   }
 }
 
-launch::Launcher noted_launcher(const StopOrder& order) {
+fleet::Launcher noted_launcher(const StopOrder& order) {
   if (order.launcher) return *order.launcher;
   const os::Path path = order.out / launcher_note_name;
   try {
-    return Json::parse(os::read_file(path).value_or("")).get<launch::Launcher>();
+    return parse_json_text(os::read_file(path).value_or("")).get<fleet::Launcher>();
   } catch (const Json::exception&) {
     throw bad_input({path.string()}, "cannot be read, so it is not known how to reach the hosts",
                     "give the --launcher that the job was started with");
@@ -60,13 +61,13 @@ launch::Launcher noted_launcher(const StopOrder& order) {
 
 // Returns why, for each of the job's hosts on which it may still run.
 std::map<std::string, std::string> end_unattended_job(const StopOrder& order, const State& state) {
-  const launch::Launcher launcher = noted_launcher(order);
+  const fleet::Launcher launcher = noted_launcher(order);
   if (launcher.takes_agent_along) return {};
   const std::vector<std::string>& hosts = state.attempts.back().hosts;
-  launch::require_descriptors_for(hosts.size() + state.spares.size());
-  launch::Fleet fleet{launcher, {}, {.keep_going = true}};
+  fleet::require_descriptors_for(hosts.size() + state.spares.size());
+  fleet::Fleet fleet{launcher, {}, {.keep_going = true}};
   fleet.succeed(state.run);
-  std::map<std::string, launch::RequestId> requests;
+  std::map<std::string, fleet::RequestId> requests;
   std::vector<std::string> all = names_of(state.spares);
   all.insert(all.end(), hosts.begin(), hosts.end());
   for (const std::string& host : all) {
@@ -139,7 +140,7 @@ bool is_asked_to_stop(const os::Path& out) {
   return !missing && std::chrono::file_clock::now() - asked_at < stop_request_lifetime;
 }
 
-void note_launcher(const os::Path& out, const launch::Launcher& launcher) {
+void note_launcher(const os::Path& out, const fleet::Launcher& launcher) {
   forget_launcher(out);
   // Without the note, `supervise stop` asks for --launcher.
   const std::string words = shell_line(launcher.command_on("", {}));

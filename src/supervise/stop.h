@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "launch/launcher.h"
+#include "fleet/launcher.h"
 #include "os/files.h"
 
 // Ends a supervised job from outside, whether or not its supervisor still lives.
@@ -13,7 +13,7 @@ namespace shakedown::supervise {
 struct StopOrder {
   os::Path out;
   // Otherwise the one that the supervisor used.
-  std::optional<launch::Launcher> launcher;
+  std::optional<fleet::Launcher> launcher;
   Seconds grace{5};
   // Hosts that do not answer are known to be gone.
   bool are_missing_hosts_gone = false;
@@ -25,7 +25,7 @@ bool stop_supervised_job(const StopOrder& order);
 // For the supervisor: it is being asked to stop.
 bool is_asked_to_stop(const os::Path& out);
 // The launcher is noted only while a job may be running, and only its owner may read it.
-void note_launcher(const os::Path& out, const launch::Launcher& launcher);
+void note_launcher(const os::Path& out, const fleet::Launcher& launcher);
 void forget_launcher(const os::Path& out);
 
 }  // namespace shakedown::supervise

@@ -3,10 +3,11 @@
 #include <optional>
 #include <string>
 
-#include "launch/fleet.h"
+#include "core/json.h"
+#include "fleet/fleet.h"
+#include "job/run.h"
 #include "records/journal.h"
 #include "records/preflight.h"
-#include "stages/job.h"
 #include "supervise/options.h"
 #include "topology/place.h"
 
@@ -14,7 +15,7 @@ namespace shakedown::supervise {
 
 // A job to keep alive, and what there is to do it with.
 struct Assignment {
-  launch::Launcher launcher;
+  fleet::Launcher launcher;
   // Its hosts in rank order, and its environment.
   Placement placement;
   Hosts spares;
@@ -26,7 +27,7 @@ struct Assignment {
   Topology topology;
   topology::PlaceRequest layout;
   // Its window, traces and time limits are not used.
-  stages::JobSpec job;
+  job::JobSpec job;
   // {scratch}, the same for every start. Empty: a folder in job.scratch, or else in `out`.
   std::string scratch;
   PreflightOptions preflight;
@@ -79,6 +80,6 @@ struct Outcome {
 
 // Runs the job until it is finished or cannot go on; none of its processes is left afterwards.
 // Throws if the journal cannot be opened. Hosts that `fleet` lacks are added to it.
-Outcome supervise(launch::Fleet& fleet, const Assignment& assignment, Observer& observer);
+Outcome supervise(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer);
 
 }  // namespace shakedown::supervise

@@ -5,9 +5,10 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/json.h"
 #include "core/text.h"
+#include "job/transport_gate.h"
 #include "records/nccl_log.h"
-#include "stages/job_transport.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -24,7 +25,7 @@ std::optional<std::string> zone_bound_transport(const State& state, const Assign
   });
   if (hosts.size() < 2 || crosses_zones) return std::nullopt;
   if (state.transport && !transport::is_tcp(*state.transport)) return state.transport;
-  if (stages::job_declares_tcp(assignment.job, assignment.placement)) return std::nullopt;
+  if (job::job_declares_tcp(assignment.job, assignment.placement)) return std::nullopt;
   const std::optional<std::string>& expected = assignment.job.transport.expect;
   if (expected) return transport::is_tcp(*expected) ? std::nullopt : expected;
   const Environment& env = assignment.placement.env;

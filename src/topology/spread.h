@@ -27,7 +27,7 @@ struct BottomNode {
   std::size_t spares = 0;
   std::size_t excluded = 0;
 };
-SHAKEDOWN_JSON(BottomNode, zone, path, positions, spares, excluded)
+SHAKEDOWN_FIELDS(BottomNode, zone, path, positions, spares, excluded)
 
 // In the tree's order.
 std::vector<BottomNode> bottom_nodes_of(const Topology& topology, const PlaceResult& result);

@@ -36,7 +36,7 @@ struct MisplacedRank {
   std::optional<std::string> intended_host;
   std::string actual_host;
 };
-SHAKEDOWN_JSON(MisplacedRank, rank, intended_host, actual_host)
+SHAKEDOWN_FIELDS(MisplacedRank, rank, intended_host, actual_host)
 
 struct Verification {
   OrderCheck check;

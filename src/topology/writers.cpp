@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "core/host_line.h"
+#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::topology {

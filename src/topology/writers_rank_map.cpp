@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "topology/writers.h"
 

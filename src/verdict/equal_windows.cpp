@@ -9,7 +9,7 @@
 
 #include "core/distribution.h"
 #include "core/units.h"
-#include "verdict/pace.h"
+#include "job/laps.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -53,7 +53,7 @@ bool cut_to_shared_steps(std::vector<Stretch>& runs) {
 }
 
 double logged_steps(const Stretch& run) {
-  return lap_over(run.run->log.records, run.begin, run.end, false).steps;
+  return job::lap_over(run.run->log.records, run.begin, run.end, false).steps;
 }
 
 void cut_to_equal_lengths(std::vector<Stretch>& runs) {
@@ -108,7 +108,7 @@ std::optional<std::string> describe_windows(const std::vector<Stretch>& runs,
     const StepLog& log = run.run->log;
     lengths.insert(run.records().size());
     warmups.insert(run.warmup);
-    warmup_s = std::max(warmup_s, lap_over(log.records, 0, run.warmup, !log.sampled).time_s);
+    warmup_s = std::max(warmup_s, job::lap_over(log.records, 0, run.warmup, !log.sampled).time_s);
     cut = std::max(cut, log.records.size() - run.warmup - run.records().size());
   }
   if (lengths.empty()) return std::nullopt;

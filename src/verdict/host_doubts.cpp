@@ -8,10 +8,11 @@
 #include <set>
 #include <string>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "records/nccl_log.h"
-#include "verdict/curves.h"
+#include "stages/collectives/curves.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -181,7 +182,7 @@ void weigh_sums(const Evidence& evidence, const std::string& side, Findings& fin
     if (file.placement == side && wrong.is_number() && wrong > 0) sources.push_back(file.file);
   }
   const auto is_wrong = [&](const CollectiveSweep& sweep) {
-    return sweep.placement == side && rows_with_wrong_results(sweep) > 0;
+    return sweep.placement == side && collectives::rows_with_wrong_results(sweep) > 0;
   };
   if (sources.empty() && std::ranges::none_of(evidence.sweeps, is_wrong)) return;
   findings.add(

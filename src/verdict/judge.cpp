@@ -7,17 +7,17 @@
 #include <functional>
 
 #include "core/text.h"
+#include "job/laps.h"
+#include "job/warmup.h"
 #include "verdict/comparability.h"
 #include "verdict/drill_rule.h"
 #include "verdict/equal_windows.h"
 #include "verdict/failures.h"
 #include "verdict/host_doubts.h"
-#include "verdict/pace.h"
 #include "verdict/run_end.h"
 #include "verdict/sufficiency.h"
 #include "verdict/summary.h"
 #include "verdict/thresholds.h"
-#include "verdict/warmup.h"
 #include "verdict/window_guard.h"
 
 namespace shakedown::verdict {
@@ -85,14 +85,14 @@ std::optional<double> missed_failure_interval_s(const std::vector<Stretch>& runs
     if (run.is_baseline()) continue;
     if (!run.failures.empty()) return std::nullopt;
     const StepLog& log = run.run->log;
-    stepped_s += lap_over(log.records, 0, log.records.size(), true).time_s;
+    stepped_s += job::lap_over(log.records, 0, log.records.size(), true).time_s;
   }
   return std::isnormal(stepped_s) ? std::optional(stepped_s / 3) : std::nullopt;
 }
 
 void warn_of_slow_starts(const std::vector<Stretch>& runs, Findings& findings) {
   for (const Stretch& run : runs) {
-    const std::size_t own = own_warmup(run.run->log);
+    const std::size_t own = job::own_warmup(run.run->log);
     if (own <= run.warmup) continue;
     findings.warn(fmt::format(
         "{} is slow for its first {} records, far longer than a warm-up that the baseline shares, "

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "verdict/pace.h"
+#include "job/laps.h"
 #include "verdict/policy_names.h"
 
 namespace shakedown::verdict {
@@ -67,24 +67,25 @@ std::optional<std::string> how_it_fell_short(const JobRun& run, const std::vecto
   return std::nullopt;
 }
 
-Lap whole_lap(const Stretch& run) {
+job::Lap whole_lap(const Stretch& run) {
   const StepLog& log = run.run->log;
-  return lap_over(log.records, 0, log.records.size(), !log.sampled);
+  return job::lap_over(log.records, 0, log.records.size(), !log.sampled);
 }
 
 // A time limit ends runs after unlike numbers of steps, so a short one must be short in time too.
 void weigh_short_runs(const std::vector<const Stretch*>& runs, const Policy& policy,
                       Findings& findings) {
-  std::vector<Lap> laps(runs.size());
+  std::vector<job::Lap> laps(runs.size());
   std::ranges::transform(runs, laps.begin(), [](const Stretch* run) { return whole_lap(*run); });
-  std::vector<Lap> sorted = laps;
-  std::ranges::sort(sorted, {}, &Lap::steps);
+  std::vector<job::Lap> sorted = laps;
+  std::ranges::sort(sorted, {}, &job::Lap::steps);
   const double usual_steps = sorted[sorted.size() / 2].steps;
-  const bool most_agree = 2 * std::ranges::count(laps, usual_steps, &Lap::steps) > std::ssize(laps);
+  const bool most_agree =
+      2 * std::ranges::count(laps, usual_steps, &job::Lap::steps) > std::ssize(laps);
   const double least_share = most_agree ? 0.98 : 0.8;
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const JobRun& run = *runs[index]->run;
-    const Lap& lap = laps[index];
+    const job::Lap& lap = laps[index];
     if (run.log.end != RunEnd::unknown || run.log.total_steps || was_piloted(run) ||
         lap.steps >= least_share * usual_steps || policy.explanations.contains(run_key(run))) {
       continue;
@@ -116,10 +117,10 @@ void weigh_unseen_stops(const std::vector<const Stretch*>& runs, const Policy& p
     if (!run.log.may_have_hung || was_piloted(run) || policy.explanations.contains(run_key(run))) {
       continue;
     }
-    const Lap lap = whole_lap(*stopped);
+    const job::Lap lap = whole_lap(*stopped);
     const auto longer = std::ranges::find_if(runs, [&](const Stretch* other) {
       if (stopped->is_baseline() && !other->is_baseline()) return false;
-      const Lap others = whole_lap(*other);
+      const job::Lap others = whole_lap(*other);
       return lap.steps < least_share * others.steps && lap.time_s < least_share * others.time_s;
     });
     if (longer == runs.end()) continue;

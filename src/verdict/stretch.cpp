@@ -5,16 +5,16 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "job/warmup.h"
 #include "verdict/equal_windows.h"
 #include "verdict/policy_names.h"
 #include "verdict/run_end.h"
-#include "verdict/warmup.h"
 
 namespace shakedown::verdict {
 
 std::vector<Stretch> compared_runs(const Evidence& evidence) {
   const PilotPlan& plan = evidence.plan;
-  const Warmup warmup(evidence);
+  const job::Warmup warmup(evidence);
   std::vector<Stretch> runs;
   for (const JobRun& run : evidence.runs) {
     const bool is_baseline = run.placement == baseline_name;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/interval.h"
 #include "core/text.h"
-#include "verdict/interval.h"
 #include "verdict/policy_names.h"
 #include "verdict/timing.h"
 #include "verdict/work.h"

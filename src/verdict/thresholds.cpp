@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "core/interval.h"
 #include "core/text.h"
-#include "verdict/interval.h"
 #include "verdict/summary.h"
 
 namespace shakedown::verdict {

@@ -9,9 +9,9 @@
 #include <string>
 
 #include "core/distribution.h"
+#include "core/interval.h"
+#include "job/laps.h"
 #include "verdict/equal_windows.h"
-#include "verdict/interval.h"
-#include "verdict/pace.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -21,10 +21,10 @@ constexpr const char* run_the_same_steps =
 
 struct RunCourse {
   const Stretch* run = nullptr;
-  Lap window;
+  job::Lap window;
   // All after the warm-up.
-  Lap whole;
-  std::vector<Pause> pauses;
+  job::Lap whole;
+  std::vector<job::Pause> pauses;
 
   // Of the pauses from `begin` to `end`, counted from the shortest.
   double paused_s(std::size_t begin, std::size_t end) const {
@@ -69,7 +69,7 @@ bool pauses_are_planned(const SideCourses& side) {
   std::set<std::set<std::int64_t>> plans;
   for (const RunCourse& course : side) {
     std::set<std::int64_t> steps;
-    for (const Pause& pause : course.pauses) steps.insert(pause.step);
+    for (const job::Pause& pause : course.pauses) steps.insert(pause.step);
     plans.insert(steps);
   }
   return plans.size() == 1 && side.size() > 1;
@@ -99,9 +99,9 @@ class WindowGuard {
     for (const Stretch& run : runs) {
       const std::vector<StepRecord>& records = run.run->log.records;
       (run.is_baseline() ? baseline_ : candidate_)
-          .push_back({&run, lap_over(records, run.begin, run.end, by_wall),
-                      lap_over(records, run.warmup, records.size(), by_wall),
-                      pauses_in(records, run.begin, run.end, by_wall)});
+          .push_back({&run, job::lap_over(records, run.begin, run.end, by_wall),
+                      job::lap_over(records, run.warmup, records.size(), by_wall),
+                      job::pauses_in(records, run.begin, run.end, by_wall)});
     }
   }
 
@@ -109,7 +109,7 @@ class WindowGuard {
   void weigh_lengths() const {
     const auto steps = [](const RunCourse& course) {
       const std::vector<StepRecord>& records = course.run->run->log.records;
-      return course.whole.steps + lap_over(records, 0, course.run->warmup, false).steps;
+      return course.whole.steps + job::lap_over(records, 0, course.run->warmup, false).steps;
     };
     const auto time = [](const RunCourse& course) { return course.whole.time_s; };
     const auto is_dwarfed = [&](const SideCourses& side, const SideCourses& other) {
@@ -162,7 +162,7 @@ class WindowGuard {
   // there.
   void weigh_what_was_cut() const {
     double longest_s = 0;
-    Lap lost;
+    job::Lap lost;
     for (const RunCourse& course : baseline_) {
       if (!course.pauses.empty()) longest_s = std::max(longest_s, course.pauses.back().time_s);
       lost.steps += course.steps_cut();

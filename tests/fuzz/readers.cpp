@@ -6,11 +6,12 @@
 #include <cstdlib>
 #include <string>
 
-#include "cli/inspections/inspections.h"
+#include "core/json.h"
 #include "core/text.h"
+#include "formats/formats.h"
+#include "formats/hosts_file.h"
+#include "inspect/inspections.h"
 #include "pilot/recipe.h"
-#include "readers/formats.h"
-#include "readers/hosts_file.h"
 
 namespace shakedown {
 namespace {
@@ -20,20 +21,20 @@ void read_as(const std::string& kind, const std::string& bytes) {
     pilot::parse_recipe("fuzz.toml", bytes);
     return;
   }
-  readers::TextSource text = readers::TextSource::from_string("fuzz", bytes);
+  TextSource text = TextSource::from_string("fuzz", bytes);
   if (kind == "hosts") {
-    readers::read_listed_hosts(text);
+    formats::read_listed_hosts(text);
   } else if (kind == "detection") {
-    readers::kind_of(text);
+    formats::kind_of(text);
   } else {
-    to_text(cli::inspect_as(kind, text).json);
+    to_text(inspect::inspect_as(kind, text).json);
   }
 }
 
 std::string chosen_kind() {
   const char* kind = std::getenv("SHAKEDOWN_FUZZ_KIND");
   if (kind != nullptr) return kind;
-  fmt::print("{} detection hosts recipe\n", join(readers::known_kinds(), " "));
+  fmt::print("{} detection hosts recipe\n", join(formats::known_kinds(), " "));
   // libFuzzer takes exit() for a crash.
   std::fflush(stdout);
   std::_Exit(0);

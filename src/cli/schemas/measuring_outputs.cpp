@@ -1,13 +1,14 @@
-#include "cli/reply_error.h"
 #include "cli/schemas/outputs.h"
 #include "collective/spec.h"
+#include "core/json.h"
+#include "options/reply_error.h"
 #include "pilot/drift.h"
 #include "pilot/dry_run.h"
 #include "records/verdict.h"
+#include "stages/collectives/curves.h"
+#include "stages/monitor/timeline/timeline.h"
+#include "stages/storage/effect.h"
 #include "verdict/cause/cause.h"
-#include "verdict/curves.h"
-#include "verdict/storage_effect.h"
-#include "verdict/timeline/timeline.h"
 
 namespace shakedown::cli {
 namespace {
@@ -20,8 +21,8 @@ ObjectSchema& may_fail_midway(ObjectSchema& out) {
 void describe_verdict(ObjectSchema& out) {
   out.with_members_of<Verdict>()
       .with<verdict::Cause>("cause")
-      .with<std::vector<verdict::CurvePoint>>("curves")
-      .with<decltype(verdict::timeline_of({}))>("timeline")
+      .with<std::vector<collectives::CurvePoint>>("curves")
+      .with<decltype(monitor::timeline_of({}))>("timeline")
       .with<std::vector<JobProfile>>("profiles")
       .with<std::vector<ImportedFile>>("imported")
       .with<std::optional<PreflightResult>>("preflight")
@@ -57,7 +58,7 @@ void describe_collectives(ObjectSchema& out) {
 void describe_storage(ObjectSchema& out) {
   may_fail_midway(out)
       .with_members_of<StorageResult>()
-      .with<decltype(verdict::storage_effects({}, {}))>("collectives");
+      .with<decltype(storage::storage_effects({}, {}))>("collectives");
   for (const char* key : {"placement", "during_job", "job_checkpoint_bytes",
                           "job_checkpoint_every_steps", "loaded_sweep", "next_step"}) {
     out.without(key);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/schemas/object_schema.h"
+#include "options/object_schema.h"
 
 // The keys of each command's answer, apart from `schema` and `warnings`.
 namespace shakedown::cli {

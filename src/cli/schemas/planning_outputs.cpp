@@ -1,5 +1,6 @@
 #include "cli/schemas/outputs.h"
-#include "plan/offers.h"
+#include "core/json.h"
+#include "models/offers.h"
 #include "topology/spread.h"
 #include "topology/verify.h"
 
@@ -96,7 +97,7 @@ Outputs planning_outputs() {
           {"plan step", describe_worksheet},
           {"plan block", describe_worksheet},
           {"capacity find",
-           [](ObjectSchema& out) { out.with<std::vector<plan::RankedOffer>>("offers"); }},
+           [](ObjectSchema& out) { out.with<std::vector<models::RankedOffer>>("offers"); }},
           {"capacity buy", describe_capacity_buy},
           {"capacity launch", describe_capacity_launch},
           {"capacity status", describe_capacity_status}};

@@ -1,5 +1,6 @@
-#include "cli/reply_error.h"
 #include "cli/schemas/outputs.h"
+#include "core/json.h"
+#include "options/reply_error.h"
 #include "records/checkpoint.h"
 #include "records/drill.h"
 #include "records/verdict.h"

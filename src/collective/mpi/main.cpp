@@ -11,6 +11,7 @@
 #include "collective/mpi/net_probe.h"
 #include "collective/mpi/transport_trial.h"
 #include "collective/worker.h"
+#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::collective {
@@ -48,9 +49,9 @@ void run_worker(const std::vector<std::string>& words) {
     return print_line("shakedown-mpi uses " + mpi_library_name());
   choose_tcp_interface();
   nap_if_crowded();
-  if (words.size() == 2 && words[0] == "sweep") return sweep(Json::parse(words[1]));
-  if (words.size() == 3 && words[0] == "replay") return replay(Json::parse(words[1]), words[2]);
-  if (words.size() == 2 && words[0] == "net") return run_net_probes(Json::parse(words[1]));
+  if (words.size() == 2 && words[0] == "sweep") return sweep(parse_json_text(words[1]));
+  if (words.size() == 3 && words[0] == "replay") return replay(parse_json_text(words[1]), words[2]);
+  if (words.size() == 2 && words[0] == "net") return run_net_probes(parse_json_text(words[1]));
   throw bad_input({}, "expected `sweep SPEC_JSON` or `replay SPEC_JSON SCRATCH_DIR`",
                   "run `shakedown collectives` or `shakedown pilot`, which start this program");
 }

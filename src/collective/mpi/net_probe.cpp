@@ -9,6 +9,7 @@
 #include "collective/mpi/transport_trial.h"
 #include "collective/net_protocol.h"
 #include "collective/round_trip_timer.h"
+#include "core/json.h"
 #include "os/clock.h"
 #include "os/descriptor.h"
 

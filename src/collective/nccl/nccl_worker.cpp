@@ -10,6 +10,7 @@
 
 #include "collective/nccl/nccl_communicator.h"
 #include "collective/worker.h"
+#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::collective {
@@ -24,7 +25,7 @@ NcclRank own_nccl_rank() {
     throw bad_input({}, "this is one rank of many, and was not told which",
                     "run `shakedown collectives --backend nccl`, which starts it");
   }
-  return Json::parse(*text);
+  return parse_json_text(*text);
 }
 
 // NCCL's id names a socket of the process that made it, so rank 0 has to.
@@ -55,9 +56,9 @@ void serve_over_nccl(const std::vector<std::string>& words, const NcclRank& plac
   gpu::NcclCommunicator communicator{libraries, shared_nccl_id(libraries, place), place.rank,
                                      place.ranks, Seconds{place.wait_limit_s}};
   if (words[0] == "sweep") {
-    serve_sweep(communicator, Json::parse(words.at(1)), libraries.name());
+    serve_sweep(communicator, parse_json_text(words.at(1)), libraries.name());
   } else {
-    serve_replay(communicator, Json::parse(words.at(1)), words.at(2));
+    serve_replay(communicator, parse_json_text(words.at(1)), words.at(2));
   }
 }
 

@@ -4,11 +4,11 @@
 #include <map>
 
 #include "core/units.h"
-#include "report/cells.h"
-#include "report/collective_table.h"
-#include "report/curve_table.h"
+#include "document/cells.h"
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
+#include "stages/collectives/collective_table.h"
+#include "stages/collectives/curve_table.h"
 
 namespace shakedown::report {
 namespace {
@@ -86,7 +86,7 @@ void add_job_sizes(Section& section, const std::vector<CollectiveSweep>& sweeps)
   const Table table = rows_side_by_side(
       sweeps, {"median", "busbw GB/s"},
       [](const CollectiveSweep& sweep, const CollectiveRow& row) {
-        return is_row_of_job(row, sweep.job);
+        return collectives::is_row_of_job(row, sweep.job);
       },
       [](const CollectiveRow& row) {
         return std::vector{microseconds_or_unknown(row.time_us.median),
@@ -104,9 +104,10 @@ void add_collective_jitter(Section& section, const std::vector<CollectiveSweep>&
       sweeps, {"calls", "median", "p99", "p99/median"},
       [](const CollectiveSweep&, const CollectiveRow& row) { return row.jitter_ratio.has_value(); },
       [](const CollectiveRow& row) {
-        return std::vector{
-            std::to_string(row.time_us.samples), microseconds_or_unknown(row.time_us.median),
-            microseconds_or_unknown(row.time_us.p99), collective_ratio_cell(row.jitter_ratio)};
+        return std::vector{std::to_string(row.time_us.samples),
+                           microseconds_or_unknown(row.time_us.median),
+                           microseconds_or_unknown(row.time_us.p99),
+                           collectives::collective_ratio_cell(row.jitter_ratio)};
       });
   section.add(Subheading{"Jitter"});
   if (table.rows.empty()) {
@@ -123,7 +124,7 @@ void add_parallel_groups(Section& section, const CollectiveSweep& sweep) {
   section.add(Subheading{fmt::format("The {}'s parallel groups", sweep.placement)});
   section.add(Paragraph{
       "All groups of a kind run at once: first alone, then together with the other kinds."});
-  section.add(group_table(sweep.groups));
+  section.add(collectives::group_table(sweep.groups));
 }
 
 std::vector<std::string> sweep_faults(const std::vector<CollectiveSweep>& sweeps) {
@@ -133,7 +134,7 @@ std::vector<std::string> sweep_faults(const std::vector<CollectiveSweep>& sweeps
       faults.push_back(
           fmt::format("The {}'s sweep ended early: {}", sweep.placement, *sweep.failure));
     }
-    if (verdict::rows_with_wrong_results(sweep) > 0) {
+    if (collectives::rows_with_wrong_results(sweep) > 0) {
       faults.push_back(fmt::format("The {}'s collectives gave wrong results.", sweep.placement));
     }
   }
@@ -143,14 +144,14 @@ std::vector<std::string> sweep_faults(const std::vector<CollectiveSweep>& sweeps
 }  // namespace
 
 Section collectives_section(const Evidence& evidence,
-                            const std::vector<verdict::CurvePoint>& points) {
+                            const std::vector<collectives::CurvePoint>& points) {
   Section section{"Collectives"};
   if (evidence.sweeps.empty()) return section;
   section.add(Paragraph{
       "All ranks at once, timed by the slowest. Small sizes show latency and "
       "large ones bandwidth. These figures explain the verdict; only the job decides it."});
-  if (std::ranges::count(evidence.sweeps, verdict::nccl_tests_backend, &CollectiveSweep::backend) >
-      0) {
+  if (std::ranges::count(evidence.sweeps, collectives::nccl_tests_backend,
+                         &CollectiveSweep::backend) > 0) {
     section.add(
         Paragraph{"The exception is nccl-tests, which gives one mean for each size and run. Its "
                   "runs are counted as the calls below."});
@@ -167,13 +168,13 @@ Section collectives_section(const Evidence& evidence,
   add_collective_jitter(section, evidence.sweeps);
   for (const CollectiveSweep& sweep : evidence.sweeps) add_parallel_groups(section, sweep);
   if (!points.empty()) {
-    section.add(FoldedTable{"The two sides, size by size", curve_table(points)});
+    section.add(FoldedTable{"The two sides, size by size", collectives::curve_table(points)});
   }
   for (const CollectiveSweep& sweep : evidence.sweeps) {
     if (sweep.rows.empty()) continue;
     section.add(FoldedTable{fmt::format("The {}'s sweep over {}, in figures", sweep.placement,
                                         sweep.library.value_or(sweep.backend)),
-                            collective_table(sweep.rows, sweep.job)});
+                            collectives::collective_table(sweep.rows, sweep.job)});
   }
   return section;
 }

@@ -1,23 +1,23 @@
-#include "report/plan_text.h"
+#include "models/plan_text.h"
 #include "report/sections/sections.h"
 
 namespace shakedown::report {
 
-Section cost_section(const std::optional<plan::Worksheet>& sheet) {
+Section cost_section(const std::optional<models::Worksheet>& sheet) {
   Section section{"Money and time"};
   if (!sheet) return section;
   section.add(Paragraph{"Dollars and dates are worked out from the bytes and rates measured."});
-  section.add(results_table(*sheet));
-  for (const plan::Comparison& comparison : sheet->comparisons) {
+  section.add(models::results_table(*sheet));
+  for (const models::Comparison& comparison : sheet->comparisons) {
     if (comparison.rows.empty()) continue;
     if (comparison.key == "flows") {
-      section.add(FoldedTable{"Traffic by purpose", comparison_table(comparison)});
+      section.add(FoldedTable{"Traffic by purpose", models::comparison_table(comparison)});
     } else {
-      section.add(comparison_table(comparison));
+      section.add(models::comparison_table(comparison));
     }
   }
   for (const std::string& warning : sheet->warnings) section.add(Paragraph{warning});
-  Table inputs = inputs_table(*sheet);
+  Table inputs = models::inputs_table(*sheet);
   inputs.header = {"input", "value", "origin"};
   section.add(std::move(inputs));
   section.add(List{sheet->notes});

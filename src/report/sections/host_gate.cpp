@@ -3,9 +3,9 @@
 #include <set>
 
 #include "core/text.h"
-#include "report/preflight_table.h"
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
+#include "stages/preflight/table.h"
 
 namespace shakedown::report {
 namespace {
@@ -32,18 +32,19 @@ Section host_gate_section(const Evidence& evidence) {
   Section section{"Host gate"};
   if (!evidence.preflight) return section;
   const PreflightResult& result = *evidence.preflight;
-  section.add(Paragraph{preflight_headline(result) + checks_never_made(result)});
+  section.add(Paragraph{preflight::preflight_headline(result) + checks_never_made(result)});
   const auto add_findings = [&](const std::string& title, const std::string& state) {
-    std::vector<std::string> findings = preflight_findings(result, state);
+    std::vector<std::string> findings = preflight::preflight_findings(result, state);
     if (findings.empty()) return;
     section.add(Subheading{title});
     section.add(short_list(std::move(findings), most_findings));
   };
   add_findings("Failed checks", health_state::fail);
   add_findings("Checks that warned", health_state::warn);
-  section.add(FoldedTable{"Hosts by check", preflight_check_table(result)});
+  section.add(FoldedTable{"Hosts by check", preflight::preflight_check_table(result)});
   Table gaps{{"not checked"}, {}};
-  for (const std::string& finding : preflight_findings(result, health_state::unchecked)) {
+  for (const std::string& finding :
+       preflight::preflight_findings(result, health_state::unchecked)) {
     gaps.rows.push_back({finding});
   }
   if (!gaps.rows.empty()) section.add(FoldedTable{"What was not checked, and why", gaps});

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
+#include "formats/trace/trace_tables.h"
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
-#include "report/trace_tables.h"
 
 namespace shakedown::report {
 
@@ -14,18 +14,18 @@ Section job_profile_section(const Evidence& evidence) {
       "From profiler traces, as medians over the ranks. Collective time that no compute kernel "
       "hides is what a slower network adds to. These figures explain the verdict; they do not "
       "decide it."});
-  section.add(profile_table(evidence.profiles));
+  section.add(formats::profile_table(evidence.profiles));
   for (const JobProfile& profile : evidence.profiles) {
     if (!profile.warnings.empty()) section.add(short_list(profile.warnings, 5));
     const TraceSummary& first = profile.traces.at(0);
     if (!first.collectives.empty()) {
       add_titled_table(section,
                        fmt::format("One rank's collectives in {} ({})",
-                                   counted(first.steps, "step"), profile_name(profile)),
-                       traced_collectives_table(first));
+                                   counted(first.steps, "step"), formats::profile_name(profile)),
+                       formats::traced_collectives_table(first));
     }
-    section.add(FoldedTable{fmt::format("Each trace ({})", profile_name(profile)),
-                            traced_ranks_table(profile)});
+    section.add(FoldedTable{fmt::format("Each trace ({})", formats::profile_name(profile)),
+                            formats::traced_ranks_table(profile)});
   }
   return section;
 }

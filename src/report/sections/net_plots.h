@@ -1,7 +1,7 @@
 #pragma once
 
+#include "document/document.h"
 #include "records/evidence.h"
-#include "report/document.h"
 
 namespace shakedown::report {
 

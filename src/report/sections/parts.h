@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
+#include "document/document.h"
 #include "records/verdict.h"
-#include "report/document.h"
 
 // What several sections need.
 namespace shakedown::report {

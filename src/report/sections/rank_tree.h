@@ -1,7 +1,7 @@
 #pragma once
 
+#include "document/plot.h"
 #include "records/placement.h"
-#include "report/plot.h"
 
 namespace shakedown::report {
 

@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "plan/worksheet.h"
+#include "document/document.h"
+#include "models/worksheet.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
-#include "report/document.h"
+#include "stages/collectives/curves.h"
+#include "stages/monitor/timeline/timeline.h"
+#include "stages/storage/effect.h"
 #include "verdict/cause/cause.h"
-#include "verdict/curves.h"
-#include "verdict/storage_effect.h"
-#include "verdict/timeline/timeline.h"
 #include "verdict/transport_price.h"
 
 // Each is defined in the file of its name, and listed in pilot_report.cpp, which hands it the
@@ -18,19 +18,19 @@
 namespace shakedown::report {
 
 Section decision_section(const Evidence& evidence, const Verdict& verdict);
-Section cost_section(const std::optional<plan::Worksheet>& sheet);
+Section cost_section(const std::optional<models::Worksheet>& sheet);
 Section step_times_section(const Evidence& evidence, const Verdict& verdict);
 Section runs_section(const Verdict& verdict);
 Section comparability_section(const Evidence& evidence, const Verdict& verdict);
 Section host_gate_section(const Evidence& evidence);
 Section network_section(const Evidence& evidence);
 Section collectives_section(const Evidence& evidence,
-                            const std::vector<verdict::CurvePoint>& points);
+                            const std::vector<collectives::CurvePoint>& points);
 Section job_profile_section(const Evidence& evidence);
 Section cause_section(const verdict::Cause& cause);
-Section storage_section(const Evidence& evidence, const verdict::StorageEffects& by_side);
+Section storage_section(const Evidence& evidence, const storage::StorageEffects& by_side);
 Section timeline_section(const Evidence& evidence,
-                         const std::optional<verdict::PilotTimeline>& timeline);
+                         const std::optional<monitor::PilotTimeline>& timeline);
 Section drill_section(const Evidence& evidence, const Verdict& verdict);
 Section imported_section(const Evidence& evidence);
 Section transport_section(const Evidence& evidence,

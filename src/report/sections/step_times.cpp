@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
+#include "job/warmup.h"
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
-#include "verdict/warmup.h"
 
 namespace shakedown::report {
 namespace {
@@ -52,7 +52,7 @@ LineChart::Line step_line(const JobRun& run, std::size_t first, std::size_t stre
 
 Plot step_course_plot(const Evidence& evidence, bool logarithmic) {
   const std::vector<JobRun>& runs = evidence.runs;
-  const verdict::Warmup warmup(evidence);
+  const job::Warmup warmup(evidence);
   const std::size_t stretches = std::clamp<std::size_t>(most_step_points / 2 / runs.size(), 1, 200);
   LineChart chart{.x = {.label = "log record after warm-up"},
                   .y = {.label = logarithmic ? "step time (log scale)" : "step time",

@@ -12,8 +12,8 @@
 namespace shakedown::report {
 namespace {
 
-std::string slow_steps_finding(const verdict::SlowSteps& side) {
-  namespace state = verdict::slow_steps_state;
+std::string slow_steps_finding(const monitor::SlowSteps& side) {
+  namespace state = monitor::slow_steps_state;
   if (!side.slow_records) {
     return fmt::format(
         "The {}'s steps are not on the timeline: their lines came in bursts or not at all. Print "
@@ -33,9 +33,9 @@ std::string slow_steps_finding(const verdict::SlowSteps& side) {
                      finding);
 }
 
-std::string coinciding_steps(const verdict::Coincidence& found) {
+std::string coinciding_steps(const monitor::Coincidence& found) {
   std::vector<std::string> names;
-  for (const verdict::StepMention& step : found.steps) {
+  for (const monitor::StepMention& step : found.steps) {
     if (names.size() < 3)
       names.push_back(fmt::format("run {} step {}", step.repetition, step.step));
   }
@@ -44,13 +44,13 @@ std::string coinciding_steps(const verdict::Coincidence& found) {
 }
 
 // Gives the labels of the signals that it names.
-std::vector<std::string> add_slow_steps(const verdict::PilotTimeline& timeline, Section& section) {
+std::vector<std::string> add_slow_steps(const monitor::PilotTimeline& timeline, Section& section) {
   Table table{{"placement", "signal", "in slow steps", "in the others", "p", "host", "slow steps"},
               {}};
   std::vector<std::string> labels;
-  for (const verdict::SlowSteps& side : timeline.slow_steps) {
+  for (const monitor::SlowSteps& side : timeline.slow_steps) {
     section.add(Paragraph{slow_steps_finding(side)});
-    for (const verdict::Coincidence& found : side.coincidences) {
+    for (const monitor::Coincidence& found : side.coincidences) {
       const SignalKind& kind = *find_signal(found.signal);
       labels.push_back(signal_label(kind, found.path));
       table.rows.push_back({side.placement, labels.back(), signal_value(kind, found.in_slow_steps),
@@ -79,7 +79,7 @@ std::string power_swing_finding(const std::optional<PowerSwing>& power) {
       format_duration(Seconds{2 * power->interval_s}));
 }
 
-void add_timeline_plots(const Evidence& evidence, const verdict::PilotTimeline& timeline,
+void add_timeline_plots(const Evidence& evidence, const monitor::PilotTimeline& timeline,
                         const std::vector<std::string>& must_show, Section& section) {
   const auto add = [&](const std::string& title, const std::string& caption, LaneChart chart) {
     if (!chart.lanes.empty())
@@ -92,7 +92,7 @@ void add_timeline_plots(const Evidence& evidence, const verdict::PilotTimeline& 
       "The stages end to end. Mean and worst are over the hosts and each slice of time. A gap is "
       "unknown, and a signal that stayed at 0 is left out. Point at a moment for its figures.",
       timeline_chart(evidence, logs, must_show));
-  for (const verdict::SlowSteps& side : timeline.slow_steps) {
+  for (const monitor::SlowSteps& side : timeline.slow_steps) {
     for (const MonitorLog* log : logs) {
       if (side.slowest.empty() || log->stage != "job" || log->placement != side.placement ||
           log->repetition != side.slowest.front().repetition)
@@ -106,10 +106,10 @@ void add_timeline_plots(const Evidence& evidence, const verdict::PilotTimeline& 
   }
 }
 
-Table monitored_signals_table(const Evidence& evidence, const verdict::PilotTimeline& timeline) {
+Table monitored_signals_table(const Evidence& evidence, const monitor::PilotTimeline& timeline) {
   Table table{{"during", "signal", "mean", "worst", "on"}, {}};
   for (std::size_t i = 0; i < timeline.stages.size(); ++i) {
-    for (const verdict::SignalSummary& signal : timeline.stages[i].signals) {
+    for (const monitor::SignalSummary& signal : timeline.stages[i].signals) {
       const SignalKind& kind = *find_signal(signal.signal);
       if (signal.mean == 0) continue;
       table.rows.push_back({monitored_name(evidence.monitors[i]), signal_label(kind, signal.path),
@@ -143,7 +143,7 @@ std::vector<std::string> monitoring_notes(const Evidence& evidence) {
 }  // namespace
 
 Section timeline_section(const Evidence& evidence,
-                         const std::optional<verdict::PilotTimeline>& timeline) {
+                         const std::optional<monitor::PilotTimeline>& timeline) {
   Section section{"Timeline"};
   if (!timeline) return section;
   const std::vector<std::string> coinciding = add_slow_steps(*timeline, section);

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/units.h"
-#include "report/table.h"
-#include "verdict/timeline/columns.h"
+#include "document/table.h"
+#include "stages/monitor/timeline/columns.h"
 
 namespace shakedown::report {
 namespace {
@@ -20,11 +20,11 @@ bool is_mirror_signal(Signal signal) {
          signal == Signal::efa_received_bytes || signal == Signal::ib_received_bytes;
 }
 
-std::vector<verdict::SignalKey> signals_to_draw(const verdict::TimeColumns& cut,
+std::vector<monitor::SignalKey> signals_to_draw(const monitor::TimeColumns& cut,
                                                 const std::vector<std::string>& must_show) {
   // The lower, the sooner it is kept. Many zones make many paths.
-  std::map<verdict::SignalKey, int> ranks;
-  for (const verdict::TimeColumn& column : cut.columns) {
+  std::map<monitor::SignalKey, int> ranks;
+  for (const monitor::TimeColumn& column : cut.columns) {
     for (const auto& [key, level] : column.levels) {
       if (std::ranges::count(must_show, signal_label(kind_of(key.first), key.second)) > 0) {
         ranks[key] = 0;
@@ -33,19 +33,19 @@ std::vector<verdict::SignalKey> signals_to_draw(const verdict::TimeColumns& cut,
       }
     }
   }
-  std::vector<verdict::SignalKey> keys;
+  std::vector<monitor::SignalKey> keys;
   keys.reserve(ranks.size());
   for (const auto& [key, rank] : ranks) keys.push_back(key);
-  std::ranges::stable_sort(keys, {}, [&](const verdict::SignalKey& key) { return ranks.at(key); });
+  std::ranges::stable_sort(keys, {}, [&](const monitor::SignalKey& key) { return ranks.at(key); });
   keys.resize(std::min(keys.size(), most_signal_lanes));
   std::ranges::sort(keys);
   return keys;
 }
 
-void add_step_lane(const verdict::TimeColumns& cut, LaneChart& chart) {
+void add_step_lane(const monitor::TimeColumns& cut, LaneChart& chart) {
   LaneChart::Lane lane{.label = "step time"};
   for (std::size_t i = 0; i < cut.columns.size(); ++i) {
-    const std::optional<verdict::TimedStep>& step = cut.columns[i].slowest_step;
+    const std::optional<monitor::TimedStep>& step = cut.columns[i].slowest_step;
     lane.mean.push_back(step ? std::optional(cut.columns[i].mean_step_s) : std::nullopt);
     lane.worst.push_back(step ? std::optional(step->time_s) : std::nullopt);
     if (!step) continue;
@@ -59,13 +59,13 @@ void add_step_lane(const verdict::TimeColumns& cut, LaneChart& chart) {
   if (lane.top > 0) chart.lanes.push_back(std::move(lane));
 }
 
-void add_signal_lane(const verdict::TimeColumns& cut, const verdict::SignalKey& key,
+void add_signal_lane(const monitor::TimeColumns& cut, const monitor::SignalKey& key,
                      LaneChart& chart) {
   const SignalKind& kind = kind_of(key.first);
   const std::string label = signal_label(kind, key.second);
   LaneChart::Lane lane{.label = key.second ? label : label + ", per host"};
   for (std::size_t i = 0; i < cut.columns.size(); ++i) {
-    const verdict::TimeColumn& column = cut.columns[i];
+    const monitor::TimeColumn& column = cut.columns[i];
     const auto found = column.levels.find(key);
     const bool is_known = found != column.levels.end();
     lane.mean.push_back(is_known ? std::optional(found->second.mean) : std::nullopt);
@@ -73,7 +73,7 @@ void add_signal_lane(const verdict::TimeColumns& cut, const verdict::SignalKey& 
     std::string& hover = chart.columns[i].hover;
     hover += "\n" + label + ": " + (is_known ? signal_value(kind, found->second.mean) : unknown);
     if (!is_known) continue;
-    const verdict::SignalLevel& level = found->second;
+    const monitor::SignalLevel& level = found->second;
     lane.top = std::max({lane.top, level.mean, level.peak});
     if (level.peak != level.mean) hover += ", worst " + signal_value(kind, level.peak);
     const auto host = static_cast<std::size_t>(level.host);
@@ -107,13 +107,13 @@ std::string signal_value(const SignalKind& kind, double value) {
 
 LaneChart timeline_chart(const Evidence& evidence, const std::vector<const MonitorLog*>& logs,
                          const std::vector<std::string>& must_show) {
-  const verdict::TimeColumns cut = verdict::cut_into_columns(evidence, logs, most_timeline_columns);
+  const monitor::TimeColumns cut = monitor::cut_into_columns(evidence, logs, most_timeline_columns);
   const bool in_minutes = cut.width_s * static_cast<double>(cut.columns.size()) > 600;
   const double unit_s = in_minutes ? 60 : 1;
   LaneChart chart{.x_label = in_minutes ? "minutes" : "seconds",
                   .marked_label = "a slow step",
                   .column_width = cut.width_s / unit_s};
-  for (const verdict::TimeColumn& column : cut.columns) {
+  for (const monitor::TimeColumn& column : cut.columns) {
     const Seconds at{cut.width_s * static_cast<double>(chart.columns.size())};
     const std::string name = column.log == nullptr ? "" : ", " + monitored_name(*column.log);
     chart.columns.push_back({.hover = "at " + format_duration(at) + name});
@@ -125,7 +125,7 @@ LaneChart timeline_chart(const Evidence& evidence, const std::vector<const Monit
     start = span.high;
   }
   add_step_lane(cut, chart);
-  for (const verdict::SignalKey& key : signals_to_draw(cut, must_show))
+  for (const monitor::SignalKey& key : signals_to_draw(cut, must_show))
     add_signal_lane(cut, key, chart);
   return chart;
 }

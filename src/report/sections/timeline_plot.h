@@ -1,8 +1,8 @@
 #pragma once
 
+#include "document/plot.h"
 #include "records/evidence.h"
 #include "records/signals.h"
-#include "report/plot.h"
 
 namespace shakedown::report {
 

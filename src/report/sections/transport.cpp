@@ -3,8 +3,8 @@
 #include <set>
 
 #include "core/text.h"
+#include "formats/nccl/transport_table.h"
 #include "report/sections/sections.h"
-#include "report/transport_table.h"
 
 namespace shakedown::report {
 namespace {
@@ -17,7 +17,7 @@ void add_transport_proof(Section& section, const JobRun& run, const TransportPro
     lines.items.push_back(fault.cause + ". Next: " + fault.next_step);
   lines.items.insert(lines.items.end(), proof.notes.begin(), proof.notes.end());
   section.add(lines);
-  section.add(transport_table(proof));
+  section.add(formats::transport_table(proof));
 }
 
 std::string transport_price_text(const std::optional<verdict::TransportPrice>& price) {

@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "records/placement.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 struct BackendChoice {
   std::string backend;
@@ -16,7 +16,7 @@ struct BackendChoice {
 };
 
 // Settles "auto", on one backend for all the placements, since their times will be compared.
-BackendChoice choose_backend(launch::Fleet& fleet, const std::vector<Placement>& placements,
+BackendChoice choose_backend(fleet::Fleet& fleet, const std::vector<Placement>& placements,
                              const std::string& asked);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -8,7 +8,7 @@
 #include "core/error.h"
 #include "topology/sizes.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 namespace {
 
 using collective::GroupAxis;
@@ -130,4 +130,4 @@ void count_crossings(std::vector<GroupRow>& rows, const std::vector<GroupSpec>& 
   }
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

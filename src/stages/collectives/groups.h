@@ -9,7 +9,7 @@
 #include "collective/spec.h"
 #include "records/collective.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 struct GroupRequest {
   // By "tp", "cp", "pp", "dp" and "ep". Those left out are filled in as `place` does.
@@ -31,4 +31,4 @@ std::vector<collective::GroupSpec> lay_out_groups(const GroupRequest& request, c
 void count_crossings(std::vector<GroupRow>& rows, const std::vector<collective::GroupSpec>& groups,
                      const RankMap& ranks);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -7,13 +7,13 @@
 #include "collective/sweep.h"
 #include "collective/worker_protocol.h"
 #include "core/text.h"
-#include "launch/mpi.h"
+#include "fleet/mpi.h"
+#include "formats/nccl/nccl_tests_reader.h"
 #include "os/files.h"
-#include "readers/nccl/nccl_tests_reader.h"
+#include "stages/collectives/curves.h"
 #include "stages/collectives/watch.h"
-#include "verdict/curves.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 namespace {
 
 using collective::Call;
@@ -51,9 +51,9 @@ class NcclTestsFollower {
   void read(const std::string& line, const Call& call, CollectiveSweep& sweep) {
     if (contains(line, " NCCL INFO ") && !contains(line, "float")) return;
     output_ += line + "\n";
-    if (line.starts_with('#') || !readers::claims_nccl_tests(output_)) return;
-    readers::TextSource text = readers::TextSource::from_string("nccl-tests", output_);
-    std::vector<NcclTestsRun> runs = readers::read_nccl_tests(text).runs;
+    if (line.starts_with('#') || !formats::claims_nccl_tests(output_)) return;
+    TextSource text = TextSource::from_string("nccl-tests", output_);
+    std::vector<NcclTestsRun> runs = formats::read_nccl_tests(text).runs;
     if (std::ranges::all_of(runs, [](const auto& run) { return run.rows.empty(); })) return;
     const auto in_group = std::ranges::count(runs[0].devices, 0, &NcclTestsDevice::group);
     if (runs.size() > 1 || in_group != ranks_) {
@@ -62,7 +62,7 @@ class NcclTestsFollower {
       return;
     }
     runs[0].collective = name_of(call);
-    sweep.rows = verdict::sweep_of(runs, "").rows;
+    sweep.rows = sweep_of(runs, "").rows;
   }
 
  private:
@@ -70,18 +70,18 @@ class NcclTestsFollower {
   std::string output_;
 };
 
-std::unique_ptr<launch::Gang> start_nccl_tests(launch::Fleet& fleet, const Placement& placement,
-                                               const collective::SweepSpec& spec,
-                                               const NcclTestsStart& start) {
+std::unique_ptr<fleet::Gang> start_nccl_tests(fleet::Fleet& fleet, const Placement& placement,
+                                              const collective::SweepSpec& spec,
+                                              const NcclTestsStart& start) {
   const Host& first = placement.hosts.front();
   const int gpus = placement.hosts.size() == 1 ? first.slots : 1;
   std::vector<std::string> words = {"escort", "--ranks", std::to_string(gpus), "--"};
   std::ranges::copy(nccl_tests_command(spec, start, gpus), std::back_inserter(words));
-  if (placement.hosts.size() > 1) return launch::start_under_mpirun(fleet, placement, words);
+  if (placement.hosts.size() > 1) return fleet::start_under_mpirun(fleet, placement, words);
   words.insert(words.begin(), fleet.facts(first.name).executable);
   Environment env = placement.env;
   env[collective::host_variable] = first.name;
-  auto gang = std::make_unique<launch::Gang>(fleet);
+  auto gang = std::make_unique<fleet::Gang>(fleet);
   gang->start(first.name, {.argv = words, .env = env}, "nccl-tests");
   return gang;
 }
@@ -105,7 +105,7 @@ std::vector<NcclTestsStart> nccl_tests_starts(const collective::SweepSpec& spec,
   return starts;
 }
 
-CollectiveSweep drive_nccl_tests(launch::Fleet& fleet, const Placement& placement,
+CollectiveSweep drive_nccl_tests(fleet::Fleet& fleet, const Placement& placement,
                                  const collective::SweepSpec& spec, Seconds stall_limit) {
   const int ranks = total_slots(placement.hosts);
   const std::vector<Call> all_calls = collective::sweep_calls(spec, ranks);
@@ -131,4 +131,4 @@ CollectiveSweep drive_nccl_tests(launch::Fleet& fleet, const Placement& placemen
   return sweep;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -4,10 +4,10 @@
 
 #include "collective/call.h"
 #include "collective/spec.h"
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "records/collective.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 // One start of a program, which takes one collective and sizes that grow by a whole factor.
 struct NcclTestsStart {
@@ -21,7 +21,7 @@ struct NcclTestsStart {
 std::vector<NcclTestsStart> nccl_tests_starts(const collective::SweepSpec& spec, int ranks);
 
 // Sweeps with the user's own programs: under mpirun, or on a single host as one process.
-CollectiveSweep drive_nccl_tests(launch::Fleet& fleet, const Placement& placement,
+CollectiveSweep drive_nccl_tests(fleet::Fleet& fleet, const Placement& placement,
                                  const collective::SweepSpec& spec, Seconds stall_limit);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -4,24 +4,24 @@
 #include <filesystem>
 
 #include "collective/call.h"
-#include "readers/nccl/nccl_log_reader.h"
-#include "readers/trace/trace_reader.h"
-#include "verdict/trace_profile.h"
+#include "formats/nccl/nccl_log_reader.h"
+#include "formats/trace/trace_profile.h"
+#include "formats/trace/trace_reader.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 namespace {
 
 constexpr std::size_t most_job_calls_kept = 32;
 constexpr std::size_t most_job_calls_swept = 8;
 
 bool names_traces(const std::string& path) {
-  return std::filesystem::is_directory(path) || readers::is_trace(readers::TextSource(path).head());
+  return std::filesystem::is_directory(path) || formats::is_trace(TextSource(path).head());
 }
 
 JobCalls job_calls_in_logs(const std::vector<std::string>& paths) {
-  readers::NcclLogReader reader{paths.front()};
+  formats::NcclLogReader reader{paths.front()};
   for (const std::string& path : paths) {
-    readers::TextSource text{path};
+    TextSource text{path};
     reader.feed(text);
   }
   return job_calls_of(reader.log());
@@ -68,7 +68,7 @@ JobCalls job_calls_of(const NcclLog& log) {
 JobCalls read_job_calls(const std::vector<std::string>& paths) {
   // Standard input cannot be looked at first and read afterwards.
   JobCalls job = paths.at(0) != "-" && names_traces(paths[0])
-                     ? job_calls_of(verdict::profile_of(readers::read_traces(paths)))
+                     ? job_calls_of(formats::profile_of(formats::read_traces(paths)))
                      : job_calls_in_logs(paths);
   if (job.calls.empty()) {
     throw bad_input({paths[0]}, "it gives the size of no collective",
@@ -106,4 +106,4 @@ void mark_job_calls(CollectiveSweep& sweep, JobCalls job) {
   sweep.job = std::move(job);
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -9,7 +9,7 @@
 #include "records/trace.h"
 
 // The calls that a job makes, and their place in a sweep.
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 JobCalls job_calls_of(const collective::ReplaySpec& replay);
 JobCalls job_calls_of(const JobProfile& profile);
@@ -25,4 +25,4 @@ std::vector<collective::SizedCall> calls_to_sweep(const JobCalls& job,
 // Records the job's calls in the sweep, each with its row.
 void mark_job_calls(CollectiveSweep& sweep, JobCalls job);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

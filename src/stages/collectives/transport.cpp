@@ -1,14 +1,15 @@
 #include "stages/collectives/transport.h"
 
 #include "core/error.h"
+#include "core/json.h"
 #include "core/text.h"
-#include "launch/all_hosts.h"
-#include "verdict/transport.h"
+#include "fleet/all_hosts.h"
+#include "formats/nccl/transport.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 namespace {
 
-bool has_rdma_device(launch::Fleet& fleet, const Host& host) {
+bool has_rdma_device(fleet::Fleet& fleet, const Host& host) {
   try {
     return fleet.call(host.name, "fabric_devices", Json::object()).value("rdma", false);
   } catch (const Error&) {
@@ -18,18 +19,17 @@ bool has_rdma_device(launch::Fleet& fleet, const Host& host) {
 
 }  // namespace
 
-std::optional<TransportDoubt> doubt_about_transport(launch::Fleet& fleet,
-                                                    const Placement& placement,
+std::optional<TransportDoubt> doubt_about_transport(fleet::Fleet& fleet, const Placement& placement,
                                                     const std::string& library,
                                                     const std::string& transport) {
   const bool is_mpi = library == "MPI";
   // Emulated hosts have nothing but TCP between them.
-  if (is_mpi && launch::share_a_machine(fleet, placement.hosts)) return std::nullopt;
+  if (is_mpi && fleet::share_a_machine(fleet, placement.hosts)) return std::nullopt;
   if (!contains(transport, "tcp") && !contains(transport, transport::socket)) {
     if (!contains(transport, transport::unknown)) return std::nullopt;
     return TransportDoubt{"it is not known which network " + library + " used between hosts"};
   }
-  if (transport == transport::tcpx || verdict::declares_tcp(placement.env)) return std::nullopt;
+  if (transport == transport::tcpx || formats::declares_tcp(placement.env)) return std::nullopt;
   const bool missed_fabric = has_rdma_device(fleet, placement.hosts.front());
   return TransportDoubt{
       library + " used TCP between hosts, so these figures say nothing of " +
@@ -38,4 +38,4 @@ std::optional<TransportDoubt> doubt_about_transport(launch::Fleet& fleet,
       missed_fabric};
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "launch/fleet.h"
+#include "fleet/fleet.h"
 #include "records/placement.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 struct TransportDoubt {
   std::string warning;
@@ -15,9 +15,8 @@ struct TransportDoubt {
 };
 
 // Why figures that `library` took over `transport` must not pass for the fabric's, if so.
-std::optional<TransportDoubt> doubt_about_transport(launch::Fleet& fleet,
-                                                    const Placement& placement,
+std::optional<TransportDoubt> doubt_about_transport(fleet::Fleet& fleet, const Placement& placement,
                                                     const std::string& library,
                                                     const std::string& transport);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

@@ -7,11 +7,12 @@
 
 #include "collective/sweep.h"
 #include "collective/worker_protocol.h"
+#include "core/json.h"
 #include "core/text.h"
+#include "job/complaints.h"
 #include "os/progress.h"
-#include "stages/complaints.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 namespace {
 
 // A rank that has spoken and then says nothing for this long is frozen, whatever the stall limit.
@@ -21,7 +22,7 @@ constexpr Seconds roll_call_time = 4 * collective::heartbeat_interval;
 constexpr Seconds late_row_time{0.5};
 
 std::optional<collective::SweepMessage> parse_sweep_message(const std::string& line) {
-  const Json json = Json::parse(line, nullptr, false);
+  const Json json = try_json_text(line);
   if (!json.is_object() || !json.contains("rank")) return std::nullopt;
   return json.get<collective::SweepMessage>();
 }
@@ -47,7 +48,7 @@ std::string blame_for_silence(const std::vector<Rank>& silent, const RankMap& pl
 
 class SweepWatcher {
  public:
-  SweepWatcher(const launch::Fleet& fleet, launch::Gang& gang, const Hosts& hosts,
+  SweepWatcher(const fleet::Fleet& fleet, fleet::Gang& gang, const Hosts& hosts,
                const SweepCourse& course, Seconds stall_limit)
       : fleet_(fleet),
         gang_(gang),
@@ -96,15 +97,15 @@ class SweepWatcher {
   void take_events(Seconds time) {
     const os::Deadline deadline{time};
     while (!is_over()) {
-      const std::optional<launch::Event> event = gang_.next_event(deadline);
+      const std::optional<fleet::Event> event = gang_.next_event(deadline);
       if (!event) return;
-      if (const auto* line = std::get_if<launch::OutputLine>(&event->what)) {
+      if (const auto* line = std::get_if<fleet::OutputLine>(&event->what)) {
         const std::size_t before = steps_done() + sweep_.ranks.size();
         take_line(line->text);
         if (steps_done() + sweep_.ranks.size() > before) note_progress();
-      } else if (const auto* lost = std::get_if<launch::HostLost>(&event->what)) {
+      } else if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) {
         sweep_.failure = lost->cause;
-      } else if (const auto& end = std::get<launch::ProcessEnd>(event->what);
+      } else if (const auto& end = std::get<fleet::ProcessEnd>(event->what);
                  end.status.code != 0 || gang_.finished()) {
         take_late_rows();
         sweep_.failure = fmt::format("{} on {} {} {}{}", gang_.label(end.process), event->host,
@@ -117,8 +118,8 @@ class SweepWatcher {
   void take_late_rows() {
     const os::Deadline deadline{late_row_time};
     while (!gang_.finished() && !deadline.passed()) {
-      const std::optional<launch::Event> event = gang_.next_event(deadline);
-      const auto* line = event ? std::get_if<launch::OutputLine>(&event->what) : nullptr;
+      const std::optional<fleet::Event> event = gang_.next_event(deadline);
+      const auto* line = event ? std::get_if<fleet::OutputLine>(&event->what) : nullptr;
       const auto message = line != nullptr ? parse_sweep_message(line->text) : std::nullopt;
       if (message && message->row) sweep_.rows.push_back(*message->row);
     }
@@ -229,24 +230,24 @@ class SweepWatcher {
     return blame_for_silence(silent, planned_, course_.through_mpirun) + " " + place();
   }
 
-  const launch::Fleet& fleet_;
-  launch::Gang& gang_;
+  const fleet::Fleet& fleet_;
+  fleet::Gang& gang_;
   RankMap planned_;
   std::string hosts_;
   const SweepCourse& course_;
   Seconds stall_limit_;
   os::Deadline next_row_by_;
   std::vector<std::optional<Seconds>> heard_at_;
-  Complaints complaints_;
+  job::Complaints complaints_;
   std::size_t group_reports_ = 0;
   CollectiveSweep sweep_;
 };
 
 }  // namespace
 
-CollectiveSweep watch_sweep(const launch::Fleet& fleet, launch::Gang& gang, const Hosts& hosts,
+CollectiveSweep watch_sweep(const fleet::Fleet& fleet, fleet::Gang& gang, const Hosts& hosts,
                             const SweepCourse& course, Seconds stall_limit) {
   return SweepWatcher{fleet, gang, hosts, course, stall_limit}.watch();
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

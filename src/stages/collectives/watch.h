@@ -5,10 +5,10 @@
 #include <vector>
 
 #include "collective/call.h"
-#include "launch/gang.h"
+#include "fleet/gang.h"
 #include "records/collective.h"
 
-namespace shakedown::stages {
+namespace shakedown::collectives {
 
 // What one launch of ranks is expected to say.
 struct SweepCourse {
@@ -28,7 +28,7 @@ struct SweepCourse {
 constexpr Seconds least_sweep_start_limit{30};
 
 // Follows a running sweep, to its last row or to the reason why there will be no more.
-CollectiveSweep watch_sweep(const launch::Fleet& fleet, launch::Gang& gang, const Hosts& hosts,
+CollectiveSweep watch_sweep(const fleet::Fleet& fleet, fleet::Gang& gang, const Hosts& hosts,
                             const SweepCourse& course, Seconds stall_limit);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::collectives

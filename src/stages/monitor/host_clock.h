@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 // How far a host's clock is ahead of ours. It was read between our question and its answer, so
 // each exchange bounds the offset on both sides, and the bounds of all exchanges hold together.
@@ -39,4 +39,4 @@ class HostClock {
   std::optional<Bounds> bounds_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

@@ -4,7 +4,9 @@
 #include <numeric>
 #include <random>
 
-namespace shakedown::stages {
+#include "core/json.h"
+
+namespace shakedown::monitor {
 namespace {
 
 constexpr Seconds monitor_read_interval{3};
@@ -20,7 +22,7 @@ std::uint64_t new_monitor_token() {
 
 }  // namespace
 
-Monitor::Monitor(launch::Fleet& fleet, const Hosts& hosts, const MonitorOptions& options)
+Monitor::Monitor(fleet::Fleet& fleet, const Hosts& hosts, const MonitorOptions& options)
     : fleet_(fleet),
       hosts_(hosts),
       options_(options),
@@ -35,7 +37,7 @@ void Monitor::stop() {
   watcher_.join();
 }
 
-MonitorLog Monitor::finish(const std::string& stage, const JobResult* job) {
+MonitorLog Monitor::finish(const std::string& stage, const job::JobResult* job) {
   const double duration_s = elapsed_s();
   stop();
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
@@ -63,10 +65,10 @@ void Monitor::start_hosts() {
   const std::vector<ProbePath>& paths = recorder_.paths();
   std::vector<Json> arguments;
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    agent::MonitorStart order{.token = token_,
-                              .interval_s = options_.interval.count(),
-                              .gpus = options_.gpus,
-                              .address = hosts_[host].address};
+    MonitorStart order{.token = token_,
+                       .interval_s = options_.interval.count(),
+                       .gpus = options_.gpus,
+                       .address = hosts_[host].address};
     const bool probes = std::ranges::any_of(
         paths, [&](const ProbePath& path) { return path.from == host || path.to == host; });
     if (probes && options_.probe_interval)
@@ -85,7 +87,7 @@ void Monitor::read_hosts(bool is_last) {
   std::vector<Json> arguments;
   for (std::size_t host = 0; host < hosts_.size(); ++host) {
     arguments.emplace_back(
-        agent::MonitorRead{token_, recorder_.received_from(host), targets_[host], is_last});
+        MonitorRead{token_, recorder_.received_from(host), targets_[host], is_last});
   }
   ask_hosts("read_monitor", arguments);
 }
@@ -97,7 +99,7 @@ std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
   std::iota(order.begin(), order.end(), 0);
   std::stable_partition(order.begin(), order.end(),
                         [&](std::size_t host) -> bool { return has_answered_[host]; });
-  std::vector<std::pair<double, launch::RequestId>> asked(hosts_.size());
+  std::vector<std::pair<double, fleet::RequestId>> asked(hosts_.size());
   for (const std::size_t host : order)
     asked[host] = {elapsed_s(), fleet_.ask(hosts_[host].name, task, arguments[host])};
   const Seconds allowance = monitor_patience_per_host * static_cast<double>(hosts_.size());
@@ -108,7 +110,7 @@ std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
     try {
       const Json json = fleet_.await(asked[host].second, has_answered_[host] ? first : second);
       const LogSpan exchange{asked[host].first, elapsed_s()};
-      const auto reply = json.get<agent::MonitorReply>();
+      const auto reply = json.get<MonitorReply>();
       recorder_.add(host, exchange, reply);
       if (reply.echo_port) ports[host] = *reply.echo_port;
       has_answered_[host] = true;
@@ -119,4 +121,4 @@ std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
   return ports;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

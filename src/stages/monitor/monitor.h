@@ -3,23 +3,24 @@
 #include <future>
 #include <thread>
 
-#include "launch/fleet.h"
+#include "core/json.h"
+#include "fleet/fleet.h"
+#include "stages/monitor/options.h"
 #include "stages/monitor/recorder.h"
-#include "stages/monitor_options.h"
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 // Watches the hosts from now on, on a thread of its own. Nothing that befalls a host or its
 // monitor is an error, or holds up the work that is watched: what it costs is unknown in the log.
 class Monitor {
  public:
-  Monitor(launch::Fleet& fleet, const Hosts& hosts, const MonitorOptions& options);
+  Monitor(fleet::Fleet& fleet, const Hosts& hosts, const MonitorOptions& options);
   Monitor(const Monitor&) = delete;
   Monitor& operator=(const Monitor&) = delete;
   ~Monitor() { stop(); }
 
   // `job` is the run that was watched, if it was one.
-  MonitorLog finish(const std::string& stage, const JobResult* job = nullptr);
+  MonitorLog finish(const std::string& stage, const job::JobResult* job = nullptr);
 
  private:
   void stop();
@@ -31,14 +32,14 @@ class Monitor {
                                                  const std::vector<Json>& arguments);
   double elapsed_s() const { return (os::steady_now() - started_).count(); }
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   const Hosts hosts_;
   const MonitorOptions options_;
   const std::uint64_t token_;
   const double started_at_s_ = os::wall_clock_s();
   const Seconds started_ = os::steady_now();
   MonitorRecorder recorder_;
-  std::map<std::size_t, std::vector<agent::EchoTarget>> targets_;
+  std::map<std::size_t, std::vector<EchoTarget>> targets_;
   // Whether each host answered the last question.
   std::vector<bool> has_answered_;
   std::optional<std::string> failure_;
@@ -47,4 +48,4 @@ class Monitor {
   std::thread watcher_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

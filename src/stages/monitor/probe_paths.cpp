@@ -2,7 +2,7 @@
 
 #include <map>
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 std::vector<ProbePath> probe_paths(const Hosts& hosts) {
   std::map<std::optional<std::string>, std::vector<std::size_t>> zones;
@@ -18,4 +18,4 @@ std::vector<ProbePath> probe_paths(const Hosts& hosts) {
   return paths;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

@@ -4,7 +4,7 @@
 
 #include "core/host.h"
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 // Between two hosts, by their places in the list.
 struct ProbePath {
@@ -15,4 +15,4 @@ struct ProbePath {
 // One for each pair of zones, and one inside each zone that has two hosts.
 std::vector<ProbePath> probe_paths(const Hosts& hosts);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

@@ -9,7 +9,7 @@
 #include "core/text.h"
 #include "stages/monitor/step_ends.h"
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 namespace {
 
 // However long a log is. A run keeps more, to be held against its steps.
@@ -31,15 +31,14 @@ MonitorRecorder::MonitorRecorder(Hosts hosts, Seconds interval)
       states_(hosts_.size()),
       echoes_(paths_.size()) {}
 
-void MonitorRecorder::add(std::size_t host, const LogSpan& exchange,
-                          const agent::MonitorReply& reply) {
+void MonitorRecorder::add(std::size_t host, const LogSpan& exchange, const MonitorReply& reply) {
   HostState& state = states_[host];
   state.clock.add_exchange(exchange.from_s, reply.clock_s, exchange.to_s);
   state.received += reply.samples.size();
   state.resets = reply.counter_resets;
   state.warnings = reply.warnings;
   const double offset_s = state.clock.offset_s().value_or(0);
-  for (const agent::MonitorSample& sample : reply.samples) {
+  for (const MonitorSample& sample : reply.samples) {
     const LogSpan span{sample.from_s - offset_s, sample.to_s - offset_s};
     for (const auto& [signal, value] : sample.values) {
       bins_.try_emplace({signal, sample.path}, signal, interval_s_)
@@ -128,7 +127,7 @@ void MonitorRecorder::add_round_trips(MonitorLog& log, const LogSpan& measured) 
   }
 }
 
-std::vector<double> MonitorRecorder::step_ends(const JobResult& job) const {
+std::vector<double> MonitorRecorder::step_ends(const job::JobResult& job) const {
   const auto host = std::ranges::find(hosts_, job.arrivals.host, &Host::name);
   if (host == hosts_.end()) return {};
   const std::optional<double> offset_s =
@@ -140,7 +139,7 @@ std::vector<double> MonitorRecorder::step_ends(const JobResult& job) const {
 }
 
 MonitorLog MonitorRecorder::log(double started_at_s, double duration_s,
-                                const JobResult* job) const {
+                                const job::JobResult* job) const {
   MonitorLog log{.started_at_s = started_at_s, .duration_s = duration_s, .hosts = names_of(hosts_)};
   LogSpan measured{0, duration_s};
   if (job != nullptr) {
@@ -164,4 +163,4 @@ MonitorLog MonitorRecorder::log(double started_at_s, double duration_s,
   return log;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

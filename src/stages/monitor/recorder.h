@@ -2,13 +2,13 @@
 
 #include <map>
 
-#include "agent/monitor/protocol.h"
-#include "stages/job.h"
+#include "job/run.h"
+#include "stages/monitor/host/protocol.h"
 #include "stages/monitor/host_clock.h"
 #include "stages/monitor/probe_paths.h"
 #include "stages/monitor/signal_bins.h"
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 // Turns the hosts' replies into one log. It reads no clock: times are from the log's start.
 class MonitorRecorder {
@@ -19,12 +19,12 @@ class MonitorRecorder {
   std::uint64_t received_from(std::size_t host) const { return states_[host].received; }
 
   // `exchange` reaches from the question to the reply.
-  void add(std::size_t host, const LogSpan& exchange, const agent::MonitorReply& reply);
+  void add(std::size_t host, const LogSpan& exchange, const MonitorReply& reply);
   // The host did not report to the end.
   void give_up_on(std::size_t host) { states_[host].is_silent = true; }
 
   // `job` is null outside a run of the job.
-  MonitorLog log(double started_at_s, double duration_s, const JobResult* job) const;
+  MonitorLog log(double started_at_s, double duration_s, const job::JobResult* job) const;
 
  private:
   struct HostState {
@@ -42,7 +42,7 @@ class MonitorRecorder {
   void add_series(MonitorLog& log, std::size_t most_bins) const;
   void add_host_states(MonitorLog& log) const;
   void add_round_trips(MonitorLog& log, const LogSpan& measured) const;
-  std::vector<double> step_ends(const JobResult& job) const;
+  std::vector<double> step_ends(const job::JobResult& job) const;
   bool was_answered(std::size_t path) const;
 
   Hosts hosts_;
@@ -53,4 +53,4 @@ class MonitorRecorder {
   std::vector<std::vector<Echo>> echoes_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

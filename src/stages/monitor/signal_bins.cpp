@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 namespace {
 
 constexpr double least_share_for_a_total = 0.9;
@@ -112,4 +112,4 @@ std::optional<PowerSwing> SignalBins::swing(const LogSpan& span) const {
   return swing;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

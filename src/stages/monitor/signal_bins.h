@@ -6,7 +6,7 @@
 #include "records/monitor.h"
 #include "records/signals.h"
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 
 // A stretch of a log, in seconds from its start.
 struct LogSpan {
@@ -51,4 +51,4 @@ class SignalBins {
   std::vector<HostTotal> totals_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-namespace shakedown::stages {
+namespace shakedown::monitor {
 namespace {
 
 // Empty unless each record has one, they are finer than seconds, and they never go back.
@@ -42,4 +42,4 @@ std::vector<double> step_end_times(const StepLog& log, std::vector<double> arriv
   return steps_came_in_bursts(log, ends_s) ? std::vector<double>{} : ends_s;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::monitor

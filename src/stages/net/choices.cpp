@@ -6,7 +6,7 @@
 #include "core/error.h"
 #include "core/text.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 struct NetSwitch {
@@ -100,4 +100,4 @@ void check_net_transport(const NetOptions& options) {
   }
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -3,10 +3,10 @@
 #include <string>
 #include <vector>
 
-#include "stages/net_options.h"
+#include "stages/net/options.h"
 
 // What the command and the recipe have in common. Errors are bad input, without a place.
-namespace shakedown::stages {
+namespace shakedown::net {
 
 std::vector<std::string> net_stage_names();
 // Turns these on, and the others off.
@@ -21,4 +21,4 @@ std::string parse_interface_name(std::string_view text);
 // Throws if the options ask of MPI what only TCP can do.
 void check_net_transport(const NetOptions& options);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -1,13 +1,14 @@
-#include "launch/mpi.h"
+#include "fleet/mpi.h"
 
 #include <fmt/format.h>
 
 #include "collective/net_protocol.h"
+#include "core/json.h"
 #include "core/text.h"
-#include "stages/complaints.h"
+#include "job/complaints.h"
 #include "stages/net/probers.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 // Linux takes 128 KiB in one argument.
@@ -17,7 +18,7 @@ constexpr Seconds mpi_batch_patience{45};
 
 class MpiProber final : public Prober {
  public:
-  MpiProber(launch::Fleet& fleet, const Hosts& hosts, const ProbeRoute& route)
+  MpiProber(fleet::Fleet& fleet, const Hosts& hosts, const ProbeRoute& route)
       : fleet_(fleet), placement_{.name = "net", .hosts = hosts} {
     for (Host& host : placement_.hosts) host.slots = 1;
     if (route.interface) placement_.env["OMPI_MCA_btl_tcp_if_include"] = *route.interface;
@@ -34,7 +35,7 @@ class MpiProber final : public Prober {
         batches.push_back(std::move(batch));
       }
       const auto gang =
-          launch::start_mpi_worker(fleet_, placement_, {"net", "[" + join(batches, ",") + "]"});
+          fleet::start_mpi_worker(fleet_, placement_, {"net", "[" + join(batches, ",") + "]"});
       for (std::size_t i = 0; i < batches.size(); ++i) follow(*gang, steps[first++], take);
     }
   }
@@ -42,19 +43,19 @@ class MpiProber final : public Prober {
   std::optional<std::string> mpi_transport() const override { return transport_; }
 
  private:
-  void follow(launch::Gang& gang, const NetStep& step, const Take& take) {
+  void follow(fleet::Gang& gang, const NetStep& step, const Take& take) {
     const ProbeSpec& spec = step.batch.spec;
     const Seconds limit = Seconds{std::max(spec.duration_s, spec.longest_s)} + mpi_batch_patience;
     const os::Deadline deadline(limit);
-    while (const std::optional<launch::Event> event = gang.next_event(deadline)) {
-      if (const auto* lost = std::get_if<launch::HostLost>(&event->what)) fail(step, lost->cause);
-      if (const auto* end = std::get_if<launch::ProcessEnd>(&event->what)) {
+    while (const std::optional<fleet::Event> event = gang.next_event(deadline)) {
+      if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) fail(step, lost->cause);
+      if (const auto* end = std::get_if<fleet::ProcessEnd>(&event->what)) {
         if (end->status.code == 0 && !gang.finished()) continue;
         fail(step, fmt::format("{} on {} {}", gang.label(end->process), event->host,
                                os::describe(end->status)));
       }
-      const std::string& line = std::get<launch::OutputLine>(event->what).text;
-      const Json json = Json::parse(line, nullptr, false);
+      const std::string& line = std::get<fleet::OutputLine>(event->what).text;
+      const Json json = try_json_text(line);
       if (!json.is_object() || !json.contains("net_batch")) {
         complaints_.remember(line);
         continue;
@@ -79,17 +80,17 @@ class MpiProber final : public Prober {
         "check the hosts named; the same run over TCP shows whether the fault is MPI's");
   }
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   Placement placement_;
-  Complaints complaints_;
+  job::Complaints complaints_;
   std::optional<std::string> transport_;
 };
 
 }  // namespace
 
-std::unique_ptr<Prober> make_mpi_prober(launch::Fleet& fleet, const Hosts& hosts,
+std::unique_ptr<Prober> make_mpi_prober(fleet::Fleet& fleet, const Hosts& hosts,
                                         const ProbeRoute& route) {
   return std::make_unique<MpiProber>(fleet, hosts, route);
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

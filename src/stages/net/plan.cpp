@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 // AWS gives 5 minutes as the least that its credits typically last.
@@ -159,4 +159,4 @@ Seconds NetPlan::expected_time() const {
   return without_alone + time_of_a_pair_alone() * static_cast<double>(alone);
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -2,10 +2,10 @@
 
 #include <vector>
 
+#include "stages/net/options.h"
 #include "stages/net/rounds.h"
-#include "stages/net_options.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 
 // What a batch of probes is for.
 enum class Figure {
@@ -76,4 +76,4 @@ class NetPlan {
   int rounds_ = 1;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 constexpr std::size_t most_pairs_without_a_zone = 3;
@@ -106,4 +106,4 @@ Pairs both_ways(const Pairs& pairs) {
   return directions;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

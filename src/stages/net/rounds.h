@@ -7,7 +7,7 @@
 #include "records/probe.h"
 
 // Which hosts meet when. Each pair is listed in one direction.
-namespace shakedown::stages {
+namespace shakedown::net {
 
 using Pairs = std::vector<Direction>;
 
@@ -39,4 +39,4 @@ Pairs disjoint_zone_pairs(const Hosts& hosts);
 Pairs reversed(Pairs pairs);
 Pairs both_ways(const Pairs& pairs);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -9,7 +9,7 @@
 #include "os/progress.h"
 #include "stages/net/tally.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 class NetRun {
@@ -89,4 +89,4 @@ NetResult run_net_plan(const Hosts& hosts, const NetPlan& plan, Prober& prober,
   return NetRun(hosts, plan, prober).complete(after_rounds);
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -6,7 +6,7 @@
 
 #include "stages/net/plan.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 
 // Runs batches of probes between hosts.
 class Prober {
@@ -28,4 +28,4 @@ class Prober {
 NetResult run_net_plan(const Hosts& hosts, const NetPlan& plan, Prober& prober,
                        const std::function<void()>& after_rounds);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

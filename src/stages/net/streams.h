@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "launch/fleet.h"
-#include "stages/net_options.h"
+#include "fleet/fleet.h"
+#include "stages/net/options.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 
 struct HostPair {
   Host from;
@@ -31,7 +31,7 @@ struct StreamRate {
 
 // TCP throughput from the first host of each pair to the second, all pairs at once. List a pair
 // twice, once reversed, for both directions at once. A pair that fails does not stop the others.
-std::vector<StreamRate> stream_at_once(launch::Fleet& fleet, const std::vector<HostPair>& pairs,
+std::vector<StreamRate> stream_at_once(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
                                        const StreamOptions& options);
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

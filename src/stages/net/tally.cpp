@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 void drop_link_detail(Link& link) {
@@ -96,4 +96,4 @@ NetResult NetTally::result() const {
   return result;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -5,7 +5,7 @@
 
 #include "stages/net/zone_tally.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 
 // Every direction of up to 128 hosts is listed, and of up to 32 hosts with all its detail.
 constexpr std::size_t most_listed_directions = 16'384;
@@ -44,4 +44,4 @@ class NetTally {
   NetCoverage coverage_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

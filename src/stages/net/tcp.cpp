@@ -3,12 +3,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/probes/probe.h"
+#include "core/json.h"
 #include "os/random_token.h"
+#include "stages/net/host/probe.h"
 #include "stages/net/probers.h"
 #include "stages/net/streams.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 // Orders go out one after another, so the last of many probes starts a little late.
@@ -17,9 +18,9 @@ constexpr Seconds start_delay_for_each_probe{100e-6};
 struct TcpProbe {
   const Host* from = nullptr;
   const Host* to = nullptr;
-  agent::Probe order;
-  launch::RequestId at_sender = 0;
-  launch::RequestId at_receiver = 0;
+  Probe order;
+  fleet::RequestId at_sender = 0;
+  fleet::RequestId at_receiver = 0;
   double handshake_s = 0;
   ProbeOutcome outcome;
   std::optional<Error> failure;
@@ -42,7 +43,7 @@ TcpProbe tcp_probe_between(const Host& from, const Host& to, const ProbeSpec& sp
 class TcpBatch {
  public:
   // With `stops_at_failure`, the first failure is thrown; otherwise each is left in its probe.
-  TcpBatch(launch::Fleet& fleet, std::vector<TcpProbe>& probes, bool stops_at_failure)
+  TcpBatch(fleet::Fleet& fleet, std::vector<TcpProbe>& probes, bool stops_at_failure)
       : fleet_(fleet), probes_(probes), stops_at_failure_(stops_at_failure) {}
 
   // `done` gets each probe that succeeded.
@@ -66,7 +67,7 @@ class TcpBatch {
     // Two large messages may be under way for longer than all the rest: 1 Mbit/s is allowed for.
     const Seconds crawl = Bytes{4 * spec.message_bytes} / Bandwidth{1e6};
     const os::Deadline deadline(warm_up + Seconds{std::max(spec.duration_s, spec.longest_s)} +
-                                crawl + 3 * agent::probe_patience);
+                                crawl + 3 * probe_patience);
     for_each([&](TcpProbe& probe) {
       collect(probe, deadline);
       done(probe);
@@ -112,7 +113,7 @@ class TcpBatch {
     for_each([&](TcpProbe& probe) {
       probe.at_receiver = fleet_.ask(probe.to->name, "probe_listen", probe.order);
     });
-    const os::Deadline deadline(3 * agent::probe_patience);
+    const os::Deadline deadline(3 * probe_patience);
     for_each(
         [&](TcpProbe& probe) { fleet_.await(probe.at_receiver, deadline).get_to(probe.order); });
   }
@@ -120,7 +121,7 @@ class TcpBatch {
   // Gives the longest round trip.
   Seconds connect() {
     for_each([&](TcpProbe& probe) { ask_both(probe, "probe_connect", "probe_accept"); });
-    const os::Deadline deadline(6 * agent::probe_patience);
+    const os::Deadline deadline(6 * probe_patience);
     double longest_s = 0;
     for_each([&](TcpProbe& probe) {
       await_sender(probe, deadline).at("round_trip_s").get_to(probe.handshake_s);
@@ -140,14 +141,14 @@ class TcpBatch {
     throughput->offered_bits_per_s = probe.order.spec.offered_bits_per_s;
   }
 
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   std::vector<TcpProbe>& probes_;
   bool stops_at_failure_;
 };
 
 class TcpProber final : public Prober {
  public:
-  TcpProber(launch::Fleet& fleet, const Hosts& hosts, ProbeRoute route)
+  TcpProber(fleet::Fleet& fleet, const Hosts& hosts, ProbeRoute route)
       : fleet_(fleet), hosts_(hosts), route_(std::move(route)) {}
 
   void run(const NetSteps& steps, const Take& take) override {
@@ -166,19 +167,19 @@ class TcpProber final : public Prober {
   }
 
  private:
-  launch::Fleet& fleet_;
+  fleet::Fleet& fleet_;
   const Hosts& hosts_;
   ProbeRoute route_;
 };
 
 }  // namespace
 
-std::unique_ptr<Prober> make_tcp_prober(launch::Fleet& fleet, const Hosts& hosts,
+std::unique_ptr<Prober> make_tcp_prober(fleet::Fleet& fleet, const Hosts& hosts,
                                         const ProbeRoute& route) {
   return std::make_unique<TcpProber>(fleet, hosts, route);
 }
 
-std::vector<StreamRate> stream_at_once(launch::Fleet& fleet, const std::vector<HostPair>& pairs,
+std::vector<StreamRate> stream_at_once(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
                                        const StreamOptions& options) {
   const ProbeSpec spec{.streams = options.streams, .duration_s = options.duration.count()};
   std::vector<TcpProbe> probes;
@@ -196,4 +197,4 @@ std::vector<StreamRate> stream_at_once(launch::Fleet& fleet, const std::vector<H
   return rates;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

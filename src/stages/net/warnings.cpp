@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "core/units.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 // A baseline rate lies far below the burst rate. A smaller fall is more likely other traffic.
@@ -58,4 +58,4 @@ std::vector<std::string> net_warnings(const Hosts& hosts, const NetResult& resul
   return warnings;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace shakedown::stages {
+namespace shakedown::net {
 namespace {
 
 constexpr int fewest_pooled_directions = 64;
@@ -157,4 +157,4 @@ std::vector<ZoneTally::Outlier> ZoneTally::outliers() const {
   return all;
 }
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

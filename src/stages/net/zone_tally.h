@@ -4,7 +4,7 @@
 
 #include "stages/net/plan.h"
 
-namespace shakedown::stages {
+namespace shakedown::net {
 
 // Writes the outcome into the link's members for this figure.
 void record_figure(Link& link, Figure figure, const ProbeOutcome& outcome,
@@ -72,4 +72,4 @@ class ZoneTally {
   std::vector<double> totals_bits_per_s_;
 };
 
-}  // namespace shakedown::stages
+}  // namespace shakedown::net

@@ -6,9 +6,9 @@
 #include <cctype>
 
 #include "core/text.h"
+#include "formats/hosts_file.h"
 #include "os/files.h"
 #include "os/process.h"
-#include "readers/hosts_file.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -74,10 +74,10 @@ class CommandProvider final : public Provider {
 
  private:
   static Host host_in(const std::string& line, const Host& lost) {
-    std::vector<readers::ListedHost> listed;
+    std::vector<formats::ListedHost> listed;
     try {
-      auto source = readers::TextSource::from_string("the replace command", line);
-      listed = readers::read_listed_hosts(source);
+      auto source = TextSource::from_string("the replace command", line);
+      listed = formats::read_listed_hosts(source);
     } catch (const Error&) {
       listed.clear();
     }
@@ -148,7 +148,7 @@ void check_provider_command(const std::vector<std::string>& words) {
 }
 
 void require_plain_host(const Host& host) {
-  if (readers::can_name_a_host(host.name) && (!host.zone || readers::is_plain_label(*host.zone))) {
+  if (formats::can_name_a_host(host.name) && (!host.zone || formats::is_plain_label(*host.zone))) {
     return;
   }
   throw bad_input({}, in_quotes(host.name) + " or its zone is not a name to pass to a command",

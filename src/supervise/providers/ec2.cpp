@@ -6,15 +6,12 @@
 #include <mutex>
 
 #include "cloud/aws.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "supervise/providers/commands.h"
 
 namespace shakedown::supervise {
 namespace {
-
-using readers::JsonValue;
-using readers::member;
-using readers::text_member;
 
 struct Ec2Filter {
   // As describe-instances takes it, and as its reply has it.

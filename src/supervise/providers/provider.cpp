@@ -2,7 +2,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
-#include "launch/slurm.h"
+#include "fleet/slurm.h"
 #include "os/files.h"
 #include "supervise/providers/commands.h"
 #include "supervise/providers/ec2.h"
@@ -56,7 +56,7 @@ std::unique_ptr<Provider> make_provider(const ProviderOptions& options) {
   }
   ProviderOptions chosen = options;
   if (chosen.kind.empty()) {
-    const char* around = launch::inside_slurm_allocation() ? "slurm" : "none";
+    const char* around = fleet::inside_slurm_allocation() ? "slurm" : "none";
     chosen.kind = has_commands ? "commands" : provider_is_in_lab() ? "lab" : around;
   }
   if (chosen.kind == "commands" && !has_commands) {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <map>
 
-#include "plan/pilot_facts.h"
+#include "models/pilot_facts.h"
 #include "verdict/cause/steps.h"
 
 namespace shakedown::verdict::cause {
@@ -26,7 +26,7 @@ std::vector<JobCall> calls_in_traces(const Evidence& evidence) {
   return calls;
 }
 
-std::optional<double> swept_call_s(const CollectiveSweep& sweep, const plan::Transfer& transfer,
+std::optional<double> swept_call_s(const CollectiveSweep& sweep, const models::Transfer& transfer,
                                    double Distribution::*figure) {
   std::map<double, double> times_s;
   for (const CollectiveRow& row : sweep.rows) {
@@ -49,7 +49,7 @@ std::optional<double> swept_call_s(const CollectiveSweep& sweep, const plan::Tra
 }  // namespace
 
 StepCalls step_calls(const Evidence& evidence) {
-  const CollectiveSweep* sweep = plan::sweep_of(evidence, candidate_name);
+  const CollectiveSweep* sweep = models::sweep_of(evidence, candidate_name);
   const Hosts& hosts = evidence.plan.candidate.hosts;
   int members = static_cast<int>(hosts.size());
   int ranks = total_slots(hosts);
@@ -64,14 +64,14 @@ StepCalls step_calls(const Evidence& evidence) {
   for (const JobCall& call : is_listed ? sweep->job.calls : calls_in_traces(evidence)) {
     if (!call.calls_per_step || call.ranks.value_or(ranks) < members) continue;
     const auto bytes = static_cast<double>(call.size_bytes);
-    step.calls.push_back({over_mpi ? plan::mpi_transfer(call.collective, bytes, members, ranks)
-                                   : plan::Transfer{call.collective, bytes, members},
+    step.calls.push_back({over_mpi ? models::mpi_transfer(call.collective, bytes, members, ranks)
+                                   : models::Transfer{call.collective, bytes, members},
                           *call.calls_per_step});
   }
   const std::optional<StepTraffic> traffic = step_traffic(evidence, candidate_name);
   if (!step.calls.empty() || !traffic) return step;
   // Over TCP both gloo and MPI ask before they send.
-  plan::Transfer all{.collective = "all_reduce", .members = members, .handshakes = true};
+  models::Transfer all{.collective = "all_reduce", .members = members, .handshakes = true};
   all.size_bytes = traffic->job_bytes / all.steps();
   return {{{all}}, true};
 }

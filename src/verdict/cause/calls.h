@@ -3,14 +3,14 @@
 #include <optional>
 #include <vector>
 
-#include "plan/network.h"
+#include "models/network.h"
 #include "records/evidence.h"
 
 // The collectives of one step, and what the sweeps measured for them.
 namespace shakedown::verdict::cause {
 
 struct StepCall {
-  plan::Transfer transfer;
+  models::Transfer transfer;
   double count = 1;
 };
 

@@ -33,7 +33,7 @@ struct Suspect {
   std::string next_experiment;
   std::vector<std::string> hosts;
 };
-SHAKEDOWN_JSON(Suspect, kind, modelled_step_s, explained_share, evidence, next_experiment, hosts)
+SHAKEDOWN_FIELDS(Suspect, kind, modelled_step_s, explained_share, evidence, next_experiment, hosts)
 
 struct Cause {
   std::string kind = cause_kind::unknown;
@@ -51,8 +51,8 @@ struct Cause {
   // The costliest first.
   std::vector<Suspect> suspects;
 };
-SHAKEDOWN_JSON(Cause, kind, evidence, next_experiment, host, hosts, lost_step_s, lost_at,
-               explained_share, explained_share_origin, suspects)
+SHAKEDOWN_FIELDS(Cause, kind, evidence, next_experiment, host, hosts, lost_step_s, lost_at,
+                 explained_share, explained_share_origin, suspects)
 
 Cause find_cause(const Evidence& evidence, const Verdict& verdict);
 

@@ -33,16 +33,16 @@ bool order_is_wasteful(const Evidence& evidence, const Placement& side, int zone
          traffic->crossing_share > 1.15 * zones / static_cast<double>(side.hosts.size());
 }
 
-plan::Crossing cost_of_calls(const StepCalls& step, const plan::ZoneLink& link, int zones,
-                             int zone_changes) {
-  plan::Crossing total;
+models::Crossing cost_of_calls(const StepCalls& step, const models::ZoneLink& link, int zones,
+                               int zone_changes) {
+  models::Crossing total;
   for (const StepCall& call : step.calls) {
-    plan::Transfer transfer = call.transfer;
+    models::Transfer transfer = call.transfer;
     // Every rank of an all-to-all sends to every other, in whatever order they stand.
     const int changes = transfer.collective == "all_to_all" ? zones : zone_changes;
     transfer.groups = std::max(1, changes / zones);
     // In one zone every edge of the ring is such a link.
-    const plan::Crossing one =
+    const models::Crossing one =
         transfer.crossing({0, endless_rate}, link, zones > 1 ? changes : transfer.members);
     total.delay_s += call.count * one.delay_s;
     total.wire_s += call.count * one.wire_s;
@@ -66,10 +66,10 @@ LinkCost link_cost(const Case& given, const Placement& side, const Path& path) {
   if (cost.load < light_load && !given.storage_runs && in_job_s > path.host_noise_s) {
     cost.excess_s = in_job_s;
   }
-  plan::ZoneLink link{path.least_rtt_s + later_of_two * cost.excess_s,
-                      path.bytes_per_s.value_or(endless_rate)};
+  models::ZoneLink link{path.least_rtt_s + later_of_two * cost.excess_s,
+                        path.bytes_per_s.value_or(endless_rate)};
   if (path.zones > 1) link.total_bytes_per_s = path.total_bytes_per_s;
-  const plan::Crossing grouped = cost_of_calls(given.step, link, path.zones, path.zones);
+  const models::Crossing grouped = cost_of_calls(given.step, link, path.zones, path.zones);
   const double round_trips = link.rtt_s > 0 ? grouped.delay_s / link.rtt_s : 0;
   cost.latency_s = round_trips * path.least_rtt_s;
   cost.queueing_s = round_trips * (in_job_s - cost.excess_s);

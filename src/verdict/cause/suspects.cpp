@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "core/units.h"
-#include "plan/pilot_facts.h"
+#include "models/pilot_facts.h"
 
 namespace shakedown::verdict::cause {
 
 std::optional<double> Case::swept_s(const std::string& placement,
                                     double Distribution::*figure) const {
-  return swept_time_s(plan::sweep_of(evidence, placement), step.calls, figure);
+  return swept_time_s(models::sweep_of(evidence, placement), step.calls, figure);
 }
 
 std::optional<double> Case::stalled_s() const {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "records/signals.h"
+#include "stages/monitor/timeline/coincidence.h"
 #include "verdict/cause/suspects.h"
-#include "verdict/timeline/coincidence.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -15,7 +15,8 @@ struct SignalMeaning {
   const char* next_experiment = nullptr;
 };
 
-std::optional<SignalMeaning> meaning_of(const Coincidence& match, const SignalKind& signal) {
+std::optional<SignalMeaning> meaning_of(const monitor::Coincidence& match,
+                                        const SignalKind& signal) {
   switch (signal.signal) {
     case Signal::round_trip_us:
       return SignalMeaning{cause_kind::jitter};
@@ -37,7 +38,7 @@ std::optional<SignalMeaning> meaning_of(const Coincidence& match, const SignalKi
   }
 }
 
-void add_coincidence(const Case& given, const Coincidence& match, Suspects& suspects) {
+void add_coincidence(const Case& given, const monitor::Coincidence& match, Suspects& suspects) {
   const SignalKind* signal = find_signal(match.signal);
   if (signal == nullptr) return;
   const std::optional<SignalMeaning> meaning = meaning_of(match, *signal);
@@ -61,9 +62,10 @@ void add_coincidence(const Case& given, const Coincidence& match, Suspects& susp
 }  // namespace
 
 void add_timeline_suspects(const Case& given, Suspects& suspects) {
-  for (const SlowSteps& steps : explain_slow_steps(given.evidence)) {
+  for (const monitor::SlowSteps& steps : monitor::explain_slow_steps(given.evidence)) {
     if (steps.placement != candidate_name) continue;
-    for (const Coincidence& match : steps.coincidences) add_coincidence(given, match, suspects);
+    for (const monitor::Coincidence& match : steps.coincidences)
+      add_coincidence(given, match, suspects);
   }
 }
 

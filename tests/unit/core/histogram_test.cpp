@@ -5,6 +5,7 @@
 #include <random>
 
 #include "core/distribution.h"
+#include "core/json.h"
 #include "support/support.h"
 
 namespace shakedown {
@@ -50,7 +51,7 @@ TEST(Histogram, SurvivesJson) {
   Histogram widest = histogram_of_samples(samples_over_many_decades(4));
   widest.add(std::numeric_limits<std::uint64_t>::max());
   for (const Histogram& histogram : {widest, histogram_of_samples({1'000'001}), Histogram{}}) {
-    EXPECT_EQ(Json::parse(to_text(histogram)).get<Histogram>(), histogram);
+    EXPECT_EQ(parse_json_text(to_text(histogram)).get<Histogram>(), histogram);
   }
 }
 

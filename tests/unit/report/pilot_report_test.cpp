@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "report/scale.h"
+#include "document/scale.h"
 #include "report/sections/sections.h"
 #include "report/thresholds.h"
 

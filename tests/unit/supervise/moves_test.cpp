@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "core/json.h"
 #include "story.h"
 #include "supervise/account.h"
 #include "supervise/blame.h"

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "agent/protocol.h"
-
-namespace shakedown::agent {
-
-HostFacts gather_host_facts();
-
-}  // namespace shakedown::agent

@@ -1,0 +1,95 @@
+#include "checkpoints/folder.h"
+
+#include <future>
+
+#include "core/json.h"
+
+namespace shakedown::checkpoints {
+
+Folder::Folder(CheckpointOptions options, fleet::Launcher launcher, const Hosts& hosts)
+    : options_(std::move(options)),
+      launcher_(std::move(launcher)),
+      sharing_(guess_sharing(options_, hosts)) {
+  move_to(hosts, sharing_);
+}
+
+void Folder::locate(const Hosts& hosts) {
+  const std::optional<Sharing> found =
+      is_located_ ? sharing_ : probe_sharing(options_, launcher_, hosts);
+  is_located_ = found.has_value();
+  move_to(hosts, found.value_or(sharing_));
+}
+
+void Folder::move_to(const Hosts& hosts, Sharing sharing) {
+  const bool stays = !sites_.empty() && sharing == sharing_;
+  if (hosts.empty() && !sites_.empty()) return;
+  if (stays && sharing != Sharing::none) return site().move_to(hosts);
+  // The sites that go are ended after the lock is given up.
+  std::vector<std::unique_ptr<Site>> before;
+  const std::scoped_lock lock{mutex_};
+  before.swap(sites_);
+  if (sharing == Sharing::here) sites_.push_back(std::make_unique<Site>());
+  if (sharing == Sharing::hosts) sites_.push_back(std::make_unique<Site>(launcher_, hosts));
+  for (const Host& host : sharing == Sharing::none ? hosts : Hosts{}) {
+    const auto kept = std::ranges::find(hosts_, host.name);
+    sites_.push_back(stays && kept != hosts_.end()
+                         ? std::move(before.at(static_cast<std::size_t>(kept - hosts_.begin())))
+                         : std::make_unique<Site>(launcher_, Hosts{host}));
+  }
+  for (const std::unique_ptr<Site>& each : sites_) each->cancel(cancelled_);
+  hosts_ = names_of(hosts);
+  sharing_ = sharing;
+  views_.assign(sites_.size(), {});
+}
+
+void Folder::cancel(bool cancelled) {
+  const std::scoped_lock lock{mutex_};
+  cancelled_ = cancelled;
+  for (const std::unique_ptr<Site>& each : sites_) each->cancel(cancelled);
+}
+
+void Folder::on_each_site(const std::function<void(std::size_t, Site&)>& work) {
+  if (sites_.size() == 1) return work(0, site());
+  constexpr std::size_t most_at_once = 64;
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::min(sites_.size(), most_at_once));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (std::size_t i = next++; i < sites_.size(); i = next++) work(i, site(i));
+    });
+  }
+  for (const std::future<void>& worker : workers) worker.wait();
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+FolderView Folder::look(Look look) {
+  LayoutRules rules{options_.markers, options_.renamed};
+  for (const Checkpoint& each : vouched_for_) rules.vouched_for.insert(each.name);
+  Json arguments = rules;
+  arguments["folder"] = options_.folder;
+  arguments["afresh"] = look != Look::quick;
+  arguments["try_writing"] = look == Look::trying_to_write;
+  on_each_site(
+      [&](std::size_t i, Site& at) { views_[i] = at.call("list_checkpoints", arguments); });
+  FolderView view =
+      sharing_ == Sharing::none ? joiner_.join(views_, hosts_, rules.vouched_for) : views_.at(0);
+  // One that has changed since is judged again without that word.
+  const auto has_changed = [&](const Checkpoint& each) { return !lists(view.checkpoints, each); };
+  return std::erase_if(vouched_for_, has_changed) > 0 ? this->look(look) : view;
+}
+
+void Folder::vouch_for(const CheckpointList& checkpoints) {
+  for (const Checkpoint& each : checkpoints) {
+    if (!lists(vouched_for_, each)) vouched_for_.push_back(each);
+  }
+}
+
+std::optional<Error> fault_of(const FolderView& view, const CheckpointOptions& options) {
+  if (!view.fault) return std::nullopt;
+  return could_not_run(
+      "no checkpoint can be written to " + options.folder + ": " + *view.fault,
+      "make room there, or make it writable, and run this again; no checkpoint was touched. If "
+      "only the hosts can write there, add --checkpoints-on hosts");
+}
+
+}  // namespace shakedown::checkpoints

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "checkpoints/host/folder.h"
+
+// All that shakedown ever changes in a checkpoint folder. Nothing here deletes a file of the job's,
+// and each change may be cut short at any point.
+namespace shakedown::checkpoints {
+
+// The checkpoint, and a marker beside it.
+std::vector<std::string> paths_of(const Checkpoint& checkpoint);
+// A folder of ours that the job does not come across: beside its own where files can be moved
+// there, and otherwise inside.
+std::filesystem::path hidden_folder(const std::filesystem::path& folder, const std::string& name);
+
+bool pointer_is_stale(const std::filesystem::path& folder, const Checkpoint& newest);
+// Makes the checkpoint's pointer, if it has one, name it.
+void point_at(const std::filesystem::path& folder, const Checkpoint& checkpoint);
+// Moves it where the job does not look, after pointing at the one to use `instead`. Returns where.
+std::string set_aside(const std::filesystem::path& folder, const Checkpoint& checkpoint,
+                      const std::optional<Checkpoint>& instead);
+CheckpointList checkpoints_set_aside(const std::filesystem::path& folder);
+// Undoes that for the last `most`, except where the name is in use again. Returns their names.
+std::vector<std::string> put_back(const std::filesystem::path& folder, std::size_t most);
+// Moves a checkpoint, then a marker beside it.
+void move_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& from,
+                     const std::filesystem::path& to);
+
+// The job makes its own folder; until then this is the one that it will lie in.
+std::filesystem::path nearest_existing(std::filesystem::path folder);
+// Fills in the view's fault and free room. With `try_writing`, a file is written to make sure.
+void check_room(const std::filesystem::path& folder, bool try_writing, FolderView& view);
+
+}  // namespace shakedown::checkpoints

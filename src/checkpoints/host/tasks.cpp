@@ -1,0 +1,157 @@
+#include "fleet/agent/tasks.h"
+
+#include <unistd.h>
+
+#include <future>
+
+#include "checkpoints/host/changes.h"
+#include "checkpoints/host/hold.h"
+#include "checkpoints/host/manifest.h"
+#include "checkpoints/host/order.h"
+#include "checkpoints/host/trainers.h"
+#include "core/json.h"
+#include "os/files.h"
+
+namespace shakedown::checkpoints {
+namespace {
+
+const std::string request_text = "shakedown asks for a checkpoint\n";
+
+os::Path folder_in(const Json& arguments) { return arguments.at("folder").get<std::string>(); }
+
+// For work that may take an hour: gives null until it is done, and is asked again meanwhile.
+Json in_instalments(const Json& arguments, Json (*work)(const Json&)) {
+  static std::mutex mutex;
+  static std::map<std::string, std::future<Json>> under_way;
+  const std::scoped_lock lock{mutex};
+  const auto [entry, is_new] = under_way.try_emplace(to_text(arguments));
+  if (is_new) entry->second = std::async(std::launch::async, work, arguments);
+  if (entry->second.wait_for(std::chrono::milliseconds{200}) != std::future_status::ready) {
+    return nullptr;
+  }
+  return under_way.extract(entry).mapped().get();
+}
+
+Json list_checkpoints(const Json& arguments) {
+  const os::Path folder = folder_in(arguments);
+  const FolderSurvey survey = survey_folder(folder, arguments.value("afresh", true));
+  std::error_code ignored;
+  FolderView view{.exists = std::filesystem::exists(folder, ignored),
+                  .checkpoints = recognise_checkpoints(survey, arguments.get<LayoutRules>()),
+                  .set_aside = checkpoints_set_aside(folder)};
+  const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
+  view.pointer_is_stale = newest && pointer_is_stale(folder, *newest);
+  check_room(folder, arguments.value("try_writing", false), view);
+  return view;
+}
+
+Json point_at_checkpoint(const Json& arguments) {
+  point_at(folder_in(arguments), arguments.at("checkpoint"));
+  return nullptr;
+}
+
+Json set_checkpoint_aside(const Json& arguments) {
+  return set_aside(folder_in(arguments), arguments.at("checkpoint"),
+                   arguments.at("instead").get<std::optional<Checkpoint>>());
+}
+
+Json put_checkpoints_back(const Json& arguments) {
+  return put_back(folder_in(arguments), arguments.at("most"));
+}
+
+// A file of that name that somebody else wrote is left as it is.
+Json set_checkpoint_request(const Json& arguments) {
+  const os::Path path = arguments.at("path").get<std::string>();
+  const std::optional<std::string> text = os::read_file(path);
+  if (text && text != request_text) return nullptr;
+  if (arguments.at("wanted").get<bool>()) {
+    os::write_file_atomically(path, request_text);
+  } else if (text) {
+    ::unlink(path.c_str());
+  }
+  return nullptr;
+}
+
+// Shows whether two machines see the same folder: one leaves a file, and the other looks for it.
+Json probe_checkpoint_folder(const Json& arguments) {
+  const os::Path folder = folder_in(arguments);
+  const os::Path path = nearest_existing(folder) / arguments.at("name").get<std::string>();
+  std::error_code ignored;
+  if (arguments.at("do") == "leave") os::write_file_atomically(path, "");
+  if (arguments.at("do") == "remove") ::unlink(path.c_str());
+  return {{"seen", std::filesystem::exists(path, ignored)},
+          {"has_parent", std::filesystem::exists(folder.parent_path(), ignored)}};
+}
+
+Json measure_one_checkpoint(const Json& arguments) {
+  return measure_checkpoint(folder_in(arguments), arguments.at("name"));
+}
+
+Json hold_one_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    return hold_checkpoint(folder_in(given), given.at("checkpoint"), given.at("by_copying"));
+  });
+}
+
+Json release_one_checkpoint(const Json& arguments) {
+  release_checkpoint(folder_in(arguments));
+  return nullptr;
+}
+
+Json duplicate_one_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    duplicate_checkpoint(folder_in(given), given.at("checkpoint"), given.at("name"));
+    return true;
+  });
+}
+
+Json describe_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    return make_manifest(folder_in(given), given.at("checkpoint"));
+  });
+}
+
+Json write_manifest(const Json& arguments) {
+  os::write_file_atomically(arguments.at("path").get<std::string>(), to_text(arguments.at("copy")));
+  return nullptr;
+}
+
+Json read_manifests(const Json& arguments) {
+  std::vector<StoredCopy> copies;
+  std::error_code ignored;
+  for (const auto& each : std::filesystem::directory_iterator(folder_in(arguments), ignored)) {
+    if (std::optional<StoredCopy> copy = read_manifest(each.path())) {
+      if (arguments.at("key") != copy->key) copy->drop_files();
+      copies.push_back(*copy);
+    }
+  }
+  return copies;
+}
+
+Json install_checkpoint(const Json& arguments) {
+  return in_instalments(arguments, [](const Json& given) -> Json {
+    return {{"damage", install_download(folder_in(given), given.at("manifest"))}};
+  });
+}
+
+}  // namespace
+
+agent::Tasks checkpoint_tasks() {
+  return {{"describe_checkpoint", describe_checkpoint},
+          {"duplicate_checkpoint", duplicate_one_checkpoint},
+          {"hold_checkpoint", hold_one_checkpoint},
+          {"install_checkpoint", install_checkpoint},
+          {"list_checkpoints", list_checkpoints},
+          {"measure_checkpoint", measure_one_checkpoint},
+          {"point_at_checkpoint", point_at_checkpoint},
+          {"probe_checkpoint_folder", probe_checkpoint_folder},
+          {"put_checkpoints_back", put_checkpoints_back},
+          {"read_manifests", read_manifests},
+          {"release_checkpoint", release_one_checkpoint},
+          {"set_checkpoint_aside", set_checkpoint_aside},
+          {"set_checkpoint_request", set_checkpoint_request},
+          {"signal_trainers", signal_trainers},
+          {"write_manifest", write_manifest}};
+}
+
+}  // namespace shakedown::checkpoints

@@ -1,0 +1,67 @@
+#include "checkpoints/worker.h"
+
+#include <algorithm>
+
+#include "core/json.h"
+
+namespace shakedown::checkpoints {
+
+void Notes::tell(std::string kind, std::string text, Json details) {
+  waiting_.change([&](auto& notes) {
+    notes.push_back({std::move(kind), std::move(text), false, std::move(details)});
+  });
+}
+
+void Notes::warn(std::string kind, const std::string& text) {
+  warned_.change([&](auto& warned) {
+    if (std::ranges::count(warned, text) > 0) return;
+    warned.push_back(text);
+    waiting_.change([&](auto& notes) { notes.push_back({std::move(kind), text, true}); });
+  });
+}
+
+void Notes::warn(const std::string& what_failed, const Error& error) {
+  warn("checkpoint-problem", what_failed + ": " + error.what() + "; " + error.next_step);
+}
+
+Worker::Worker(std::function<Seconds()> routine, Notes& notes, std::string what_failed)
+    : thread_([this, &notes, routine = std::move(routine), what_failed = std::move(what_failed)] {
+        run(routine, notes, what_failed);
+      }) {}
+
+Worker::~Worker() {
+  {
+    const std::scoped_lock lock{mutex_};
+    ending_ = true;
+  }
+  posted_.notify_one();
+  thread_.join();
+}
+
+void Worker::enqueue(std::function<void()> work) {
+  const std::scoped_lock lock{mutex_};
+  queue_.push_back(std::move(work));
+  posted_.notify_one();
+}
+
+void Worker::run(const std::function<Seconds()>& routine, Notes& notes,
+                 const std::string& what_failed) {
+  for (Seconds rest{0};;) {
+    std::unique_lock lock{mutex_};
+    posted_.wait_for(lock, rest, [&] { return ending_ || !queue_.empty(); });
+    if (ending_) return;
+    const std::deque<std::function<void()>> posted = std::exchange(queue_, {});
+    lock.unlock();
+    for (const std::function<void()>& work : posted) work();
+    rest = Seconds{2};
+    try {
+      rest = routine();
+    } catch (const Error& error) {
+      notes.warn(what_failed, error);
+    } catch (const std::exception& error) {
+      notes.warn(what_failed, could_not_run(error.what(), "this is a bug; please report it"));
+    }
+  }
+}
+
+}  // namespace shakedown::checkpoints

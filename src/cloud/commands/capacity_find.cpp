@@ -1,0 +1,119 @@
+#include <fmt/format.h>
+
+#include "cloud/aws_options.h"
+#include "cloud/commands.h"
+#include "cloud/request.h"
+#include "core/json.h"
+#include "core/text.h"
+#include "formats/capacity.h"
+#include "formats/log_line.h"
+#include "models/block.h"
+#include "models/capacity_table.h"
+#include "os/clock.h"
+#include "records/run_directory.h"
+#include "verdict/judge.h"
+
+namespace shakedown::cloud {
+namespace {
+
+std::optional<double> date_option(const Arguments& arguments, const std::string& name,
+                                  const std::string& time_of_day) {
+  if (!arguments.has(name)) return std::nullopt;
+  const std::string text = arguments.text(name);
+  const auto seconds = formats::find_timestamp(contains(text, ":") ? text : text + time_of_day);
+  if (seconds) return seconds;
+  throw bad_input({name}, in_quotes(text) + " is not a date",
+                  "write it like 2027-01-15 or 2027-01-15T11:30:00Z");
+}
+
+OfferQuery offer_query_from(const Arguments& arguments) {
+  OfferQuery query;
+  query.is_ultraserver = arguments.has("--ultraserver-type");
+  const char* type = query.is_ultraserver ? "--ultraserver-type" : "--instance-type";
+  for (const char* name : {type, "--count", "--duration"}) {
+    if (!arguments.has(name)) throw bad_input({name}, "is needed", "give it, or --from FILE");
+  }
+  query.type = arguments.text(type);
+  query.count = static_cast<int>(arguments.integer("--count", 1, models::most_hosts_in_a_block));
+  query.days = arguments.parsed("--duration", [](const std::string& text) {
+    return models::block_days_of(parse_duration(text).count());
+  });
+  query.earliest_start_s = date_option(arguments, "--earliest-start", "T00:00:00Z");
+  query.latest_end_s = date_option(arguments, "--latest-end", "T23:59:59Z");
+  return query;
+}
+
+void save_capacity_request(const Arguments& arguments, Request request) {
+  const os::Path folder = arguments.text("--out");
+  if (!arguments.has("--pilot")) return write_request(folder, request);
+  const Evidence evidence = read_run_directory(arguments.text("--pilot"));
+  const Json judged = verdict::judge(evidence);
+  request.pilot_verdict = judged.at("verdict").get<std::string>();
+  write_request(folder, request);
+  os::write_file_atomically(folder / "recipe.toml", evidence.plan.recipe);
+  os::write_file_atomically(folder / "verdict.json", to_text(judged, 2) + "\n");
+}
+
+Reply answer_capacity_find(const Arguments& arguments) {
+  if (arguments.has("--pilot") && !arguments.has("--out")) {
+    throw bad_input({"--pilot"}, "there is no request to keep it beside", "add --out DIR");
+  }
+  for (const char* name : {"--instance-type", "--ultraserver-type", "--count", "--duration",
+                           "--earliest-start", "--latest-end"}) {
+    if (!arguments.has("--from") || !arguments.has(name)) continue;
+    throw bad_input({name}, "cannot change a saved reply", "leave it out, or leave out --from");
+  }
+  const AwsOptions aws = aws_options_from(arguments);
+  const double setup_s = arguments.parsed("--setup", parse_duration).count();
+  Request request{.region = aws.region, .profile = aws.profile};
+  if (!arguments.has("--from")) request.query = offer_query_from(arguments);
+  const CapacityReply found = request.query
+                                  ? formats::capacity_in(fetch_offers(aws, *request.query))
+                                  : formats::read_capacity_file(arguments.text("--from"), true);
+  const std::vector<models::RankedOffer> ranked = models::rank_offers(found.offers, setup_s);
+  Reply reply{.json = {{"offers", ranked}}, .warnings = found.warnings};
+  for (const models::RankedOffer& offer : ranked) {
+    request.offers.push_back(static_cast<const Offer&>(offer));
+    if (offer.start_s && *offer.start_s < os::wall_clock_s()) {
+      reply.warnings.push_back(offer.id + " started in the past, so it is on offer no longer");
+    }
+    if (request.query && offer.duration_h && *offer.duration_h < request.query->days * 24) {
+      reply.warnings.push_back(fmt::format("{} lasts {:.1f} of the {} hours that you asked for",
+                                           offer.id, *offer.duration_h, request.query->days * 24));
+    }
+  }
+  if (ranked.empty()) {
+    reply.text = "No block is on offer. Try fewer hosts, other dates or another region.\n";
+    reply.exit = ExitCode::rejected;
+    return reply;
+  }
+  reply.text = to_terminal(models::offers_table(ranked));
+  if (!arguments.has("--out")) return reply;
+  save_capacity_request(arguments, request);
+  reply.text += fmt::format("\nNext: shakedown capacity buy {} --max-price USD\n",
+                            shell_quote(arguments.text("--out")));
+  return reply;
+}
+
+}  // namespace
+
+Command capacity_find_command() {
+  return {
+      .name = "capacity find",
+      .summary = "Rank AWS Capacity Blocks by the price of a usable GPU-hour",
+      .example = "capacity find --instance-type p5.48xlarge --count 16 --duration 7d --out block",
+      .options = with_aws_options(
+          {{"--instance-type", "TYPE", "Such as p5.48xlarge"},
+           {"--ultraserver-type", "TYPE", "Instead of an instance type"},
+           {"--count", "N", "Instances, or UltraServers"},
+           {"--duration", "TIME", "1 to 14 days, or whole weeks up to 182 days"},
+           {"--earliest-start", "DATE", "In UTC"},
+           {"--latest-end", "DATE", "In UTC"},
+           {"--from", "FILE", "Rank a saved reply instead of asking AWS"},
+           {"--setup", "TIME", "From the block's start to the first useful step", "30min"},
+           {"--out", "DIR", "Keep the request here, for `capacity buy`"},
+           {"--pilot", "RUN_DIR", "Keep this pilot's recipe and verdict beside the request"}}),
+      .answer = answer_capacity_find};
+}
+
+}  // namespace shakedown::cloud

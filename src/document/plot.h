@@ -1,0 +1,143 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "document/heat_map.h"
+#include "document/phase_chart.h"
+
+namespace shakedown {
+
+struct Axis {
+  enum class Unit { plain, seconds, bytes };
+
+  // Names the unit too, unless the ticks carry it.
+  std::string label;
+  Unit unit = Unit::plain;
+  // Values that are not positive are left out.
+  bool logarithmic = false;
+  bool from_zero = false;
+};
+
+// Told apart by colour and by shape.
+enum class Series { baseline, candidate };
+
+// What the two series are called.
+struct Legend {
+  std::string baseline = "baseline";
+  std::string candidate = "candidate";
+};
+
+struct Span {
+  double low = 0;
+  double high = 0;
+};
+
+// A row for each item, with a marker at its value.
+struct RangeChart {
+  struct Row {
+    std::string label;
+    Series series = Series::candidate;
+    double value = 0;
+    std::optional<Span> bar;
+    std::optional<Span> whisker;
+    std::string hover;
+  };
+  struct Limit {
+    double value = 0;
+    // What lies below the value fails, rather than what lies above.
+    bool is_floor = true;
+    std::string label;
+  };
+
+  Axis axis;
+  std::vector<Row> rows;
+  std::optional<Limit> limit;
+  // Where to draw a line for "the same as the baseline".
+  std::optional<double> parity;
+  Legend legend;
+};
+
+struct LineChart {
+  struct Point {
+    double x = 0;
+    double y = 0;
+    std::string hover;
+  };
+  struct Line {
+    Series series = Series::candidate;
+    std::vector<Point> points;
+  };
+
+  Axis x;
+  Axis y;
+  std::vector<Line> lines;
+  // Values of x at which to draw an upright line.
+  std::vector<double> marks;
+  // Thin lines, whose points show only on hover.
+  bool dense = false;
+  Legend legend;
+};
+
+// A tree with a row for each leaf, and on each row the stretches of 0 to count - 1 that it holds.
+struct TreeChart {
+  struct Row {
+    // From the root to the leaf. Rows under one node are adjacent.
+    std::vector<std::string> path;
+    std::vector<Span> spans;
+    std::string hover;
+  };
+
+  Series series = Series::candidate;
+  std::string unit;
+  int count = 1;
+  std::vector<Row> rows;
+};
+
+// Quantities of different units, one above the other, over one axis that is cut into columns.
+struct LaneChart {
+  struct Lane {
+    std::string label;
+    // A lane reaches from 0 to this.
+    double top = 0;
+    std::string top_label;
+    // One entry for each column.
+    std::vector<std::optional<double>> mean;
+    std::vector<std::optional<double>> worst;
+  };
+  struct Column {
+    bool is_marked = false;
+    std::string hover;
+  };
+  struct Phase {
+    Span span;
+    std::string label;
+  };
+
+  // Nothing where it shows both.
+  std::optional<Series> series;
+  std::string x_label;
+  std::string marked_label;
+  // In the unit of the axis, which starts at 0.
+  double column_width = 1;
+  std::vector<Column> columns;
+  std::vector<Phase> phases;
+  std::vector<Lane> lanes;
+};
+
+// Markdown leaves plots out, so a section also gives their figures in a table.
+struct Plot {
+  std::string title;
+  // The one figure to take away, set large, and a word on it. Both may be empty.
+  std::string figure;
+  std::string remark;
+  // How to read the marks.
+  std::string caption;
+  // Two such plots stand side by side.
+  bool half_width = false;
+  std::variant<RangeChart, LineChart, TreeChart, LaneChart, HeatMap, PhaseChart> chart;
+};
+
+}  // namespace shakedown

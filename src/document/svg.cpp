@@ -1,0 +1,211 @@
+#include "document/svg.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "document/markup.h"
+#include "document/scale.h"
+#include "document/svg_lanes.h"
+#include "document/svg_tree.h"
+
+namespace shakedown {
+namespace {
+
+// The plotting area. Labels go around it.
+struct PlotFrame {
+  double left;
+  double right;
+  double top;
+  double bottom;
+};
+
+struct Drawing {
+  std::string elements;
+  double height;
+};
+
+constexpr double below_frame = 44;
+
+const char* series_name(Series series) {
+  return series == Series::baseline ? "baseline" : "candidate";
+}
+
+std::string svg_line(const char* style, double x1, double y1, double x2, double y2) {
+  return fmt::format(R"(<path class="{}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", style, x1, y1, x2,
+                     y2);
+}
+
+// A circle for the baseline and a diamond for the candidate.
+std::string svg_marker(Series series, double x, double y, double radius,
+                       const std::string& hover = "") {
+  const std::string title = hover.empty() ? "" : text_element("title", hover);
+  if (series == Series::baseline) {
+    return fmt::format(R"(<circle class="mark" cx="{:.1f}" cy="{:.1f}" r="{}">{}</circle>)", x, y,
+                       radius, title);
+  }
+  return fmt::format(
+      R"(<path class="mark" d="M{0:.1f} {1:.1f}l{2} {2} -{2} {2} -{2} -{2}z">{3}</path>)", x,
+      y - radius * 1.25, radius * 1.25, title);
+}
+
+std::string svg_legend(const Legend& legend, const std::set<Series>& shown, double right) {
+  std::string svg;
+  double x = right + 14;
+  for (auto series = shown.rbegin(); series != shown.rend(); ++series) {
+    const std::string& name = *series == Series::baseline ? legend.baseline : legend.candidate;
+    x -= 28 + 6.6 * static_cast<double>(name.size());
+    svg += fmt::format(R"(<g class="{}">{}{}</g>)", series_name(*series),
+                       svg_marker(*series, x, 10, 4.5), svg_text("", x + 10, 14, name));
+  }
+  return svg;
+}
+
+std::string svg_x_axis(const Scale& scale, const Axis& axis, const PlotFrame& frame) {
+  std::string svg;
+  for (const Scale::Tick& tick : scale.ticks(frame.right - frame.left > 400 ? 7 : 4)) {
+    svg += svg_line("grid", tick.position, frame.top, tick.position, frame.bottom);
+    svg += svg_text("middle", tick.position, frame.bottom + 17, tick.label);
+  }
+  return svg + svg_line("axis", frame.left, frame.bottom, frame.right, frame.bottom) +
+         svg_text("middle", (frame.left + frame.right) / 2, frame.bottom + 37, axis.label);
+}
+
+std::vector<double> values_to_cover(const RangeChart& chart) {
+  std::vector<double> values;
+  for (const RangeChart::Row& row : chart.rows) {
+    values.push_back(row.value);
+    if (row.bar) values.insert(values.end(), {row.bar->low, row.bar->high});
+    if (row.whisker) values.insert(values.end(), {row.whisker->low, row.whisker->high});
+  }
+  if (chart.parity) values.push_back(*chart.parity);
+  // Some of the failing side always shows.
+  if (chart.limit)
+    values.insert(values.end(), {chart.limit->value * 0.96, chart.limit->value * 1.04});
+  return values;
+}
+
+std::string svg_limit(const RangeChart::Limit& limit, const Scale& scale, const PlotFrame& frame) {
+  const double x = scale.position(limit.value);
+  const double from = limit.is_floor ? frame.left : x;
+  const double to = limit.is_floor ? x : frame.right;
+  const double half_label = 3.4 * static_cast<double>(limit.label.size());
+  const double label_x = std::min(std::max(x, half_label), frame.right - half_label);
+  return fmt::format(R"(<path class="failing" d="M{0:.1f} {1}H{2:.1f}V{3}H{0:.1f}z"/>)", from,
+                     frame.top, to, frame.bottom) +
+         svg_line("limit", x, frame.top - 4, x, frame.bottom) +
+         svg_text("middle strong", label_x, frame.top - 9, limit.label);
+}
+
+std::string svg_row(const RangeChart::Row& row, const Scale& scale, const PlotFrame& frame,
+                    double y) {
+  const auto span = [&](const char* style, const std::optional<Span>& range) {
+    if (!range) return std::string();
+    return svg_line(style, scale.position(range->low), y, scale.position(range->high), y);
+  };
+  return fmt::format(
+      R"(<g class="row {}">{}{}{}{}{}{}</g>)", series_name(row.series),
+      text_element("title", row.hover), svg_line("reach", frame.left, y, frame.right, y),
+      svg_text("end", frame.left - 10, y + 4, row.label), span("whisker", row.whisker),
+      span("bar", row.bar), svg_marker(row.series, scale.position(row.value), y, 6));
+}
+
+Drawing draw_chart(const RangeChart& chart, double width) {
+  constexpr double row_height = 24;
+  std::size_t longest_label = 0;
+  std::set<Series> shown;
+  for (const RangeChart::Row& row : chart.rows) {
+    longest_label = std::max(longest_label, row.label.size());
+    shown.insert(row.series);
+  }
+  const PlotFrame frame{.left = 16 + 6.6 * static_cast<double>(longest_label),
+                        .right = width - 20,
+                        .top = 26,
+                        .bottom = 42 + row_height * static_cast<double>(chart.rows.size())};
+  const Scale scale(chart.axis, values_to_cover(chart), frame.left, frame.right);
+  std::string svg = svg_x_axis(scale, chart.axis, frame);
+  svg += chart.limit ? svg_limit(*chart.limit, scale, frame)
+                     : svg_legend(chart.legend, shown, frame.right);
+  if (chart.parity) {
+    const double x = scale.position(*chart.parity);
+    svg += svg_line("parity", x, frame.top, x, frame.bottom);
+  }
+  double y = frame.top + 20;
+  for (const RangeChart::Row& row : chart.rows) {
+    svg += svg_row(row, scale, frame, y);
+    y += row_height;
+  }
+  return {svg, frame.bottom + below_frame};
+}
+
+std::string svg_curve(const LineChart::Line& line, const Scale& across, const Scale& up,
+                      bool dense) {
+  std::string corners;
+  std::string markers;
+  for (const LineChart::Point& point : line.points) {
+    if (!across.can_show(point.x) || !up.can_show(point.y)) continue;
+    const double x = across.position(point.x);
+    const double y = up.position(point.y);
+    corners += fmt::format("{:.1f},{:.1f} ", x, y);
+    markers += svg_marker(line.series, x, y, 4, point.hover);
+  }
+  return fmt::format(R"(<g class="{}{}"><polyline points="{}"/>{}</g>)", series_name(line.series),
+                     dense && line.points.size() > 1 ? " dense" : "", corners, markers);
+}
+
+Drawing draw_chart(const LineChart& chart, double width) {
+  const PlotFrame frame{.left = 58, .right = width - 20, .top = 32, .bottom = 200};
+  std::vector<double> xs;
+  std::vector<double> ys;
+  std::set<Series> shown;
+  for (const LineChart::Line& line : chart.lines) {
+    shown.insert(line.series);
+    for (const LineChart::Point& point : line.points) {
+      xs.push_back(point.x);
+      ys.push_back(point.y);
+    }
+  }
+  const Scale across(chart.x, xs, frame.left, frame.right);
+  const Scale up(chart.y, ys, frame.bottom, frame.top);
+  std::string svg = svg_x_axis(across, chart.x, frame) + svg_text("", 0, 14, chart.y.label) +
+                    svg_legend(chart.legend, shown, frame.right);
+  for (const Scale::Tick& tick : up.ticks(4)) {
+    svg += svg_line("grid", frame.left, tick.position, frame.right, tick.position);
+    svg += svg_text("end", frame.left - 8, tick.position + 4, tick.label);
+  }
+  for (const double mark : chart.marks) {
+    const double x = across.position(mark);
+    svg += svg_line("parity", x, frame.top, x, frame.bottom);
+  }
+  for (const LineChart::Line& line : chart.lines) svg += svg_curve(line, across, up, chart.dense);
+  return {svg, frame.bottom + below_frame};
+}
+
+Drawing draw_chart(const LaneChart& chart, double width) {
+  return {svg_lanes(chart, width), svg_lanes_height(chart)};
+}
+
+Drawing draw_chart(const PhaseChart& chart, double width) {
+  return {svg_phases(chart, width), svg_phases_height(chart)};
+}
+
+Drawing draw_chart(const TreeChart& chart, double width) {
+  return {svg_tree(chart, width), svg_tree_height(chart)};
+}
+
+Drawing draw_chart(const HeatMap& map, double width) {
+  return {svg_heat_map(map, width), svg_heat_map_height(width)};
+}
+
+}  // namespace
+
+std::string to_svg(const Plot& plot) {
+  const double width = plot.half_width ? 380 : 820;
+  const Drawing drawing =
+      std::visit([&](const auto& chart) { return draw_chart(chart, width); }, plot.chart);
+  return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="{}">{}</svg>)", width,
+                     drawing.height, escape_markup(plot.title), drawing.elements);
+}
+
+}  // namespace shakedown

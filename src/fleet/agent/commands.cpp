@@ -1,0 +1,53 @@
+#include "fleet/agent/commands.h"
+
+#include <fmt/format.h>
+
+#include "fleet/agent/agent.h"
+#include "fleet/agent/follow.h"
+#include "fleet/agent/keeper.h"
+#include "fleet/agent/protocol.h"
+
+namespace shakedown::agent {
+
+Command agent_command() {
+  return {.name = "agent",
+          .summary = "Serve a shakedown on another machine, over the standard streams",
+          .example = "agent",
+          .options = {{"--lease", "TIME", "End everything after this much silence",
+                       fmt::format("{}s", default_unattended_limit.count())},
+                      {"--name", "NAME", "Outlive these streams, and be found again by this name"},
+                      {"--copy", "DIR", "Remove this copy of the programs at the end"}},
+          .pass_through = [](const Arguments& arguments) -> int {
+            serve({arguments.parsed("--lease", parse_duration), arguments.find("--name"),
+                   arguments.find("--copy")});
+          },
+          .internal = true};
+}
+
+Command keep_command() {
+  return {.name = "keep",
+          .summary = "Run a command, and end all that it started when standard input closes",
+          .example = "keep -- python3 train.py",
+          .options = {{"--lease", "TIME", "Kill it unless the input renews this in time"}},
+          .pass_through =
+              [](const Arguments& arguments) {
+                std::optional<Seconds> lease;
+                if (arguments.has("--lease")) lease = arguments.parsed("--lease", parse_duration);
+                return keep(arguments.command, lease);
+              },
+          .takes_command = true,
+          .internal = true};
+}
+
+Command follow_command() {
+  return {.name = "follow",
+          .summary = "Print what is written to a file from now on",
+          .example = "follow steps.csv",
+          .options = {{.name = "FILE", .help = "The file", .required = true}},
+          .pass_through = [](const Arguments& arguments) -> int {
+            follow_file(arguments.text("FILE"));
+          },
+          .internal = true};
+}
+
+}  // namespace shakedown::agent

@@ -1,0 +1,282 @@
+#include "fleet/fleet_state.h"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+
+#include "core/json.h"
+#include "core/secrets.h"
+#include "core/text.h"
+#include "fleet/bootstrap.h"
+#include "os/random_token.h"
+
+namespace shakedown::fleet {
+namespace {
+
+// Several turns of the pump.
+constexpr Seconds shortest_own_pause{1.5};
+// After an outage, for the launchers to be tried again.
+constexpr Seconds redial_allowance{5};
+constexpr Seconds absence_worth_news{3};
+constexpr Seconds pause_worth_news{5};
+constexpr std::size_t most_news = 1000;
+
+// Hosts may share a machine, and a socket's name is short. FNV-1a.
+std::string agent_name(const std::string& fleet, const std::string& host) {
+  std::uint64_t hash = 14695981039346656037U;
+  for (const char c : fleet + "/" + host) {
+    hash = (hash ^ static_cast<unsigned char>(c)) * 1099511628211U;
+  }
+  return fmt::format("{:016x}", hash);
+}
+
+}  // namespace
+
+Error lost_host_error(const std::string& host, const std::string& why) {
+  return could_not_run(fmt::format("host {} {}", host, why),
+                       fmt::format("check that {} is up and that the launcher can run a command "
+                                   "there without a prompt, or leave it out",
+                                   host));
+}
+
+Fleet::State::State(Launcher its_launcher, FleetOptions its_options)
+    : launcher(std::move(its_launcher)), options(std::move(its_options)) {
+  if (options.name.empty()) options.name = os::random_token(16);
+  if (!launcher.takes_agent_along) last_words.emplace("\n{\"op\":\"bye\"}\n");
+}
+
+Fleet::State::~State() {
+  {
+    const Lock lock{mutex};
+    closing = true;
+  }
+  doorbell.ring();
+  if (pump.joinable()) pump.join();
+  last_words.reset();
+  std::vector<Connection*> open;
+  for (auto& [host, connection] : connections) {
+    // A job that nobody has decided on is left as it was found.
+    if (may_adopt && connection.greeting() && !connection.greeting()->job.empty()) continue;
+    connection.hang_up();
+    open.push_back(&connection);
+  }
+  for (const os::Deadline deadline{teardown_limit}; !open.empty() && !deadline.passed();) {
+    std::erase_if(open, [](Connection* connection) { return !connection->is_hanging_up(); });
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
+
+void Fleet::State::connect(const std::string& host, std::optional<Seconds> start_limit) {
+  if (connections.contains(host)) {
+    if (!connections.at(host).loss()) return;
+    retired.push_back(connections.extract(host));
+    std::erase_if(events, [&](const WaitingEvent& waiting) {
+      return waiting.event.host == host && std::holds_alternative<HostLost>(waiting.event.what);
+    });
+  }
+  host_numbers.try_emplace(host, static_cast<int>(host_numbers.size()));
+  const Seconds limit = start_limit.value_or(std::max(options.start_limit, launcher.start_limit));
+  Connection& connection =
+      connections.try_emplace(host, limit, launcher.start_limit > Seconds{0}).first->second;
+  if (!may_adopt) job.greet(connection);
+  doorbell.ring();
+}
+
+void Fleet::State::run_pump() {
+  Lock lock{mutex};
+  while (!closing) {
+    dial_more();
+    // More may be added during the poll, but only lost ones are taken away.
+    std::vector<Connections::value_type*> live;
+    std::vector<pollfd> watched;
+    for (auto& entry : connections) {
+      if (entry.second.loss()) continue;
+      live.push_back(&entry);
+      for (const pollfd& stream : entry.second.streams()) watched.push_back(stream);
+    }
+    watched.push_back({doorbell.fd(), POLLIN, 0});
+    lock.unlock();
+    ::poll(watched.data(), watched.size(), 100);
+    doorbell.reset();
+    lock.lock();
+    notice_own_pause();
+    const pollfd* polled = watched.data();
+    for (auto* entry : live) {
+      exchange(entry->first, entry->second, {polled[0], polled[1], polled[2]});
+      polled += std::tuple_size_v<Connection::Streams>;
+    }
+    if (const std::optional<std::string> warning = job.tend()) news.push_back(*warning);
+    notice_own_pause();
+    judge_absences();
+    changed.notify_all();
+  }
+}
+
+void Fleet::State::exchange(const std::string& host, Connection& connection,
+                            const Connection::Streams& polled) {
+  const bool was_lost = connection.loss().has_value();
+  for (Json& message : connection.exchange(polled, options.silence_limit)) {
+    file_message(host, connection, std::move(message));
+  }
+  if (!was_lost && connection.loss()) announce_loss(host);
+}
+
+void Fleet::State::dial_more() {
+  auto dialling = std::ranges::count_if(
+      connections, [](const auto& entry) { return entry.second.is_dialling(); });
+  // Those that have waited longest go first, so that some that never answer hold up no others.
+  std::vector<Connections::value_type*> waiting;
+  for (auto& entry : connections) {
+    if (entry.second.wants_dial()) waiting.push_back(&entry);
+  }
+  std::ranges::stable_sort(waiting, {}, [](auto* entry) { return entry->second.dialled_at(); });
+  for (auto* entry : waiting) {
+    if (dialling++ < launcher.most_starting_at_once) dial(entry->first, entry->second);
+  }
+}
+
+void Fleet::State::dial(const std::string& host, Connection& connection) {
+  const std::optional<agent::Greeting>& known = connection.greeting();
+  try {
+    const std::string name = launcher.takes_agent_along ? "" : agent_name(options.name, host);
+    const os::Descriptor& input = connection.dial(launcher.command_on(
+        host, bootstrap_command(launcher.prelude, name, known ? known->facts.executable : "")));
+    if (last_words) last_words->tell(host_numbers.at(host), input);
+  } catch (const std::exception& error) {
+    const bool is_shortage =
+        errno == EMFILE || errno == ENFILE || errno == EAGAIN || errno == ENOMEM;
+    if (known) return;
+    if (is_shortage) {
+      own_shortage = could_not_run(
+          fmt::format("this machine could not start the launcher: {}", error.what()),
+          "raise its limits on open files (ulimit -n) and processes (ulimit -u), or free memory");
+    }
+    connection.give_up({fmt::format("cannot be reached: {}", error.what()),
+                        is_shortage ? LossKind::ours : LossKind::unexplained});
+    changed.notify_all();
+  }
+}
+
+void Fleet::State::notice_own_pause() {
+  const Seconds now = os::steady_now();
+  const Seconds pause = now - std::exchange(turned_at, now);
+  if (pause < shortest_own_pause) return;
+  if (pause > pause_worth_news)
+    news.push_back("shakedown was paused for " + format_duration(pause));
+  paused_at = now;
+  for (auto& [host, connection] : connections) connection.excuse();
+}
+
+bool Fleet::State::was_just_paused() const {
+  const Seconds now = os::steady_now();
+  return now - turned_at >= shortest_own_pause || now - paused_at < shortest_own_pause;
+}
+
+void Fleet::State::judge_absences() {
+  const Seconds now = os::steady_now();
+  const auto count = [&](bool (Connection::*is)() const) {
+    return std::ranges::count_if(connections, [&](auto& entry) { return (entry.second.*is)(); });
+  };
+  const auto away = count(&Connection::is_away);
+  const bool is_outage = away > 0 && away == count(&Connection::is_ready);
+  if (is_outage) outage_at = now;
+  if (is_outage || job.misses_output()) deaf_at = now;
+  for (auto& [host, connection] : connections) {
+    const Seconds silence = now - std::max(connection.heard_at(), paused_at);
+    if (!connection.is_away()) {
+      if (absent.erase(host) > 0 && !connection.loss()) news.push_back(host + " answers again");
+      continue;
+    }
+    away_at[host] = now;
+    if (silence > absence_worth_news && job.runs_on(host) && absent.insert(host).second) {
+      news.push_back(fmt::format("{} does not answer; connecting again", host));
+    }
+    const auto [patience, kind] = job.patience_with(host);
+    // What ended may have been a part of the launcher. A true death breaks the ring at once.
+    if (const std::optional<Seconds> since = connection.seems_dead_since()) {
+      if (kind != LossKind::ours) {
+        connection.give_up_for_dead();
+        announce_loss(host);
+        continue;
+      }
+      if (now - *since > absence_worth_news) connection.disbelieve_death();
+    }
+    if (silence < options.silence_limit) continue;
+    // The others are back, and it may be next.
+    const Seconds since_outage = now - outage_at - redial_allowance;
+    const Seconds limit = std::max(patience, options.silence_limit);
+    if (silence < patience || (silence < options.outage_limit && since_outage < limit)) continue;
+    connection.give_up_waiting(is_outage && options.outage_limit > Seconds{0} ? LossKind::ours
+                                                                              : kind);
+    announce_loss(host);
+  }
+  if (news.size() > most_news) news.erase(news.begin(), news.end() - most_news);
+}
+
+void Fleet::State::file_message(const std::string& host, Connection& connection, Json message) {
+  const std::uint64_t id = message.at("id");
+  WaitingEvent waiting{{host}, &connection, message.at("n"), message.at("bytes")};
+  if (message.at("event") == "line") {
+    const double at_s = message.at("at_s");
+    const auto saved = saved_until_s.find(host);
+    if (saved != saved_until_s.end() && at_s < saved->second + agent::least_line_gap_s / 3) {
+      connection.confirm_output(waiting.number, waiting.bytes);
+      return;
+    }
+    waiting.event.what = OutputLine{id, at_s, message.at("stderr"),
+                                    own_secrets::clean_of_values(message.at("text"))};
+    events.push_back(std::move(waiting));
+  } else if (message.at("event") == "end") {
+    running.erase(id);
+    waiting.event.what = ProcessEnd{id, message.at("at_s"), message.at("status")};
+    events.push_back(std::move(waiting));
+  } else if (requests.contains(id)) {
+    // The agent knows its host's secrets, but not ours.
+    if (const Json::json_pointer said{"/value/text"}; message.contains(said)) {
+      message[said] = own_secrets::clean_of_values(message[said]);
+    }
+    replies[id] = std::move(message);
+  }
+}
+
+Event Fleet::State::take_event() {
+  WaitingEvent waiting = std::move(events.front());
+  events.pop_front();
+  if (waiting.connection != nullptr &&
+      waiting.connection->confirm_output(waiting.number, waiting.bytes)) {
+    doorbell.ring();
+  }
+  return std::move(waiting.event);
+}
+
+void Fleet::State::announce_loss(const std::string& host) {
+  std::erase_if(running, [&](const auto& entry) { return entry.second == host; });
+  const std::string why = connections.at(host).loss().value_or(Connection::Loss{}).why;
+  events.push_back({{host, HostLost{lost_host_error(host, why).what()}}});
+}
+
+void Fleet::State::send(const std::string& host, const Json& order) {
+  connections.at(host).send(order);
+  doorbell.ring();
+}
+
+void Fleet::State::hold(Lock& lock, const JobTerms& terms, bool adopts) {
+  if (!adopts) saved_until_s.clear();
+  may_adopt = false;
+  job.hold(terms, options.silence_limit, adopts);
+  doorbell.ring();
+  // So that the job is safe from its first moment, where that takes no time.
+  wait(lock, os::Deadline{Seconds{1}}, [&] { return job.is_settled(); });
+}
+
+void Fleet::State::refuse_lost_hosts(const Hosts& hosts) const {
+  if (own_shortage) throw Error{*own_shortage};
+  std::vector<std::string> lost = names_of(hosts);
+  std::erase_if(lost, [&](const std::string& host) { return !connections.at(host).loss(); });
+  if (lost.empty()) return;
+  std::string why = connections.at(lost[0]).loss().value_or(Connection::Loss{}).why;
+  if (lost.size() > 1) why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
+  throw lost_host_error(lost[0], why);
+}
+
+}  // namespace shakedown::fleet

@@ -1,0 +1,98 @@
+#include "fleet/launcher.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "fleet/slurm.h"
+#include "os/files.h"
+
+namespace shakedown::fleet {
+namespace {
+
+constexpr Seconds container_start_limit{900};
+
+Launcher launcher_named(const std::vector<std::string>& words,
+                        const std::vector<std::string>& arguments) {
+  const bool in_lab = os::environment_value("SHAKEDOWN_LAB_HOSTS").has_value();
+  const char* fallback = in_lab ? "lab" : inside_slurm_allocation() ? "slurm" : "ssh";
+  const std::string name = words.empty() ? fallback : join(words, " ");
+  const auto around_arguments = [&](std::vector<std::string> before,
+                                    const std::vector<std::string>& after) {
+    before.insert(before.end(), arguments.begin(), arguments.end());
+    before.insert(before.end(), after.begin(), after.end());
+    return before;
+  };
+  // The user's arguments come first, since ssh keeps the first value of an option.
+  if (name == "ssh") {
+    return {around_arguments({"ssh"}, {"-T", "-o", "BatchMode=yes", "{host}"}), true};
+  }
+  if (name == "slurm" || name == "srun") return slurm_launcher(arguments);
+  if (name == "local") return {arguments};
+  if (name == "lab" && in_lab) {
+    return {around_arguments({os::own_executable(), "lab", "exec", "{host}", "--"}, {})};
+  }
+  if (name == "lab") {
+    throw bad_input({}, "the launcher \"lab\" works only inside a lab",
+                    "put `shakedown lab --` in front of the command");
+  }
+  if (!contains(name, "{host}")) {
+    throw bad_input({}, "the launcher " + in_quotes(name) + " is unknown, and has no {host} in it",
+                    "use ssh, slurm, lab, local, or a command such as: kubectl exec -i {host} --");
+  }
+  const bool is_ssh = os::Path(words[0]).filename() == "ssh";
+  if (words.back() != "--") return {around_arguments(words, {}), is_ssh};
+  return {around_arguments({words.begin(), words.end() - 1}, {"--"}), is_ssh};
+}
+
+// The agent's orders come on standard input, which docker closes unless told otherwise.
+void require_wrap_keeps_input(const std::vector<std::string>& wrap) {
+  const auto engine = std::ranges::find_if(wrap, [](const std::string& word) {
+    const os::Path program = os::Path(word).filename();
+    return program == "docker" || program == "podman";
+  });
+  const auto has_switch = [&](char letter, const std::string& name) {
+    return std::any_of(engine, wrap.end(), [&](const std::string& word) {
+      const bool is_short =
+          word.starts_with('-') && word.find_first_not_of("ditqP", 1) == std::string::npos;
+      return word == name || word == name + "=true" ||
+             (is_short && word.find(letter) != std::string::npos);
+    });
+  };
+  if (engine == wrap.end()) return;
+  if (has_switch('i', "--interactive") && !has_switch('t', "--tty") && !has_switch('d', "--detach"))
+    return;
+  throw bad_input(
+      {},
+      "the wrap " + in_quotes(shell_line(wrap)) + " does not pass standard input through as it is",
+      "give it -i, and neither -t nor -d: docker run --rm -i --network=host IMAGE");
+}
+
+}  // namespace
+
+std::vector<std::string> Launcher::command_on(const std::string& host,
+                                              const std::vector<std::string>& command) const {
+  const auto on_host = [&](std::vector<std::string> words) {
+    for (std::string& word : words) word = replace_all(word, "{host}", host);
+    return words;
+  };
+  std::vector<std::string> words = on_host(prefix);
+  std::vector<std::string> wrapped = on_host(wrap);
+  wrapped.insert(wrapped.end(), command.begin(), command.end());
+  if (through_shell) wrapped = {shell_line(wrapped)};
+  words.insert(words.end(), wrapped.begin(), wrapped.end());
+  return words;
+}
+
+Launcher make_launcher(const std::vector<std::string>& words,
+                       const std::vector<std::string>& arguments,
+                       const std::vector<std::string>& wrap) {
+  require_wrap_keeps_input(wrap);
+  Launcher launcher = launcher_named(words, arguments);
+  launcher.wrap = wrap;
+  if (!wrap.empty() || contains(join(arguments, " "), "--container")) {
+    launcher.start_limit = container_start_limit;
+  }
+  return launcher;
+}
+
+}  // namespace shakedown::fleet

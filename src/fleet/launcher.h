@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/fields.h"
+#include "core/units.h"
+
+namespace shakedown::fleet {
+
+// How to run a command on a host. ssh, the lab and `kubectl exec` differ only in this.
+struct Launcher {
+  // The words before the command; "{host}" stands for the host's name. Empty: this machine.
+  std::vector<std::string> prefix;
+  // The prefix hands its arguments to a shell, as ssh does, so they need quoting.
+  bool through_shell = false;
+  // Words between the prefix and the command, such as `docker run -i IMAGE`.
+  std::vector<std::string> wrap;
+  // Shell commands that prepare the agent's environment, each ending in a semicolon.
+  std::string prelude;
+  // The least time to allow for a start: a container's image may have to be fetched first.
+  Seconds start_limit{0};
+  // sshd's default MaxStartups drops connections beyond 10, which matters behind a jump host.
+  int most_starting_at_once = 10;
+  bool needs_allocation = false;
+  // All that it started ends with it, so its agents cannot be reached a second time.
+  bool takes_agent_along = false;
+
+  std::vector<std::string> command_on(const std::string& host,
+                                      const std::vector<std::string>& command) const;
+};
+SHAKEDOWN_FIELDS(Launcher, prefix, through_shell, wrap, prelude, most_starting_at_once,
+                 takes_agent_along)
+
+// `words` is {"ssh"}, {"slurm"}, {"lab"}, {"local"}, or a command with "{host}" in it. Without
+// words: the lab or the Slurm allocation when inside one, else ssh. `arguments` are the launcher's
+// own, such as ssh's -F FILE. Throws a bad-input Error without a place.
+Launcher make_launcher(const std::vector<std::string>& words,
+                       const std::vector<std::string>& arguments,
+                       const std::vector<std::string>& wrap = {});
+
+}  // namespace shakedown::fleet

@@ -1,0 +1,126 @@
+#include "formats/host_names.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "core/error.h"
+#include "core/host.h"
+#include "core/text.h"
+#include "formats/hosts_file.h"
+#include "text/json_text.h"
+#include "text/text_source.h"
+
+namespace shakedown::formats {
+namespace {
+
+constexpr const char* host_names_form =
+    "write one host or range a line, and start a comment with #";
+
+std::vector<std::string> host_names_in_json(TextSource& source) {
+  const JsonDocument document = read_json(source);
+  const JsonValue& json = document.value;
+  const auto refusal = [&](const std::string& cause) {
+    return bad_input(document.where, cause,
+                     "give the output of `shakedown place --json`, or one host a line");
+  };
+  const JsonValue* list = &json;
+  for (const char* key : {"ranks", "order"}) {
+    if (json.contains(key)) list = &json.at(key);
+  }
+  if (!list->is_array()) throw refusal("the JSON has no list called `order` or `ranks`");
+  std::vector<std::string> names;
+  for (const JsonValue& entry : *list) {
+    const JsonValue& name = entry.contains("host") ? entry.at("host") : entry;
+    if (!name.is_string()) throw refusal("the JSON's list holds something other than host names");
+    names.push_back(name.get<std::string>());
+  }
+  return names;
+}
+
+// Without its comment and quotes.
+std::string bare_host_names_line(std::string_view line) {
+  static const RE2 quotes("[\"']");
+  std::string text = replace_all(line.substr(0, line.find('#')), "\u00A0", " ");
+  RE2::GlobalReplace(&text, quotes, "");
+  return std::string(trim(text));
+}
+
+std::vector<std::string> host_names_in_line(std::string line) {
+  static const RE2 rank_prefix(R"(^rank\s+\d+\s*=)");
+  static const RE2 keys(R"(\s+[\w-]+\s*=.*)");
+  static const RE2 separators(R"([\s,;]+)");
+  static const RE2 plain_name(R"(\w[\w.:%-]*)");
+  RE2::Replace(&line, rank_prefix, "");
+  RE2::Replace(&line, keys, "");
+  RE2::GlobalReplace(&line, separators, " ");
+  std::string list;
+  for (const std::string_view word : split_words(line)) {
+    list.append(list.empty() ? "" : ",").append(word);
+  }
+  if (list.empty()) return {};
+  std::vector<std::string> names = expand_host_list(list);
+  for (const std::string& name : names) {
+    if (!RE2::FullMatch(name, plain_name) || parse_integer(name)) {
+      throw bad_input({}, in_quotes(name) + " is not a host name", host_names_form);
+    }
+  }
+  return names;
+}
+
+std::vector<std::string_view> host_table_cells(std::string_view line) {
+  const std::size_t separator = line.find_first_of(",;\t");
+  return split(line, separator == std::string_view::npos ? ',' : line[separator]);
+}
+
+std::optional<std::size_t> host_column_of(std::string_view header) {
+  const std::vector<std::string_view> cells = host_table_cells(header);
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    if (to_lower(trim(cells[column])) == "host") return column;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> host_names_in_lines(TextSource& source) {
+  std::vector<std::string> names;
+  std::optional<std::size_t> column;
+  while (const auto whole_line = source.next_line()) {
+    std::string line = bare_host_names_line(*whole_line);
+    if (line.empty()) continue;
+    if (column) {
+      const std::vector<std::string_view> cells = host_table_cells(line);
+      if (*column >= cells.size()) {
+        throw bad_input(source.where(), "the row has no host", "complete the row, or remove it");
+      }
+      line = std::string(cells[*column]);
+    } else if (names.empty()) {
+      column = host_column_of(line);
+      if (column) continue;
+    }
+    located(source.where(), [&] {
+      for (std::string& name : host_names_in_line(line)) {
+        if (names.empty() || names.back() != name) names.push_back(std::move(name));
+      }
+      check_host_count(names.size());
+    });
+  }
+  return names;
+}
+
+}  // namespace
+
+std::vector<std::string> read_host_names(const std::string& path) {
+  TextSource source(path);
+  const std::string_view head = trim(source.head());
+  std::vector<std::string> names = head.starts_with('{') || head.starts_with('[')
+                                       ? host_names_in_json(source)
+                                       : host_names_in_lines(source);
+  if (source.gzip_was_cut_off()) {
+    throw bad_input({path}, "the gzip stream is cut off", "copy the file again");
+  }
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  return names;
+}
+
+}  // namespace shakedown::formats

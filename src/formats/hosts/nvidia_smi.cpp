@@ -1,0 +1,195 @@
+#include "formats/hosts/nvidia_smi.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "formats/hosts/pci_address.h"
+#include "formats/hosts/smi_host.h"
+#include "formats/tool_lines.h"
+#include "text/csv.h"
+
+namespace shakedown::formats {
+namespace {
+
+constexpr const char* smi_failure =
+    R"(NVIDIA-SMI has failed|NVIDIA-SMI couldn't find|Failed to initialize NVML|)"
+    R"(No devices were found|infoROM is corrupted)";
+constexpr const char* smi_csv_heading =
+    R"((?:pci\.bus_id|gpu_(?:bus_id|uuid|name)|ecc\.errors\.[\w.]+|remapped_rows\.\w+|index, name|)"
+    R"(driver_version|utilization\.gpu|memory\.(?:total|used)|temperature\.gpu|power\.\w+|)"
+    R"(pcie\.link\.[\w.]+|fabric\.\w+|)"
+    R"(clocks_\w+_reasons\.\w+|index, uuid|name, uuid)(?: \[\S+\])?(?:, |\s*$))";
+
+struct SmiParser {
+  void read(const ToolLine& line) {
+    static const RE2 failure(smi_failure, RE2::Latin1);
+    const std::string_view text = trim(line.text);
+    if (contains(text, "Unable to determine the device handle")) {
+      smi.end_gpu();
+      smi.report.lost_gpus.push_back(printable(text));
+    } else if (RE2::PartialMatch(text, failure)) {
+      keep_message(smi.report.errors, text);
+    } else if (text.starts_with('|')) {
+      read_table(text);
+    } else if (text.starts_with('<')) {
+      query.read_xml(text, smi);
+    } else if (!read_list(text) && !read_csv(text)) {
+      query.read_text(text, smi);
+      const bool broken_off =
+          text.starts_with("GPU ") || text.starts_with("Link") || !headings.empty();
+      if (line.unfinished && broken_off) smi.report.complete = false;
+    }
+  }
+
+  void read_table(std::string_view text) {
+    static const RE2 banner(
+        R"(NVIDIA-SMI .*(?:Driver|KMD) Version: *([\d.]+)(?:.*CUDA (?:UMD )?Version: *([\d.]+))?)",
+        RE2::Latin1);
+    static const RE2 first_row(R"(\| *(\d{1,6}) +([^|]*?) +(?:On|Off|N/A|TCC|[WM][CD]DM|ERR!) *)"
+                               R"(\| *(\S+) +\S+ *\| *(\S+) *\|)",
+                               RE2::Latin1);
+    static const RE2 power(R"(W */ *(\d+W) *\|)", RE2::Latin1);
+    std::string limit;
+    std::string driver;
+    std::string cuda;
+    int index = 0;
+    std::string model;
+    std::string address;
+    std::string ecc;
+    if (RE2::PartialMatch(text, banner, &driver, &cuda)) {
+      end_run();
+      smi.report.driver_version = driver;
+      smi.report.cuda_version = cuda;
+      in_table = true;
+    } else if (contains(text, "Processes:") || contains(text, "MIG devices:")) {
+      smi.end_gpu();
+      in_table = false;
+    } else if (RE2::FullMatch(text, first_row, &index, &model, &address, &ecc)) {
+      SmiGpu& gpu = smi.start_gpu();
+      gpu.index = index;
+      gpu.model = printable(model);
+      gpu.pci_address = pci_address_in(address);
+      if (ecc != "ERR!") read_smi_cell("ecc.errors.uncorrected.volatile.total", ecc, smi);
+    } else if (RE2::PartialMatch(text, power, &limit)) {
+      read_smi_cell("power.limit", limit, smi);
+    }
+    for (auto at = text.find("ERR!"); at != std::string_view::npos;
+         at = text.find("ERR!", at + 1)) {
+      if (smi.gpu) ++smi.gpu->err_fields;
+    }
+  }
+
+  // -L, and `nvlink -s`, which adds the links under each GPU.
+  bool read_list(std::string_view text) {
+    static const RE2 gpu_line(R"(GPU (\d{1,6}): (.*) \(UUID: (\S+)\))", RE2::Latin1);
+    static const RE2 link_line(R"(Link (\d{1,6}): +(?:([\d.]+) GB/s|<inactive>))", RE2::Latin1);
+    static const RE2 no_links(R"((?i)all links are inactive|not have or support nvlink)",
+                              RE2::Latin1);
+    int number = 0;
+    std::string first;
+    std::string second;
+    if (RE2::FullMatch(text, gpu_line, &number, &first, &second)) {
+      end_run();
+      smi.start_gpu() = {.index = number, .uuid = printable(second), .model = printable(first)};
+      return true;
+    }
+    const bool is_link = RE2::FullMatch(text, link_line, &number, &first);
+    if (!smi.gpu || (!is_link && !RE2::PartialMatch(text, no_links))) return false;
+    smi.gpu->nvlinks_listed = true;
+    if (!is_link) return true;
+    const std::optional<double> speed = parse_finite(first);
+    smi.gpu->nvlink_gb_per_s[number] = speed > 0.0 ? speed : std::nullopt;
+    return true;
+  }
+
+  bool read_csv(std::string_view text) {
+    static const RE2 known_heading(smi_csv_heading, RE2::Latin1);
+    static const RE2 only_headings(R"((?:[a-z][\w.]*(?: \[\S+\])?(?:, ?|$))+)", RE2::Latin1);
+    // A list of field names, one a line, is no table of one column.
+    if (headings.size() == 1 && RE2::FullMatch(text, only_headings)) headings.clear();
+    if (RE2::FullMatch(text, only_headings) && RE2::PartialMatch(text, known_heading)) {
+      end_run();
+      headings = split_cells(text, ',');
+      for (std::string& heading : headings) heading = heading.substr(0, heading.find(" ["));
+      csv_row = 0;
+      return true;
+    }
+    if (headings.empty()) return false;
+    const std::vector<std::string> cells = split_cells(text, ',');
+    if (cells.size() != headings.size() || contains(text, "NVSMI LOG")) return false;
+    SmiGpu& gpu = smi.start_gpu();
+    for (std::size_t at = 0; at < cells.size(); ++at) read_smi_cell(headings[at], cells[at], smi);
+    // The rows come in the order of the GPUs' indexes.
+    if (!gpu.index && gpu.uuid.empty() && gpu.pci_address.empty()) gpu.index = csv_row;
+    ++csv_row;
+    smi.end_gpu();
+    return true;
+  }
+
+  void end_run() {
+    query.end_run(smi);
+    smi.end_gpu();
+    headings.clear();
+    if (in_table) smi.report.complete = false;
+    in_table = false;
+  }
+
+  std::string host;
+  SmiHost smi;
+  SmiQuery query;
+  std::vector<std::string> headings;
+  int csv_row = 0;
+  bool in_table = false;
+};
+
+// `nvlink -s` lists inactive links too, so a last GPU with a shorter list was cut off.
+bool nvlink_list_stops_early(const std::vector<SmiGpu>& gpus) {
+  if (gpus.size() < 2) return false;
+  const SmiGpu& last = gpus.back();
+  const bool all_inactive = last.nvlinks_listed && last.nvlink_gb_per_s.empty();
+  return !all_inactive && last.nvlink_gb_per_s.size() < gpus.front().nvlink_gb_per_s.size();
+}
+
+void add_smi_host(const std::string& host, SmiReport part, SmiReport& report) {
+  const std::string prefix = host.empty() ? "" : host + ": ";
+  if (!part.complete || nvlink_list_stops_early(part.gpus)) report.complete = false;
+  if (report.driver_version.empty()) report.driver_version = part.driver_version;
+  if (report.cuda_version.empty()) report.cuda_version = part.cuda_version;
+  if (!part.driver_version.empty() && part.driver_version != report.driver_version) {
+    keep_message(report.errors, prefix + "driver " + part.driver_version + " differs from " +
+                                    report.driver_version);
+  }
+  if (part.attached_gpus) {
+    report.attached_gpus = report.attached_gpus.value_or(0) + *part.attached_gpus;
+  }
+  for (SmiGpu& gpu : part.gpus) {
+    gpu.host = host;
+    report.gpus.push_back(std::move(gpu));
+  }
+  for (const std::string& line : part.lost_gpus) report.lost_gpus.push_back(prefix + line);
+  for (const std::string& line : part.errors) keep_message(report.errors, prefix + line);
+}
+
+}  // namespace
+
+bool claims_nvidia_smi(std::string_view head) {
+  return mentions(head, R"(\| NVIDIA-SMI \d|=NVSMI LOG=|<nvidia_smi_log>|Attached GPUs +: \d|)"
+                        R"(GPU \d+: .* \(UUID: GPU-|Unable to determine the device handle|)"
+                        R"(Volatile Uncorr\. ECC|)" +
+                            std::string(smi_failure)) ||
+         mentions(head.substr(0, head.find('\n')), std::string("(?:^| )") + smi_csv_heading);
+}
+
+SmiReport read_nvidia_smi(TextSource& text) {
+  SmiReport report{.complete = true};
+  for (SmiParser& parser : read_by_host<SmiParser>(text)) {
+    parser.end_run();
+    add_smi_host(parser.host, std::move(parser.smi.report), report);
+  }
+  if (report.gpus.empty() || text.gzip_was_cut_off()) report.complete = false;
+  return report;
+}
+
+}  // namespace shakedown::formats

@@ -1,0 +1,95 @@
+#include "formats/log_line.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <chrono>
+
+#include "core/text.h"
+
+namespace shakedown::formats {
+namespace {
+
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+}
+
+int digits_as_number(std::string_view digits) {
+  return static_cast<int>(parse_integer(digits).value_or(0));
+}
+
+// `zone` is empty, "Z", "+01", "-0700" or "+05:30".
+int zone_offset_s(std::string_view zone) {
+  if (zone.size() < 3) return 0;
+  const int minutes = zone.size() > 3 ? digits_as_number(zone.substr(zone.size() - 2)) : 0;
+  return (zone[0] == '-' ? -60 : 60) * (digits_as_number(zone.substr(1, 2)) * 60 + minutes);
+}
+
+}  // namespace
+
+std::string_view without_colour(std::string_view line, std::string& scratch) {
+  if (line.find('\x1b') == std::string_view::npos) return line;
+  static const RE2 escape_code(R"(\x1b\[[0-9;?]*[ -/]*[@-~])", RE2::Latin1);
+  scratch = line;
+  RE2::GlobalReplace(&scratch, escape_code, "");
+  return scratch;
+}
+
+LabelledLine split_rank_label(std::string_view line) {
+  static const RE2 labels(
+      R"((?:\s*(?:\d+:(?: |$)|\[[A-Za-z_]*\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>: ?|)"
+      R"(\[pod/[^\]]+\] |[A-Za-z][\w.-]*\d: ))+)",
+      RE2::Latin1);
+  re2::StringPiece rest(line.data(), line.size());
+  RE2::Consume(&rest, labels);
+  const std::size_t length = line.size() - rest.size();
+  return {trim(line.substr(0, length)), line.substr(length)};
+}
+
+std::optional<double> find_timestamp(std::string_view text) {
+  static const RE2 date_and_time(
+      R"((?:\b(\d{4})[-/](\d\d?)[-/](\d\d?)|\b(\d{4})(\d\d)(\d\d)|\b[IWEF](\d\d)(\d\d)))"
+      R"([T _](\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?: ?([AP]M)\b)?(Z|[+-]\d\d(?::?\d\d)?\b| [+-]\d{4}\b)?)",
+      RE2::Latin1);
+  std::array<re2::StringPiece, 14> groups;
+  if (!date_and_time.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED,
+                           groups.data(), static_cast<int>(groups.size()))) {
+    return std::nullopt;
+  }
+  const auto group = [&](std::size_t at) {
+    return std::string_view(groups.at(at).data(), groups.at(at).size());
+  };
+  const auto number = [&](std::size_t at) { return digits_as_number(group(at)); };
+  // Only one of the three ways to write the date matched; the others count as 0.
+  const int year = number(1) + number(4);
+  const std::chrono::year_month_day date{
+      std::chrono::year(year == 0 ? 2001 : year),
+      std::chrono::month(static_cast<unsigned>(number(2) + number(5) + number(7))),
+      std::chrono::day(static_cast<unsigned>(number(3) + number(6) + number(8)))};
+  const int hour = group(12).empty() ? number(9) : number(9) % 12 + (group(12) == "PM" ? 12 : 0);
+  const double second = parse_finite(replace_all(group(11), ",", ".")).value_or(0);
+  const bool date_exists = year == 0 ? date.month().ok() && date.day().ok() : date.ok();
+  if (!date_exists || hour > 23 || number(10) > 59 || second >= 61) return std::nullopt;
+  const auto days = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
+  return days * 86400 + hour * 3600 + number(10) * 60 + second - zone_offset_s(trim(group(13)));
+}
+
+std::optional<std::string_view> value_after(std::string_view line, std::string_view name) {
+  for (std::size_t at = line.find(name); at != std::string_view::npos;
+       at = line.find(name, at + 1)) {
+    std::string_view rest = line.substr(at + name.size());
+    if (at > 0 && is_name_character(line[at - 1])) continue;
+    if (rest.empty() || is_name_character(rest[0])) continue;
+    rest.remove_prefix(std::min(rest.find_first_not_of("=:\"' \t"), rest.size()));
+    // Argument dumps lead up to the value with dots.
+    if (rest.starts_with("..") || rest.starts_with(". ")) {
+      rest.remove_prefix(std::min(rest.find_first_not_of(". "), rest.size()));
+    }
+    return rest.substr(0, rest.find_first_of(" \t,|]}\"'"));
+  }
+  return std::nullopt;
+}
+
+}  // namespace shakedown::formats

@@ -1,0 +1,69 @@
+#include "formats/prefixed_document.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "formats/formats.h"
+#include "formats/line_prefixes.h"
+#include "formats/log_line.h"
+#include "formats/topology/topology_file.h"
+
+namespace shakedown::formats {
+namespace {
+
+constexpr std::size_t longest_line_prefix = 4096;
+constexpr std::size_t longest_colour_code = 32;
+
+int drop_document_prefixes(std::string_view& line, int most) {
+  re2::StringPiece rest(line.data(), line.size());
+  std::string_view host;
+  int count = 0;
+  while (count < most && (drop_line_timestamp(rest) || drop_host_label(rest, host, true))) ++count;
+  line = {rest.data(), rest.size()};
+  return count;
+}
+
+}  // namespace
+
+std::optional<PrefixedDocument> PrefixedDocument::starting(std::string_view head) {
+  std::string uncoloured;
+  for (const std::string_view line : split(head.substr(0, longest_line_prefix), '\n')) {
+    std::string_view text = without_colour(line.substr(0, line.find('\r')), uncoloured);
+    const int prefixes = drop_document_prefixes(text, most_line_prefixes);
+    text = trim(text);
+    if (text.empty()) continue;
+    if (prefixes == 0 && !contains(head, "\x1b")) break;
+    // A topology may itself start its lines with hosts' names.
+    if (prefixes > 0 && !trim(head).starts_with('[') && claims_topology(head)) break;
+    std::string prefixed(head);
+    std::string plain;
+    PrefixedDocument(prefixes).move_as_plain(prefixed, true, plain);
+    if (is_document_kind(plain)) return PrefixedDocument(prefixes);
+    break;
+  }
+  return std::nullopt;
+}
+
+void PrefixedDocument::move_as_plain(std::string& prefixed, bool last, std::string& plain) {
+  std::string uncoloured;
+  std::string_view rest = prefixed;
+  while (!rest.empty()) {
+    std::size_t end = std::min(rest.find('\n'), rest.size());
+    const bool ends_line = end < rest.size();
+    if (!ends_line && !last) {
+      // The block may end inside a prefix or a colour code.
+      if (end < longest_line_prefix) break;
+      end = std::min(end, rest.find('\x1b', end - longest_colour_code));
+    }
+    std::string_view text = without_colour(rest.substr(0, end), uncoloured);
+    if (ends_line && text.ends_with('\r')) text.remove_suffix(1);
+    if (at_line_start_) drop_document_prefixes(text, prefixes_);
+    plain += text;
+    if (ends_line) plain += '\n';
+    at_line_start_ = ends_line;
+    rest.remove_prefix(ends_line ? end + 1 : end);
+  }
+  prefixed.erase(0, prefixed.size() - rest.size());
+}
+
+}  // namespace shakedown::formats

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "records/step_log.h"
+
+namespace shakedown::formats {
+
+// Most records leave out the steps between them.
+bool skips_steps(const StepLog& log);
+// Most records are the mean of several steps.
+bool averages_steps(const StepLog& log);
+// The step times come from a clock too coarse to show how they vary.
+bool has_coarse_times(const StepLog& log);
+
+// Draws the conclusions that need the whole log, with a warning for each.
+void check_whole_log(StepLog& log);
+
+// A line without a line end has as much in it as `whole_line`, an earlier one of its kind.
+bool looks_whole(std::string_view line, std::string_view whole_line);
+
+}  // namespace shakedown::formats

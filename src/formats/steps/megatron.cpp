@@ -1,0 +1,113 @@
+#include <re2/re2.h>
+
+#include <map>
+
+#include "core/text.h"
+#include "formats/log_line.h"
+#include "formats/steps/step_format.h"
+#include "formats/steps/values.h"
+
+namespace shakedown::formats {
+namespace {
+
+class MegatronSteps : public StepFormat {
+ public:
+  bool read(const JobLine& line, Timeline& timeline) override {
+    if (contains(line.text, "elapsed time per iteration")) return read_iteration(line, timeline);
+    // DeepSpeed's dump in the same log has a world_size of its own.
+    if (contains(line.text, " ....") && !contains(line.text, "config.py")) {
+      read_argument(line.text, timeline);
+    }
+    if (contains(line.text, "setting number of micro")) {
+      timeline.set_count(setting::gradient_accumulation, value_after(line.text, "to constant"));
+    }
+    if (contains(line.text, "successfully loaded checkpoint")) {
+      timeline.resume_after(count_in(value_after(line.text, "at iteration")).value_or(0));
+    }
+    return false;
+  }
+
+  std::string remedy() const override { return "run Megatron with --log-interval 1"; }
+
+ private:
+  bool read_iteration(const JobLine& line, Timeline& timeline) {
+    static const RE2 iteration(R"(iteration\s+(\d{1,15})/\s*(\d{1,15})\s*\|)", RE2::Latin1);
+    static const RE2 loss_field(R"(\|[^|:]*loss[^|:]*:\s*([^\s|]+))", RE2::Latin1);
+    const re2::StringPiece text(line.text.data(), line.text.size());
+    Sighting sighting;
+    std::int64_t total = 0;
+    if (!RE2::PartialMatch(text, iteration, &sighting.step, &total)) return false;
+    recognise();
+    const Word seconds = value_after(line.text, "per iteration (s)");
+    const Word word = seconds ? seconds : value_after(line.text, "per iteration (ms)");
+    // Another rank's words may have cut the number short.
+    static const RE2 torn(R"(per iteration \(m?s\): *[\d.]+ +[^\s|])", RE2::Latin1);
+    const auto time = step_time_in(RE2::PartialMatch(text, torn) ? Word() : word, line, timeline);
+    if (!time) return false;
+    sighting.step_time_s = seconds ? *time : *time / 1000;
+    sighting.is_mean = true;
+    sighting.timestamp_s =
+        find_timestamp(line.text.substr(0, line.text.find('|', line.text.find("iteration"))));
+    const auto skipped = count_in(value_after(line.text, "number of skipped iterations"));
+    sighting.skipped = skipped.value_or(0);
+    sighting.nan_losses = count_in(value_after(line.text, "number of nan iterations")).value_or(0);
+    // Some versions count no NaN and drop the loss field instead, as they do with a loss that is
+    // not positive. A line that stops before its counters shows nothing either way.
+    const bool has_gradient = number_in(value_after(line.text, "grad norm")) > 0;
+    std::string loss;
+    const bool has_loss =
+        RE2::PartialMatch(replace_all(line.text, "loss scale", "scale"), loss_field, &loss);
+    if (sighting.nan_losses == 0 &&
+        (has_loss ? is_not_finite(loss) && sighting.skipped == 0 : skipped == 0 && !has_gradient)) {
+      sighting.nan_losses = 1;
+    }
+    timeline.set_count(setting::global_batch, value_after(line.text, "global batch size"));
+    read_length_from_totals(line.text, timeline);
+    timeline.log().total_steps = total;
+    timeline.add(sighting, line);
+    return true;
+  }
+
+  void read_length_from_totals(std::string_view text, Timeline& timeline) const {
+    const std::int64_t tokens = count_in(value_after(text, "consumed tokens")).value_or(0);
+    const std::int64_t samples = count_in(value_after(text, "consumed samples")).value_or(0);
+    if (samples > 0 && tokens % samples == 0 && !arguments_.contains("seq_length")) {
+      timeline.set_count(setting::sequence_length, std::to_string(tokens / samples));
+    }
+  }
+
+  void read_argument(std::string_view text, Timeline& timeline) {
+    static const RE2 argument(
+        R"((?:^|\s)(seq_length|world_size|fp16|bf16|fp8|save|save_interval) \.{4,} (\S+))",
+        RE2::Latin1);
+    std::string name;
+    std::string value;
+    if (!RE2::PartialMatch({text.data(), text.size()}, argument, &name, &value)) return;
+    arguments_[name] = value;
+    if (name == "seq_length") timeline.set_count(setting::sequence_length, value);
+    if (name == "world_size") timeline.set_count(setting::world_size, value);
+    if (name == "save_interval") {
+      timeline.set(setting::checkpoint_policy,
+                   arguments_["save"] == "None" ? "none" : checkpoint_policy_of(value));
+    }
+    if (name == "fp16" || name == "bf16" || name == "fp8") {
+      timeline.set(setting::precision, precision());
+    }
+  }
+
+  std::string precision() {
+    std::string name = "fp32";
+    if (arguments_["fp16"] == "True") name = "fp16";
+    if (arguments_["bf16"] == "True") name = "bf16";
+    const std::string& fp8 = arguments_["fp8"];
+    return fp8.empty() || fp8 == "None" || fp8 == "False" ? name : name + "+fp8";
+  }
+
+  std::map<std::string, std::string> arguments_;
+};
+
+}  // namespace
+
+std::unique_ptr<StepFormat> megatron_steps() { return std::make_unique<MegatronSteps>(); }
+
+}  // namespace shakedown::formats

@@ -1,0 +1,211 @@
+#include "formats/steps/step_log_reader.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "formats/log_line.h"
+#include "formats/steps/checks.h"
+#include "formats/steps/ending.h"
+#include "formats/steps/failure_lines.h"
+#include "formats/steps/metrics.h"
+#include "formats/steps/step_format.h"
+#include "text/encoding.h"
+
+namespace shakedown::formats {
+
+const std::string known_step_logs =
+    "give the job's standard output and standard error together; if its lines have a step and a "
+    "time, give a pattern with named groups, or print a CSV with the header step,step_time_s";
+
+// A format, and the log as that format reads it.
+struct StepReading {
+  std::string name;
+  std::unique_ptr<StepFormat> format;
+  Timeline timeline;
+};
+
+struct StepLogReader::State {
+  void add_format(const std::string& name, std::unique_ptr<StepFormat> format) {
+    readings.push_back({name, std::move(format), Timeline(source, name)});
+  }
+
+  // The last reading has the only records, if any has.
+  StepReading& best() {
+    if (!readings.back().timeline.log().records.empty()) return readings.back();
+    const auto recognised = std::ranges::find_if(
+        readings, [](const StepReading& reading) { return reading.format->recognised(); });
+    return recognised == readings.end() ? readings.front() : *recognised;
+  }
+
+  void read_steps(const JobLine& line) {
+    for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
+      const bool is_step = reading->format->read(line, reading->timeline);
+      if (is_step) last_step_line = line.text;
+      const bool has_won = is_step ? !reading->timeline.log().records.empty()
+                                   : reading->name == "csv" && reading->format->recognised();
+      if (!has_won) continue;
+      // The formats after this one can no longer win. After a CSV's header, bars cannot.
+      const auto losers =
+          is_step ? reading + 1 : std::ranges::find(readings, "lightning", &StepReading::name);
+      readings.erase(losers, readings.end());
+      if (is_step) return;
+    }
+  }
+
+  void read_ending(const JobLine& line) {
+    const Timeline& so_far = best().timeline;
+    const std::optional<Failure> failure = ending.read(line, so_far);
+    const bool in_doubt = ending.is_in_doubt(so_far.log());
+    // The steps may come from another format, such as DeepSpeed's or a callback's CSV.
+    const bool has_nan = shows_trainers_nan(line.text);
+    for (StepReading& reading : readings) {
+      if (has_nan) reading.timeline.fail_newest_step(line);
+      if (failure) reading.timeline.add_failure(*failure);
+      reading.timeline.set_in_doubt(in_doubt);
+    }
+  }
+
+  // Takes off what a pilot or the supervisor put in front: "1767225600.123456 [rank 3 on gpu7] ".
+  JobLine job_line(std::string_view text, std::size_t number, std::optional<double> clock_s) {
+    static const RE2 saved(R"((\d{1,10}\.\d{6}) \[([^\]]+ on [^\]\s]+)\](?: |$))", RE2::Latin1);
+    JobLine line{text, source, number, clock_s};
+    re2::StringPiece rest(text.data(), text.size());
+    re2::StringPiece printer;
+    double at_s = 0;
+    if (!clock_s && RE2::Consume(&rest, saved, &at_s, &printer)) {
+      line = {{rest.data(), rest.size()}, source, number, at_s, {printer.data(), printer.size()}};
+    }
+    // After a nested bar, tqdm moves the cursor back up.
+    line.is_nested_bar = contains(line.text, "]\x1b[A") || contains(line.text, " \x1b[A");
+    line.text = without_colour(line.text, uncoloured);
+    if (contains(line.text, "\u00A0"))
+      line.text = uncoloured = replace_all(line.text, "\u00A0", " ");
+    return line;
+  }
+
+  std::string source;
+  // Where a log has the lines of several formats, the first of these wins.
+  std::vector<StepReading> readings;
+  Ending ending;
+  std::string uncoloured;
+  std::string last_step_line;
+};
+
+StepLogReader::StepLogReader(std::string source, const std::optional<std::string>& pattern,
+                             Feed feed)
+    : state_(std::make_unique<State>()) {
+  state_->source = std::move(source);
+  if (pattern) {
+    state_->add_format("pattern", pattern_steps(*pattern));
+    return;
+  }
+  state_->add_format("csv", csv_steps(feed));
+  state_->add_format("mlperf", mlperf_steps());
+  state_->add_format("megatron", megatron_steps());
+  state_->add_format("nemo", nemo_steps());
+  state_->add_format("torchtitan", torchtitan_steps());
+  state_->add_format("maxtext", maxtext_steps());
+  state_->add_format("deepspeed", deepspeed_steps());
+  state_->add_format("automodel", automodel_steps());
+  state_->add_format("nanotron", nanotron_steps());
+  state_->add_format("nanogpt", nanogpt_steps());
+  state_->add_format("lightning", lightning_steps());
+  state_->add_format("huggingface", huggingface_steps());
+}
+
+StepLogReader::StepLogReader(StepLogReader&&) noexcept = default;
+StepLogReader::~StepLogReader() = default;
+
+void StepLogReader::read_line(std::string_view line, std::size_t line_number,
+                              std::optional<double> clock_s) {
+  for (const std::string_view text : split(line, '\r')) {
+    const JobLine job_line = state_->job_line(text, line_number, clock_s);
+    if (job_line.text.empty()) continue;
+    state_->read_steps(job_line);
+    state_->read_ending(job_line);
+  }
+}
+
+void StepLogReader::read_unfinished_line(std::string_view line, std::size_t line_number) {
+  const JobLine job_line = state_->job_line(line, line_number, std::nullopt);
+  if (trim(job_line.text).empty()) return;
+  const std::string place = to_string(job_line.where());
+  const bool whole = looks_whole(job_line.text, state_->last_step_line);
+  if (whole) state_->read_steps(job_line);
+  state_->read_ending(job_line);
+  state_->best().timeline.log().warnings.push_back(
+      place + ": the last line has no line end and may be cut off; " +
+      (whole ? "it looks whole and was read" : "no step was taken from it"));
+}
+
+const StepLog& StepLogReader::log() const { return state_->best().timeline.log(); }
+
+std::optional<std::string> StepLogReader::shortcoming() const {
+  const StepReading& reading = state_->best();
+  const StepLog& steps = reading.timeline.log();
+  const std::string remedy = reading.format->remedy();
+  if (reading.format->was_misled()) {
+    return "nothing shows that the progress bar counts training steps: " + known_step_logs;
+  }
+  if (steps.records.empty()) {
+    if (!reading.format->recognised()) return "no line gives a step time: " + known_step_logs;
+    return "the " + reading.name + " lines give no step time: " + remedy;
+  }
+  if (averages_steps(steps))
+    return "each line is a mean of several steps, which hides the p95 step: " + remedy;
+  if (!steps.sampled && skips_steps(steps)) return "only some steps are logged: " + remedy;
+  if (has_coarse_times(steps)) return "the step times are in whole seconds: " + remedy;
+  return std::nullopt;
+}
+
+StepLog StepLogReader::finish() const {
+  const StepReading& reading = state_->best();
+  StepLog steps = log();
+  if (reading.format->was_misled()) steps.records.clear();
+  state_->ending.conclude(reading.timeline, steps);
+  check_whole_log(steps);
+  return steps;
+}
+
+StepLog read_step_log(TextSource& text, const std::optional<std::string>& pattern) {
+  if (is_event_file(text.head())) return read_event_file(text);
+  if (!pattern && is_wandb_history(text.head())) return read_wandb_history(text);
+  const std::string name = text.where().file;
+  const bool empty = trim(text.head()).empty();
+  StepLogReader reader(name, pattern, Feed::file);
+  while (const auto line = text.next_line()) {
+    if (text.line_was_unfinished()) {
+      reader.read_unfinished_line(*line, text.line_number());
+    } else {
+      reader.read_line(*line, text.line_number());
+    }
+  }
+  StepLog log = reader.finish();
+  if (text.gzip_was_cut_off()) {
+    log.warnings.push_back(to_string(text.where()) + ": the gzip data is cut off here");
+  }
+  if (std::ranges::any_of(log.records, [](const auto& record) { return record.step_time_s > 0; })) {
+    return log;
+  }
+  if (empty) {
+    throw bad_input({name, 1}, "the file is empty",
+                    "check that the job ran and that its output went to this file");
+  }
+  const std::string why =
+      reader.shortcoming().value_or("every step time is 0: check the job's timer");
+  std::string cause = why.substr(0, why.find(": "));
+  if (!log.failures.empty()) cause += "; the job failed with " + log.failures.front().text;
+  throw bad_input({name, std::max<std::size_t>(1, text.line_number())},
+                  "by the end of the file " + cause, why.substr(why.find(": ") + 2));
+}
+
+StepLog read_step_log(const std::string& path, const std::optional<std::string>& pattern) {
+  TextSource text(path);
+  return read_step_log(text, pattern);
+}
+
+}  // namespace shakedown::formats

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/error.h"
+#include "records/step_log.h"
+#include "text/text_source.h"
+
+namespace shakedown::formats {
+
+// A running job prints all sorts between its steps; in a file, a broken row is an error.
+enum class Feed { live, file };
+
+// Turns a job's output into records as it comes, whichever framework wrote it.
+class StepLogReader {
+ public:
+  // `pattern` is a regular expression with named groups, for a log of no known framework.
+  StepLogReader(std::string source, const std::optional<std::string>& pattern,
+                Feed feed = Feed::live);
+  StepLogReader(StepLogReader&&) noexcept;
+  ~StepLogReader();
+
+  // `clock_s` is when the agent saw the line; it stands in where the line has no timestamp.
+  // Throws a bad-input Error at a step line that cannot be right.
+  void read_line(std::string_view line, std::size_t line_number,
+                 std::optional<double> clock_s = std::nullopt);
+  // For a last line that has no line end: it is read only if it looks whole, and gets a warning.
+  void read_unfinished_line(std::string_view line, std::size_t line_number);
+
+  // What has been understood so far, with the failures that are certain. Its records start afresh
+  // when a better source than a progress bar turns up.
+  const StepLog& log() const;
+  // Why the lines so far cannot support a verdict (no step times, or only means over several
+  // steps), with the framework's flag that would mend it.
+  std::optional<std::string> shortcoming() const;
+  // The log as it would be if it ended here: with its end, and with a traceback or a signal that
+  // the job has not outlived among its failures. It may have no records.
+  StepLog finish() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// Refuses a file without records.
+StepLog read_step_log(const std::string& path, const std::optional<std::string>& pattern);
+StepLog read_step_log(TextSource& text, const std::optional<std::string>& pattern);
+
+}  // namespace shakedown::formats

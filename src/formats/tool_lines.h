@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/text_source.h"
+
+namespace shakedown::formats {
+
+struct ToolLine {
+  // The launcher's label, such as "3" or "node7". May be empty.
+  std::string_view host;
+  // What the tool printed, with its indentation.
+  std::string_view text;
+  // With the label and timestamps, but without colour.
+  std::string_view whole;
+  std::size_t number = 0;
+  // It is the last line and has no line end.
+  bool unfinished = false;
+};
+
+// The lines of a tool, without what terminals, launchers and loggers put around them. Blank lines
+// are left out.
+class ToolLines {
+ public:
+  explicit ToolLines(TextSource& source);
+  // Valid until the next call.
+  std::optional<ToolLine> next();
+
+ private:
+  TextSource& source_;
+  bool all_labelled_;
+  std::string uncoloured_;
+};
+
+// Feeds each host's lines to a copy of `fresh` through `read(const ToolLine&)`, so interleaved
+// hosts do not mix. The copies come back in order of appearance, each with its `host` set.
+template <typename Parser>
+std::vector<Parser> read_by_host(TextSource& source, const Parser& fresh = {}) {
+  std::vector<Parser> parsers;
+  std::map<std::string, std::size_t, std::less<>> places;
+  ToolLines lines(source);
+  while (const auto line = lines.next()) {
+    auto place = places.find(line->host);
+    if (place == places.end()) {
+      place = places.emplace(line->host, parsers.size()).first;
+      parsers.push_back(fresh);
+      parsers.back().host = line->host;
+    }
+    parsers[place->second].read(*line);
+  }
+  return parsers;
+}
+
+// Whether the regular expression occurs in `head`, colour aside. Lines keep their prefixes.
+bool mentions(std::string_view head, const std::string& pattern);
+
+// Keeps the first few distinct messages, shortened and without control characters.
+void keep_message(std::vector<std::string>& messages, std::string_view message);
+std::string printable(std::string_view text);
+
+}  // namespace shakedown::formats

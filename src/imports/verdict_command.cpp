@@ -1,0 +1,138 @@
+#include <filesystem>
+
+#include "core/json.h"
+#include "imports/commands.h"
+#include "imports/imported_side.h"
+#include "os/files.h"
+#include "records/run_directory.h"
+#include "report/pilot_report.h"
+#include "report/reply.h"
+#include "verdict/judge.h"
+#include "verdict/policy_options.h"
+
+namespace shakedown::imports {
+namespace {
+
+bool is_same_log(const std::string& one, const std::string& other) {
+  std::error_code unreadable;
+  return one == other || std::filesystem::equivalent(one, other, unreadable);
+}
+
+Evidence evidence_from_logs(const Arguments& arguments) {
+  if (!arguments.has("--candidate")) {
+    throw bad_input({}, "there is no candidate to judge",
+                    "give a run directory, or --baseline LOG... --candidate LOG...");
+  }
+  if (!arguments.has("--baseline") && !arguments.has("--min-tokens-per-s") &&
+      !arguments.has("--min-samples-per-s")) {
+    throw bad_input({}, "there is nothing to judge the candidate by",
+                    "add --baseline LOG..., --min-tokens-per-s or --min-samples-per-s");
+  }
+  Evidence evidence;
+  import_sides(arguments.all("--baseline"), arguments.all("--candidate"),
+               arguments.find("--pattern"), evidence);
+  return evidence;
+}
+
+// The first pilot's candidate is the baseline for the second's, under the second's policy.
+Evidence evidence_from_two_pilots(const std::string& first, const std::string& second) {
+  for (const std::string& path : {first, second}) {
+    if (!pilot_folder_in(path)) read_run_directory(path);  // Says why it is none.
+  }
+  Evidence evidence{
+      .plan = {.policy = read_run_directory(pilot_folder_in(second).value()).plan.policy}};
+  evidence.plan.policy.explanations.clear();
+  import_sides({first}, {second}, std::nullopt, evidence);
+  return evidence;
+}
+
+Evidence evidence_from_directory(const Arguments& arguments) {
+  const std::vector<std::string> paths = arguments.all("RUN_DIR");
+  const std::string& path = paths.front();
+  if (paths.size() > 2) {
+    throw bad_input({paths[2]}, "at most two run directories can be compared",
+                    "put logs, or several pilots a side, after --baseline and --candidate");
+  }
+  if (std::error_code absent; std::filesystem::is_regular_file(path, absent) &&
+                              !arguments.has("--baseline") && !arguments.has("--candidate")) {
+    throw bad_input({path}, "this is a file, and not a run directory",
+                    "put each log after --baseline or --candidate");
+  }
+  for (const char* flag : {"--baseline", "--candidate", "--pattern"}) {
+    if (!arguments.has(flag)) continue;
+    throw bad_input({path},
+                    std::string(flag) + " is for logs, but this is taken as a run directory",
+                    "give a run directory alone, or put each log after --baseline or --candidate");
+  }
+  return paths.size() == 1 ? read_run_directory(path) : evidence_from_two_pilots(path, paths[1]);
+}
+
+void write_verdict_report(const std::string& path, const Evidence& evidence,
+                          const std::string& page) {
+  std::vector<std::string> read;
+  read.reserve(evidence.runs.size() + evidence.imported.size());
+  for (const JobRun& run : evidence.runs) read.push_back(run.log.source);
+  for (const ImportedFile& file : evidence.imported) {
+    // An earlier report in a side's folder is passed over.
+    if (file.kind || !file.file.ends_with(".html")) read.push_back(file.file);
+  }
+  for (const std::string& log : read) {
+    if (!is_same_log(log, path)) continue;
+    throw bad_input({path}, "the report would overwrite this log", "give --report another name");
+  }
+  os::write_file_atomically(path, page);
+}
+
+Reply answer_verdict(const Arguments& arguments) {
+  Evidence evidence =
+      arguments.has("RUN_DIR") ? evidence_from_directory(arguments) : evidence_from_logs(arguments);
+  if (arguments.has("--warmup")) {
+    const auto records = static_cast<std::size_t>(arguments.integer("--warmup", 0, 1'000'000'000));
+    for (JobRun& run : evidence.runs) run.warmup_records = records;
+    evidence.plan.finds_warmup = false;
+  }
+  verdict::apply_policy_options(arguments, evidence);
+
+  const Verdict judged = verdict::judge(evidence);
+  Reply reply = report::verdict_reply(evidence, judged);
+  if (const std::optional<std::string> path = arguments.find("--report")) {
+    write_verdict_report(*path, evidence, report::html_report(evidence, judged));
+    const std::string absolute = std::filesystem::absolute(*path).lexically_normal().string();
+    reply.json["report"] = absolute;
+    reply.text += "Report: " + absolute + "\n";
+  }
+  return reply;
+}
+
+}  // namespace
+
+Command verdict_command() {
+  std::vector<Option> options = {
+      {.name = "RUN_DIR",
+       .help =
+           "A pilot's run directory instead of logs; or two, to judge the second against the first",
+       .many = true},
+      {.name = "--baseline",
+       .value = "LOG",
+       .help = "One log for each repetition, a folder of them, or a run directory",
+       .many = true},
+      {.name = "--candidate",
+       .value = "LOG",
+       .help = "The same, for the side to be judged",
+       .many = true},
+      {.name = "--warmup",
+       .value = "N",
+       .help = "Records to drop from the start of each log (default: found from the steps)"},
+      {.name = "--pattern",
+       .value = "RE",
+       .help = "A regular expression with named groups, for a log of no known framework"},
+      {.name = "--report", .value = "FILE.html", .help = "Also write the report as one page"}};
+  for (const Option& option : verdict::policy_options()) options.push_back(option);
+  return {.name = "verdict",
+          .summary = "Accept or reject a candidate, from training logs or a run directory",
+          .example = "verdict --baseline a1.log a2.log a3.log --candidate b1.log b2.log b3.log",
+          .options = options,
+          .answer = answer_verdict};
+}
+
+}  // namespace shakedown::imports

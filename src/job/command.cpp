@@ -1,0 +1,154 @@
+#include "job/command.h"
+
+#include <fmt/format.h>
+
+#include "core/text.h"
+#include "job/transport_gate.h"
+
+namespace shakedown::job {
+namespace {
+
+using PlaceholderValues = std::map<std::string, std::string, std::less<>>;
+
+const std::string job_hostfile_name = "hostfile";
+const std::string slurm_hostfile_name = ".slurm_hostfile";
+
+// A bare srun would take the whole allocation, with the other side's hosts, in Slurm's own order.
+bool needs_slurm_hostfile(const std::string& command, Per per) {
+  return per == Per::job && !contains(command, "{hostfile}") && !contains(command, "{host_list}");
+}
+
+PlaceholderValues placeholder_values(const Placement& placement, const Rank& rank,
+                                     const JobSite& site, const std::string& host_list) {
+  return {{"hosts", std::to_string(placement.hosts.size())},
+          {"host_list", host_list},
+          {"hostfile", site.files.value_or(site.scratch) + "/" + job_hostfile_name},
+          {"host", rank.host},
+          {"slots", std::to_string(placement.hosts.at(rank.node_rank).slots)},
+          {"world_size", std::to_string(total_slots(placement.hosts))},
+          {"rank", std::to_string(rank.rank)},
+          {"local_rank", std::to_string(rank.local_rank)},
+          {"node_rank", std::to_string(rank.node_rank)},
+          {"master_addr", placement.hosts.front().reach_at()},
+          {"master_port", site.master_port},
+          {"scratch", site.scratch},
+          {"placement", placement.name},
+          {"repetition", site.repetition}};
+}
+
+// `quote` is the quotation that the shell is in at that point, if any.
+std::string as_shell_text(const std::string& value, char quote) {
+  std::string word = shell_quote(value);
+  return word == value || quote == '\0' ? word : quote + word + quote;
+}
+
+// Other braces, such as the shell's own ${NAME}, stay as they are.
+std::string fill_placeholders(std::string_view text, const PlaceholderValues& values,
+                              bool for_shell) {
+  std::string filled;
+  char quote = '\0';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const std::size_t close = c == '{' && !filled.ends_with('$') ? text.find('}', i) : i;
+    const auto value = close == i ? values.end() : values.find(text.substr(i + 1, close - i - 1));
+    if (value != values.end() && close != std::string_view::npos) {
+      filled += for_shell ? as_shell_text(value->second, quote) : value->second;
+      i = close;
+      continue;
+    }
+    filled += c;
+    if (c == '\\' && quote != '\'' && i + 1 < text.size()) {
+      filled += text[++i];
+    } else if (c == quote) {
+      quote = '\0';
+    } else if (quote == '\0' && (c == '\'' || c == '"')) {
+      quote = c;
+    }
+  }
+  return filled;
+}
+
+Environment job_environment(const PlaceholderValues& values, const Environment& declared) {
+  static const std::map<std::string, std::string> placeholder_of = {
+      {"RANK", "rank"},
+      {"LOCAL_RANK", "local_rank"},
+      {"GROUP_RANK", "node_rank"},
+      {"NODE_RANK", "node_rank"},
+      {"GROUP_WORLD_SIZE", "hosts"},
+      {"WORLD_SIZE", "world_size"},
+      {"LOCAL_WORLD_SIZE", "slots"},
+      {"MASTER_ADDR", "master_addr"},
+      {"MASTER_PORT", "master_port"},
+      {"SHAKEDOWN_SCRATCH", "scratch"},
+      {"SHAKEDOWN_PLACEMENT", "placement"},
+      {"SHAKEDOWN_REPETITION", "repetition"}};
+  // Python holds back output to a pipe, and the agent's clock would then time the buffer.
+  Environment env = {{"PYTHONUNBUFFERED", "1"}};
+  env.merge(nccl_log_environment(declared));
+  for (const auto& [variable, name] : placeholder_of) env[variable] = values.at(name);
+  for (const auto& [variable, value] : declared) {
+    env[variable] = fill_placeholders(value, values, false);
+  }
+  return env;
+}
+
+}  // namespace
+
+const std::vector<std::string>& job_placeholders() {
+  static const std::vector<std::string> names = [] {
+    std::vector<std::string> keys;
+    for (const auto& [name, value] : placeholder_values({.hosts = {Host{}}}, {}, {}, "")) {
+      keys.push_back(name);
+    }
+    return keys;
+  }();
+  return names;
+}
+
+std::vector<JobProcess> job_processes(const std::string& command, Per per,
+                                      const Placement& placement, const JobSite& site) {
+  const std::string host_list = join(names_of(placement.hosts), ",");
+  std::vector<JobProcess> processes;
+  for (const Rank& rank : rank_map_of(placement.hosts)) {
+    if ((per == Per::host && rank.local_rank > 0) || (per == Per::job && rank.rank > 0)) continue;
+    const PlaceholderValues values = placeholder_values(placement, rank, site, host_list);
+    processes.push_back({.host = rank.host,
+                         .label = per == Per::slot ? fmt::format("rank {}", rank.rank) : "the job",
+                         .shell_line = fill_placeholders(command, values, true),
+                         .env = job_environment(values, placement.env)});
+  }
+  if (needs_slurm_hostfile(command, per)) {
+    processes.at(0).env.try_emplace("SLURM_HOSTFILE",
+                                    site.files.value_or(site.scratch) + "/" + slurm_hostfile_name);
+  }
+  return processes;
+}
+
+fleet::ProcessId start_step_follower(fleet::Fleet& fleet, fleet::Gang& gang, const JobSpec& job,
+                                     const std::string& host, const std::string& scratch) {
+  const std::string path = replace_all(*job.step_file, "{scratch}", scratch);
+  const fleet::ProcessId follower = gang.start(
+      host, {.argv = {fleet.facts(host).executable, "follow", path}, .directory = job.directory},
+      "step file");
+  gang.next_event(os::Deadline{Seconds{30}});
+  return follower;
+}
+
+std::map<std::string, std::string> job_files(const std::string& command, Per per,
+                                             const Hosts& hosts) {
+  std::string lines;
+  if (needs_slurm_hostfile(command, per)) {
+    // srun starts a task for each line, whatever its options say.
+    const std::string words = replace_all(command, "=", " ") + " ";
+    const bool by_host = contains(words, "--ntasks-per-node 1 ") || contains(words, "torchrun");
+    for (const Rank& rank : rank_map_of(hosts)) {
+      if (!by_host || rank.local_rank == 0) lines += rank.host + "\n";
+    }
+    return {{slurm_hostfile_name, lines}};
+  }
+  if (!contains(command, "{hostfile}")) return {};
+  for (const Host& host : hosts) lines += fmt::format("{} slots={}\n", host.name, host.slots);
+  return {{job_hostfile_name, lines}};
+}
+
+}  // namespace shakedown::job

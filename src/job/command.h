@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "fleet/gang.h"
+#include "job/run.h"
+
+namespace shakedown::job {
+
+// What differs from one run to the next.
+struct JobSite {
+  std::string scratch;
+  std::string master_port;
+  std::string repetition;
+  // Where job_files() are, if not in `scratch`.
+  std::optional<std::string> files;
+};
+
+struct JobProcess {
+  std::string host;
+  std::string label;
+  // With its placeholders filled.
+  std::string shell_line;
+  Environment env;
+};
+
+// The processes that run the user's command on a placement.
+std::vector<JobProcess> job_processes(const std::string& command, Per per,
+                                      const Placement& placement, const JobSite& site);
+
+// Returns once it is watching, so that it misses no line of the job's.
+fleet::ProcessId start_step_follower(fleet::Fleet& fleet, fleet::Gang& gang, const JobSpec& job,
+                                     const std::string& host, const std::string& scratch);
+
+// What the command needs to find in its scratch folder, by name.
+std::map<std::string, std::string> job_files(const std::string& command, Per per,
+                                             const Hosts& hosts);
+
+}  // namespace shakedown::job

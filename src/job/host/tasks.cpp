@@ -1,0 +1,14 @@
+#include "fleet/agent/tasks.h"
+
+#include "fleet/agent/job_sentry.h"
+
+namespace shakedown::job {
+
+agent::Tasks supervisor_tasks() {
+  return {{"end_job", agent::end_job},
+          {"find_rival", agent::find_rival},
+          {"signal_workers", agent::signal_workers},
+          {"watch_job", agent::watch_job}};
+}
+
+}  // namespace shakedown::job

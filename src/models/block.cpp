@@ -1,0 +1,277 @@
+#include "models/block.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iterator>
+#include <numeric>
+#include <vector>
+
+#include "core/calendar.h"
+#include "core/error.h"
+#include "core/text.h"
+#include "core/units.h"
+
+namespace shakedown::models {
+namespace {
+
+constexpr int longest_block_days = 182;
+
+bool is_block_length(int days) {
+  return days >= 1 && days <= longest_block_days && (days <= 14 || days % 7 == 0);
+}
+
+double lead_before_end_s(const BlockQuestion& question) {
+  return block_termination_s(question.hosts_per_unit > 1) + question.final_write_s;
+}
+
+double usable_window_s(const BlockQuestion& question, int days) {
+  return std::max(0.0, days * day_s - question.setup_s - lead_before_end_s(question));
+}
+
+// The question, with the time that its job waits for hosts in each of many draws.
+struct BlockJob : BlockQuestion {
+  std::vector<double> waits_s = {0};
+
+  double mean_wait_s() const {
+    return std::accumulate(waits_s.begin(), waits_s.end(), 0.0) /
+           static_cast<double>(waits_s.size());
+  }
+  double needed_s() const { return work_s / goodput + mean_wait_s(); }
+
+  double chance_to_finish(const Recovery& job, double window_s) const {
+    const double without_a_wait = job.chance_to_finish(work_s, window_s);
+    double sum = 0;
+    for (const double wait_s : waits_s) {
+      sum += wait_s > 0 ? job.chance_to_finish(work_s, window_s - wait_s) : without_a_wait;
+    }
+    return sum / static_cast<double>(waits_s.size());
+  }
+};
+
+BlockJob with_spares(BlockQuestion question, int spares) {
+  question.spares = spares;
+  if (!question.recovery) return {question};
+  const int units = (spares + question.hosts_per_unit - 1) / question.hosts_per_unit;
+  return {question, waits_for_hosts_s(question.losses, units, question.work_s / question.goodput)};
+}
+
+bool block_is_enough(const BlockJob& question, int days) {
+  const double window_s = usable_window_s(question, days);
+  if (question.work_s / question.goodput > window_s) return false;
+  return !question.recovery ||
+         question.chance_to_finish(*question.recovery, window_s) >= question.confidence;
+}
+
+std::optional<int> shortest_block_days(const BlockJob& question) {
+  for (int days = 1; days <= longest_block_days; ++days) {
+    if (is_block_length(days) && block_is_enough(question, days)) return days;
+  }
+  return std::nullopt;
+}
+
+// UltraServers are rented whole.
+int hosts_to_rent(const BlockQuestion& question) {
+  const int unit = question.hosts_per_unit;
+  return ((question.hosts + unit - 1) / unit + (question.spares + unit - 1) / unit) * unit;
+}
+
+bool within_block_cap(const BlockQuestion& question) {
+  return hosts_to_rent(question) + question.held_hosts <= most_block_hosts_in_an_organisation;
+}
+
+void add_block_window(const BlockJob& question, int days, Worksheet& sheet) {
+  const double window_s = usable_window_s(question, days);
+  std::optional<double> chance;
+  std::optional<Range> chances;
+  if (const std::optional<Recovery>& job = question.recovery) {
+    chance = question.chance_to_finish(*job, window_s);
+    if (const std::optional<Range>& range = job->mtbf.range_s) {
+      chances = {question.chance_to_finish(job->at_mtbf(range->low), window_s),
+                 question.chance_to_finish(job->at_mtbf(range->high), window_s)};
+    }
+  }
+  sheet.add("duration_days", "days in this block", Unit::count, days);
+  sheet.add("usable_s", "time for training", Unit::seconds, window_s);
+  sheet.add("fits", "fits at that goodput", Unit::yes_no, question.needed_s() <= window_s);
+  sheet.add("probability", "chance to finish", Unit::share, chance, chances);
+  const double lead_s = lead_before_end_s(question);
+  sheet.add("final_checkpoint_before_end_s", "final checkpoint starts before the end by",
+            Unit::seconds, lead_s);
+  if (!question.start) return;
+  using namespace std::chrono_literals;
+  const auto end = *question.start + std::chrono::days{days} + 11h + 30min;
+  const auto stamp = [&](double before_end_s) {
+    return format_utc(Seconds{end.time_since_epoch()}.count() - before_end_s);
+  };
+  sheet.add_text("starts_at", "block starts", stamp(days * day_s));
+  sheet.add_text("final_checkpoint_at", "final checkpoint starts by", stamp(lead_s));
+  sheet.add_text("ends_at", "block ends", stamp(0));
+}
+
+void add_block_counts(const BlockQuestion& question, Worksheet& sheet) {
+  const int hosts = hosts_to_rent(question);
+  const int largest = question.hosts_per_unit > 1 ? question.hosts_per_unit : most_hosts_in_a_block;
+  const int blocks = (hosts + largest - 1) / largest;
+  sheet.add("rented_hosts", "hosts, with spares", Unit::count, hosts);
+  sheet.add("blocks", "blocks to buy", Unit::count, blocks);
+  sheet.add("within_cap", "within the organisation's cap", Unit::yes_no,
+            within_block_cap(question));
+  if (blocks > 1) {
+    sheet.notes.push_back(fmt::format(
+        "A block holds at most {} hosts. Find an offer for each block, in the same zone and on the "
+        "same dates, before you buy one: none can be cancelled.",
+        largest));
+  }
+  if (!within_block_cap(question)) {
+    sheet.warnings.push_back(
+        fmt::format("an organisation may hold {} hosts in Capacity Blocks on any date, not {}",
+                    most_block_hosts_in_an_organisation, hosts + question.held_hosts));
+  }
+}
+
+struct Rental {
+  std::string name;
+  int hosts = 0;
+  double paid_s = 0;
+  double goodput = 0;
+  double host_hour_usd = 0;
+  bool possible = true;
+
+  double total_usd() const { return hosts * paid_s / 3600 * host_hour_usd; }
+};
+
+std::vector<Rental> rentals_of(const BlockJob& question, int days) {
+  std::vector<Rental> rentals;
+  const HostPrices& prices = question.prices;
+  const int hosts = hosts_to_rent(question);
+  const double with_waits = question.work_s / question.needed_s();
+  if (prices.block) {
+    rentals.push_back({"capacity-block", hosts, days * day_s, with_waits, *prices.block,
+                       within_block_cap(question) && block_is_enough(question, days)});
+  }
+  const auto by_the_hour = [&](const char* name, std::optional<double> price, int count,
+                               double goodput) {
+    if (!price) return;
+    const double paid_s = question.setup_s + question.work_s / goodput + question.final_write_s;
+    rentals.push_back({name, count, paid_s, goodput, *price, std::isfinite(paid_s)});
+  };
+  by_the_hour("reservation", prices.reservation, hosts, with_waits);
+  by_the_hour("managed", prices.managed, hosts, question.managed_goodput);
+  by_the_hour("spot", prices.spot, question.hosts, question.spot_goodput);
+  return rentals;
+}
+
+// Waiting for repairs can cost far more than spares do, so those are among the options.
+std::vector<Rental> rentals_with_spares(const BlockJob& spared, const std::vector<Rental>& asked) {
+  const int days = spared.days.value_or(shortest_block_days(spared).value_or(longest_block_days));
+  std::vector<Rental> rentals = rentals_of(spared, days);
+  std::erase_if(rentals, [&](const Rental& rental) {
+    const Rental& same = *std::ranges::find(asked, rental.name, &Rental::name);
+    return !rental.possible || (same.possible && same.total_usd() <= rental.total_usd());
+  });
+  return rentals;
+}
+
+void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
+  Comparison table{"options"};
+  std::optional<Rental> best;
+  for (const Rental& rental : rentals) {
+    table.rows.push_back({{.key = "name", .label = "option", .text = rental.name},
+                          {"hosts", "hosts", Unit::count, rental.hosts},
+                          {"paid_s", "paid for", Unit::seconds, rental.paid_s},
+                          {"goodput", "goodput", Unit::share, rental.goodput},
+                          {"total_usd", "total", Unit::usd, rental.total_usd()},
+                          {"possible", "does the work", Unit::yes_no, rental.possible}});
+    if (rental.possible && (!best || rental.total_usd() < best->total_usd())) best = rental;
+  }
+  if (table.rows.empty()) return;
+  sheet.formulas.emplace_back("total = hosts * hours paid for * price; a block is paid for whole");
+  sheet.comparisons.push_back(table);
+  sheet.add_text("choice", "cheapest that does the work", best ? best->name : "none");
+  if (!best) return;
+  sheet.add("choice_hosts", "its hosts", Unit::count, best->hosts);
+  sheet.add("choice_window_s", "its window", Unit::seconds, best->paid_s);
+  sheet.add("choice_usd", "its total", Unit::usd, best->total_usd());
+  sheet.notes.emplace_back(
+      "The totals are for hosts only, at your prices. They take the hosts to be on offer, with no "
+      "minimum term.");
+}
+
+// Gives the job with enough spares, if it has too few.
+std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& sheet) {
+  const int needed = question.hosts_per_unit *
+                     spares_against_waits(question.losses, question.work_s / question.goodput,
+                                          question.confidence);
+  sheet.formulas.emplace_back("with no spare left, the job waits for a repair; that is simulated");
+  sheet.add("wait_for_hosts_s", "  of it, waiting for a host", Unit::seconds,
+            question.mean_wait_s());
+  sheet.add("spares_needed", "spares with which it need not wait", Unit::count, needed);
+  if (needed <= question.spares || question.mean_wait_s() < 0.001 * question.needed_s()) return {};
+  BlockJob spared = with_spares(question, needed);
+  const std::optional<int> days = shortest_block_days(spared);
+  sheet.warnings.push_back(fmt::format(
+      "with {} the job may stand still until a host is repaired; to avoid that, rent --spares {}{}",
+      counted(question.spares, "spare"), needed,
+      days ? ", for a block of " + counted(*days, "day") : ""));
+  return spared;
+}
+
+}  // namespace
+
+int block_days_of(double duration_s) {
+  const double days = duration_s / day_s;
+  if (days <= longest_block_days && days == std::floor(days) &&
+      is_block_length(static_cast<int>(days))) {
+    return static_cast<int>(days);
+  }
+  int below = static_cast<int>(std::min<double>(days, longest_block_days));
+  int above = below + 1;
+  while (below > 0 && !is_block_length(below)) --below;
+  while (above <= longest_block_days && !is_block_length(above)) ++above;
+  std::vector<std::string> nearest;
+  for (const int each : {below, above}) {
+    if (is_block_length(each)) nearest.push_back(fmt::format("{}d", each));
+  }
+  throw bad_input(
+      {}, fmt::format("no Capacity Block lasts {:g} days", days),
+      "use " + join(nearest, " or ") +
+          "; blocks last 1 to 14 whole days, or whole weeks (21, 28, ...) up to 182 days");
+}
+
+double block_termination_s(bool ultraserver) { return ultraserver ? 3600 : 1800; }
+
+void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
+  const BlockJob question = with_spares(asked, asked.spares);
+  sheet.formulas = {"time needed = work / goodput",
+                    "time for training = duration - setup - termination - final checkpoint",
+                    "termination starts 30 min before a block's end, or 60 min for UltraServers"};
+  if (question.recovery) {
+    sheet.formulas.emplace_back(
+        "goodput as in `plan checkpoint`; each interruption loses a restart and part of an "
+        "interval");
+    sheet.notes.emplace_back("The chance takes the job to run at the planned rate.");
+  } else {
+    sheet.notes.emplace_back(
+        "A goodput alone gives no chance to finish. For that, give --mtbf or --fault-trace in its "
+        "place.");
+  }
+  const std::optional<int> shortest = shortest_block_days(question);
+  if (!shortest)
+    sheet.warnings.emplace_back("the work does not fit the longest block, of 182 days");
+  const int days = question.days.value_or(shortest.value_or(longest_block_days));
+  sheet.add("goodput", "goodput", Unit::share, question.work_s / question.needed_s());
+  sheet.add("needed_s", "time needed", Unit::seconds, question.needed_s());
+  const auto spared = question.recovery ? add_host_waits(question, sheet) : std::nullopt;
+  sheet.add("shortest_days", "days in the shortest block that will do", Unit::count, shortest);
+  add_block_window(question, days, sheet);
+  add_block_counts(question, sheet);
+  std::vector<Rental> rentals = rentals_of(question, days);
+  if (spared) std::ranges::copy(rentals_with_spares(*spared, rentals), std::back_inserter(rentals));
+  compare_rentals(rentals, sheet);
+  sheet.notes.emplace_back(
+      "The final checkpoint's time is the last moment, with no margin for a slow write.");
+}
+
+}  // namespace shakedown::models

@@ -1,0 +1,68 @@
+#include "models/offers.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/hardware.h"
+#include "models/block.h"
+
+namespace shakedown::models {
+namespace {
+
+std::optional<InstanceType> catalogue_entry(const std::optional<std::string>& type) {
+  return type ? find_instance_type(*type) : std::nullopt;
+}
+
+bool runs_on_ultraservers(const std::optional<std::string>& type) {
+  const std::optional<InstanceType> entry = catalogue_entry(type);
+  return entry && entry->fast_domain > entry->accelerators;
+}
+
+RankedOffer priced_offer(const Offer& offer, double setup_s) {
+  RankedOffer ranked{offer};
+  if (!offer.duration_h) return ranked;
+  const bool ultraserver = offer.is_ultraserver || runs_on_ultraservers(offer.instance_type);
+  const double usable_h = *offer.duration_h - (block_termination_s(ultraserver) + setup_s) / 3600;
+  ranked.usable_h = std::max(usable_h, 0.0);
+  if (!offer.fee_usd || usable_h <= 0 || offer.instances.value_or(0) == 0) return ranked;
+  ranked.usable_host_hour_usd = *offer.fee_usd / usable_h / *offer.instances;
+  if (const std::optional<InstanceType> type = catalogue_entry(offer.instance_type)) {
+    ranked.usable_gpu_hour_usd = *ranked.usable_host_hour_usd / type->accelerators;
+  }
+  return ranked;
+}
+
+}  // namespace
+
+std::vector<RankedOffer> rank_offers(const std::vector<Offer>& offers, double setup_s) {
+  std::vector<RankedOffer> ranked(offers.size());
+  std::ranges::transform(offers, ranked.begin(),
+                         [&](const Offer& offer) { return priced_offer(offer, setup_s); });
+  // Offers that do not state their size answer one request, so they have the same.
+  std::ranges::stable_sort(ranked, {}, [](const RankedOffer& offer) {
+    const double usable_h = offer.usable_h.value_or(0);
+    return std::tuple(offer.usable_gpu_hour_usd.value_or(HUGE_VAL),
+                      offer.usable_host_hour_usd.value_or(HUGE_VAL),
+                      offer.fee_usd && usable_h > 0 ? *offer.fee_usd / usable_h : HUGE_VAL);
+  });
+  return ranked;
+}
+
+std::optional<std::string> cheapest_offer_as_listed(const std::vector<Offer>& offers) {
+  std::optional<std::string> cheapest;
+  double lowest = HUGE_VAL;
+  for (const Offer& offer : offers) {
+    const double host_hours = offer.duration_h.value_or(0) * offer.instances.value_or(1);
+    if (!offer.fee_usd || host_hours <= 0 || *offer.fee_usd / host_hours >= lowest) continue;
+    lowest = *offer.fee_usd / host_hours;
+    cheapest = offer.id;
+  }
+  return cheapest;
+}
+
+std::optional<double> termination_starts_s(const Reservation& reservation) {
+  if (!reservation.is_block || !reservation.end_s) return std::nullopt;
+  return *reservation.end_s - block_termination_s(runs_on_ultraservers(reservation.instance_type));
+}
+
+}  // namespace shakedown::models

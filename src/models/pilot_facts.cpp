@@ -1,0 +1,93 @@
+#include "models/pilot_facts.h"
+
+#include <algorithm>
+#include <set>
+#include <vector>
+
+namespace shakedown::models {
+
+const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& placement) {
+  const auto sweep = std::ranges::find(evidence.sweeps, placement, &CollectiveSweep::placement);
+  return sweep == evidence.sweeps.end() || sweep->missed_fabric ? nullptr : &*sweep;
+}
+
+std::optional<ZoneLink> measured_zone_link(const Evidence& evidence) {
+  if (!evidence.net) return std::nullopt;
+  std::set<std::string> zones;
+  for (const Host& host : evidence.plan.candidate.hosts) zones.insert(host.zone.value_or(""));
+  std::optional<ZoneLink> slowest;
+  for (const Link& link : evidence.net->zone_pairs) {
+    if (link.from == link.to || !zones.contains(link.from) || !zones.contains(link.to)) continue;
+    if (!link.rtt_us || link.throughput_bits_per_s.value_or(0) <= 0) return std::nullopt;
+    const ZoneLink here{link.rtt_us->median / 1e6, *link.throughput_bits_per_s / 8};
+    const ZoneLink other = slowest.value_or(here);
+    slowest = {std::max(here.rtt_s, other.rtt_s), std::min(here.bytes_per_s, other.bytes_per_s)};
+  }
+  return slowest;
+}
+
+std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric) {
+  if (!evidence.net) return std::nullopt;
+  std::optional<double> slowest;
+  for (const Link& link : evidence.net->zone_pairs) {
+    const double rate = link.throughput_bits_per_s.value_or(0) / 8;
+    if (link.from == link.to && rate > 0) slowest = std::min(slowest.value_or(rate), rate);
+  }
+  return slowest && *slowest * 2 < fabric.bytes_per_s ? slowest : std::nullopt;
+}
+
+double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric) {
+  return std::max(
+      measured_socket_bytes_per_s(evidence, fabric).value_or(assumed_socket_bytes_per_s),
+      measured_zone_link(evidence).value_or(ZoneLink{}).bytes_per_s);
+}
+
+std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence) {
+  for (const std::string& name : {baseline_name, candidate_name}) {
+    const CollectiveSweep* sweep = sweep_of(evidence, name);
+    if (sweep != nullptr && zones_in(sweep->ranks) == 1) return fit_sweep(*sweep);
+  }
+  return std::nullopt;
+}
+
+std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::string& placement) {
+  MeasuredStep measured;
+  std::vector<double> medians_s;
+  for (const JobRun& run : evidence.runs) {
+    if (run.placement != placement || !run.log.failures.empty()) continue;
+    std::vector<double> times_s;
+    for (std::size_t at = run.warmup_records; at < run.log.records.size(); ++at) {
+      times_s.push_back(run.log.records[at].step_time_s);
+    }
+    const std::optional<Distribution> times = distribution_of(times_s);
+    if (!times) continue;
+    medians_s.push_back(times->median);
+    measured = {.hosts = hosts_in(run.ranks),
+                .zones = zones_in(run.ranks),
+                .ranks = static_cast<int>(run.ranks.size()),
+                .tokens = run.log.records.back().tokens,
+                .settings = run.log.settings};
+  }
+  const std::optional<Distribution> medians = distribution_of(medians_s);
+  if (!medians || measured.hosts == 0) return std::nullopt;
+  measured.step_s = medians->median;
+  measured.runs_s = {medians->min, medians->max};
+  return measured;
+}
+
+std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int every) {
+  std::vector<double> pauses_s;
+  for (const JobRun& run : evidence.runs) {
+    if (run.placement != candidate_name) continue;
+    for (std::size_t at = 1; at < run.log.records.size(); ++at) {
+      const StepRecord& before = run.log.records[at - 1];
+      const StepRecord& after = run.log.records[at];
+      if (before.step % every != 0 || !before.timestamp_s || !after.timestamp_s) continue;
+      pauses_s.push_back(*after.timestamp_s - *before.timestamp_s - after.step_time_s);
+    }
+  }
+  const std::optional<Distribution> pauses = distribution_of(pauses_s);
+  return pauses && pauses->median > 0 ? std::optional(pauses->median) : std::nullopt;
+}
+
+}  // namespace shakedown::models

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "models/network.h"
+#include "records/evidence.h"
+
+// What a pilot measured, in the planners' terms. Each is empty where the pilot did not get to it.
+namespace shakedown::models {
+
+const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& placement);
+// The slowest direction between any two of the candidate's zones.
+std::optional<ZoneLink> measured_zone_link(const Evidence& evidence);
+
+constexpr double assumed_socket_bytes_per_s = 100e9 / 8;
+// What a host gets over TCP inside a zone, if the net stage shows it to be far below `fabric`,
+// which is then no socket.
+std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
+// The same, or else the assumed rate, but no less than the pilot got between zones.
+double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
+// Of a sweep on the hosts of one zone.
+std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence);
+
+struct MeasuredStep {
+  // The median over the runs without a failure, of each run's median.
+  double step_s = 0;
+  Range runs_s;
+  int hosts = 0;
+  int zones = 1;
+  int ranks = 0;
+  std::optional<double> tokens;
+  Settings settings;
+};
+
+std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::string& placement);
+
+// The candidate's median pause after each step whose number is a multiple of `every`.
+std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int every);
+
+}  // namespace shakedown::models

@@ -1,0 +1,41 @@
+#include "models/pilot_facts.h"
+#include "plan/commands.h"
+#include "plan/sources.h"
+
+namespace shakedown::plan {
+namespace {
+
+void fill_checkpoint_plan(PlanInputs& inputs) {
+  models::CheckpointQuestion question{.size_bytes = read_checkpoint_size(inputs)};
+  question.recovery = read_recovery(inputs, read_write_time(inputs));
+  std::optional<Found> step;
+  if (inputs.run) {
+    if (const auto measured = models::measured_step(*inputs.run, candidate_name)) {
+      step = {measured->step_s, "the candidate's median, at the pilot's size"};
+    }
+  }
+  question.step_s = inputs.find("--step-time", step);
+  question.target_write_s = inputs.find("--target-write");
+  if (question.target_write_s && !question.size_bytes) {
+    throw bad_input({"--target-write"}, "needs the checkpoint's size",
+                    "give --parameters or --size");
+  }
+  models::plan_checkpoint(question, inputs.sheet);
+}
+
+}  // namespace
+
+Command plan_checkpoint_command() {
+  const std::vector<PlanFlag> own = {
+      {"--step-time", models::Unit::seconds, plan_times, "To give the interval in steps too"},
+      {"--target-write", models::Unit::seconds, plan_times,
+       "Size the file system for a write that takes this long"}};
+  return planner_command(
+      {.name = "plan checkpoint",
+       .summary = "Say how often to checkpoint, and what goodput is left",
+       .example = "plan checkpoint --parameters 70e9 --write-rate 20GB/s --mtbf 4h",
+       .options = {fault_trace_option(), journal_option()}},
+      recovery_flags() + own, fill_checkpoint_plan);
+}
+
+}  // namespace shakedown::plan

@@ -1,0 +1,119 @@
+#include "core/text.h"
+#include "plan/commands.h"
+#include "plan/workload.h"
+
+namespace shakedown::plan {
+namespace {
+
+struct PilotedSteps {
+  models::MeasuredStep start;
+  std::optional<models::ZoneLink> link;
+  std::optional<double> one_zone_step_s;
+};
+
+// The candidate, unless nothing is known of the link that it ran over.
+PilotedSteps read_piloted_steps(PlanInputs& inputs) {
+  const auto step_of = [&](const std::string& name) {
+    std::optional<models::MeasuredStep> step = models::measured_step(*inputs.run, name);
+    if (step) {
+      inputs.note(
+          name + "_step_s", name + "'s step", models::Unit::seconds,
+          {step->step_s, counted(step->hosts, "host") + " in " + counted(step->zones, "zone"),
+           models::Origin::measured, step->runs_s});
+    }
+    return step;
+  };
+  std::optional<models::MeasuredStep> baseline = step_of(baseline_name);
+  const std::optional<models::MeasuredStep> candidate = step_of(candidate_name);
+  const std::optional<models::ZoneLink> link = models::measured_zone_link(*inputs.run);
+  if (baseline && baseline->zones > 1) baseline.reset();
+  if (candidate && candidate->zones == 1) return {*candidate};
+  if (candidate && link) {
+    inputs.note("pilot_rtt_s", "pilot's round trip", models::Unit::seconds,
+                {link->rtt_s, "between zones"});
+    inputs.note("pilot_rate_bits_per_s", "pilot's rate", models::Unit::bits_per_s,
+                {link->bytes_per_s * 8, "between zones"});
+    return {*candidate, link, baseline ? std::optional(baseline->step_s) : std::nullopt};
+  }
+  if (baseline) return {*baseline};
+  throw bad_input(
+      {"RUN_DIR"}, "it has no clean run of the job in one zone or on a measured link",
+      "finish the pilot with its net stage, or leave it out and give the model's shape");
+}
+
+// Sockets in a zone are no slower than between zones.
+double read_socket_rate(PlanInputs& inputs, const models::StepSetting& setting) {
+  Found found{models::assumed_socket_bytes_per_s * 8, "a P5 with one address",
+              models::Origin::assumed};
+  const auto measured =
+      inputs.run ? models::measured_socket_bytes_per_s(*inputs.run, setting.network) : std::nullopt;
+  if (measured) found = {*measured * 8, "the net stage"};
+  if (const double across = setting.link.value().bytes_per_s * 8; across > found.value) {
+    found = {across, "as between zones", models::Origin::assumed};
+  }
+  if (found.value / 8 >= setting.network.bytes_per_s && !inputs.has("--socket-rate")) {
+    return setting.network.bytes_per_s;
+  }
+  return inputs.need("--socket-rate", found) / 8;
+}
+
+void fill_step_plan(PlanInputs& inputs) {
+  std::optional<PilotedSteps> pilot;
+  std::optional<Found> piloted_hosts;
+  if (inputs.run) {
+    pilot = read_piloted_steps(inputs);
+    piloted_hosts = {1.0 * pilot->start.hosts, "as in the pilot", models::Origin::given};
+  }
+  const std::optional<InstanceType> type = read_instance_type(inputs);
+  const auto hosts = static_cast<int>(inputs.need("--hosts", piloted_hosts, "a run directory"));
+  const PlannedWorkload work =
+      read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
+  const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;
+  models::StepQuestion question{
+      .setting = {work.planned, read_fabric(inputs, type, fit), read_zones(inputs, hosts)},
+      .tokens_per_step = work.tokens_per_step};
+  if (question.setting.zones > 1) {
+    question.setting.link = read_zone_link(inputs);
+    question.setting.socket_bytes_per_s = read_socket_rate(inputs, question.setting);
+    if (const std::optional<std::string> span = inputs.text("--span")) {
+      if (*span != "data" && *span != "pipeline") {
+        throw bad_input({"--span"}, in_quotes(*span) + " is not a choice", "use data or pipeline");
+      }
+      question.setting.span = *span;
+      question.span_is_fixed = true;
+    }
+  }
+  if (pilot) {
+    const models::Fabric piloted = fit ? fit->fabric : question.setting.network;
+    question.anchor = {{work.piloted, piloted, pilot->start.zones, work.piloted_span, pilot->link},
+                       pilot->start.step_s,
+                       pilot->start.runs_s,
+                       pilot->one_zone_step_s,
+                       1.0 * hosts / pilot->start.hosts};
+    question.anchor->setting.socket_bytes_per_s =
+        models::piloted_socket_bytes_per_s(*inputs.run, piloted);
+    inputs.sheet.notes.emplace_back(
+        fit ? "The model and the accelerators are taken to be the pilot's."
+            : "The model, the accelerators and the network in a zone are taken to be the pilot's.");
+  }
+  models::plan_step(question, inputs.sheet);
+}
+
+}  // namespace
+
+Command plan_step_command() {
+  return planner_command(
+      {.name = "plan step",
+       .summary = "Predict a training step at another size, link or layout",
+       .example = "plan step runs/two-zones --rtt 2ms --rate 10Gbit",
+       .options = {instance_type_option(),
+                   {"--span", "DIMENSION",
+                    "What spans the zones: data or pipeline (default: the faster)"}}},
+      workload_flags() + network_flags() +
+          std::vector<PlanFlag>{
+              {"--socket-rate", models::Unit::bits_per_s, plan_rates,
+               "What one host gets over TCP in its zone (default: measured, or 100Gbit)"}},
+      fill_step_plan);
+}
+
+}  // namespace shakedown::plan

@@ -1,0 +1,180 @@
+#include "plan/inputs.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "core/units.h"
+#include "models/plan_text.h"
+#include "options/large_count.h"
+#include "records/run_directory.h"
+#include "supervise/journal.h"
+
+namespace shakedown::plan {
+namespace {
+
+struct PlanUnitNames {
+  std::string placeholder;
+  std::string key_ending;
+};
+
+PlanUnitNames plan_unit_names(models::Unit unit) {
+  using models::Unit;
+  static const std::map<Unit, PlanUnitNames> names = {{Unit::share, {"SHARE", ""}},
+                                                      {Unit::seconds, {"TIME", "_s"}},
+                                                      {Unit::bytes, {"SIZE", "_bytes"}},
+                                                      {Unit::bits_per_s, {"RATE", "_bits_per_s"}},
+                                                      {Unit::bytes_per_s, {"RATE", "_bytes_per_s"}},
+                                                      {Unit::usd, {"USD", "_usd"}}};
+  return names.contains(unit) ? names.at(unit) : PlanUnitNames{"N", ""};
+}
+
+std::optional<double> parse_plan_quantity(std::string_view text, models::Unit unit) {
+  switch (unit) {
+    case models::Unit::share:
+      return parse_share(text);
+    case models::Unit::seconds:
+      return parse_duration(text).count();
+    case models::Unit::bytes:
+      return static_cast<double>(parse_size(text).count);
+    case models::Unit::bits_per_s:
+      return parse_bandwidth(text).bits_per_s;
+    case models::Unit::bytes_per_s:
+      return parse_bandwidth(text).bytes_per_s();
+    case models::Unit::usd:
+      return parse_finite(text.substr(text.starts_with('$') ? 1 : 0));
+    case models::Unit::count:
+      return parse_finite(text);
+    default:
+      return parse_large_count(text);
+  }
+}
+
+double parse_plan_flag(const PlanFlag& flag, const std::string& text) {
+  const std::optional<double> value =
+      located({flag.name}, [&] { return parse_plan_quantity(trim(text), flag.unit); });
+  const bool whole = flag.unit == models::Unit::count;
+  if (value && *value >= flag.valid.low && *value <= flag.valid.high &&
+      (!whole || *value == std::floor(*value))) {
+    return *value;
+  }
+  const auto bound = [&](double limit) {
+    return flag.unit == models::Unit::share ? fmt::format("{:g}%", limit * 100)
+                                            : models::quantity_text(limit, flag.unit);
+  };
+  throw bad_input({flag.name},
+                  in_quotes(text) + (value ? " is not valid here" : " is not a number"),
+                  fmt::format("give a {} from {} to {}", whole ? "whole number" : "value",
+                              bound(flag.valid.low), bound(flag.valid.high)));
+}
+
+}  // namespace
+
+PlanInputs::PlanInputs(const Arguments& arguments, std::vector<PlanFlag> flags)
+    : arguments_(arguments), flags_(std::move(flags)) {
+  // A bad value is named before a missing one, and even where it would not be used.
+  for (const PlanFlag& each : flags_) {
+    if (has(each.name)) parse_plan_flag(each, arguments.text(each.name));
+  }
+  const std::optional<std::string> path = arguments.find("RUN_DIR");
+  const bool takes_faults = std::ranges::count(flags_, "--mtbf", &PlanFlag::name) > 0;
+  if (path && takes_faults && !is_run_directory(*path) && supervise::has_journal(*path)) {
+    supervised = path;
+  } else if (path) {
+    run = read_run_directory(*path);
+    if (run->plan.stand_in) {
+      sheet.warnings.push_back("the pilot ran on " + *run->plan.stand_in +
+                               ", so what it measured says nothing about real hosts");
+    }
+  }
+}
+
+const PlanFlag& PlanInputs::flag(const std::string& name) const {
+  return flags_.at(std::ranges::find(flags_, name, &PlanFlag::name) - flags_.begin());
+}
+
+std::optional<double> PlanInputs::find(const std::string& name, const std::optional<Found>& found) {
+  const PlanFlag& wanted = flag(name);
+  used_.insert(name);
+  std::optional<Found> chosen = found;
+  if (has(name)) {
+    chosen = {parse_plan_flag(wanted, arguments_.text(name)), "", models::Origin::given};
+  } else if (!found && !wanted.fallback.empty()) {
+    chosen = {parse_plan_flag(wanted, wanted.fallback), "set with " + name,
+              models::Origin::assumed};
+  }
+  if (!chosen) return std::nullopt;
+  const std::string words = name.substr(2);
+  const std::string ending = words == "bytes" ? "" : plan_unit_names(wanted.unit).key_ending;
+  return note(replace_all(words, "-", "_") + ending, replace_all(words, "-", " "), wanted.unit,
+              *chosen);
+}
+
+double PlanInputs::need(const std::string& name, const std::optional<Found>& found,
+                        const std::string& otherwise) {
+  if (const std::optional<double> value = find(name, found)) return *value;
+  throw bad_input({name}, fmt::format("is needed ({})", flag(name).help),
+                  otherwise.empty() ? "give it" : "give it, or " + otherwise);
+}
+
+std::optional<std::string> PlanInputs::text(const std::string& name) {
+  used_.insert(name);
+  return arguments_.find(name);
+}
+
+double PlanInputs::note(const std::string& key, const std::string& label, models::Unit unit,
+                        const Found& found) {
+  std::erase_if(sheet.inputs, [&](const models::Input& input) { return input.figure.key == key; });
+  sheet.inputs.push_back(
+      {{key, label, unit, found.value, found.range}, found.origin, found.source});
+  return found.value;
+}
+
+void PlanInputs::at_most_one_of(const std::vector<std::string>& names) const {
+  std::vector<std::string> typed;
+  for (const std::string& name : names) {
+    if (has(name)) typed.push_back(name);
+  }
+  if (typed.size() < 2) return;
+  throw bad_input({typed[1]}, "says the same thing as " + typed[0],
+                  "give only one of: " + join(names, ", "));
+}
+
+Reply PlanInputs::reply() const {
+  Reply reply{.json = models::worksheet_json(sheet),
+              .text = models::worksheet_text(sheet),
+              .warnings = sheet.warnings};
+  for (const auto& [name, values] : arguments_.typed) {
+    if (name == "--json" || name == "RUN_DIR" || used_.contains(name)) continue;
+    reply.warnings.push_back(name + " has no effect beside the other inputs");
+  }
+  return reply;
+}
+
+Command planner_command(Command command, const std::vector<PlanFlag>& flags,
+                        void (*fill)(PlanInputs&)) {
+  std::vector<Option> options = {
+      {.name = "RUN_DIR", .help = "A pilot's run directory, to use what it measured"}};
+  for (const PlanFlag& flag : flags) {
+    options.push_back(
+        {flag.name, plan_unit_names(flag.unit).placeholder, flag.help, flag.fallback});
+  }
+  command.options.insert(command.options.begin(), options.begin(), options.end());
+  command.answer = [flags, fill](const Arguments& arguments) {
+    PlanInputs inputs(arguments, flags);
+    fill(inputs);
+    return inputs.reply();
+  };
+  return command;
+}
+
+std::vector<PlanFlag> operator+(std::vector<PlanFlag> left, const std::vector<PlanFlag>& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+}  // namespace shakedown::plan

@@ -1,0 +1,83 @@
+#include <filesystem>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "os/files.h"
+#include "records/recipe_secrets.h"
+#include "records/run_directory.h"
+#include "report/commands.h"
+#include "report/csv.h"
+#include "report/pilot_report.h"
+#include "report/redact.h"
+#include "verdict/judge.h"
+
+namespace shakedown::report {
+namespace {
+
+std::string report_format(const Arguments& arguments) {
+  if (arguments.has("--format")) return arguments.choice("--format", {"html", "markdown", "csv"});
+  const std::string out = to_lower(arguments.find("--out").value_or(""));
+  if (out.ends_with(".csv") || arguments.has("--table")) return "csv";
+  return out.ends_with(".md") || out.ends_with(".markdown") ? "markdown" : "html";
+}
+
+Reply answer_report(const Arguments& arguments) {
+  const std::string format = report_format(arguments);
+  std::optional<std::string> table;
+  if (arguments.has("--table")) table = arguments.choice("--table", csv_table_names());
+  if (table && format != "csv") {
+    throw bad_input({"--table"}, "only CSV comes a table at a time", "use --format csv");
+  }
+  const std::string out = arguments.find("--out").value_or("-");
+  if (std::error_code ignored; out.empty() || std::filesystem::is_directory(out, ignored)) {
+    throw bad_input({"--out"}, in_quotes(out) + " is not a file", "name one, such as report.html");
+  }
+  Evidence evidence = read_run_directory(arguments.text("RUN_DIR"));
+  if (arguments.has("--redact")) {
+    evidence = redacted(evidence, figures_of_recipe(evidence.plan.recipe));
+  }
+  const Verdict judged = verdict::judge(evidence);
+  const std::string content = format == "csv"    ? csv_report(evidence, judged, table)
+                              : format == "html" ? html_report(evidence, judged)
+                                                 : markdown_report(evidence, judged);
+  Reply reply{.json = {{"verdict", judged.verdict},
+                       {"format", format},
+                       {"report", nullptr},
+                       {"content", nullptr}},
+              .warnings = judged.warnings};
+  if (out == "-") {
+    reply.json["content"] = content;
+    reply.text = content;
+    return reply;
+  }
+  const os::Path path = std::filesystem::absolute(out).lexically_normal();
+  os::write_file_atomically(path, content);
+  reply.json["report"] = path.string();
+  reply.text = "Report: " + path.string() + "\n";
+  return reply;
+}
+
+}  // namespace
+
+Command report_command() {
+  return {.name = "report",
+          .summary = "Write a pilot's report as one HTML page, as Markdown or as CSV",
+          .example = "report runs/two-zones --out report.html",
+          .options = {{.name = "RUN_DIR",
+                       .help = "A pilot's run directory, finished or not",
+                       .required = true},
+                      {.name = "--format",
+                       .value = "FORMAT",
+                       .help = "html, markdown or csv (default: by the end of FILE, else html)"},
+                      {.name = "--table",
+                       .value = "NAME",
+                       .help = "One table of the CSV: " + join(csv_table_names(), ", ")},
+                      {.name = "--redact",
+                       .help = "Keep only figures, zones and states, and number the hosts"},
+                      {.name = "--out",
+                       .value = "FILE",
+                       .help = "Where to write it (default: standard output)"}},
+          .answer = answer_report};
+}
+
+}  // namespace shakedown::report

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "options/command.h"
+
+namespace shakedown::net {
+
+Command net_command();
+
+}  // namespace shakedown::net

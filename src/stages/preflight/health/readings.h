@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/hardware.h"
+#include "records/dcgm.h"
+#include "records/host_output.h"
+#include "records/libfabric.h"
+#include "records/nvidia_smi.h"
+#include "records/xid.h"
+
+namespace shakedown::preflight {
+
+// A host's output, read. It points into the HostOutput.
+struct HostReadings {
+  const HostOutput* output = nullptr;
+  std::optional<HostSurvey> survey;
+  std::vector<SmiReport> smi;
+  std::vector<DcgmReport> dcgm;
+  // Nothing where no kernel log was read.
+  std::optional<std::vector<XidEvent>> xids;
+  std::optional<int> gpus;
+  // Of its first GPU, and shortened only if no output has it whole.
+  std::string gpu_model;
+  std::optional<InstanceType> type;
+  // It reports a place in an NVSwitch fabric.
+  std::optional<bool> has_fabric;
+  // Of its best GPU, and its fastest link.
+  int nvlinks = 0;
+  double nvlink_gb_per_s = 0;
+  std::optional<int> neuron_devices;
+  std::optional<int> efa_devices;
+  // Nothing where fi_info listed none and did not say that there are none.
+  std::optional<std::set<std::string>> providers;
+  // By component.
+  std::map<std::string, std::string> versions;
+
+  const std::string& name() const { return output->host.name; }
+  int slots() const { return output->host.slots; }
+  // A GPU stands once for each output that describes it.
+  std::vector<const SmiGpu*> gpu_sightings() const;
+  std::vector<const ToolOutput*> runs_of(const std::string& tool) const;
+};
+
+HostReadings read_host_output(const HostOutput& output);
+
+// The best one-way time in fi_pingpong's output, if it ran to a good end.
+std::optional<double> pingpong_transfer_us(const ToolOutput& run);
+
+// The devices in neuron-ls's table or JSON.
+int count_neuron_devices(const std::string& text);
+
+}  // namespace shakedown::preflight

@@ -1,0 +1,106 @@
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/text.h"
+#include "stages/preflight/health/checks.h"
+
+namespace shakedown::preflight {
+namespace {
+
+constexpr Bytes least_locked_memory{std::uint64_t{1} << 30};
+constexpr double clock_offset_that_warns_s = 0.1;
+constexpr double clock_offset_that_fails_s = 2;
+
+std::optional<std::int64_t> major_version_of(const std::string& version) {
+  return parse_integer(split(version, '.').front());
+}
+
+}  // namespace
+
+CheckResult check_memlock(const HealthCase& subject) {
+  const std::optional<HostSurvey>& survey = subject.host.survey;
+  if (!survey) return check_not_made("the host's limits were not saved");
+  if (!survey->memlock_bytes) return check_passed("locked memory is unlimited");
+  const Bytes limit{*survey->memlock_bytes};
+  const std::string found = "locked memory is limited to " + format_size(limit);
+  if (limit >= least_locked_memory) return check_passed(found);
+  if (survey->rdma_devices == 0) return check_passed(found + ", and no RDMA device needs more");
+  return check_failed(found + ", too little for RDMA",
+                      "set memlock to unlimited in limits.conf, slurmd's unit or the container");
+}
+
+CheckResult check_clock(const HealthCase& subject) {
+  const std::optional<HostNotes>& notes = subject.host.output->notes;
+  if (!notes || !notes->clock) return check_not_made("the host's clock was not read");
+  const double offset_s = notes->clock->offset_s - subject.peers.clock.offset_s;
+  const double uncertainty_s = notes->clock->uncertainty_s + subject.peers.clock.uncertainty_s;
+  const double at_least_s = std::abs(offset_s) - uncertainty_s;
+  const double at_most_s = std::abs(offset_s) + uncertainty_s;
+  if (at_least_s > clock_offset_that_warns_s) {
+    return (at_least_s > clock_offset_that_fails_s ? check_failed : check_warned)(
+        fmt::format("{} {} the median clock", format_duration(Seconds{std::abs(offset_s)}),
+                    offset_s > 0 ? "ahead of" : "behind"),
+        "start chrony or another time service");
+  }
+  if (at_most_s > clock_offset_that_fails_s) return check_not_made("it answers too slowly to tell");
+  return check_passed("within " + format_duration(Seconds{at_most_s}) + " of the median clock");
+}
+
+CheckResult check_versions(const HealthCase& subject) {
+  const HostReadings& host = subject.host;
+  std::vector<std::string> odd;
+  std::vector<std::string> alike;
+  std::vector<std::string> unknown;
+  for (const auto& [component, census] : subject.peers.versions) {
+    const auto own = host.versions.find(component);
+    const bool is_absent = host.survey && census.hosts_by_value.contains("none");
+    if (own == host.versions.end() && !is_absent) {
+      unknown.push_back(component);
+    } else if (census.hosts > 1) {
+      const std::string version = own == host.versions.end() ? "none" : own->second;
+      std::string difference = describe_odd_value(component, version, census);
+      if (difference.empty()) alike.push_back(component + " " + version);
+      if (!difference.empty()) odd.push_back(std::move(difference));
+    }
+  }
+  if (!odd.empty()) return check_failed(join(odd, "; "), "start every host from the same image");
+  if (!unknown.empty()) return check_not_made("unknown here: " + join(unknown, ", "));
+  if (alike.empty()) return check_not_made("there is no other host's version to compare with");
+  return check_passed("as on the other hosts: " + join(alike, ", "));
+}
+
+CheckResult check_compatibility(const HealthCase& subject) {
+  const HostReadings& host = subject.host;
+  std::vector<std::string> fitting;
+  for (const ToolOutput* run : host.runs_of(host_tool::ldd)) {
+    for (const std::string_view line : split(run->text, '\n')) {
+      if (!contains(line, "libfabric") || !contains(line, "not found")) continue;
+      return check_failed(fmt::format("NCCL's plugin cannot load: {}", trim(line)),
+                          "install the libfabric that the plugin was built with");
+    }
+    if (contains(run->text, "libfabric")) fitting.emplace_back("the plugin fits its libfabric");
+  }
+  const std::string toolkit = host.survey ? host.survey->cuda_version.value_or("") : "";
+  for (const SmiReport& report : host.smi) {
+    const auto needed = major_version_of(toolkit);
+    const auto offered = major_version_of(report.cuda_version);
+    if (!needed || !offered) continue;
+    if (*needed > *offered) {
+      return check_warned(fmt::format("the image has CUDA {}, and the driver supports {}", toolkit,
+                                      report.cuda_version),
+                          "update the driver, unless the image has NVIDIA's compatibility package");
+    }
+    fitting.push_back("the driver supports CUDA " + toolkit);
+    break;
+  }
+  if (host.survey && host.efa_devices > 0 && host.gpus && !host.survey->plugin_path &&
+      host.survey->efa_devices > 0) {
+    return check_warned("no libnccl-net.so was found, and without it NCCL does not use EFA",
+                        "install aws-ofi-nccl, and put its folder on LD_LIBRARY_PATH");
+  }
+  if (fitting.empty()) return check_not_made("no NCCL plugin or CUDA toolkit was found");
+  return check_passed(join(fitting, ", and "));
+}
+
+}  // namespace shakedown::preflight

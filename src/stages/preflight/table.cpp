@@ -1,0 +1,88 @@
+#include "stages/preflight/table.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.h"
+
+namespace shakedown::preflight {
+
+std::string preflight_headline(const PreflightResult& result) {
+  const std::vector<std::pair<std::string, std::string>> wordings = {
+      {health_state::pass, "passed"},
+      {health_state::warn, "passed with a warning"},
+      {health_state::fail, "failed"},
+      {health_state::unchecked, "could not be checked"}};
+  std::vector<std::string> parts;
+  for (const auto& [state, words] : wordings) {
+    std::vector<std::string> names;
+    for (const HostHealth& host : result.hosts) {
+      if (host.state == state) names.push_back(host.name);
+    }
+    if (names.empty()) continue;
+    parts.push_back(fmt::format("{} {}", names.size(), words) +
+                    (state == health_state::pass ? "" : " (" + list_briefly(names) + ")"));
+  }
+  return fmt::format("Of {}, {}.", counted(result.hosts.size(), "host"), join(parts, ", "));
+}
+
+Table preflight_check_table(const PreflightResult& result) {
+  std::vector<std::string> names;
+  std::map<std::string, std::map<std::string, std::size_t>> counts;
+  for (const HostHealth& host : result.hosts) {
+    for (const CheckResult& check : host.checks) {
+      if (!counts.contains(check.name)) names.push_back(check.name);
+      ++counts[check.name][check.state];
+    }
+  }
+  Table table{{"check", health_state::pass, health_state::warn, health_state::fail,
+               health_state::unchecked},
+              {}};
+  for (const std::string& name : names) {
+    std::vector<std::string>& row = table.rows.emplace_back(1, name);
+    for (std::size_t column = 1; column < table.header.size(); ++column) {
+      row.push_back(std::to_string(counts[name][table.header[column]]));
+    }
+  }
+  return table;
+}
+
+std::vector<std::string> preflight_findings(const PreflightResult& result,
+                                            const std::string& state) {
+  std::vector<std::string> lines;
+  std::map<std::string, std::vector<std::string>> hosts_by_finding;
+  for (const HostHealth& host : result.hosts) {
+    for (const CheckResult& check : host.checks) {
+      // What a failed host left unchecked no longer matters.
+      const bool is_moot = host.state == health_state::fail && state == health_state::unchecked;
+      if (check.state != state || is_moot) continue;
+      const std::string finding =
+          check.name + ": " + check.detail + (check.next_step ? ". Next: " + *check.next_step : "");
+      if (!hosts_by_finding.contains(finding)) lines.push_back(finding);
+      hosts_by_finding[finding].push_back(host.name);
+    }
+  }
+  for (std::string& line : lines) {
+    const std::vector<std::string>& hosts = hosts_by_finding.at(line);
+    const bool is_all = hosts.size() > 1 && hosts.size() == result.hosts.size();
+    line = printable(fmt::format("[{}] {}", is_all ? "all hosts" : list_briefly(hosts), line));
+  }
+  return lines;
+}
+
+std::string preflight_text(const PreflightResult& result) {
+  std::string text = to_terminal(preflight_check_table(result));
+  const std::vector<std::pair<std::string, std::string>> titles = {
+      {health_state::unchecked, "Not checked"},
+      {health_state::warn, "Warnings"},
+      {health_state::fail, "Failures"}};
+  for (const auto& [state, title] : titles) {
+    const std::vector<std::string> lines = preflight_findings(result, state);
+    if (!lines.empty()) text += fmt::format("\n{}\n  {}\n", title, join(lines, "\n  "));
+  }
+  return text + "\n" + preflight_headline(result) + "\n";
+}
+
+}  // namespace shakedown::preflight

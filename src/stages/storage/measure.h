@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+
+#include "fleet/fleet.h"
+#include "records/storage.h"
+#include "stages/storage/options.h"
+
+namespace shakedown::storage {
+
+// Fills in the size and duration. Hosts that only stand in for real ones get a short test.
+StorageOptions with_storage_defaults(StorageOptions options, bool hosts_are_real);
+
+// Throws an Error that names the first host without it.
+void require_storage_directory(fleet::Fleet& fleet, const Hosts& hosts,
+                               const std::string& directory);
+
+// `sweep`, if given, is run with the traffic on. Whatever fails is the result's `failure`.
+StorageResult measure_storage(fleet::Fleet& fleet, const Placement& placement,
+                              const StorageOptions& options,
+                              const std::function<CollectiveSweep()>& sweep);
+
+}  // namespace shakedown::storage

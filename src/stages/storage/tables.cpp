@@ -1,0 +1,74 @@
+#include "stages/storage/tables.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "core/units.h"
+#include "document/cells.h"
+
+namespace shakedown::storage {
+namespace {
+
+std::string storage_rate_cell(const std::optional<double>& bytes_per_s) {
+  if (!bytes_per_s) return unknown;
+  return *bytes_per_s < 1e9 ? format_number(*bytes_per_s / 1e6) + " MB/s"
+                            : format_number(*bytes_per_s / 1e9) + " GB/s";
+}
+
+}  // namespace
+
+Table storage_rate_table(const std::vector<StorageResult>& results) {
+  Table table{.header = {"all ranks"}};
+  for (const StorageResult& result : results) {
+    table.header.push_back(result.placement.empty() ? "rate" : result.placement);
+  }
+  using Rate = std::optional<double> StorageResult::*;
+  for (const auto& [name, rate] : std::initializer_list<std::pair<const char*, Rate>>{
+           {"synced writes", &StorageResult::write_bytes_per_s},
+           {"writes at the slowest rank's pace", &StorageResult::checkpoint_bytes_per_s},
+           {"uncached reads", &StorageResult::read_bytes_per_s},
+           {"writes beside the collectives", &StorageResult::loaded_write_bytes_per_s},
+           {"reads beside the collectives", &StorageResult::loaded_read_bytes_per_s}}) {
+    std::vector<std::string> row = {name};
+    for (const StorageResult& result : results) row.push_back(storage_rate_cell(result.*rate));
+    if (std::ranges::count(row, unknown) < std::ssize(results)) table.rows.push_back(row);
+  }
+  return table;
+}
+
+Table storage_host_table(const StorageResult& result) {
+  Table table{.header = {"host", "zone", "writes", "reads"}};
+  for (const HostStorage& host : result.hosts) {
+    table.rows.push_back({host.name, host.zone.value_or(unknown),
+                          storage_rate_cell(host.write_bytes_per_s),
+                          storage_rate_cell(host.read_bytes_per_s)});
+  }
+  return table;
+}
+
+Table storage_effect_table(const std::vector<StorageEffect>& effects) {
+  Table table{.header = {"collective", "size", "median, traffic off", "traffic on", "on over off"}};
+  for (const StorageEffect& effect : effects) {
+    table.rows.push_back({effect.collective, format_size(Bytes{effect.size_bytes}),
+                          microseconds_or_unknown(effect.off_time_us.median),
+                          microseconds_or_unknown(effect.on_time_us.median),
+                          format_number(effect.slowdown_ratio)});
+  }
+  return table;
+}
+
+std::string storage_method(const StorageResult& result) {
+  const std::string place =
+      result.stand_in
+          ? "on " + *result.stand_in + ", which stands for network storage"
+          : "in " + (result.directory.empty() ? "a temporary folder" : result.directory);
+  const std::string read =
+      result.read_bytes_per_s ? " and read " + format_size(Bytes{result.read_bytes}) : "";
+  return fmt::format("{} at once wrote {}{} {}.",
+                     counted(static_cast<std::size_t>(result.ranks), "rank"),
+                     format_size(Bytes{result.written_bytes}), read, place);
+}
+
+}  // namespace shakedown::storage

@@ -1,0 +1,86 @@
+#include <filesystem>
+
+#include "core/json.h"
+#include "core/text.h"
+#include "formats/nccl/nccl_log_reader.h"
+#include "formats/nccl/transport.h"
+#include "formats/nccl/transport_table.h"
+#include "os/walk.h"
+#include "stages/transport/commands.h"
+
+namespace shakedown::transport {
+namespace {
+
+// Whether NCCL wrote a line of it.
+bool feed_nccl_file(TextSource& text, formats::NcclLogReader& reader) {
+  bool has_nccl_line = false;
+  while (const auto line = text.next_line()) has_nccl_line = reader.feed(*line) || has_nccl_line;
+  reader.note_end_of(text);
+  return has_nccl_line;
+}
+
+// A folder may hold checkpoints and the like, so a file that does not open as text is only noted.
+void feed_nccl_folder(const std::string& folder, formats::NcclLogReader& reader,
+                      std::vector<std::string>& silent, std::vector<std::string>& unread) {
+  const std::vector<std::string> files = os::files_under(folder);
+  if (files.empty()) {
+    throw bad_input({folder}, "the folder has no files", "name the folder of one job's logs");
+  }
+  for (const std::string& file : files) {
+    std::optional<TextSource> text;
+    try {
+      text.emplace(file);
+    } catch (const Error& error) {
+      unread.push_back(file + " was left out: " + error.what());
+      continue;
+    }
+    if (!feed_nccl_file(*text, reader)) silent.push_back(file);
+  }
+}
+
+Reply prove_transport_of_logs(const Arguments& arguments) {
+  formats::TransportExpectation expectation;
+  if (arguments.has("--expect")) {
+    expectation.transport = arguments.choice("--expect", formats::expectable_transports());
+  }
+  const std::vector<std::string> paths = arguments.all("LOG");
+  formats::NcclLogReader reader(list_briefly(paths));
+  std::vector<std::string> silent;
+  std::vector<std::string> unread;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    if (path != "-" && std::filesystem::is_directory(path, ignored)) {
+      feed_nccl_folder(path, reader, silent, unread);
+    } else if (TextSource text(path); !feed_nccl_file(text, reader)) {
+      silent.push_back(path);
+    }
+  }
+  const NcclLog log = reader.log();
+  const TransportProof proof = formats::prove_transport(log, expectation);
+  Reply reply{.json = proof, .text = formats::transport_text(proof), .warnings = log.warnings};
+  reply.warnings.insert(reply.warnings.end(), unread.begin(), unread.end());
+  if (!silent.empty()) {
+    reply.warnings.push_back("NCCL wrote no line in " + list_briefly(silent) +
+                             ": run the job with NCCL_DEBUG=INFO, and mind NCCL_DEBUG_FILE");
+  }
+  if (proof.state != "pass")
+    reply.exit = proof.state == "fail" ? ExitCode::rejected : ExitCode::inconclusive;
+  return reply;
+}
+
+}  // namespace
+
+Command transport_command() {
+  return {.name = "transport",
+          .summary = "Prove from NCCL's log which network each host used",
+          .example = "transport train.log --expect efa",
+          .options = {{.name = "LOG",
+                       .help = "The output of one job under NCCL_DEBUG=INFO: files or a folder",
+                       .required = true,
+                       .many = true},
+                      {"--expect", "NAME",
+                       "What every host must use: efa, infiniband, tcpx, socket or ofi-tcp"}},
+          .answer = prove_transport_of_logs};
+}
+
+}  // namespace shakedown::transport

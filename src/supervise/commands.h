@@ -1,0 +1,9 @@
+#pragma once
+
+#include "options/command.h"
+
+namespace shakedown::supervise {
+
+Command supervise_stop_command();
+
+}  // namespace shakedown::supervise

@@ -1,0 +1,131 @@
+#include "text/json_text.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/text.h"
+
+namespace shakedown {
+namespace {
+
+constexpr const char* save_json_again = "save the JSON again, whole and unedited";
+
+// Follows the brackets of one line, and returns how much of it belongs to the document.
+std::size_t follow_json_brackets(std::string_view line, int& depth, const TextSource& source) {
+  bool in_string = false;
+  for (std::size_t at = 0; at < line.size(); ++at) {
+    const char letter = line[at];
+    if (in_string) {
+      if (letter == '\\') ++at;
+      in_string = letter != '"';
+    } else if (letter == '"') {
+      in_string = true;
+    } else if (letter == '{' || letter == '[') {
+      if (++depth > JsonText::deepest_nesting) {
+        throw bad_input(source.where(), "the JSON is nested too deeply",
+                        "check that this is the right file");
+      }
+    } else if ((letter == '}' || letter == ']') && --depth == 0) {
+      return at + 1;
+    }
+  }
+  return line.size();
+}
+
+Location json_line_at(const JsonDocument& document, std::size_t offset) {
+  const std::string_view before = std::string_view(document.text).substr(0, offset);
+  return {document.where.file,
+          document.where.line + static_cast<std::size_t>(std::ranges::count(before, '\n'))};
+}
+
+// The library's words, without its prefix and without the file's own bytes.
+std::string json_fault(std::string_view message) {
+  const std::size_t dash = message.find(" - ");
+  if (dash != std::string_view::npos) message.remove_prefix(dash + 3);
+  return std::string(message.substr(0, message.find("; last read")));
+}
+
+void parse_json_document(JsonDocument& document) {
+  try {
+    document.value = JsonValue::parse(document.text);
+  } catch (const JsonValue::parse_error& error) {
+    const bool ran_out = error.byte > document.text.size();
+    throw bad_input(json_line_at(document, error.byte - 1),
+                    ran_out ? "the JSON is cut off" : "broken JSON: " + json_fault(error.what()),
+                    save_json_again);
+  } catch (const JsonValue::out_of_range&) {
+    throw bad_input(document.where, "the JSON holds a number that is too large", save_json_again);
+  }
+}
+
+}  // namespace
+
+Location JsonDocument::where_is(std::string_view key_or_value, std::size_t skip) const {
+  const std::string quoted = '"' + std::string(key_or_value) + '"';
+  std::size_t at = text.find(quoted);
+  for (; skip > 0 && at != std::string::npos; --skip) at = text.find(quoted, at + 1);
+  return at == std::string::npos ? where : json_line_at(*this, at);
+}
+
+bool JsonText::skip_to_document() {
+  while ((rest_ = trim(rest_)).empty()) {
+    const auto line = source_.next_line();
+    if (!line) return false;
+    rest_ = *line;
+  }
+  return true;
+}
+
+std::optional<JsonDocument> JsonText::next() {
+  if (!skip_to_document()) {
+    if (!source_.gzip_was_cut_off()) return std::nullopt;
+    throw bad_input(source_.where(), "the gzip data is cut off", "copy the whole file again");
+  }
+  if (!starts_like_json(rest_)) {
+    throw bad_input(source_.where(), "expected JSON, but found " + in_quotes(rest_),
+                    "remove the text that is not JSON");
+  }
+  JsonDocument document{.value = {}, .where = source_.where(), .text = {}};
+  for (int depth = 0;;) {
+    const std::size_t length = follow_json_brackets(rest_, depth, source_);
+    document.text += rest_.substr(0, length);
+    rest_.remove_prefix(length);
+    if (depth == 0) break;
+    const auto line = source_.next_line();
+    if (!line) break;
+    document.text += '\n';
+    rest_ = *line;
+  }
+  parse_json_document(document);
+  return document;
+}
+
+JsonDocument read_json(TextSource& source) {
+  JsonText documents(source);
+  std::optional<JsonDocument> first = documents.next();
+  if (!first) throw bad_input({source.where().file}, "the file is empty", save_json_again);
+  if (const auto second = documents.next()) {
+    throw bad_input(second->where, "a second JSON document starts here",
+                    "keep one document in each file");
+  }
+  return std::move(*first);
+}
+
+bool starts_like_json(std::string_view head) {
+  head = trim(head);
+  return head.starts_with('{') || head.starts_with('[');
+}
+
+const JsonValue& member(const JsonValue& value, std::string_view key) {
+  static const JsonValue absent;
+  const auto found = value.find(key);
+  return found == value.end() ? absent : *found;
+}
+
+std::optional<std::string> text_member(const JsonValue& value, std::string_view key) {
+  const auto* text = member(value, key).get_ptr<const std::string*>();
+  if (text == nullptr || text->empty()) return std::nullopt;
+  return *text;
+}
+
+}  // namespace shakedown
