@@ -1,4 +1,4 @@
-#include "fleet/agent/tasks.h"
+#include "checkpoints/host/tasks.h"
 
 #include <unistd.h>
 

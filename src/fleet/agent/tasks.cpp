@@ -1,13 +1,18 @@
 #include "fleet/agent/tasks.h"
 
+#include "checkpoints/host/tasks.h"
 #include "core/error.h"
 #include "core/json.h"
 #include "fleet/agent/fabric_devices.h"
 #include "fleet/agent/free_port.h"
 #include "fleet/agent/scratch.h"
+#include "job/host/tasks.h"
 #include "job/host/traces.h"
+#include "stages/monitor/host/tasks.h"
 #include "stages/net/host/probe.h"
+#include "stages/net/host/tasks.h"
 #include "stages/preflight/host/checks.h"
+#include "stages/storage/host/tasks.h"
 #include "stages/traffic/host_meter.h"
 
 namespace shakedown::agent {
@@ -27,8 +32,8 @@ Tasks all_tasks() {
       {"summarise_trace", job::summarise_trace},
       {"survey_host", preflight::survey_host},
   };
-  for (const auto area :
-       {probe_tasks, storage_tasks, monitor_tasks, supervisor_tasks, checkpoint_tasks})
+  for (const auto area : {net::probe_tasks, storage::storage_tasks, monitor::monitor_tasks,
+                          job::supervisor_tasks, checkpoints::checkpoint_tasks})
     tasks.merge(area());
   return tasks;
 }

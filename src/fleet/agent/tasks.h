@@ -13,11 +13,4 @@ Json run_task(const std::string& name, const Json& arguments);
 
 using Tasks = std::map<std::string, Json (*)(const Json&)>;
 
-// Each is defined beside the tasks that it lists.
-Tasks probe_tasks();
-Tasks storage_tasks();
-Tasks monitor_tasks();
-Tasks supervisor_tasks();
-Tasks checkpoint_tasks();
-
 }  // namespace shakedown::agent

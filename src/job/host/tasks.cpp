@@ -1,4 +1,4 @@
-#include "fleet/agent/tasks.h"
+#include "job/host/tasks.h"
 
 #include "fleet/agent/job_sentry.h"
 

@@ -1,4 +1,4 @@
-#include "fleet/agent/tasks.h"
+#include "stages/monitor/host/tasks.h"
 
 #include <atomic>
 #include <ctime>

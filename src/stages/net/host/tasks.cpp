@@ -1,4 +1,4 @@
-#include "fleet/agent/tasks.h"
+#include "stages/net/host/tasks.h"
 
 #include "stages/net/host/probe.h"
 

@@ -1,4 +1,4 @@
-#include "fleet/agent/tasks.h"
+#include "stages/storage/host/tasks.h"
 
 #include <mutex>
 
