@@ -50,6 +50,11 @@ Binding as_time(Target<Seconds> target, Seconds least) {
   return {"TIME", set, now ? as_typed(now->count(), {{3600, "h"}, {60, "min"}, {1, "s"}}) : ""};
 }
 
+Binding as_positive_time(Target<Seconds> target) {
+  return {"TIME", [=](const OptionValue& value) { target.set(value.positive_duration()); },
+          as_time(target).shown_default};
+}
+
 Binding as_size(Target<Bytes> target) {
   const std::optional<Bytes> now = target.get();
   return {"SIZE", [=](const OptionValue& value) { target.set(value.size()); },
@@ -72,6 +77,17 @@ Binding as_text(std::string value_name, Target<std::string> target) {
 Binding as_texts(std::string value_name, std::vector<std::string>& target) {
   return {std::move(value_name), [&target](const OptionValue& value) { target = value.texts(); },
           join(target, ","), true};
+}
+
+Binding as_words(std::string value_name, std::vector<std::string>& target) {
+  return as_read(std::move(value_name), target, [](const OptionValue& value) {
+    return value.is_flag() ? value.parsed(shell_words) : value.texts();
+  });
+}
+
+Binding as_path(std::string value_name, Target<std::string> target) {
+  return {std::move(value_name), [=](const OptionValue& value) { target.set(value.path()); },
+          target.get().value_or("")};
 }
 
 Binding as_choice(Target<std::string> target, std::vector<std::string> choices) {

@@ -44,10 +44,15 @@ struct Binding {
 Binding as_count(Target<int> target, int least = 1, int most = 1'000'000);
 Binding as_number(Target<double> target, double least, double most);
 Binding as_time(Target<Seconds> target, Seconds least = Seconds{0});
+Binding as_positive_time(Target<Seconds> target);
 Binding as_size(Target<Bytes> target);
 Binding as_rate(Target<Bandwidth> target);
 Binding as_text(std::string value_name, Target<std::string> target);
 Binding as_texts(std::string value_name, std::vector<std::string>& target);
+// A list in a recipe; after a flag, one text that is split as a shell would.
+Binding as_words(std::string value_name, std::vector<std::string>& target);
+// Made absolute. In a recipe, a relative one starts at the recipe's folder.
+Binding as_path(std::string value_name, Target<std::string> target);
 Binding as_choice(Target<std::string> target, std::vector<std::string> choices);
 // Its flag is --KEY, or --no-KEY where the default is true.
 Binding as_switch(bool& target);
@@ -65,6 +70,14 @@ template <typename T, typename Parse>
 Binding as_parsed(std::string value_name, T& target, Parse parse, std::string shown_default = "") {
   return {std::move(value_name),
           [&target, parse](const OptionValue& value) { target = value.parsed(parse); },
+          std::move(shown_default)};
+}
+
+// Any other value: `read` takes the OptionValue.
+template <typename T, typename Read>
+Binding as_read(std::string value_name, T& target, Read read, std::string shown_default = "") {
+  return {std::move(value_name),
+          [&target, read](const OptionValue& value) { target = std::invoke(read, value); },
           std::move(shown_default)};
 }
 
