@@ -5,5 +5,5 @@ import sys
 
 from measure import ROOT
 
-subprocess.run([sys.executable, "-m", "pytest", "-qs", "tests/system/slow_deadline.py"], cwd=ROOT,
-               check=True)
+subprocess.run([sys.executable, "-m", "pytest", "-qs",
+                "tests/system/checkpoints/slow_deadline.py"], cwd=ROOT, check=True)

@@ -2,7 +2,6 @@
 
 import functools
 import json
-import os
 import signal
 import subprocess
 import sys
@@ -154,11 +153,11 @@ def in_new_lab(folder: Path, shakedown: str, lab: Sequence[str], function: Calla
                *arguments: Any) -> Any:
     """Calls a module's function inside a lab of its own. Arguments and result pass as JSON."""
     source = Path(function.__code__.co_filename)
-    script = (f"import json, {source.stem} as module; print(json.dumps("
+    script = (f"import json, sys; sys.path = {sys.path!r}; import {source.stem} as module; "
+              "print(json.dumps("
               f"module.{function.__name__}(*json.loads({json.dumps(arguments)!r}))))")
-    path = os.pathsep.join([str(source.parent), str(Path(__file__).parents[1])])
     done = subprocess.run(
         [shakedown, "lab", "--delay", "0us", *lab, "--", sys.executable, "-c", script], cwd=folder,
-        env={**os.environ, "PYTHONPATH": path}, capture_output=True, text=True, timeout=600)
+        capture_output=True, text=True, timeout=600)
     assert done.returncode == 0, done.stdout + done.stderr
     return json.loads(done.stdout.splitlines()[-1])

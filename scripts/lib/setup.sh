@@ -43,7 +43,7 @@ build() {
   cmake --build --preset "$preset" --parallel "$(nproc)" ${1:+--target} "$@" >&2
 }
 
-# has_current_aws PROGRAM: it is at least the version that tests/system/fake_ec2.py asks for.
+# has_current_aws PROGRAM: it is at least the version that tests/system/support/fake_ec2.py asks for.
 has_current_aws() {
   local version
   version=$("$1" --version 2>/dev/null | sed -n 's|^aws-cli/\([0-9.]*\).*|\1|p') || return 1

@@ -5,7 +5,8 @@
 #include <cstddef>
 
 // The parts of the CUDA driver and of NCCL that we call, declared here so that shakedown builds
-// without either. tests/system/nccl/declarations.cpp holds them against the real headers.
+// without either. tests/system/stages/collectives/nccl/declarations.cpp holds them against the
+// real headers.
 namespace shakedown::collective::gpu {
 
 using Result = int;

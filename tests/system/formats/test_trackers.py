@@ -1,10 +1,9 @@
 import json
-from pathlib import Path
 
 import pytest
-from harness import answer, shakedown
+from harness import DATA, answer, shakedown
 
-EVENTS = Path(__file__).parent / "data" / "tensorboard"
+EVENTS = DATA / "tensorboard"
 
 
 def steps_in(path):

@@ -9,8 +9,8 @@ import tomllib
 
 import pytest
 from harness import ROOT, environment, shakedown
-from manual import PAGES, anchors_of, blocks_of, calls_in, exit_codes_of, links_in
-from manual_samples import write_samples
+from pages import PAGES, anchors_of, blocks_of, calls_in, exit_codes_of, links_in
+from samples import write_samples
 
 FIRST_PILOT = ROOT / "docs" / "pilot.md"
 

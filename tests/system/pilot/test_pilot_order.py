@@ -3,8 +3,8 @@
 import json
 
 from harness import answer, shakedown
+from nccl_logs import nccl_lines
 from recipes import dry_run, names, write_recipe
-from test_place_verify import nccl_lines
 
 INTERLEAVED = {'["a1", "a2"]': '["a1", "a2", "b1", "b2"]',
                '["a1", "b1"]': '["a1", "b1", "a2", "b2"]'}

@@ -8,7 +8,9 @@ from pathlib import Path
 
 from schemas import check_answer
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
+DATA = ROOT / "tests" / "system" / "data"
+STORED = ROOT / "tests" / "system" / "stored"
 BIN = Path(os.environ.get("SHAKEDOWN_BIN", ROOT / "build" / "bin")).resolve()
 SHAKEDOWN = str(BIN / "shakedown")
 

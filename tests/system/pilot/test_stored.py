@@ -1,12 +1,10 @@
 """What an earlier release stored must open, whole. Never write these files anew."""
 
-from pathlib import Path
-
 import pytest
-from harness import answer, shakedown
+from harness import STORED, answer, shakedown
 
-FORMAT_1 = Path(__file__).parent / "stored" / "run-format-1"
-EVERY_STAGE = FORMAT_1.with_name("run-format-1-every-stage")
+FORMAT_1 = STORED / "run-format-1"
+EVERY_STAGE = STORED / "run-format-1-every-stage"
 
 
 def test_a_run_directory_of_format_1_gives_its_verdict_bill_and_report():

@@ -9,12 +9,12 @@ import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import ROOT, wait_until
+from harness import ROOT, STORED, wait_until
 
 TOOL_PATH = os.pathsep.join([str(ROOT / "build/tools/aws/bin"), os.environ["PATH"],
                              str(ROOT / "build/tools/seaweedfs/bin")])
 BUCKET = "checkpoints"
-FIRST_STORE = ROOT / "tests/system/stored/store-layout-1"
+FIRST_STORE = STORED / "store-layout-1"
 
 
 def need(program):

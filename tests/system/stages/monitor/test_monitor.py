@@ -90,7 +90,7 @@ def write_program(path, text):
 def lab_pilot(tmp_path_factory):
     here = tmp_path_factory.mktemp("monitor")
     subprocess.run(["cc", "-shared", "-fPIC", "-o", here / "host.so",
-                    Path(__file__).parent / "data" / "monitored_host.c"], check=True)
+                    Path(__file__).with_name("monitored_host.c")], check=True)
     write_program(here / "bin" / "nvidia-smi", NVIDIA_SMI)
     efa = here / "class/infiniband/rdmap0/ports/1/hw_counters"
     efa.mkdir(parents=True)

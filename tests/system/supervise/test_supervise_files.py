@@ -9,9 +9,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import SHAKEDOWN, answer, processes_with, shakedown, wait_until
+from harness import SHAKEDOWN, STORED, answer, processes_with, shakedown, wait_until
 
-STORED = Path(__file__).parent / "stored" / "journal-format-1"
+FIRST_JOURNAL = STORED / "journal-format-1"
 FILL = "head -c 1M /dev/zero > disk/filler"
 
 
@@ -65,7 +65,7 @@ def test_a_journal_that_cannot_be_read_is_left_as_it_is(first, said):
 
 
 def test_a_journal_of_format_1_is_carried_on():
-    shutil.copytree(STORED, "out")
+    shutil.copytree(FIRST_JOURNAL, "out")
     Path("hosts").write_text("a1 zone=a\na2 zone=a\n")
     Path("spares").write_text("a3 zone=a\na4 zone=a\n")
     reply = supervise("true", "--spares", "spares")

@@ -3,15 +3,10 @@
 import itertools
 import json
 import random
-import sys
 
 import pytest
-
-from harness import ROOT, answer, shakedown
-
-sys.path.append(str(ROOT / "bench"))
-from allocations import (  # noqa: E402
-    Job, crossing_bytes, fragmented, planted, shuffled_hosts, write_aws_reply)
+from allocations import Job, crossing_bytes, fragmented, planted, shuffled_hosts, write_aws_reply
+from harness import answer, shakedown
 
 
 @pytest.fixture

@@ -4,16 +4,9 @@ import json
 
 import pytest
 from harness import answer, shakedown
+from nccl_logs import nccl_lines
 
 TWO_EACH = ["node7", "node7", "node66", "node66"]
-
-
-def nccl_lines(hosts, first_pid=100):
-    """One communicator, whose rank i is on hosts[i]."""
-    return "".join(
-        f"{host}:{first_pid + rank}:{first_pid + rank} [0] NCCL INFO ncclCommInitRank "
-        f"comm 0x{len(hosts)}{rank}a rank {rank} nranks {len(hosts)} cudaDev 0 nvmlDev 0 "
-        f"busId 1000 commId 0x{len(hosts)}f - Init COMPLETE\n" for rank, host in enumerate(hosts))
 
 
 def verify(folder, log, order="node7 slots=2\nnode66 slots=2\n", expect=0):

@@ -1,7 +1,7 @@
 import shutil
 from pathlib import Path
 
-from harness import answer, shakedown
+from harness import DATA, answer, shakedown
 from traces import trace_text
 
 SECRET = "AWS_SECRET_ACCESS_KEY=not-for-the-report\n"
@@ -36,7 +36,7 @@ def test_a_folders_step_logs_decide_and_its_other_files_are_listed(tmp_path):
     command = make_sides(tmp_path, with_steps=True)
     (tmp_path / "b" / "env.txt").write_text(SECRET)
     (tmp_path / "b" / "t.json").write_text(trace_text())
-    shutil.copy(Path(__file__).parent / "data" / "tensorboard" / "plain.tfevents", tmp_path / "b")
+    shutil.copy(DATA / "tensorboard" / "plain.tfevents", tmp_path / "b")
     told = answer(*command, "--report", tmp_path / "r.html")
     assert (told["verdict"], len(told["candidate"]["runs"])) == ("accept", 3)
     assert {Path(file["file"]).name: file["kind"] for file in told["imported"]} == {

@@ -7,16 +7,15 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
 from fake_ec2 import FakeEc2
-from harness import SHAKEDOWN, answer, environment, shakedown, wait_until
+from harness import ROOT, SHAKEDOWN, answer, environment, shakedown, wait_until
 from saver import POINTER, content, save
 from slurm_lab import slurm_lab
 from stores import BUCKET, FIRST_STORE, TOOL_PATH, need, unreachable_environment
 
-SAVER = Path(__file__).with_name("saver.py")
+SAVER = ROOT / "tests/system/support/saver.py"
 # As torchrun does: it passes a signal on, and does not wait long enough for a checkpoint.
 TORCHRUN = """
 import signal, subprocess, sys, time

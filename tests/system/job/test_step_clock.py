@@ -31,7 +31,7 @@ def with_clock(folder, *command, after=""):
 
 
 def ticks_of(folder, python, *ways):
-    script = Path(__file__).parent / "data" / "optimizers.py"
+    script = Path(__file__).with_name("optimizers.py")
     return json.loads(with_clock(folder, python, script, *ways).stdout)
 
 

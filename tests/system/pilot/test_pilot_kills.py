@@ -8,9 +8,9 @@ import signal
 import subprocess
 import time
 
+from drills import JOB, drill_recipe
 from harness import SHAKEDOWN, answer, environment, processes_with, wait_until
 from recipes import write_recipe
-from test_drill import JOB, drill_recipe
 
 SIDES = ["baseline", "candidate"]
 MEASUREMENTS = [("preflight", None, None), ("net", None, None),

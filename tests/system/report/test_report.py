@@ -9,8 +9,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from harness import answer, shakedown
-from test_stored import EVERY_STAGE
+from harness import STORED, answer, shakedown
 
 HOSTILE = ["<b>x</b>", "=1+1", "a|b*c*", "</title><script>alert(1)</script>"]
 COLLECTIVES = ["all_reduce", "all_gather"]
@@ -144,7 +143,7 @@ def test_chromium_shows_the_verdict_every_plot_and_host_names_as_typed(tmp_path)
 
 
 def test_chromium_shows_the_plots_of_every_stage(tmp_path):
-    shakedown("report", EVERY_STAGE, "--out", tmp_path / "report.html")
+    shakedown("report", STORED / "run-format-1-every-stage", "--out", tmp_path / "report.html")
 
     page, console = in_chromium(tmp_path / "report.html", tmp_path / "profile")
 

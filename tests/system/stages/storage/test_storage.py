@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 from harness import SHAKEDOWN, answer, environment, processes_with, shakedown, wait_until
+from mpi_faults import with_fault
 from recipes import write_recipe
-from test_collectives import with_fault
 
 MIB = 2**20
 

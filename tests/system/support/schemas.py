@@ -4,7 +4,7 @@ import functools
 import json
 from pathlib import Path
 
-FOLDER = Path(__file__).resolve().parents[2] / "schemas"
+FOLDER = Path(__file__).resolve().parents[3] / "schemas"
 
 
 def closed(schema):

@@ -2,11 +2,8 @@
 
 import sys
 
-from harness import ROOT, SHAKEDOWN
-
-sys.path.append(str(ROOT / "bench"))
-from supervision.run import (FLAKY, JOB, Run, finished_checkpoints, in_new_lab,  # noqa: E402
-                             on_host, until)
+from harness import SHAKEDOWN
+from supervision.run import FLAKY, JOB, Run, finished_checkpoints, in_new_lab, on_host, until
 
 __all__ = ["FLAKY", "JOB", "Run", "finished_checkpoints", "in_lab", "on_host", "until"]
 
