@@ -8,6 +8,11 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/bin)
 
+set(CMAKE_UNITY_BUILD ON CACHE BOOL "Compile many files at once, which is several times quicker")
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
 option(SHAKEDOWN_TESTS "Build the unit tests" OFF)
 option(SHAKEDOWN_WERROR "Treat compiler warnings as errors" OFF)
 option(SHAKEDOWN_STATIC "Link libraries statically, so that the binary can be copied to hosts" ON)
@@ -16,16 +21,19 @@ set(SHAKEDOWN_MPI auto CACHE STRING "The folder of the site's Open MPI; or auto,
 set(SHAKEDOWN_SANITIZE "" CACHE STRING "Sanitizers, such as address,undefined or thread")
 
 include(cmake/Dependencies.cmake)
-include(cmake/Folders.cmake)
+include(cmake/Units.cmake)
 include(cmake/Embed.cmake)
 
-# What shakedown-mpi shares with shakedown.
-shakedown_library(shakedown_base HOT core os collective COLD records)
-shakedown_library(shakedown_tool HOT readers agent lab topology
-  COLD launch stages verdict pilot report plan cloud supervise cli)
-target_link_libraries(shakedown_base PUBLIC shakedown_third_party)
-target_link_libraries(shakedown_tool PUBLIC shakedown_base)
-shakedown_embed(shakedown_tool examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
+# Code that measures or reads large files gets -O2, code that sees every host's events -O1, and
+# the rest -Og, which compiles in half the time.
+shakedown_unit(base -O2 "(core|os|collective)/")
+shakedown_unit(reading -O2 "(text|formats)/")
+shakedown_unit(measuring -O2 "(lab|topology|stages/[a-z]+/host)/")
+shakedown_unit(running -O1 "(fleet|job|stages/net|models)/")
+shakedown_unit(records -Og "records/")
+shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
+shakedown_unit(commands -Og ".")
+shakedown_embed(commands examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
   src/job/step_clock/*.py src/supervise/providers/*.sh)
 
 add_executable(shakedown src/main.cpp)
@@ -41,7 +49,7 @@ file(GLOB mpi_sources CONFIGURE_DEPENDS src/collective/mpi/*.cpp)
 if(MPI_C_FOUND AND mpi_sources)
   add_executable(shakedown-mpi ${mpi_sources})
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(shakedown-mpi PRIVATE shakedown_base MPI::MPI_C)
+  target_link_libraries(shakedown-mpi PRIVATE base records shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
   set_target_properties(shakedown-mpi PROPERTIES ENABLE_EXPORTS ON)
   add_dependencies(programs shakedown-mpi)
@@ -49,7 +57,7 @@ if(MPI_C_FOUND AND mpi_sources)
   add_executable(beside-bare-mpi EXCLUDE_FROM_ALL bench/collectives/beside_bare_mpi.cpp
     src/collective/mpi/machine.cpp src/collective/mpi/mpi_communicator.cpp)
   target_compile_definitions(beside-bare-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(beside-bare-mpi PRIVATE shakedown_base MPI::MPI_C)
+  target_link_libraries(beside-bare-mpi PRIVATE base records shakedown_common MPI::MPI_C)
 else()
   message(STATUS "No MPI: collectives and step replay will need NCCL")
 endif()

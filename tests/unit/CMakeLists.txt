@@ -1,10 +1,9 @@
 find_package(GTest REQUIRED)
 find_library(LIBRARY_rapidcheck rapidcheck REQUIRED)
 
-add_executable(unit-tests)
-file(GLOB entries CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
-list(REMOVE_ITEM entries CMakeLists.txt)
-shakedown_add_folders(unit-tests ${CMAKE_CURRENT_SOURCE_DIR} ${entries})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+add_executable(unit-tests ${sources})
+set_target_properties(unit-tests PROPERTIES UNITY_BUILD_BATCH_SIZE 32)
 target_include_directories(unit-tests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 # The code under test is optimised as configured; optimising the tests only slows the build.
 target_compile_options(unit-tests PRIVATE -O0)
