@@ -9,6 +9,12 @@ double nearest_rank(const std::vector<double>& sorted, unsigned percent) {
   return sorted[std::max<std::size_t>(rank, 1) - 1];
 }
 
+std::optional<double> median_of(std::vector<double> samples) {
+  if (samples.empty()) return std::nullopt;
+  std::ranges::sort(samples);
+  return (samples[(samples.size() - 1) / 2] + samples[samples.size() / 2]) / 2;
+}
+
 std::optional<Distribution> distribution_of(std::vector<double> samples) {
   if (samples.empty()) return std::nullopt;
   std::ranges::sort(samples);

@@ -34,6 +34,9 @@ SHAKEDOWN_FIELDS(Estimate, value, low, high)
 // Unknown without samples.
 std::optional<Distribution> distribution_of(std::vector<double> samples);
 
+// The middle two are averaged. Unknown without samples.
+std::optional<double> median_of(std::vector<double> samples);
+
 // Sample number ceil(percent * n / 100) of `sorted`, which must not be empty.
 double nearest_rank(const std::vector<double>& sorted, unsigned percent);
 

@@ -39,15 +39,13 @@ Estimate with_bounds(double value, const MeanLogarithm& logarithm, double confid
 }  // namespace
 
 std::optional<double> median_over_runs(std::vector<double> runs) {
-  if (runs.empty()) return std::nullopt;
-  std::ranges::sort(runs);
-  return (runs[(runs.size() - 1) / 2] + runs[runs.size() / 2]) / 2;
+  return median_of(std::move(runs));
 }
 
 std::optional<Estimate> estimate_ratio(const std::vector<double>& baseline,
                                        const std::vector<double>& candidate, double confidence) {
-  const std::optional<double> below = median_over_runs(baseline);
-  const std::optional<double> above = median_over_runs(candidate);
+  const std::optional<double> below = median_of(baseline);
+  const std::optional<double> above = median_of(candidate);
   if (!below || !above) return std::nullopt;
   if (baseline.size() < 2 || candidate.size() < 2) return Estimate{.value = *above / *below};
   const MeanLogarithm base = mean_logarithm(baseline);
@@ -63,7 +61,7 @@ std::optional<Estimate> estimate_ratio(const std::vector<double>& baseline,
 }
 
 std::optional<Estimate> estimate_level(const std::vector<double>& runs, double confidence) {
-  const std::optional<double> median = median_over_runs(runs);
+  const std::optional<double> median = median_of(runs);
   if (!median) return std::nullopt;
   if (runs.size() < 2) return Estimate{.value = *median};
   return with_bounds(*median, mean_logarithm(runs), confidence);

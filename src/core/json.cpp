@@ -50,6 +50,10 @@ Json& add_member(Json& object, std::string_view name, std::string_view suffix) {
   return object[std::string(name).append(suffix)] = nullptr;
 }
 
+Json& append_member(Json& object, const std::string& key) {
+  return object.get_ref<Json::object_t&>().emplace_back(key, nullptr).second;
+}
+
 void get(const Json& json, bool& value) { json.get_to(value); }
 void get(const Json& json, double& value) { json.get_to(value); }
 void get(const Json& json, std::int64_t& value) { json.get_to(value); }

@@ -19,6 +19,8 @@ void make_array(Json& json);
 void make_object(Json& json);
 Json& add_item(Json& array);
 Json& add_member(Json& object, std::string_view name, std::string_view suffix = "");
+// For a key that is known to be new: add_member searches all the keys before it.
+Json& append_member(Json& object, const std::string& key);
 
 // Each throws a Json::exception if `json` is of another type.
 void get(const Json& json, bool& value);
@@ -83,7 +85,7 @@ void write_json(Json& json, const T& value) {
     json_step::set(json, std::string(value));
   } else if constexpr (json_step::KeyedByText<T>) {
     json_step::make_object(json);
-    for (const auto& [key, member] : value) write_json(json_step::add_member(json, key), member);
+    for (const auto& [key, member] : value) write_json(json_step::append_member(json, key), member);
   } else if constexpr (requires { value.begin(); }) {
     json_step::make_array(json);
     for (const auto& item : value) write_json(json_step::add_item(json), item);

@@ -158,10 +158,10 @@ bool Ending::is_in_doubt(const StepLog& log) const {
   return stop_ || (!doubts_.empty() && doubts_.back().records == log.records.size());
 }
 
-void Ending::conclude_stop(const Event& stop, StepLog& log) const {
+void Ending::conclude_stop(const Event& stop, const StepLog& log, StepLog& outcome) const {
   const std::string& place = stop.failure.text;
   if (stop.is_own_decision) {
-    log.end = RunEnd::time_limit;
+    outcome.end = RunEnd::time_limit;
     return;
   }
   const std::optional<double> step_s = log.records.back().timestamp_s;
@@ -172,26 +172,26 @@ void Ending::conclude_stop(const Event& stop, StepLog& log) const {
     const std::string silence = format_duration(Seconds{*silence_s});
     const double past_hour_s = std::fmod(*silence_s + 2, hour_s);
     if (*silence_s < 15 * hour_s && past_hour_s < std::min(wait_s + 10, 120.0)) {
-      log.warnings.push_back(fmt::format(
+      outcome.warnings.push_back(fmt::format(
           "{}: the job was stopped {} after its last step; either it hung, or the two clocks are "
           "in different time zones",
           place, silence));
-      log.may_have_hung = true;
+      outcome.may_have_hung = true;
       return;
     }
-    log.failures.push_back(
+    outcome.failures.push_back(
         {"hang", fmt::format("no step for {} after step {}, until the job was stopped ({})",
                              silence, log.records.back().step, place)});
     return;
   }
-  if (stop.sign == Sign::time_limit) log.end = RunEnd::time_limit;
-  log.may_have_hung = !silence_s;
-  log.warnings.push_back(
+  if (stop.sign == Sign::time_limit) outcome.end = RunEnd::time_limit;
+  outcome.may_have_hung = !silence_s;
+  outcome.warnings.push_back(
       fmt::format("{}: the job was told to stop, which does not count as a failure{}", place,
                   silence_s ? "" : "; no timestamp shows whether it was still stepping"));
 }
 
-void Ending::conclude(const Timeline& timeline, StepLog& log) const {
+void Ending::conclude(const Timeline& timeline, const StepLog& log, StepLog& outcome) const {
   const bool reached_total = has_reached_total(timeline);
   std::vector<Event> events = confirmed_;
   for (const Event& doubt : doubts_) {
@@ -202,24 +202,25 @@ void Ending::conclude(const Timeline& timeline, StepLog& log) const {
             ? (has_stepped_on ? !doubt.is_final : closed_ || doubt.sign != Sign::traceback)
             : doubt.is_after_closing && !log.total_steps;
     if (is_harmless) {
-      log.warnings.push_back("the job took all its steps, so this is no failure: " +
-                             doubt.failure.text);
+      outcome.warnings.push_back("the job took all its steps, so this is no failure: " +
+                                 doubt.failure.text);
     } else if (events.empty() || events.back().records != doubt.records) {
       events.push_back(doubt);
     }
   }
   for (auto event = events.rbegin(); event != events.rend(); ++event) {
-    const std::size_t at = std::min(event->failures, log.failures.size());
-    log.failures.insert(log.failures.begin() + static_cast<std::ptrdiff_t>(at), event->failure);
+    const std::size_t at = std::min(event->failures, outcome.failures.size());
+    outcome.failures.insert(outcome.failures.begin() + static_cast<std::ptrdiff_t>(at),
+                            event->failure);
   }
   if (reached_total) {
-    log.end = RunEnd::total;
+    outcome.end = RunEnd::total;
   } else if (stop_ && !log.records.empty() && (!closed_ || stop_->sign == Sign::time_limit)) {
-    conclude_stop(*stop_, log);
+    conclude_stop(*stop_, log, outcome);
   } else if (closed_) {
-    log.end = RunEnd::clean_exit;
+    outcome.end = RunEnd::clean_exit;
   }
-  if (!log.failures.empty()) log.end = RunEnd::unknown;
+  if (!outcome.failures.empty()) outcome.end = RunEnd::unknown;
 }
 
 }  // namespace shakedown::formats

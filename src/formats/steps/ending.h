@@ -16,8 +16,8 @@ class Ending {
  public:
   // Gives the failure that is certain at once. `so_far` has the line's own step, if it has one.
   std::optional<Failure> read(const JobLine& line, const Timeline& so_far);
-  // Adds the failures that only the whole log can show, and sets its end.
-  void conclude(const Timeline& timeline, StepLog& log) const;
+  // Gives `outcome`, which may be `log`, its end and the failures that only the whole log can show.
+  void conclude(const Timeline& timeline, const StepLog& log, StepLog& outcome) const;
 
   // Something went wrong after the newest step.
   bool is_in_doubt(const StepLog& log) const;
@@ -42,7 +42,7 @@ class Ending {
   void follow_steps(const Timeline& so_far);
   void name_exception(const JobLine& line);
   void stop(const Event& event);
-  void conclude_stop(const Event& stop, StepLog& log) const;
+  void conclude_stop(const Event& stop, const StepLog& log, StepLog& outcome) const;
 
   // Failures unless the job outlives them, and those that a restart has confirmed.
   std::vector<Event> doubts_;

@@ -56,8 +56,16 @@ struct StepLogReader::State {
     }
   }
 
+  void follow_records(const StepLog& log) {
+    const bool is_other_format = log.framework != framework;
+    if (is_other_format) framework = log.framework;
+    if (records > 0 && (is_other_format || log.records.size() < records)) ++generation;
+    records = log.records.size();
+  }
+
   void read_ending(const JobLine& line) {
     const Timeline& so_far = best().timeline;
+    follow_records(so_far.log());
     const std::optional<Failure> failure = ending.read(line, so_far);
     const bool in_doubt = ending.is_in_doubt(so_far.log());
     // The steps may come from another format, such as DeepSpeed's or a callback's CSV.
@@ -93,6 +101,10 @@ struct StepLogReader::State {
   Ending ending;
   std::string uncoloured;
   std::string last_step_line;
+  int generation = 0;
+  // The best reading's, as of the line before.
+  std::string framework;
+  std::size_t records = 0;
 };
 
 StepLogReader::StepLogReader(std::string source, const std::optional<std::string>& pattern,
@@ -143,6 +155,16 @@ void StepLogReader::read_unfinished_line(std::string_view line, std::size_t line
 }
 
 const StepLog& StepLogReader::log() const { return state_->best().timeline.log(); }
+int StepLogReader::generation() const { return state_->generation; }
+
+RunEnd StepLogReader::end() const {
+  const StepReading& reading = state_->best();
+  if (reading.format->was_misled()) return finish().end;
+  StepLog outcome{.failures = log().failures};
+  outcome.end = log().end;
+  state_->ending.conclude(reading.timeline, log(), outcome);
+  return outcome.end;
+}
 
 std::optional<std::string> StepLogReader::shortcoming() const {
   const StepReading& reading = state_->best();
@@ -166,7 +188,7 @@ StepLog StepLogReader::finish() const {
   const StepReading& reading = state_->best();
   StepLog steps = log();
   if (reading.format->was_misled()) steps.records.clear();
-  state_->ending.conclude(reading.timeline, steps);
+  state_->ending.conclude(reading.timeline, steps, steps);
   check_whole_log(steps);
   return steps;
 }

@@ -33,6 +33,10 @@ class StepLogReader {
   // What has been understood so far, with the failures that are certain. Its records start afresh
   // when a better source than a progress bar turns up.
   const StepLog& log() const;
+  // Goes up whenever records that log() had are taken back.
+  int generation() const;
+  // That of finish(), without its copy of the records.
+  RunEnd end() const;
   // Why the lines so far cannot support a verdict (no step times, or only means over several
   // steps), with the framework's flag that would mend it.
   std::optional<std::string> shortcoming() const;

@@ -6,6 +6,7 @@
 #include <map>
 #include <tuple>
 
+#include "core/distribution.h"
 #include "core/text.h"
 
 namespace shakedown::formats {
@@ -13,12 +14,6 @@ namespace {
 
 // Ranks always differ a little.
 constexpr double least_straggler_wait_share = 0.01;
-
-std::optional<double> middle_of_figures(std::vector<double> figures) {
-  if (figures.empty()) return std::nullopt;
-  std::ranges::sort(figures);
-  return (figures[(figures.size() - 1) / 2] + figures[figures.size() / 2]) / 2;
-}
 
 std::optional<double> median_traced_share(const std::vector<TraceSummary>& traces,
                                           std::optional<double> TraceSummary::*part) {
@@ -29,7 +24,7 @@ std::optional<double> median_traced_share(const std::vector<TraceSummary>& trace
       shares.push_back(*time_us / trace.traced_time_us);
     }
   }
-  return middle_of_figures(shares);
+  return median_of(shares);
 }
 
 std::uint64_t traced_calls(const TraceSummary& trace) {
@@ -75,7 +70,7 @@ void find_straggler(JobProfile& profile) {
       world && *world > std::ssize(ranks)
           ? fmt::format("among the {} traced ranks of {}", ranks.size(), *world)
           : "among " + counted(ranks.size(), "rank");
-  const double wait = middle_of_figures(waits).value_or(0);
+  const double wait = median_of(waits).value_or(0);
   if (wait >= least_straggler_wait_share) profile.straggler = {last->first, wait};
   profile.straggler_note = profile.straggler ? among : "none stands out " + among;
 }
@@ -101,7 +96,7 @@ JobProfile profile_of(std::vector<TraceSummary> traces, const std::string& place
     if (trace.steps == 0) continue;
     step_times_s.push_back(trace.traced_time_us / 1e6 / static_cast<double>(trace.steps));
   }
-  profile.step_time_s = middle_of_figures(step_times_s);
+  profile.step_time_s = median_of(step_times_s);
   profile.traces = std::move(traces);
   if (one_job) {
     find_straggler(profile);
