@@ -9,15 +9,9 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
-#include "document/table.h"
 
 namespace shakedown::models {
 namespace {
-
-const char* origin_name(Origin origin) {
-  if (origin == Origin::measured) return "measured";
-  return origin == Origin::given ? "given" : "assumed";
-}
 
 std::string plan_share_text(double share) {
   // Rounding must not promise certainty.
@@ -34,23 +28,40 @@ std::string plan_figure_text(const Figure& figure) {
                      quantity_text(figure.range->high, figure.unit));
 }
 
-Json plan_figure_json(const Figure& figure) {
+FigureValue value_of(const Figure& figure) {
   if (!figure.value) return figure.text;
   const double value = *figure.value;
   if (figure.unit == Unit::yes_no) return value != 0;
   const bool whole = figure.unit == Unit::count || figure.unit == Unit::bytes;
-  return whole && value < 9e18 ? Json(std::llround(value)) : Json(value);
+  if (whole && value < 9e18) return std::int64_t{std::llround(value)};
+  return value;
 }
 
-std::string plan_note_text(const std::string& note) {
-  constexpr std::size_t width = 100;
-  std::string text;
-  std::string line = "-";
-  for (const std::string_view word : split_words(note)) {
-    if (line.size() + word.size() >= width) text += std::exchange(line, " ") + "\n";
-    line += fmt::format(" {}", word);
+FigureRows rows_of(const Comparison& comparison) {
+  FigureRows rows;
+  for (const std::vector<Figure>& figures : comparison.rows) {
+    InOrder<FigureValue>& row = rows.emplace_back();
+    for (const Figure& figure : figures) {
+      row.emplace_back(figure.key, value_of(figure));
+      if (!figure.range) continue;
+      row.emplace_back("low_" + figure.key, figure.range->low);
+      row.emplace_back("high_" + figure.key, figure.range->high);
+    }
   }
-  return text + line + "\n";
+  return rows;
+}
+
+Lines wrapped_notes(const std::vector<std::string>& notes) {
+  constexpr std::size_t width = 100;
+  Lines lines;
+  for (const std::string& note : notes) {
+    lines.items.emplace_back("-");
+    for (const std::string_view word : split_words(note)) {
+      if (lines.items.back().size() + word.size() >= width) lines.items.emplace_back(" ");
+      lines.items.back() += fmt::format(" {}", word);
+    }
+  }
+  return lines;
 }
 
 }  // namespace
@@ -104,7 +115,7 @@ Table inputs_table(const Worksheet& sheet) {
   for (const Input& input : sheet.inputs) {
     const std::string source = input.source.empty() ? "" : ": " + input.source;
     table.rows.push_back(
-        {input.figure.label, plan_figure_text(input.figure), origin_name(input.origin) + source});
+        {input.figure.label, plan_figure_text(input.figure), name_of(input.origin) + source});
   }
   return table;
 }
@@ -117,21 +128,22 @@ Table results_table(const Worksheet& sheet) {
   return table;
 }
 
-std::string worksheet_text(const Worksheet& sheet) {
-  std::string text = "Formula\n";
-  for (const std::string& formula : sheet.formulas) text += "  " + formula + "\n";
-  text += "\nInputs\n" + to_terminal(inputs_table(sheet));
-  text += "\nResults, from the model and not measured\n" + to_terminal(results_table(sheet));
-  for (const Comparison& comparison : sheet.comparisons) {
-    text += "\n" + to_terminal(comparison_table(comparison));
-  }
-  if (!sheet.notes.empty()) text += "\n";
-  for (const std::string& note : sheet.notes) text += plan_note_text(note);
-  return text;
+Blocks worksheet_blocks(const Worksheet& sheet) {
+  Lines formulas;
+  for (const std::string& formula : sheet.formulas) formulas.items.push_back("  " + formula);
+  Blocks blocks = {Subheading{"Formula"},
+                   formulas,
+                   Subheading{"Inputs"},
+                   inputs_table(sheet),
+                   Subheading{"Results, from the model and not measured"},
+                   results_table(sheet)};
+  for (const Comparison& each : sheet.comparisons) blocks.emplace_back(comparison_table(each));
+  blocks.emplace_back(wrapped_notes(sheet.notes));
+  return blocks;
 }
 
-std::string cost_summary(const Worksheet& cost) {
-  std::string text;
+Blocks cost_blocks(const Worksheet& cost) {
+  Blocks blocks;
   const auto tariff = std::ranges::find_if(
       cost.inputs, [](const Input& input) { return input.figure.key == "tariff"; });
   std::vector<std::string> bills;
@@ -142,52 +154,33 @@ std::string cost_summary(const Worksheet& cost) {
     bills.push_back(quantity_text(*bill->value, Unit::usd) + " " + words);
   }
   if (!bills.empty() && tariff != cost.inputs.end()) {
-    text = fmt::format("Transfer: {} ({}: {})\n", join(bills, ", "), origin_name(tariff->origin),
-                       plan_figure_text(tariff->figure));
+    blocks.emplace_back(
+        Paragraph{fmt::format("Transfer: {} ({}: {})", join(bills, ", "), name_of(tariff->origin),
+                              plan_figure_text(tariff->figure))});
   }
-  for (const Comparison& comparison : cost.comparisons) {
-    if (comparison.key != "choices") continue;
-    text += to_terminal(comparison_table(comparison));
-    for (const std::string& warning : cost.warnings) text += plan_note_text(warning);
+  const auto choices = std::ranges::find(cost.comparisons, "choices", &Comparison::key);
+  if (choices != cost.comparisons.end()) {
+    blocks.insert(blocks.end(), {comparison_table(*choices), wrapped_notes(cost.warnings)});
   }
-  return text;
+  return blocks;
 }
 
-Json worksheet_json(const Worksheet& sheet) {
-  Json json = {{"basis", "model"}};
-  Json ranges = Json::object();
-  const auto note_range = [&](const Figure& figure) {
-    if (!figure.range) return;
-    ranges[figure.key] = {{"low", figure.range->low}, {"high", figure.range->high}};
-  };
+WorksheetRecord record_of(const Worksheet& sheet) {
+  WorksheetRecord record{.formulas = sheet.formulas, .notes = sheet.notes};
   for (const Figure& figure : sheet.results) {
-    json[figure.key] = plan_figure_json(figure);
-    note_range(figure);
+    record.results.emplace_back(figure.key, value_of(figure));
+    if (figure.range) record.ranges.emplace_back(figure.key, *figure.range);
   }
   for (const Comparison& comparison : sheet.comparisons) {
-    Json& rows = json[comparison.key] = Json::array();
-    for (const std::vector<Figure>& figures : comparison.rows) {
-      Json& row = rows.emplace_back();
-      for (const Figure& figure : figures) {
-        row[figure.key] = plan_figure_json(figure);
-        if (!figure.range) continue;
-        row["low_" + figure.key] = figure.range->low;
-        row["high_" + figure.key] = figure.range->high;
-      }
-    }
+    record.results.emplace_back(comparison.key, rows_of(comparison));
   }
-  Json inputs = Json::object();
-  for (const Input& input : sheet.inputs) {
-    inputs[input.figure.key] = {{"value", plan_figure_json(input.figure)},
-                                {"origin", origin_name(input.origin)},
-                                {"source", input.source}};
-    note_range(input.figure);
+  for (const auto& [figure, origin, source] : sheet.inputs) {
+    record.inputs.emplace_back(figure.key, InputRecord{value_of(figure), origin, source});
+    if (figure.range) record.ranges.emplace_back(figure.key, *figure.range);
   }
-  json["ranges"] = ranges;
-  json["inputs"] = inputs;
-  json["formulas"] = sheet.formulas;
-  json["notes"] = sheet.notes;
-  return json;
+  return record;
 }
+
+Json worksheet_json(const Worksheet& sheet) { return record_of(sheet); }
 
 }  // namespace shakedown::models

@@ -1,11 +1,16 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
+#include <variant>
+#include <vector>
 
 #include "core/fields.h"
-#include "document/table.h"
+#include "document/document.h"
 #include "models/worksheet.h"
 
+// A worksheet for people and for programs.
 namespace shakedown::models {
 
 // "56 s", "1.12 TB", "87.7%".
@@ -15,10 +20,42 @@ Table inputs_table(const Worksheet& sheet);
 Table results_table(const Worksheet& sheet);
 Table comparison_table(const Comparison& comparison);
 
-std::string worksheet_text(const Worksheet& sheet);
+Blocks worksheet_blocks(const Worksheet& sheet);
 // A pilot's bill for one run in a line, and its choices if it has any.
-std::string cost_summary(const Worksheet& cost);
-// Results and comparisons by their keys, then `ranges`, `inputs`, `formulas` and `notes`.
+Blocks cost_blocks(const Worksheet& cost);
+inline std::string cost_summary(const Worksheet& cost) { return to_terminal(cost_blocks(cost)); }
+
+// Keys in the order in which they were added.
+template <typename T>
+struct InOrder : std::vector<std::pair<std::string, T>> {
+  using key_type = std::string;
+  using mapped_type = T;
+};
+
+using FigureValue = std::optional<std::variant<bool, std::int64_t, double, std::string>>;
+using FigureRows = std::vector<InOrder<FigureValue>>;
+
+struct InputRecord {
+  FigureValue value;
+  Origin origin = Origin::assumed;
+  std::string source;
+};
+SHAKEDOWN_FIELDS(InputRecord, value, origin, source)
+
+SHAKEDOWN_ENUM(Basis, model)
+
+struct WorksheetRecord {
+  Basis basis = Basis::model;
+  // Each result and comparison stands under its own key.
+  Flat<InOrder<std::variant<FigureValue, FigureRows>>> results;
+  InOrder<Range> ranges;
+  InOrder<InputRecord> inputs;
+  std::vector<std::string> formulas;
+  std::vector<std::string> notes;
+};
+SHAKEDOWN_FIELDS(WorksheetRecord, basis, results, ranges, inputs, formulas, notes)
+
+WorksheetRecord record_of(const Worksheet& sheet);
 Json worksheet_json(const Worksheet& sheet);
 
 }  // namespace shakedown::models

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/fields.h"
+
 // What every planner returns. Only an input can be a measurement: a result is a model's figure.
 namespace shakedown::models {
 
@@ -22,12 +24,13 @@ enum class Unit {
   text
 };
 
-enum class Origin { measured, given, assumed };
+SHAKEDOWN_ENUM(Origin, measured, given, assumed)
 
 struct Range {
   double low = 0;
   double high = 0;
 };
+SHAKEDOWN_FIELDS(Range, low, high)
 
 struct Figure {
   // The JSON key, which carries the unit.

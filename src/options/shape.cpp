@@ -32,6 +32,9 @@ Json record_schema(const Shape& shape, Json& definitions) {
     if (field.is_required) schema["required"].push_back(field.key);
     schema["properties"][field.key] = schema_or_reference(field.shape, definitions);
   }
+  if (!shape.inner.empty()) {
+    schema["additionalProperties"] = schema_or_reference(shape.inner[0], definitions);
+  }
   return schema;
 }
 
@@ -66,8 +69,10 @@ void Shape::add_field(std::string_view name, std::string_view suffix, Of shape, 
 }
 
 void Shape::add_fields_of(Of record) {
-  for (const Field& field : record().fields)
-    add_field(field.key, "", field.shape, field.is_required);
+  const Shape other = record();
+  for (const Field& field : other.fields) add_field(field.key, "", field.shape, field.is_required);
+  // A Flat map gives a record further keys, whose names vary.
+  if (!other.inner.empty()) inner = other.inner;
 }
 
 Shape make_shape(Shape::Kind kind, std::initializer_list<Shape::Of> inner) {

@@ -146,7 +146,7 @@ void PlanInputs::at_most_one_of(const std::vector<std::string>& names) const {
 
 Reply PlanInputs::reply() const {
   Reply reply{.json = models::worksheet_json(sheet),
-              .text = models::worksheet_text(sheet),
+              .text = to_terminal(models::worksheet_blocks(sheet)),
               .warnings = sheet.warnings};
   for (const auto& [name, values] : arguments_.typed) {
     if (name == "--json" || name == "RUN_DIR" || used_.contains(name)) continue;
