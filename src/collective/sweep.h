@@ -10,9 +10,6 @@
 
 namespace shakedown::collective {
 
-// For SweepSpec::jitter_time_s, where the user has not said how many calls to time.
-constexpr double usual_jitter_time_s = 5;
-
 // The calls of a sweep, one for each row. Sizes that round to nothing, or to the size before
 // them, are left out.
 std::vector<Call> sweep_calls(const SweepSpec& spec, int ranks);

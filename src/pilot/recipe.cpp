@@ -6,6 +6,7 @@
 #include "pilot/recipe_trace.h"
 #include "pilot/transport.h"
 #include "records/recipe_secrets.h"
+#include "stages/preflight/options.h"
 #include "text/text_source.h"
 
 namespace shakedown::pilot {
@@ -60,9 +61,9 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   recipe.job = read_job_table(top.need("job", "a [job] table; `shakedown init` writes a recipe"));
   if (top.find(baseline_name)) recipe.baseline = read_placement_table(top, baseline_name);
   recipe.candidate = read_placement_table(top, candidate_name);
-  recipe.preflight = read_preflight_table(top.find("preflight"));
+  recipe.preflight = preflight::read_preflight_table(top.find("preflight"));
   recipe.net = read_net_table(top.find("net"));
-  recipe.collectives = read_collectives_table(top.find("collectives"));
+  recipe.collectives = collectives::read_collectives_table(top.find("collectives"));
   recipe.storage = read_storage_table(top.find("storage"));
   recipe.monitor = read_monitor_table(top.find("monitor"));
   if (const auto table = top.find("supervise")) recipe.supervise = read_supervise_table(*table);

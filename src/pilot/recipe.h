@@ -9,10 +9,10 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "job/run.h"
-#include "pilot/recipe_collectives.h"
 #include "pilot/recipe_drill.h"
 #include "records/policy.h"
 #include "records/preflight.h"
+#include "stages/collectives/options.h"
 #include "stages/monitor/options.h"
 #include "stages/net/measure.h"
 #include "stages/storage/options.h"
@@ -104,7 +104,7 @@ struct Recipe {
   // Nothing where the stage is turned off.
   std::optional<PreflightOptions> preflight;
   std::optional<net::NetOptions> net;
-  std::optional<SweepRecipe> collectives;
+  std::optional<collectives::SweepRecipe> collectives;
   std::optional<storage::StorageOptions> storage;
   std::optional<monitor::MonitorOptions> monitor;
   JobRecipe job;

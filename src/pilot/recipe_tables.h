@@ -14,9 +14,7 @@ ClusterRecipe read_cluster_table(const OptionValue& cluster);
 PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name);
 std::vector<int> read_hosts_per_zone(const OptionValue& counts);
 // Nothing where the stage is turned off.
-std::optional<PreflightOptions> read_preflight_table(const std::optional<OptionValue>& table);
 std::optional<net::NetOptions> read_net_table(const std::optional<OptionValue>& table);
-std::optional<SweepRecipe> read_collectives_table(const std::optional<OptionValue>& table);
 std::optional<storage::StorageOptions> read_storage_table(const std::optional<OptionValue>& table);
 std::optional<monitor::MonitorOptions> read_monitor_table(const std::optional<OptionValue>& table);
 

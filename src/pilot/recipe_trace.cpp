@@ -38,7 +38,7 @@ void read_job_trace(const OptionValue& value, JobRecipe& job) {
 
 void aim_sweep_at_job(Recipe& recipe) {
   if (!recipe.collectives) return;
-  SweepRecipe& sweep = *recipe.collectives;
+  collectives::SweepRecipe& sweep = *recipe.collectives;
   if (const auto* replay = std::get_if<collective::ReplaySpec>(&recipe.job.spec.work)) {
     sweep.job = collectives::job_calls_of(*replay);
     sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, collective::all_collectives);

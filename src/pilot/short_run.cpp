@@ -15,7 +15,7 @@ constexpr int steps_for_a_trace = 20;
 
 std::optional<int> short_run_steps(const Recipe& recipe, const std::string& backend) {
   if (!recipe.collectives || !recipe.collectives->job.source.empty()) return std::nullopt;
-  const SweepRecipe& sweep = *recipe.collectives;
+  const collectives::SweepRecipe& sweep = *recipe.collectives;
   if (sweep.short_run_steps)
     return sweep.short_run_steps == 0 ? std::nullopt : sweep.short_run_steps;
   if (!sweep.sizes_are_open) return std::nullopt;

@@ -41,7 +41,7 @@ struct SweepTerms {
 
 CollectiveSweep sweep_side(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
                            const SweepTerms& terms) {
-  const SweepRecipe& recipe = setup.recipe.collectives.value();
+  const collectives::SweepRecipe& recipe = setup.recipe.collectives.value();
   const JobRecipe& job = setup.recipe.job;
   collective::SweepSpec spec = recipe.spec;
   spec.backend = terms.choice.backend;
@@ -56,7 +56,7 @@ CollectiveSweep sweep_side(const Setup& setup, fleet::Fleet& fleet, const Placem
   try {
     if (recipe.runs_groups && !job.parallel.empty()) {
       spec.groups =
-          collectives::lay_out_groups({job.parallel, job.dimension_order, recipe.group_size_bytes,
+          collectives::lay_out_groups({job.parallel, job.dimension_order, recipe.group_size,
                                        std::ranges::max(spec.sizes_bytes)},
                                       side.hosts, terms.job);
     }
@@ -86,7 +86,7 @@ Gate gate_for_wrong_results(const Placement& side) {
 }
 
 SweepTerms terms_before_any_run(const Setup& setup, fleet::Fleet& fleet, const Evidence& evidence) {
-  const SweepRecipe& recipe = setup.recipe.collectives.value();
+  const collectives::SweepRecipe& recipe = setup.recipe.collectives.value();
   for (const CollectiveSweep& earlier : evidence.sweeps) {
     if (!earlier.backend.empty()) return {{earlier.backend, earlier.backend_reason}, earlier.job};
   }

@@ -54,7 +54,7 @@ std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, fleet::Flee
                                                  const Placement& side, const Evidence& evidence) {
   const auto quiet = std::ranges::find(evidence.sweeps, side.name, &CollectiveSweep::placement);
   if (!setup.recipe.collectives || quiet == evidence.sweeps.end() || quiet->failure) return nullptr;
-  SweepRecipe recipe = *setup.recipe.collectives;
+  collectives::SweepRecipe recipe = *setup.recipe.collectives;
   recipe.spec.backend = quiet->backend;
   recipe.spec.groups.clear();
   recipe.spec.jitter_time_s = 0;

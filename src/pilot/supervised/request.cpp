@@ -9,7 +9,7 @@
 #include "formats/steps/step_log_reader.h"
 #include "pilot/rank_order.h"
 #include "pilot/setup.h"
-#include "stages/preflight/user_checks.h"
+#include "stages/preflight/options.h"
 #include "supervise/settings.h"
 #include "supervise/spare_pool.h"
 

@@ -1,57 +1,112 @@
 #include <fmt/format.h>
 
+#include "collective/sweep.h"
 #include "collective/worker_protocol.h"
-#include "core/json.h"
 #include "core/text.h"
 #include "fleet/cluster_options.h"
-#include "options/reply_error.h"
 #include "os/progress.h"
 #include "stages/collectives/backend.h"
 #include "stages/collectives/collective_table.h"
 #include "stages/collectives/commands.h"
 #include "stages/collectives/curves.h"
+#include "stages/collectives/groups.h"
 #include "stages/collectives/measure.h"
 #include "stages/collectives/of_job.h"
-#include "stages/collectives/sweep_request.h"
+#include "stages/collectives/options.h"
+#include "topology/place.h"
 
 namespace shakedown::collectives {
 namespace {
 
-std::string sweep_text(const CollectiveSweep& sweep) {
-  if (sweep.rows.empty()) return "";
-  std::string text = fmt::format("{} over {}; each time is the slowest rank's\n\n{}",
-                                 counted(static_cast<std::size_t>(sweep.rows[0].ranks), "rank"),
-                                 sweep.library.value_or(sweep.backend),
-                                 to_terminal(collective_table(sweep.rows, sweep.job)));
-  if (!sweep.groups.empty()) text += "\n" + to_terminal(group_table(sweep.groups));
-  return text;
+struct SweepAnswer {
+  std::string backend;
+  std::optional<std::string> backend_reason;
+  std::optional<std::string> library;
+  std::optional<std::string> transport;
+  RankMap ranks;
+  std::vector<CollectiveRow> rows;
+  std::vector<JobCall> job_calls;
+  std::vector<GroupRow> groups;
+  std::optional<std::string> failure;
+};
+SHAKEDOWN_FIELDS(SweepAnswer, backend, backend_reason, library, transport, ranks, rows, job_calls,
+                 groups, failure)
+
+Environment environment_of_ranks(const Arguments& arguments) {
+  Environment env;
+  for (const std::string& entry : arguments.all("--env")) {
+    const std::size_t equals = entry.find('=');
+    if (equals == 0 || equals == std::string::npos) {
+      throw bad_input({"--env"}, in_quotes(entry) + " is not of the form NAME=VALUE",
+                      "write, say, --env NCCL_ALGO=Ring");
+    }
+    env[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  return env;
 }
 
-Reply sweep_reply(const CollectiveSweep& sweep) {
-  Reply reply{.json = {{"backend", sweep.backend},
-                       {"backend_reason", sweep.backend_reason},
-                       {"library", sweep.library},
-                       {"transport", sweep.transport},
-                       {"ranks", sweep.ranks},
-                       {"rows", sweep.rows},
-                       {"job_calls", sweep.job.calls},
-                       {"groups", sweep.groups},
-                       {"failure", sweep.failure}},
-              .text = sweep_text(sweep),
-              .warnings = sweep.warnings};
+std::vector<collective::GroupSpec> groups_asked_for(const Arguments& arguments,
+                                                    const SweepRecipe& sweep, const Hosts& hosts) {
+  GroupRequest request{.size = sweep.group_size, .fallback_bytes = sweep.spec.sizes_bytes.back()};
+  for (const std::string kind : {"tp", "cp", "pp", "dp", "ep"}) {
+    if (!arguments.has("--" + kind)) continue;
+    request.sizes[kind] = static_cast<int>(arguments.integer("--" + kind, 1, 1'000'000));
+  }
+  if (request.sizes.empty()) {
+    for (const char* option : {"--order", "--group-size"}) {
+      if (arguments.has(option)) {
+        throw bad_input({option}, "there are no groups", "add --tp, --pp, --dp or --ep");
+      }
+    }
+    return {};
+  }
+  request.order =
+      topology::dimension_order_text(arguments.parsed("--order", topology::parse_dimension_order));
+  return located({"--" + request.sizes.rbegin()->first},
+                 [&] { return lay_out_groups(request, hosts, sweep.job); });
+}
+
+Answer<SweepAnswer> answer_of_sweep(const CollectiveSweep& sweep) {
+  Answer<SweepAnswer> answer{
+      .record = {sweep.backend, sweep.backend_reason, sweep.library, sweep.transport, sweep.ranks,
+                 sweep.rows, sweep.job.calls, sweep.groups, sweep.failure},
+      .warnings = sweep.warnings};
+  if (!sweep.rows.empty()) {
+    answer.shown = {
+        Paragraph{fmt::format("{} over {}; each time is the slowest rank's",
+                              counted(static_cast<std::size_t>(sweep.rows[0].ranks), "rank"),
+                              sweep.library.value_or(sweep.backend))},
+        collective_table(sweep.rows, sweep.job)};
+    if (!sweep.groups.empty()) answer.shown.emplace_back(group_table(sweep.groups));
+  }
   if (sweep.failure) {
-    fail(reply, could_not_run(*sweep.failure, sweep.next_step.value_or("")));
+    answer.error = could_not_run(*sweep.failure, sweep.next_step.value_or(""));
+    answer.exit = ExitCode::could_not_run;
   }
   if (const std::size_t wrong_rows = rows_with_wrong_results(sweep); wrong_rows > 0) {
-    reply.text += fmt::format("\nWRONG RESULTS in {}. Do not train on these hosts.\n",
-                              counted(wrong_rows, "row"));
-    reply.exit = ExitCode::rejected;
+    answer.shown.emplace_back(Paragraph{fmt::format(
+        "WRONG RESULTS in {}. Do not train on these hosts.", counted(wrong_rows, "row"))});
+    answer.exit = ExitCode::rejected;
   }
-  return reply;
+  return answer;
 }
 
-Reply answer_collectives(const Arguments& arguments) {
-  auto [placement, spec, job, stall_limit] = sweep_request_from(arguments);
+Answer<SweepAnswer> answer_collectives(const Arguments& arguments) {
+  SweepRecipe request = default_sweep(usual_sizes);
+  read_flags(settings_of(request), arguments);
+  const Placement placement{.hosts = fleet::hosts_from(arguments),
+                            .env = environment_of_ranks(arguments)};
+  collective::SweepSpec& spec = request.spec;
+  if (arguments.has("--job")) request.job = read_job_calls(arguments.all("--job"));
+  spec.job_calls = calls_to_sweep(request.job, spec.collectives);
+  spec.groups = groups_asked_for(arguments, request, placement.hosts);
+  if (const int ranks = total_slots(placement.hosts);
+      collective::sweep_calls(spec, ranks).empty()) {
+    throw bad_input({"--sizes"}, "every size is too small to share out among the ranks",
+                    fmt::format("give {} at least {}B", spec.collectives.at(0),
+                                collective::smallest_size_bytes(spec.collectives.at(0), ranks)));
+  }
+
   fleet::Fleet fleet = fleet::start_fleet(arguments, placement.hosts);
   const auto [backend, reason] = choose_backend(fleet, {placement}, spec.backend);
   spec.backend = backend;
@@ -61,19 +116,34 @@ Reply answer_collectives(const Arguments& arguments) {
                     "use sizes below 8 GiB");
   }
   if (reason) os::progress::note(fmt::format("the backend is {}, because {}", backend, *reason));
-  CollectiveSweep sweep = measure_collectives(fleet, placement, spec, stall_limit);
+  CollectiveSweep sweep = measure_collectives(fleet, placement, spec, request.stall_limit);
   sweep.backend_reason = reason;
-  mark_job_calls(sweep, job);
-  return sweep_reply(sweep);
+  mark_job_calls(sweep, request.job);
+  return answer_of_sweep(sweep);
 }
 
 }  // namespace
 
 Command collectives_command() {
+  SweepRecipe defaults = default_sweep(usual_sizes);
+  std::vector<Option> options = flags_of(settings_of(defaults));
+  options.insert(
+      options.end(),
+      {{.name = "--job",
+        .value = "FILE",
+        .help = "A job's profiler traces or NCCL logs; its own sizes are swept too",
+        .many = true},
+       {.name = "--env", .value = "NAME=VALUE", .help = "For every rank", .many = true},
+       {"--tp", "N", "Tensor size. With any of these five, the groups are timed too"},
+       {"--cp", "N", "Context size"},
+       {"--pp", "N", "Pipeline size"},
+       {"--dp", "N", "Data size"},
+       {"--ep", "N", "Expert size"},
+       {"--order", "DIMENSIONS", "The groups' rank order, fastest first", "tp-cp-ep-dp-pp"}});
   return {.name = "collectives",
           .summary = "Time all-reduce and the other collectives on all ranks at once",
           .example = "collectives --hosts hosts.txt --ops all_reduce --sizes 1MiB..1GiB",
-          .options = sweep_options(),
+          .options = fleet::with_cluster_options(options),
           .answer = answer_collectives};
 }
 

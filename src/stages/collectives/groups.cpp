@@ -99,8 +99,8 @@ std::vector<GroupSpec> lay_out_groups(const GroupRequest& request, const Hosts& 
       {"pipeline", {axis_of(plan, Dimension::pipeline, plan.pp)}, {collective::send_recv_name}}};
   std::erase_if(groups, [](const GroupSpec& group) { return ranks_in_group(group) == 1; });
   for (GroupSpec& group : groups) {
-    group.call.size_bytes = request.size_bytes.value_or(request.fallback_bytes);
-    if (!request.size_bytes) take_call_of_job(group, job.calls);
+    group.call.size_bytes = request.size ? request.size->count : request.fallback_bytes;
+    if (!request.size) take_call_of_job(group, job.calls);
   }
   return groups;
 }

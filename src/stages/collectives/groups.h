@@ -18,7 +18,7 @@ struct GroupRequest {
   std::optional<std::string> order;
   // Where it is not given, the job's own call in a group of that size is made, or else one of
   // `fallback_bytes`.
-  std::optional<std::uint64_t> size_bytes;
+  std::optional<Bytes> size;
   std::uint64_t fallback_bytes = 0;
 };
 

@@ -1,0 +1,127 @@
+#include "stages/collectives/options.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <functional>
+
+#include "core/text.h"
+#include "stages/collectives/of_job.h"
+
+namespace shakedown::collectives {
+namespace {
+
+using collective::SweepSpec;
+
+std::vector<std::string> words_of_sweep_list(const OptionValue& list) {
+  if (list.items().empty()) {
+    throw list.wrong("is empty", "to skip the stage, write enabled = false");
+  }
+  return list.texts();
+}
+
+void set_ops(SweepRecipe& sweep, const OptionValue& list) {
+  auto& ops = sweep.spec.collectives;
+  ops.clear();
+  for (const std::string& word : words_of_sweep_list(list)) {
+    const auto op = collective::parse_collective(word);
+    if (std::ranges::count(ops, op) == 0) ops.push_back(op);
+  }
+}
+
+void set_sizes(SweepRecipe& sweep, const OptionValue& list) {
+  sweep.spec.sizes_bytes = collective::parse_sizes(join(words_of_sweep_list(list), ","));
+  sweep.sizes_are_open = false;
+}
+
+void set_time_per_size(SweepRecipe& sweep, const OptionValue& time) {
+  sweep.spec.time_per_size_s = time.positive_duration().count();
+  sweep.spec.jitter_time_s *= sweep.spec.time_per_size_s;
+}
+
+// No more calls than these are timed. After a flag they are all made, however long they take.
+void set_iterations(SweepRecipe& sweep, const OptionValue& count) {
+  sweep.spec.iterations = count.count();
+  sweep.spec.jitter_time_s = 0;
+  if (count.is_flag()) sweep.spec.time_per_size_s = 1e9;
+}
+
+void set_jitter_time(SweepRecipe& sweep, const OptionValue& time) {
+  sweep.spec.jitter_time_s = time.duration().count();
+}
+
+void set_stall_limit(SweepRecipe& sweep, const OptionValue& time) {
+  sweep.stall_limit = time.duration();
+  if (sweep.stall_limit > Seconds{0}) return;
+  throw time.wrong("must be longer than 0", "give a time such as 60s");
+}
+
+void set_nccl_tests(SweepRecipe& sweep, const OptionValue& folder) {
+  SweepSpec& spec = sweep.spec;
+  if (spec.backend == collective::backend::mpi || spec.backend == collective::backend::nccl) {
+    throw folder.wrong("is of no use to the " + spec.backend + " backend", "remove one of the two");
+  }
+  spec.backend = collective::backend::nccl_tests;
+  spec.nccl_tests_folder = folder.path().string();
+}
+
+void set_nccl_logs(SweepRecipe& sweep, const OptionValue& logs) {
+  std::vector<std::string> paths;
+  for (const OptionValue& item : logs.items()) {
+    if (!std::filesystem::exists(item.path())) {
+      throw item.wrong("names no file at " + item.path().string(), "name a log on this machine");
+    }
+    paths.push_back(item.path().string());
+  }
+  if (paths.empty()) throw logs.wrong("is empty", "name a log, or remove the key");
+  sweep.job = read_job_calls(paths);
+  sweep.spec.job_calls = calls_to_sweep(sweep.job, sweep.spec.collectives);
+}
+
+}  // namespace
+
+SweepRecipe default_sweep(std::string_view sizes) {
+  return {.spec = {.sizes_bytes = collective::parse_sizes(sizes),
+                   .backend = collective::backend::automatic,
+                   .jitter_time_s = 5}};
+}
+
+SettingList settings_of(SweepRecipe& sweep) {
+  const auto by = [&sweep](auto set) { return std::bind_front(set, std::ref(sweep)); };
+  return {
+      {"ops",
+       {"NAMES", by(set_ops), join(collective::all_collectives, ","), true},
+       "The collectives to time"},
+      {"sizes",
+       {"SIZES", by(set_sizes), std::string(usual_sizes)},
+       "A doubling range, a range with a factor (8B..1GiB:4), or a list"},
+      {"time_per_size", {"TIME", by(set_time_per_size)}, "", Scope::recipe_only},
+      {"iterations",
+       {"N", by(set_iterations), std::to_string(sweep.spec.iterations)},
+       "Timed calls at each size; unless given, no more than fit in a second, and more for jitter"},
+      {"jitter_time", {"TIME", by(set_jitter_time)}, "", Scope::recipe_only},
+      {"backend", as_choice(sweep.spec.backend, collective::all_backends),
+       "mpi, nccl, nccl-tests, or auto: nccl where there are GPUs"},
+      {"nccl_tests",
+       {"DIR", by(set_nccl_tests)},
+       "Where the hosts have all_reduce_perf and the rest, if not on PATH"},
+      {"nccl_log", {"FILE", by(set_nccl_logs)}, "", Scope::recipe_only},
+      {"short_run", as_count(sweep.short_run_steps, 0), "", Scope::recipe_only},
+      {"groups", as_switch(sweep.runs_groups), "", Scope::recipe_only},
+      {"group_size", as_size(sweep.group_size),
+       "Of each group's call; by default the job's, or the largest size"},
+      {"stall_limit",
+       {"TIME", by(set_stall_limit), "2min"},
+       "The longest wait for the next row",
+       Scope::both,
+       "--timeout"}};
+}
+
+std::optional<SweepRecipe> read_collectives_table(const std::optional<OptionValue>& table) {
+  SweepRecipe sweep = default_sweep(std::string(usual_sizes) + ":8");
+  if (!table) return sweep;
+  read_table(settings_of(sweep), *table, {"enabled"});
+  const std::optional<OptionValue> enabled = table->find("enabled");
+  return !enabled || enabled->boolean() ? std::optional(sweep) : std::nullopt;
+}
+
+}  // namespace shakedown::collectives

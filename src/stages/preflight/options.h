@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "options/setting.h"
+#include "records/preflight.h"
+
+namespace shakedown::preflight {
+
+// The user's own checks must be in `options` before these are read, since the lists may name them.
+SettingList settings_of(PreflightOptions& options);
+
+// Each --check NAME=COMMAND.
+std::vector<UserCheck> user_checks_from(const Arguments& arguments);
+
+// Nothing where the stage is turned off.
+std::optional<PreflightOptions> read_preflight_table(const std::optional<OptionValue>& table);
+
+}  // namespace shakedown::preflight
