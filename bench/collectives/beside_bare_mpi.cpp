@@ -15,6 +15,7 @@
 
 namespace {
 
+using namespace shakedown;
 using namespace shakedown::collective;
 
 constexpr int warmup_calls = 5;
@@ -38,14 +39,14 @@ double bare_loop_us(const Call& call, int iterations, const float* in, float* ou
   const auto n = static_cast<int>(call.count);
   const std::vector<int> shares(static_cast<std::size_t>(call.ranks), n);
   MPI_Comm all = MPI_COMM_WORLD;
-  switch (call.kind) {
-    case Kind::all_reduce:
+  switch (call.operation) {
+    case Operation::all_reduce:
       return bare_median_us(iterations,
                             [&] { MPI_Allreduce(in, out, n, MPI_FLOAT, MPI_SUM, all); });
-    case Kind::all_gather:
+    case Operation::all_gather:
       return bare_median_us(iterations,
                             [&] { MPI_Allgather(in, n, MPI_FLOAT, out, n, MPI_FLOAT, all); });
-    case Kind::reduce_scatter:
+    case Operation::reduce_scatter:
       return bare_median_us(
           iterations, [&] { MPI_Reduce_scatter(in, out, shares.data(), MPI_FLOAT, MPI_SUM, all); });
     default:
@@ -64,7 +65,8 @@ void time_pair(const Call& call, bool ours_first) {
     if (is_ours) {
       MpiCommunicator world;
       prepare_buffers(world, call.elements());
-      ours_us = measure_row(world, call, {.iterations = iterations, .time_per_size_s = 1e9}, 0)
+      ours_us = measure_row(world, call, {.iterations = iterations, .time_per_size = Seconds{1e9}},
+                            Seconds{0})
                     .time_us.median;
     } else {
       const std::vector<float> in(call.elements(), 1);

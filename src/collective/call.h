@@ -3,19 +3,16 @@
 #include <cstdint>
 #include <string>
 
-namespace shakedown::collective {
+#include "records/collective.h"
 
-// In the order of all_collectives. In the last, which only groups run, each rank sends to the next
-// and the last to the first.
-enum class Kind { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
-inline const std::string send_recv_name = "send_recv";
+namespace shakedown::collective {
 
 // Every collective moves 32-bit floats, and the reductions add them.
 using Element = float;
 
 // One collective at one size, as nccl-tests defines it.
 struct Call {
-  Kind kind = Kind::all_reduce;
+  Operation operation = Operation::all_reduce;
   int ranks = 1;
   // The elements that MPI and NCCL are told: one rank's share, or else all of them.
   std::uint64_t count = 0;
@@ -29,11 +26,13 @@ struct Call {
   bool operator==(const Call&) const = default;
 };
 
+inline const std::string& name_of(const Call& call) { return shakedown::name_of(call.operation); }
+
 // The largest call within `size_bytes`. Its count is 0 if the size is too small to share out.
-Call make_call(const std::string& collective, std::uint64_t size_bytes, int ranks);
+Call make_call(Operation operation, std::uint64_t size_bytes, int ranks);
 // Likewise, but such a size grows to the smallest that is not.
-Call make_call_of_at_least(const std::string& collective, std::uint64_t size_bytes, int ranks);
+Call make_call_of_at_least(Operation operation, std::uint64_t size_bytes, int ranks);
 // The least size that moves anything.
-std::uint64_t smallest_size_bytes(const std::string& collective, int ranks);
+std::uint64_t smallest_size_bytes(Operation operation, int ranks);
 
 }  // namespace shakedown::collective

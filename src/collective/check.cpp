@@ -24,10 +24,11 @@ class ExpectedOutput {
   }
 
   std::uint64_t at(std::uint64_t index) const {
-    if (call_.kind == Kind::all_reduce) return sum_at(index);
-    if (call_.kind == Kind::reduce_scatter) return sum_at(own_share_ + index);
-    if (call_.kind == Kind::send_recv) return rank_part(previous_rank_) + position_part(index);
-    const std::uint64_t share = call_.kind == Kind::all_to_all ? own_share_ : 0;
+    if (call_.operation == Operation::all_reduce) return sum_at(index);
+    if (call_.operation == Operation::reduce_scatter) return sum_at(own_share_ + index);
+    if (call_.operation == Operation::send_recv)
+      return rank_part(previous_rank_) + position_part(index);
+    const std::uint64_t share = call_.operation == Operation::all_to_all ? own_share_ : 0;
     return rank_part(index / call_.count) + position_part(share + index % call_.count);
   }
 

@@ -21,7 +21,7 @@ OwnGroup join_group(GroupCommunicator& world, const GroupSpec& spec) {
   const int ranks = group.communicator->ranks();
   group.call = make_call_of_at_least(spec.call.collective, spec.call.size_bytes, ranks);
   group.row = {.group = spec.name,
-               .collective = spec.call.collective,
+               .collective = name_of(group.call),
                .size_bytes = group.call.size_bytes(),
                .ranks = ranks,
                .groups = world.ranks() / ranks};
@@ -57,10 +57,10 @@ std::vector<Distribution> time_groups_us(GroupCommunicator& world, std::span<Own
     }
     return longest_s;
   };
-  warm_up(rounds, spec.time_per_size_s);
+  warm_up(rounds, spec.time_per_size);
   for (std::vector<double>& of_warm_up : times_s) of_warm_up.clear();
   for (OwnGroup& group : groups) group.communicator->zero_output(group.call.output_elements());
-  time_more_calls(rounds, {}, spec.iterations, spec.time_per_size_s);
+  time_more_calls(rounds, {}, spec.iterations, spec.time_per_size);
 
   std::vector<Distribution> times_us;
   for (std::size_t i = 0; i < groups.size(); ++i) {

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "collective/group_communicator.h"
+#include "collective/communicator.h"
 #include "collective/spec.h"
 #include "records/collective.h"
 

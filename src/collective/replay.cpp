@@ -9,7 +9,7 @@
 
 #include "collective/check.h"
 #include "collective/replay_checkpoints.h"
-#include "collective/sweep.h"
+#include "core/error.h"
 #include "os/clock.h"
 
 namespace shakedown::collective {
@@ -25,9 +25,8 @@ struct RepeatedCall {
 std::vector<RepeatedCall> calls_of_step(const ReplaySpec& spec, int ranks) {
   std::vector<RepeatedCall> calls;
   for (const ReplayCall& asked : spec.calls) {
-    const std::uint64_t size_bytes =
-        std::max(asked.size_bytes, smallest_size_bytes(asked.collective, ranks));
-    calls.push_back({make_call(asked.collective, size_bytes, ranks), asked.count});
+    calls.push_back(
+        {make_call_of_at_least(asked.collective, asked.size_bytes, ranks), asked.count});
   }
   return calls;
 }

@@ -49,14 +49,26 @@ std::vector<std::uint64_t> expand_size_range(std::string_view range) {
 
 }  // namespace
 
-std::string parse_collective(std::string_view name) {
-  for (const std::string& known : all_collectives) {
-    if (without_separators(known) == without_separators(name)) return known;
+std::optional<Operation> operation_among(const std::vector<Operation>& operations,
+                                         std::string_view name) {
+  const std::optional<Operation> operation = named<Operation>(name);
+  return std::ranges::count(operations, operation) > 0 ? operation : std::nullopt;
+}
+
+std::vector<std::string> operation_names(const std::vector<Operation>& operations) {
+  std::vector<std::string> names(operations.size());
+  std::ranges::transform(operations, names.begin(), shakedown::name_of<Operation>);
+  return names;
+}
+
+Operation parse_collective(std::string_view name) {
+  for (const Operation known : swept_operations) {
+    if (without_separators(name_of(known)) == without_separators(name)) return known;
   }
-  const std::optional<std::string> meant = closest(name, all_collectives);
-  throw bad_input(
-      {}, in_quotes(name) + " is not a collective",
-      meant ? "did you mean " + *meant + "?" : "use one of: " + join(all_collectives, ", "));
+  const std::vector<std::string> names = operation_names(swept_operations);
+  const std::optional<std::string> meant = closest(name, names);
+  throw bad_input({}, in_quotes(name) + " is not a collective",
+                  meant ? "did you mean " + *meant + "?" : "use one of: " + join(names, ", "));
 }
 
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {

@@ -1,30 +1,22 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/fields.h"
 #include "core/units.h"
+#include "records/collective.h"
 
 namespace shakedown::collective {
 
-inline const std::vector<std::string> all_collectives = {"all_reduce", "all_gather",
-                                                         "reduce_scatter", "all_to_all"};
-
-namespace backend {
-constexpr const char* automatic = "auto";
-constexpr const char* mpi = "mpi";
-constexpr const char* nccl = "nccl";
-constexpr const char* nccl_tests = "nccl-tests";
-}  // namespace backend
-
-inline const std::vector<std::string> all_backends = {backend::automatic, backend::mpi,
-                                                      backend::nccl, backend::nccl_tests};
+inline const std::vector<Operation> swept_operations = {
+    Operation::all_reduce, Operation::all_gather, Operation::reduce_scatter, Operation::all_to_all};
 
 struct SizedCall {
-  std::string collective;
+  Operation collective = Operation::all_reduce;
   std::uint64_t size_bytes = 0;
 };
 SHAKEDOWN_FIELDS(SizedCall, collective, size_bytes)
@@ -45,27 +37,27 @@ struct GroupSpec {
 SHAKEDOWN_FIELDS(GroupSpec, name, axes, call)
 
 struct SweepSpec {
-  std::vector<std::string> collectives = all_collectives;
+  std::vector<Operation> collectives = swept_operations;
   std::vector<std::uint64_t> sizes_bytes;
-  // At each size; fewer where they would take longer than time_per_size_s.
+  // At each size; fewer where they would take longer than time_per_size.
   int iterations = 100;
-  double time_per_size_s = 1;
-  std::string backend = backend::mpi;
+  Seconds time_per_size{1};
+  Backend backend = Backend::mpi;
   // On the hosts. Empty: the programs are on the PATH.
   std::string nccl_tests_folder;
   // Further rows, at the job's own sizes.
   std::vector<SizedCall> job_calls;
   // The time for each row that is run on until it has a jitter: all-reduce and all-to-all, at
   // their smallest size and at the job's.
-  double jitter_time_s = 0;
+  Seconds jitter_time{0};
   // Measured after the rows.
   std::vector<GroupSpec> groups;
 };
-SHAKEDOWN_FIELDS(SweepSpec, collectives, sizes_bytes, iterations, time_per_size_s, backend,
-                 nccl_tests_folder, job_calls, jitter_time_s, groups)
+SHAKEDOWN_FIELDS(SweepSpec, collectives, sizes_bytes, iterations, time_per_size, backend,
+                 nccl_tests_folder, job_calls, jitter_time, groups)
 
 struct ReplayCall {
-  std::string collective;
+  Operation collective = Operation::all_reduce;
   std::uint64_t size_bytes = 0;
   int count = 1;
 };
@@ -83,14 +75,19 @@ struct ReplaySpec {
   // Where checkpoints outlive the run: it resumes from the newest complete one in there.
   std::optional<std::string> resume_folder;
   // mpi or nccl.
-  std::string backend = backend::mpi;
+  Backend backend = Backend::mpi;
 };
 SHAKEDOWN_FIELDS(ReplaySpec, compute_s, calls, checkpoint_every, checkpoint_bytes, tokens_per_step,
                  resume_folder, backend)
 
+// The one of `operations` that has this name, if any.
+std::optional<Operation> operation_among(const std::vector<Operation>& operations,
+                                         std::string_view name);
+std::vector<std::string> operation_names(const std::vector<Operation>& operations);
+
 // Both throw a bad-input Error without a place.
-// "all-reduce", "AllReduce" and "all_reduce" all give "all_reduce".
-std::string parse_collective(std::string_view name);
+// Takes "all-reduce", "AllReduce" and "all_reduce" alike.
+Operation parse_collective(std::string_view name);
 // "8B..16MiB" doubles; "8B..16MiB:4" quadruples; "1KiB,1MiB" lists.
 std::vector<std::uint64_t> parse_sizes(std::string_view text);
 

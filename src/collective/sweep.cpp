@@ -9,7 +9,9 @@
 namespace shakedown::collective {
 namespace {
 
-bool has_jitter(Kind kind) { return kind == Kind::all_reduce || kind == Kind::all_to_all; }
+bool has_jitter(Operation operation) {
+  return operation == Operation::all_reduce || operation == Operation::all_to_all;
+}
 
 bool is_call_of_job(const Call& call, const SweepSpec& spec) {
   return std::ranges::any_of(spec.job_calls, [&](const SizedCall& own) {
@@ -17,53 +19,48 @@ bool is_call_of_job(const Call& call, const SweepSpec& spec) {
   });
 }
 
-std::vector<std::string> collectives_in(const SweepSpec& spec) {
-  std::vector<std::string> names = spec.collectives;
+std::vector<Operation> collectives_in(const SweepSpec& spec) {
+  std::vector<Operation> operations = spec.collectives;
   for (const SizedCall& own : spec.job_calls) {
-    if (std::ranges::count(names, own.collective) == 0) names.push_back(own.collective);
+    if (std::ranges::count(operations, own.collective) == 0) operations.push_back(own.collective);
   }
-  return names;
+  return operations;
 }
 
 }  // namespace
 
-const std::string& name_of(const Call& call) {
-  if (call.kind == Kind::send_recv) return send_recv_name;
-  return all_collectives.at(static_cast<std::size_t>(call.kind));
-}
-
 std::vector<Call> sweep_calls(const SweepSpec& spec, int ranks) {
   std::vector<Call> calls;
-  for (const std::string& name : collectives_in(spec)) {
+  for (const Operation operation : collectives_in(spec)) {
     std::set<std::uint64_t> sizes;
-    if (std::ranges::count(spec.collectives, name) > 0) {
+    if (std::ranges::count(spec.collectives, operation) > 0) {
       for (const std::uint64_t size : spec.sizes_bytes) {
-        sizes.insert(make_call(name, size, ranks).size_bytes());
+        sizes.insert(make_call(operation, size, ranks).size_bytes());
       }
     }
     for (const SizedCall& own : spec.job_calls) {
-      if (own.collective != name) continue;
-      sizes.insert(make_call_of_at_least(name, own.size_bytes, ranks).size_bytes());
+      if (own.collective != operation) continue;
+      sizes.insert(make_call_of_at_least(operation, own.size_bytes, ranks).size_bytes());
     }
     sizes.erase(0);
-    for (const std::uint64_t size : sizes) calls.push_back(make_call(name, size, ranks));
+    for (const std::uint64_t size : sizes) calls.push_back(make_call(operation, size, ranks));
   }
   return calls;
 }
 
 CollectiveRow measure_row(Communicator& communicator, const Call& call, const SweepSpec& spec,
-                          double jitter_time_s) {
+                          Seconds jitter_time) {
   const TimeCalls slowest_rank_s = [&](int iterations) {
     return communicator.max_over_ranks(communicator.time(call, iterations));
   };
   communicator.zero_output(call.output_elements());
-  warm_up(slowest_rank_s, spec.time_per_size_s);
+  warm_up(slowest_rank_s, spec.time_per_size);
   const std::uint64_t wrong_in_warmup = count_wrong(communicator, call);
 
   communicator.zero_output(call.output_elements());
   const Distribution time_us = in_microseconds(time_on_for_jitter(
-      slowest_rank_s, time_more_calls(slowest_rank_s, {}, spec.iterations, spec.time_per_size_s),
-      jitter_time_s));
+      slowest_rank_s, time_more_calls(slowest_rank_s, {}, spec.iterations, spec.time_per_size),
+      jitter_time));
   CollectiveRow row{.collective = name_of(call),
                     .size_bytes = call.size_bytes(),
                     .ranks = call.ranks,
@@ -71,7 +68,7 @@ CollectiveRow measure_row(Communicator& communicator, const Call& call, const Sw
                     .algbw_gb_per_s = algbw_gb_per_s(call, time_us),
                     .busbw_gb_per_s = algbw_gb_per_s(call, time_us) * call.bus_factor(),
                     .wrong = std::max(wrong_in_warmup, count_wrong(communicator, call))};
-  if (has_jitter(call.kind) && time_us.p99 && time_us.samples >= fewest_calls_for_jitter &&
+  if (has_jitter(call.operation) && time_us.p99 && time_us.samples >= fewest_calls_for_jitter &&
       time_us.median > 0) {
     row.jitter_ratio = *time_us.p99 / time_us.median;
   }
@@ -85,9 +82,9 @@ void run_sweep(Communicator& communicator, const SweepSpec& spec,
   prepare_buffers(communicator, std::ranges::max(calls, {}, &Call::elements).elements());
   for (std::size_t i = 0; i < calls.size(); ++i) {
     const Call& call = calls[i];
-    const bool is_smallest = i == 0 || calls[i - 1].kind != call.kind;
-    const bool runs_on = has_jitter(call.kind) && (is_smallest || is_call_of_job(call, spec));
-    on_row(measure_row(communicator, call, spec, runs_on ? spec.jitter_time_s : 0));
+    const bool is_smallest = i == 0 || calls[i - 1].operation != call.operation;
+    const bool runs_on = has_jitter(call.operation) && (is_smallest || is_call_of_job(call, spec));
+    on_row(measure_row(communicator, call, spec, runs_on ? spec.jitter_time : Seconds{0}));
   }
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <string>
 #include <vector>
 
 #include "collective/communicator.h"
@@ -14,11 +13,9 @@ namespace shakedown::collective {
 // them, are left out.
 std::vector<Call> sweep_calls(const SweepSpec& spec, int ranks);
 
-const std::string& name_of(const Call& call);
-
-// The buffers must be prepared. It may run on for `jitter_time_s`, to have calls enough for a p99.
+// The buffers must be prepared. It may run on for `jitter_time`, to have calls enough for a p99.
 CollectiveRow measure_row(Communicator& communicator, const Call& call, const SweepSpec& spec,
-                          double jitter_time_s);
+                          Seconds jitter_time);
 
 // Every rank gets each row as soon as it is measured.
 void run_sweep(Communicator& communicator, const SweepSpec& spec,

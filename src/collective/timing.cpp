@@ -12,27 +12,27 @@ constexpr int most_warmup_calls = 5;
 constexpr double warmup_share_of_time = 0.1;
 constexpr int calls_for_jitter = 1000;
 
-double calls_that_fit(const std::vector<double>& times_s, double limit_s) {
+double calls_that_fit(const std::vector<double>& times_s, Seconds limit) {
   const double spent_s = std::accumulate(times_s.begin(), times_s.end(), 1e-9);
-  return static_cast<double>(times_s.size()) * limit_s / spent_s;
+  return static_cast<double>(times_s.size()) * limit.count() / spent_s;
 }
 
 }  // namespace
 
-void warm_up(const TimeCalls& time_calls, double time_per_size_s) {
+void warm_up(const TimeCalls& time_calls, Seconds time_per_size) {
   double spent_s = 0;
   for (int i = 0; i < most_warmup_calls; ++i) {
     spent_s += time_calls(1).front();
-    if (spent_s > time_per_size_s * warmup_share_of_time) return;
+    if (Seconds{spent_s} > time_per_size * warmup_share_of_time) return;
   }
 }
 
 // In batches, between which the ranks agree on how many more calls fit in the time.
 std::vector<double> time_more_calls(const TimeCalls& time_calls, std::vector<double> times_s,
-                                    int iterations, double limit_s) {
+                                    int iterations, Seconds limit) {
   if (times_s.empty()) times_s = time_calls(std::min(fewest_iterations, iterations));
   while (true) {
-    const double wanted = std::min<double>(calls_that_fit(times_s, limit_s), iterations);
+    const double wanted = std::min<double>(calls_that_fit(times_s, limit), iterations);
     const auto batch = static_cast<int>(wanted - static_cast<double>(times_s.size()));
     if (batch <= 0) return times_s;
     const std::vector<double> more_s = time_calls(batch);
@@ -41,9 +41,9 @@ std::vector<double> time_more_calls(const TimeCalls& time_calls, std::vector<dou
 }
 
 std::vector<double> time_on_for_jitter(const TimeCalls& time_calls, std::vector<double> times_s,
-                                       double limit_s) {
-  if (calls_that_fit(times_s, limit_s) < fewest_calls_for_jitter) return times_s;
-  return time_more_calls(time_calls, std::move(times_s), calls_for_jitter, limit_s);
+                                       Seconds limit) {
+  if (calls_that_fit(times_s, limit) < fewest_calls_for_jitter) return times_s;
+  return time_more_calls(time_calls, std::move(times_s), calls_for_jitter, limit);
 }
 
 Distribution in_microseconds(std::vector<double> times_s) {

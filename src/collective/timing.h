@@ -5,6 +5,7 @@
 
 #include "collective/call.h"
 #include "core/distribution.h"
+#include "core/units.h"
 
 // How many calls to time, and what their times say.
 namespace shakedown::collective {
@@ -16,15 +17,15 @@ constexpr int fewest_calls_for_jitter = 300;
 using TimeCalls = std::function<std::vector<double>(int)>;
 
 // The first calls open connections and touch pages.
-void warm_up(const TimeCalls& time_calls, double time_per_size_s);
+void warm_up(const TimeCalls& time_calls, Seconds time_per_size);
 
-// Adds to `times_s` until they are `iterations` or fill `limit_s`, but makes them at least three.
+// Adds to `times_s` until they are `iterations` or fill `limit`, but makes them at least three.
 std::vector<double> time_more_calls(const TimeCalls& time_calls, std::vector<double> times_s,
-                                    int iterations, double limit_s);
+                                    int iterations, Seconds limit);
 
-// Runs on towards 1,000 calls, unless too few for a jitter would fit in `limit_s`.
+// Runs on towards 1,000 calls, unless too few for a jitter would fit in `limit`.
 std::vector<double> time_on_for_jitter(const TimeCalls& time_calls, std::vector<double> times_s,
-                                       double limit_s);
+                                       Seconds limit);
 
 Distribution in_microseconds(std::vector<double> times_s);
 double algbw_gb_per_s(const Call& call, const Distribution& time_us);

@@ -5,7 +5,7 @@
 #include <thread>
 #include <vector>
 
-#include "collective/group_communicator.h"
+#include "collective/communicator.h"
 #include "collective/spec.h"
 #include "collective/worker_protocol.h"
 #include "os/files.h"

@@ -92,10 +92,9 @@ std::map<std::string, std::string> probe_for_nccl(Fleet& fleet, const Placement&
 
 }  // namespace
 
-std::unique_ptr<Gang> start_worker(Fleet& fleet, const Placement& placement,
-                                   const std::string& backend,
+std::unique_ptr<Gang> start_worker(Fleet& fleet, const Placement& placement, Backend backend,
                                    const std::vector<std::string>& arguments, Seconds patience) {
-  if (backend != collective::backend::nccl) return start_mpi_worker(fleet, placement, arguments);
+  if (backend != Backend::nccl) return start_mpi_worker(fleet, placement, arguments);
   return std::make_unique<NcclGang>(fleet, placement, arguments, patience);
 }
 

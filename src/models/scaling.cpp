@@ -14,7 +14,7 @@ Workload swept_workload(const CollectiveSweep& sweep, const MeasuredStep& pilot,
   for (const JobCall& call : sweep.job.calls) {
     const auto bytes = static_cast<double>(call.size_bytes);
     const Transfer transfer =
-        sweep.backend == "mpi"
+        sweep.backend == Backend::mpi
             ? mpi_transfer(call.collective, bytes, hosts, pilot.ranks / pilot.hosts * hosts)
             : Transfer{call.collective, bytes, hosts};
     work.traffic.push_back({"data", transfer, call.calls_per_step.value_or(1)});

@@ -45,14 +45,15 @@ double most_sweep_bytes(const Recipe& recipe, const Placement& side) {
   const double bytes_per_s =
       static_cast<double>(side.hosts.size()) * sender_bytes_per_s(recipe, 16);
   double bytes = 0;
-  const auto add_row = [&](const std::string& collective, std::uint64_t size_bytes) {
+  const auto add_row = [&](Operation collective, std::uint64_t size_bytes) {
     // A ring leaves each zone once; in an all-to-all every rank sends to the other zones.
     const double times =
-        collective == "all_to_all" ? total_slots(side.hosts) * (1 - 1 / zones) : 2 * zones;
+        collective == Operation::all_to_all ? total_slots(side.hosts) * (1 - 1 / zones) : 2 * zones;
     const double call = times * static_cast<double>(size_bytes);
-    bytes += call + std::min(call * spec.iterations, call + spec.time_per_size_s * bytes_per_s);
+    bytes +=
+        call + std::min(call * spec.iterations, call + spec.time_per_size.count() * bytes_per_s);
   };
-  for (const std::string& collective : spec.collectives) {
+  for (const Operation collective : spec.collectives) {
     for (const std::uint64_t size_bytes : spec.sizes_bytes) add_row(collective, size_bytes);
   }
   for (const collective::SizedCall& call : spec.job_calls)

@@ -41,7 +41,7 @@ collective::ReplaySpec read_replay_table(const OptionValue& table) {
   if (const auto tokens = table.find("tokens_per_step"))
     replay.tokens_per_step = tokens->positive_number();
   if (const auto backend = table.find("backend")) {
-    replay.backend = backend->choice({collective::backend::mpi, collective::backend::nccl});
+    replay.backend = named<Backend>(backend->choice({"mpi", "nccl"})).value();
   }
   return replay;
 }

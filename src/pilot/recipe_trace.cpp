@@ -41,7 +41,7 @@ void aim_sweep_at_job(Recipe& recipe) {
   collectives::SweepRecipe& sweep = *recipe.collectives;
   if (const auto* replay = std::get_if<collective::ReplaySpec>(&recipe.job.spec.work)) {
     sweep.job = collectives::job_calls_of(*replay);
-    sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, collective::all_collectives);
+    sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, collective::swept_operations);
   } else if (recipe.job.profile && sweep.job.source.empty()) {
     sweep.job = collectives::job_calls_of(*recipe.job.profile);
     if (sweep.sizes_are_open) {

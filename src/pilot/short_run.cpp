@@ -13,15 +13,14 @@ constexpr int steps_for_a_trace = 20;
 
 }  // namespace
 
-std::optional<int> short_run_steps(const Recipe& recipe, const std::string& backend) {
+std::optional<int> short_run_steps(const Recipe& recipe, Backend backend) {
   if (!recipe.collectives || !recipe.collectives->job.source.empty()) return std::nullopt;
   const collectives::SweepRecipe& sweep = *recipe.collectives;
   if (sweep.short_run_steps)
     return sweep.short_run_steps == 0 ? std::nullopt : sweep.short_run_steps;
   if (!sweep.sizes_are_open) return std::nullopt;
   if (recipe.job.spec.trace) return steps_for_a_trace;
-  const bool has_gpus =
-      backend == collective::backend::nccl || backend == collective::backend::nccl_tests;
+  const bool has_gpus = backend == Backend::nccl || backend == Backend::nccl_tests;
   return has_gpus ? std::optional(steps_for_a_log) : std::nullopt;
 }
 

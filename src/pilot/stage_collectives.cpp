@@ -88,10 +88,11 @@ Gate gate_for_wrong_results(const Placement& side) {
 SweepTerms terms_before_any_run(const Setup& setup, fleet::Fleet& fleet, const Evidence& evidence) {
   const collectives::SweepRecipe& recipe = setup.recipe.collectives.value();
   for (const CollectiveSweep& earlier : evidence.sweeps) {
-    if (!earlier.backend.empty()) return {{earlier.backend, earlier.backend_reason}, earlier.job};
+    if (earlier.backend != Backend::auto_)
+      return {{earlier.backend, earlier.backend_reason}, earlier.job};
   }
   const auto* replay = std::get_if<collective::ReplaySpec>(&setup.recipe.job.spec.work);
-  if (replay != nullptr && recipe.spec.backend == collective::backend::automatic) {
+  if (replay != nullptr && recipe.spec.backend == Backend::auto_) {
     return {{replay->backend, "the step replay runs over it"}, recipe.job};
   }
   std::vector<Placement> sides = setup.placements.sides();
@@ -105,12 +106,13 @@ std::optional<Gate> run_sweeps(const Setup& setup, fleet::Fleet& fleet, RunDirec
   SweepTerms terms = terms_before_any_run(setup, fleet, directory.evidence());
   const auto& [backend, reason] = terms.choice;
   if (const auto why = fleet::why_no_mpi(fleet, setup.placements.hosts());
-      why && backend == collective::backend::mpi) {
+      why && backend == Backend::mpi) {
     directory.add(
         SkippedStage{"collectives", *why + (reason ? "; MPI was chosen because " + *reason : "")});
     return std::nullopt;
   }
-  if (reason) os::progress::note(fmt::format("collectives: over {}, because {}", backend, *reason));
+  if (reason)
+    os::progress::note(fmt::format("collectives: over {}, because {}", name_of(backend), *reason));
   if (const auto steps = short_run_steps(setup.recipe, backend);
       steps && terms.job.source.empty()) {
     terms.job = calls_in_short_run(setup, fleet, directory, *steps);
@@ -137,9 +139,8 @@ StagePreview preview_sweeps(const Setup& setup) {
   if (!spec.job_calls.empty()) {
     preview.work += fmt::format(", and {} of the job's", counted(spec.job_calls.size(), "call"));
   }
-  const bool is_open = spec.backend == collective::backend::automatic;
-  if (const auto steps =
-          short_run_steps(setup.recipe, is_open ? collective::backend::nccl : spec.backend)) {
+  const bool is_open = spec.backend == Backend::auto_;
+  if (const auto steps = short_run_steps(setup.recipe, is_open ? Backend::nccl : spec.backend)) {
     preview.work +=
         fmt::format(", after {} of the job{}", counted(static_cast<std::size_t>(*steps), "step"),
                     short_run_steps(setup.recipe, spec.backend) ? "" : " if there are GPUs");

@@ -19,15 +19,15 @@ std::optional<std::string> why_preflight_is_skipped(const Setup& setup) {
 bool preflight_is_finished(const Setup&, const Evidence& evidence) {
   // A release without this stage may have begun the pilot.
   if (!evidence.preflight) return !evidence.runs.empty();
-  return preflight::hosts_in_state(*evidence.preflight, health_state::fail).empty();
+  return preflight::hosts_in_state(*evidence.preflight, HealthState::fail).empty();
 }
 
 std::optional<Gate> gate_for_failed_hosts(const PreflightResult& result) {
-  const std::vector<std::string> failed = preflight::hosts_in_state(result, health_state::fail);
+  const std::vector<std::string> failed = preflight::hosts_in_state(result, HealthState::fail);
   if (failed.empty()) return std::nullopt;
   const HostHealth& first = *std::ranges::find(result.hosts, failed.front(), &HostHealth::name);
   const CheckResult& check =
-      *std::ranges::find(first.checks, health_state::fail, &CheckResult::state);
+      *std::ranges::find(first.checks, HealthState::fail, &CheckResult::state);
   std::string cause = "host " + first.name + " failed (" + preflight::why_host_failed(first) + ")";
   if (failed.size() > 1)
     cause += "; also failed: " + list_briefly({failed.begin() + 1, failed.end()});
@@ -67,10 +67,10 @@ std::optional<Gate> run_preflight_stage(const Setup& setup, fleet::Fleet& fleet,
   }
   directory.add_host_products(products);
   directory.add(result);
-  for (const std::string& finding : preflight::preflight_findings(result, health_state::warn)) {
+  for (const std::string& finding : preflight::preflight_findings(result, HealthState::warn)) {
     os::progress::warn(finding);
   }
-  if (const auto unseen = preflight::hosts_in_state(result, health_state::unchecked);
+  if (const auto unseen = preflight::hosts_in_state(result, HealthState::unchecked);
       !unseen.empty()) {
     os::progress::warn("the health of " + list_briefly(unseen) + " could not be checked");
   }

@@ -57,10 +57,12 @@ std::function<CollectiveSweep()> repeat_of_sweep(const Setup& setup, fleet::Flee
   collectives::SweepRecipe recipe = *setup.recipe.collectives;
   recipe.spec.backend = quiet->backend;
   recipe.spec.groups.clear();
-  recipe.spec.jitter_time_s = 0;
+  recipe.spec.jitter_time = Seconds{0};
   recipe.spec.job_calls.clear();
   for (const JobCall& call : quiet->job.calls) {
-    if (call.row_size_bytes) recipe.spec.job_calls.push_back({call.collective, call.size_bytes});
+    if (call.row_size_bytes)
+      recipe.spec.job_calls.push_back(
+          {collective::parse_collective(call.collective), call.size_bytes});
   }
   Placement like_job = side;
   like_job.env = with_job_python(side.env, setup.recipe);
@@ -122,7 +124,7 @@ StagePreview preview_storage_stage(const Setup& setup) {
     preview.work += ", then the collectives with that traffic on";
     collective::SweepSpec spec = setup.recipe.collectives->spec;
     spec.groups.clear();
-    spec.jitter_time_s = 0;
+    spec.jitter_time = Seconds{0};
     each_side += collectives::expected_sweep_time(spec);
   }
   preview.time = each_side * static_cast<double>(setup.placements.sides().size());

@@ -105,7 +105,7 @@ PlannedWorkload data_parallel_workload(PlanInputs& inputs, int hosts,
     spec = *replay;
   } else {
     const double bytes = inputs.need("--bytes", {}, "the model's shape, from --parameters on");
-    spec.calls = {{"all_reduce", static_cast<std::uint64_t>(bytes)}};
+    spec.calls = {{Operation::all_reduce, static_cast<std::uint64_t>(bytes)}};
     overlap = inputs.need("--overlap");
   }
   const auto workload_on = [&](int count) {
@@ -113,10 +113,10 @@ PlannedWorkload data_parallel_workload(PlanInputs& inputs, int hosts,
     for (const collective::ReplayCall& call : spec.calls) {
       const auto bytes = static_cast<double>(call.size_bytes);
       const models::Transfer transfer =
-          replayed && spec.backend == collective::backend::mpi
-              ? models::mpi_transfer(call.collective, bytes, count,
+          replayed && spec.backend == Backend::mpi
+              ? models::mpi_transfer(name_of(call.collective), bytes, count,
                                      pilot.ranks / pilot.hosts * count)
-              : models::Transfer{call.collective, bytes, count};
+              : models::Transfer{name_of(call.collective), bytes, count};
       work.traffic.push_back({"data", transfer, 1.0 * call.count, overlap});
     }
     return work;

@@ -6,9 +6,21 @@
 #include <vector>
 
 #include "core/distribution.h"
+#include "core/fields.h"
 #include "records/placement.h"
 
 namespace shakedown {
+
+SHAKEDOWN_ENUM(Backend, auto_, mpi, nccl, nccl_tests)
+
+// What shakedown itself can run. In the last, which only groups run, each rank sends to the next
+// and the last to the first. The records below also hold others' operations, and so hold names.
+enum class Operation { all_reduce, all_gather, reduce_scatter, all_to_all, send_recv };
+inline const std::vector<std::string>& names_of(Operation) {
+  static const std::vector<std::string> names = {"all_reduce", "all_gather", "reduce_scatter",
+                                                 "all_to_all", "send_recv"};
+  return names;
+}
 
 // Sizes and bandwidths are as nccl-tests defines them.
 struct CollectiveRow {
@@ -74,7 +86,7 @@ SHAKEDOWN_FIELDS(GroupRow, group, collective, size_bytes, ranks, groups, groups_
 
 struct CollectiveSweep {
   std::string placement;
-  std::string backend;
+  Backend backend = Backend::auto_;
   // The rank order, as the ranks confirmed it.
   RankMap ranks;
   std::vector<CollectiveRow> rows;

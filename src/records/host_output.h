@@ -30,7 +30,7 @@ struct ToolOutput {
   // It is not on the host's PATH.
   bool missing = false;
   // The deadline at which it was ended.
-  std::optional<double> hung_after_s;
+  std::optional<Seconds> hung_after;
   // Unknown for output that someone else saved.
   std::optional<int> exit_code;
   // For a test between two hosts: the other one, and the libfabric provider.
@@ -39,7 +39,7 @@ struct ToolOutput {
   // Both of its streams. Stored apart from the rest.
   std::string text;
 };
-SHAKEDOWN_FIELDS(ToolOutput, tool, missing, hung_after_s, exit_code, partner, provider)
+SHAKEDOWN_FIELDS(ToolOutput, tool, missing, hung_after, exit_code, partner, provider)
 
 // What an agent reads from files and from its environment.
 struct HostSurvey {
@@ -51,7 +51,7 @@ struct HostSurvey {
   int rdma_devices = 0;
   int efa_devices = 0;
   // Nothing where there is no limit.
-  std::optional<std::uint64_t> memlock_bytes;
+  std::optional<Bytes> memlock;
   std::optional<std::string> fi_provider;
   // The recipe sets it, not the host.
   bool fi_provider_is_declared = false;
@@ -63,15 +63,15 @@ struct HostSurvey {
   std::map<std::string, std::string> versions;
 };
 SHAKEDOWN_FIELDS(HostSurvey, product, nvidia_pci_devices, other_pci_accelerators, rdma_devices,
-                 efa_devices, memlock_bytes, fi_provider, fi_provider_is_declared, cuda_version,
+                 efa_devices, memlock, fi_provider, fi_provider_is_declared, cuda_version,
                  plugin_path, has_fi_pingpong, versions)
 
 // Against the clock of the machine that asked.
 struct ClockOffset {
-  double offset_s = 0;
-  double uncertainty_s = 0;
+  Seconds offset{};
+  Seconds uncertainty{};
 };
-SHAKEDOWN_FIELDS(ClockOffset, offset_s, uncertainty_s)
+SHAKEDOWN_FIELDS(ClockOffset, offset, uncertainty)
 
 struct CollectiveTrial {
   int hosts = 0;
@@ -109,7 +109,7 @@ struct HostNotes {
   std::optional<ClockOffset> clock;
   std::optional<CollectiveTrial> collective;
   std::optional<HostSpeed> speed;
-  // In its place, in what earlier releases saved.
+  // In its place, in what the first release saved.
   std::optional<BandwidthTrial> bandwidth;
   // Why, by the name of the check.
   std::map<std::string, std::string> not_run;

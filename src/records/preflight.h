@@ -1,25 +1,22 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/fields.h"
 #include "core/host.h"
 #include "core/units.h"
 
 namespace shakedown {
 
 // Of a check, and of a host.
-namespace health_state {
-inline const std::string pass = "pass";
-inline const std::string warn = "warn";
-inline const std::string fail = "fail";
-inline const std::string unchecked = "unchecked";
-}  // namespace health_state
+SHAKEDOWN_ENUM(HealthState, unchecked, pass, warn, fail)
 
 struct CheckResult {
   std::string name;
-  std::string state;
+  HealthState state = HealthState::unchecked;
   // What was found, or why nothing was.
   std::string detail;
   std::optional<std::string> next_step;
@@ -28,7 +25,7 @@ SHAKEDOWN_FIELDS(CheckResult, name, state, detail, next_step)
 
 struct HostHealth {
   std::string name;
-  std::string state;
+  HealthState state = HealthState::unchecked;
   std::vector<CheckResult> checks;
   // By component, such as "driver".
   std::map<std::string, std::string> versions;

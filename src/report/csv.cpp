@@ -61,8 +61,9 @@ Json csv_collectives(const Evidence& evidence, const Verdict&) {
   Json rows = Json::array();
   const auto add = [&](const std::string& placement, const CollectiveSweep& sweep,
                        const char* storage) {
-    add_csv_rows(rows, {{"placement", placement}, {"storage", storage}, {"backend", sweep.backend}},
-                 sweep.rows);
+    add_csv_rows(
+        rows, {{"placement", placement}, {"storage", storage}, {"backend", name_of(sweep.backend)}},
+        sweep.rows);
   };
   for (const CollectiveSweep& sweep : evidence.sweeps) add(sweep.placement, sweep, "off");
   for (const StorageResult& storage : evidence.storage) {

@@ -20,7 +20,7 @@ constexpr Seconds notification_limit{30};
 
 bool is_warning(const JournalEvent& event) {
   if (event.event == event_kind::replaced) return event.details.value("in_zone", Json()) == false;
-  if (event.event == event_kind::tested) return event.cause == health_state::fail;
+  if (event.event == event_kind::tested) return event.cause == name_of(HealthState::fail);
   return event.event == event_kind::shrunk || event.event == event_kind::slowed ||
          event.details.value("warning", false);
 }

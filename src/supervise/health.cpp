@@ -43,7 +43,7 @@ std::map<std::string, std::string> unfit_hosts(const std::vector<HostOutput>& ho
   }
   std::map<std::string, std::string> reasons;
   for (const HostHealth& host : preflight::judge_hosts(hosts, options).hosts) {
-    if (host.state == health_state::fail) reasons[host.name] = preflight::why_host_failed(host);
+    if (host.state == HealthState::fail) reasons[host.name] = preflight::why_host_failed(host);
   }
   return reasons;
 }
@@ -54,7 +54,7 @@ std::vector<std::string> unmade_user_checks(const HostOutput& host,
   std::vector<std::string> warnings;
   const PreflightResult result = preflight::judge_hosts({host}, options);
   for (const CheckResult& check : result.hosts.at(0).checks) {
-    if (check.state == health_state::unchecked &&
+    if (check.state == HealthState::unchecked &&
         std::ranges::count(options.user_checks, check.name, &UserCheck::name) > 0) {
       warnings.push_back(fmt::format("the check {} was not made on {}: {}", check.name,
                                      host.host.name, check.detail));

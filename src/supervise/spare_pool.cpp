@@ -112,7 +112,7 @@ void SparePool::settle(const std::string& name, Spare& spare,
   events.push_back({.event = event_kind::tested,
                     .text = fault ? fmt::format("the spare {} is unfit: {}", name, *fault)
                                   : fmt::format("the spare {} failed no test", name),
-                    .cause = fault ? health_state::fail : health_state::pass,
+                    .cause = name_of(fault ? HealthState::fail : HealthState::pass),
                     .host = name});
 }
 

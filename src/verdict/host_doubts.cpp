@@ -84,7 +84,7 @@ class SideDoubts {
     std::map<std::string, std::vector<std::string>> warned;
     for (const HostHealth& host : preflight.hosts) {
       for (const CheckResult& check : host.checks) {
-        if (check.state == health_state::warn) warned[check.name].push_back(host.name);
+        if (check.state == HealthState::warn) warned[check.name].push_back(host.name);
       }
     }
     for (const auto& [check, names] : warned) {

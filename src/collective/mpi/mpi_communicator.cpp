@@ -50,22 +50,22 @@ void MpiCommunicator::run(const Call& call) {
   const auto count = static_cast<int>(call.count);
   const Element* in = input_.data();
   Element* out = output_.data();
-  switch (call.kind) {
-    case Kind::all_reduce:
+  switch (call.operation) {
+    case Operation::all_reduce:
       MPI_Allreduce(in, out, count, MPI_FLOAT, MPI_SUM, comm_);
       break;
-    case Kind::all_gather:
+    case Operation::all_gather:
       MPI_Allgather(in, count, MPI_FLOAT, out, count, MPI_FLOAT, comm_);
       break;
-    case Kind::reduce_scatter:
+    case Operation::reduce_scatter:
       // Open MPI 4's MPI_Reduce_scatter_block sends everything through rank 0.
       shares_.assign(static_cast<std::size_t>(ranks_), count);
       MPI_Reduce_scatter(in, out, shares_.data(), MPI_FLOAT, MPI_SUM, comm_);
       break;
-    case Kind::all_to_all:
+    case Operation::all_to_all:
       MPI_Alltoall(in, count, MPI_FLOAT, out, count, MPI_FLOAT, comm_);
       break;
-    case Kind::send_recv:
+    case Operation::send_recv:
       start(call);
       MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE);
       break;
@@ -79,20 +79,20 @@ void MpiCommunicator::start(const Call& call) {
   requests_.assign(2, MPI_REQUEST_NULL);
   MPI_Request* request = requests_.data();
   started_at_ = os::steady_now();
-  switch (call.kind) {
-    case Kind::all_reduce:
+  switch (call.operation) {
+    case Operation::all_reduce:
       MPI_Iallreduce(in, out, count, MPI_FLOAT, MPI_SUM, comm_, request);
       break;
-    case Kind::all_gather:
+    case Operation::all_gather:
       MPI_Iallgather(in, count, MPI_FLOAT, out, count, MPI_FLOAT, comm_, request);
       break;
-    case Kind::reduce_scatter:
+    case Operation::reduce_scatter:
       MPI_Ireduce_scatter_block(in, out, count, MPI_FLOAT, MPI_SUM, comm_, request);
       break;
-    case Kind::all_to_all:
+    case Operation::all_to_all:
       MPI_Ialltoall(in, count, MPI_FLOAT, out, count, MPI_FLOAT, comm_, request);
       break;
-    case Kind::send_recv:
+    case Operation::send_recv:
       MPI_Irecv(out, count, MPI_FLOAT, (rank_ + ranks_ - 1) % ranks_, 0, comm_, request);
       MPI_Isend(in, count, MPI_FLOAT, (rank_ + 1) % ranks_, 0, comm_, &requests_[1]);
       break;

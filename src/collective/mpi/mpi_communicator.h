@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "collective/group_communicator.h"
+#include "collective/communicator.h"
 #include "core/units.h"
 
 namespace shakedown::collective {

@@ -82,12 +82,12 @@ Result NcclCommunicator::enqueue(const Call& call) const {
   const void* in = address_of(input_);
   void* out = address_of(output_);
   Comm comm = membership_.get();
-  switch (call.kind) {
-    case Kind::all_reduce:
+  switch (call.operation) {
+    case Operation::all_reduce:
       return nccl.all_reduce(in, out, call.count, nccl_float32, nccl_sum, comm, stream_);
-    case Kind::all_gather:
+    case Operation::all_gather:
       return nccl.all_gather(in, out, call.count, nccl_float32, comm, stream_);
-    case Kind::reduce_scatter:
+    case Operation::reduce_scatter:
       return nccl.reduce_scatter(in, out, call.count, nccl_float32, nccl_sum, comm, stream_);
     default:
       return enqueue_exchange(call);
@@ -107,7 +107,7 @@ Result NcclCommunicator::enqueue_exchange(const Call& call) const {
     note(nccl.receive(address_of(output_, offset_bytes), call.count, nccl_float32, from,
                       membership_.get(), stream_));
   };
-  if (call.kind == Kind::send_recv) {
+  if (call.operation == Operation::send_recv) {
     exchange((rank_ + 1) % ranks_, (rank_ + ranks_ - 1) % ranks_, 0);
   } else {
     for (int peer = 0; peer < ranks_; ++peer) {

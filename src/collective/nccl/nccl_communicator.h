@@ -1,6 +1,6 @@
 #pragma once
 
-#include "collective/group_communicator.h"
+#include "collective/communicator.h"
 #include "collective/nccl/membership.h"
 
 namespace shakedown::collective::gpu {

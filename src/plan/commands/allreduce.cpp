@@ -43,7 +43,7 @@ void ask_of_sweep(PlanInputs& inputs, models::AllReduceQuestion& question) {
   question.zones = read_zones(inputs, question.hosts);
   const auto ranks = static_cast<int>(sweep.ranks.size()) / fit.hosts * question.hosts;
   question.handshakes =
-      sweep.backend == "mpi" && models::mpi_handshakes(question.size_bytes, ranks);
+      sweep.backend == Backend::mpi && models::mpi_handshakes(question.size_bytes, ranks);
 }
 
 void ask_of_listed_rates(PlanInputs& inputs, models::AllReduceQuestion& question) {

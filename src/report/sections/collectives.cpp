@@ -150,15 +150,14 @@ Section collectives_section(const Evidence& evidence,
   section.add(Paragraph{
       "All ranks at once, timed by the slowest. Small sizes show latency and "
       "large ones bandwidth. These figures explain the verdict; only the job decides it."});
-  if (std::ranges::count(evidence.sweeps, collectives::nccl_tests_backend,
-                         &CollectiveSweep::backend) > 0) {
+  if (std::ranges::count(evidence.sweeps, Backend::nccl_tests, &CollectiveSweep::backend) > 0) {
     section.add(
         Paragraph{"The exception is nccl-tests, which gives one mean for each size and run. Its "
                   "runs are counted as the calls below."});
   }
   if (const CollectiveSweep& first = evidence.sweeps.front(); first.backend_reason) {
-    section.add(Paragraph{
-        fmt::format("The backend is {}, because {}.", first.backend, *first.backend_reason)});
+    section.add(Paragraph{fmt::format("The backend is {}, because {}.", name_of(first.backend),
+                                      *first.backend_reason)});
   }
   if (const auto faults = sweep_faults(evidence.sweeps); !faults.empty()) section.add(List{faults});
   for (const std::string& collective : collectives_swept(evidence.sweeps)) {
@@ -173,7 +172,7 @@ Section collectives_section(const Evidence& evidence,
   for (const CollectiveSweep& sweep : evidence.sweeps) {
     if (sweep.rows.empty()) continue;
     section.add(FoldedTable{fmt::format("The {}'s sweep over {}, in figures", sweep.placement,
-                                        sweep.library.value_or(sweep.backend)),
+                                        sweep.library.value_or(name_of(sweep.backend))),
                             collectives::collective_table(sweep.rows, sweep.job)});
   }
   return section;

@@ -17,7 +17,7 @@ std::string checks_never_made(const PreflightResult& result) {
   for (const HostHealth& host : result.hosts) {
     for (const CheckResult& check : host.checks) {
       all.insert(check.name);
-      if (check.state != health_state::unchecked) made.insert(check.name);
+      if (check.state != HealthState::unchecked) made.insert(check.name);
     }
   }
   if (made.size() == all.size()) return "";
@@ -33,18 +33,17 @@ Section host_gate_section(const Evidence& evidence) {
   if (!evidence.preflight) return section;
   const PreflightResult& result = *evidence.preflight;
   section.add(Paragraph{preflight::preflight_headline(result) + checks_never_made(result)});
-  const auto add_findings = [&](const std::string& title, const std::string& state) {
+  const auto add_findings = [&](const std::string& title, HealthState state) {
     std::vector<std::string> findings = preflight::preflight_findings(result, state);
     if (findings.empty()) return;
     section.add(Subheading{title});
     section.add(short_list(std::move(findings), most_findings));
   };
-  add_findings("Failed checks", health_state::fail);
-  add_findings("Checks that warned", health_state::warn);
+  add_findings("Failed checks", HealthState::fail);
+  add_findings("Checks that warned", HealthState::warn);
   section.add(FoldedTable{"Hosts by check", preflight::preflight_check_table(result)});
   Table gaps{{"not checked"}, {}};
-  for (const std::string& finding :
-       preflight::preflight_findings(result, health_state::unchecked)) {
+  for (const std::string& finding : preflight::preflight_findings(result, HealthState::unchecked)) {
     gaps.rows.push_back({finding});
   }
   if (!gaps.rows.empty()) section.add(FoldedTable{"What was not checked, and why", gaps});

@@ -19,7 +19,7 @@ namespace shakedown::collectives {
 namespace {
 
 struct SweepAnswer {
-  std::string backend;
+  Backend backend;
   std::optional<std::string> backend_reason;
   std::optional<std::string> library;
   std::optional<std::string> transport;
@@ -75,18 +75,18 @@ Answer<SweepAnswer> answer_of_sweep(const CollectiveSweep& sweep) {
     answer.shown = {
         Paragraph{fmt::format("{} over {}; each time is the slowest rank's",
                               counted(static_cast<std::size_t>(sweep.rows[0].ranks), "rank"),
-                              sweep.library.value_or(sweep.backend))},
+                              sweep.library.value_or(name_of(sweep.backend)))},
         collective_table(sweep.rows, sweep.job)};
     if (!sweep.groups.empty()) answer.shown.emplace_back(group_table(sweep.groups));
   }
   if (sweep.failure) {
     answer.error = could_not_run(*sweep.failure, sweep.next_step.value_or(""));
-    answer.exit = ExitCode::could_not_run;
   }
   if (const std::size_t wrong_rows = rows_with_wrong_results(sweep); wrong_rows > 0) {
     answer.shown.emplace_back(Paragraph{fmt::format(
         "WRONG RESULTS in {}. Do not train on these hosts.", counted(wrong_rows, "row"))});
     answer.exit = ExitCode::rejected;
+    if (answer.error) answer.error->code = ExitCode::rejected;
   }
   return answer;
 }
@@ -103,7 +103,7 @@ Answer<SweepAnswer> answer_collectives(const Arguments& arguments) {
   if (const int ranks = total_slots(placement.hosts);
       collective::sweep_calls(spec, ranks).empty()) {
     throw bad_input({"--sizes"}, "every size is too small to share out among the ranks",
-                    fmt::format("give {} at least {}B", spec.collectives.at(0),
+                    fmt::format("give {} at least {}B", name_of(spec.collectives.at(0)),
                                 collective::smallest_size_bytes(spec.collectives.at(0), ranks)));
   }
 
@@ -111,11 +111,12 @@ Answer<SweepAnswer> answer_collectives(const Arguments& arguments) {
   const auto [backend, reason] = choose_backend(fleet, {placement}, spec.backend);
   spec.backend = backend;
   if (const Bytes largest{spec.sizes_bytes.back()};
-      backend == collective::backend::mpi && largest.count > collective::largest_mpi_size_bytes) {
+      backend == Backend::mpi && largest.count > collective::largest_mpi_size_bytes) {
     throw bad_input({"--sizes"}, "MPI cannot move " + format_size(largest) + " in one call",
                     "use sizes below 8 GiB");
   }
-  if (reason) os::progress::note(fmt::format("the backend is {}, because {}", backend, *reason));
+  if (reason)
+    os::progress::note(fmt::format("the backend is {}, because {}", name_of(backend), *reason));
   CollectiveSweep sweep = measure_collectives(fleet, placement, spec, request.stall_limit);
   sweep.backend_reason = reason;
   mark_job_calls(sweep, request.job);

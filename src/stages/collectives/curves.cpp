@@ -38,7 +38,7 @@ CollectiveSweep sweep_of(const std::vector<NcclTestsRun>& runs, const std::strin
       timings[{run.collective.value_or("unnamed"), ranks, row.size_bytes}].push_back(*timing);
     }
   }
-  CollectiveSweep sweep{.placement = placement, .backend = nccl_tests_backend};
+  CollectiveSweep sweep{.placement = placement, .backend = Backend::nccl_tests};
   for (const auto& [key, samples] : timings) sweep.rows.push_back(curve_row(key, samples));
   return sweep;
 }

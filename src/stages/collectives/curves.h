@@ -10,8 +10,6 @@
 
 namespace shakedown::collectives {
 
-inline const std::string nccl_tests_backend = "nccl-tests";
-
 // Runs of the same collective, size and number of ranks are the samples of one row.
 CollectiveSweep sweep_of(const std::vector<NcclTestsRun>& runs, const std::string& placement);
 

@@ -70,7 +70,7 @@ int ranks_in_group(const GroupSpec& group) {
 bool could_be_made_in(const JobCall& call, const GroupSpec& group) {
   if (group.name == "pipeline") return call.collective.starts_with("send");
   if (call.ranks != ranks_in_group(group) || group.name == "context") return false;
-  return std::ranges::count(collective::all_collectives, call.collective) > 0 &&
+  return collective::operation_among(collective::swept_operations, call.collective) &&
          (call.collective == "all_to_all") == (group.name == "expert");
 }
 
@@ -80,7 +80,8 @@ void take_call_of_job(GroupSpec& group, std::vector<JobCall> calls) {
   if (calls.empty()) return;
   const JobCall own = group.name == "data" ? std::ranges::max(calls, {}, &JobCall::size_bytes)
                                            : std::ranges::max(calls, {}, &JobCall::calls_per_step);
-  if (group.name != "pipeline") group.call.collective = own.collective;
+  if (group.name != "pipeline")
+    group.call.collective = collective::parse_collective(own.collective);
   group.call.size_bytes = own.size_bytes;
 }
 
@@ -92,11 +93,11 @@ std::vector<GroupSpec> lay_out_groups(const GroupRequest& request, const Hosts& 
   const GroupAxis context = axis_of(plan, Dimension::context, plan.cp);
   // Gradients are reduced over the context and data dimensions together.
   std::vector<GroupSpec> groups = {
-      {"tensor", {axis_of(plan, Dimension::tensor, plan.tp)}, {"all_reduce"}},
-      {"context", {context}, {collective::send_recv_name}},
-      {"expert", {expert_axis_of(plan)}, {"all_to_all"}},
-      {"data", {context, axis_of(plan, Dimension::data, plan.dp)}, {"all_reduce"}},
-      {"pipeline", {axis_of(plan, Dimension::pipeline, plan.pp)}, {collective::send_recv_name}}};
+      {"tensor", {axis_of(plan, Dimension::tensor, plan.tp)}, {Operation::all_reduce}},
+      {"context", {context}, {Operation::send_recv}},
+      {"expert", {expert_axis_of(plan)}, {Operation::all_to_all}},
+      {"data", {context, axis_of(plan, Dimension::data, plan.dp)}, {Operation::all_reduce}},
+      {"pipeline", {axis_of(plan, Dimension::pipeline, plan.pp)}, {Operation::send_recv}}};
   std::erase_if(groups, [](const GroupSpec& group) { return ranks_in_group(group) == 1; });
   for (GroupSpec& group : groups) {
     group.call.size_bytes = request.size ? request.size->count : request.fallback_bytes;

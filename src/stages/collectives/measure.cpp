@@ -26,12 +26,12 @@ std::vector<std::string> sweep_warnings(const collective::SweepSpec& spec, int r
   if (ranks == 1)
     warnings.emplace_back("one rank talks to nobody: these are times of a local copy");
   const std::vector<collective::Call> calls = collective::sweep_calls(spec, ranks);
-  for (const std::string& name : spec.collectives) {
-    if (std::ranges::count(calls, name, collective::name_of) > 0) continue;
+  for (const Operation operation : spec.collectives) {
+    if (std::ranges::count(calls, operation, &collective::Call::operation) > 0) continue;
     warnings.push_back(
-        fmt::format("{} was not measured: on {} its smallest size is {}", name,
+        fmt::format("{} was not measured: on {} its smallest size is {}", name_of(operation),
                     counted(static_cast<std::size_t>(ranks), "rank"),
-                    format_size(Bytes{collective::smallest_size_bytes(name, ranks)})));
+                    format_size(Bytes{collective::smallest_size_bytes(operation, ranks)})));
   }
   return warnings;
 }
@@ -39,12 +39,12 @@ std::vector<std::string> sweep_warnings(const collective::SweepSpec& spec, int r
 // Leaves out what the backend cannot do, and says so.
 std::vector<std::string> fit_to_backend(collective::SweepSpec& spec) {
   std::vector<std::string> warnings;
-  if (spec.backend == collective::backend::nccl_tests && !spec.groups.empty()) {
+  if (spec.backend == Backend::nccl_tests && !spec.groups.empty()) {
     spec.groups.clear();
     warnings.emplace_back(
         "the parallel groups were not measured: that needs the nccl or mpi backend");
   }
-  if (spec.backend != collective::backend::mpi) return warnings;
+  if (spec.backend != Backend::mpi) return warnings;
   const auto is_beyond_mpi = [](const collective::SizedCall& call) {
     return call.size_bytes > collective::largest_mpi_size_bytes;
   };
@@ -66,13 +66,13 @@ std::optional<std::string> transport_in_nccl_log(const NcclLog& log, const Hosts
 
 CollectiveSweep sweep_with_own_worker(fleet::Fleet& fleet, const Placement& placement,
                                       const collective::SweepSpec& spec, Seconds stall_limit) {
-  const bool is_mpi = spec.backend == collective::backend::mpi;
+  const bool is_mpi = spec.backend == Backend::mpi;
   SweepCourse course{.library = is_mpi ? "MPI" : "NCCL",
                      .through_mpirun = is_mpi,
                      .calls = collective::sweep_calls(spec, total_slots(placement.hosts))};
   for (const collective::GroupSpec& group : spec.groups) {
     course.group_steps.push_back(
-        fmt::format("the {} groups' {}", group.name, group.call.collective));
+        fmt::format("the {} groups' {}", group.name, name_of(group.call.collective)));
   }
   course.group_steps.resize(collective::group_reports(spec), "all groups together");
   Placement logging = placement;
@@ -103,13 +103,13 @@ CollectiveSweep measure_collectives(fleet::Fleet& fleet, const Placement& placem
   collective::SweepSpec fitted = spec;
   fitted.backend = choice.backend;
   // The meetings between calls take time too, and a long row must not pass for a stall.
-  fitted.jitter_time_s = std::min(spec.jitter_time_s, stall_limit.count() / 8);
+  fitted.jitter_time = std::min(spec.jitter_time, stall_limit / 8);
   std::vector<std::string> warnings = fit_to_backend(fitted);
   std::ranges::copy(sweep_warnings(fitted, total_slots(placement.hosts)),
                     std::back_inserter(warnings));
 
   const double started_at_s = os::wall_clock_s();
-  CollectiveSweep sweep = choice.backend == collective::backend::nccl_tests
+  CollectiveSweep sweep = choice.backend == Backend::nccl_tests
                               ? drive_nccl_tests(fleet, placement, fitted, stall_limit)
                               : sweep_with_own_worker(fleet, placement, fitted, stall_limit);
   sweep.started_at_s = started_at_s;
@@ -128,8 +128,8 @@ Seconds expected_sweep_time(const collective::SweepSpec& spec) {
   const std::size_t rows = spec.collectives.size() * spec.sizes_bytes.size() +
                            spec.job_calls.size() + collective::group_reports(spec);
   const auto jitter_rows = static_cast<double>(2 + spec.job_calls.size());
-  return Seconds{1 + static_cast<double>(rows) * spec.time_per_size_s +
-                 jitter_rows * spec.jitter_time_s};
+  return Seconds{1} + static_cast<double>(rows) * spec.time_per_size +
+         jitter_rows * spec.jitter_time;
 }
 
 }  // namespace shakedown::collectives

@@ -21,13 +21,14 @@ using collective::Call;
 // Before rounding, which would spoil the factor between one size and the next.
 std::uint64_t size_asked_for(const Call& call, const collective::SweepSpec& spec) {
   const auto asked = std::ranges::find_if(spec.sizes_bytes, [&](std::uint64_t size) {
-    return collective::make_call(name_of(call), size, call.ranks) == call;
+    return collective::make_call(call.operation, size, call.ranks) == call;
   });
   return asked == spec.sizes_bytes.end() ? call.size_bytes() : *asked;
 }
 
 bool can_go_on_to(const NcclTestsStart& start, const Call& call, std::uint64_t size_bytes) {
-  if (start.calls.back().kind != call.kind || size_bytes % start.last_bytes != 0) return false;
+  if (start.calls.back().operation != call.operation || size_bytes % start.last_bytes != 0)
+    return false;
   return start.calls.size() == 1 || size_bytes / start.last_bytes == start.factor;
 }
 

@@ -32,7 +32,7 @@ JobCalls job_calls_in_logs(const std::vector<std::string>& paths) {
 JobCalls job_calls_of(const collective::ReplaySpec& replay) {
   JobCalls job{.source = "step replay"};
   for (const collective::ReplayCall& call : replay.calls) {
-    job.calls.push_back({.collective = call.collective,
+    job.calls.push_back({.collective = name_of(call.collective),
                          .size_bytes = call.size_bytes,
                          .calls_per_step = call.count});
   }
@@ -79,15 +79,15 @@ JobCalls read_job_calls(const std::vector<std::string>& paths) {
 }
 
 std::vector<collective::SizedCall> calls_to_sweep(const JobCalls& job,
-                                                  const std::vector<std::string>& collectives) {
+                                                  const std::vector<Operation>& operations) {
   std::vector<collective::SizedCall> calls;
   for (const JobCall& call : job.calls) {
+    const auto operation = collective::operation_among(operations, call.collective);
     const bool is_new = std::ranges::none_of(calls, [&](const collective::SizedCall& other) {
-      return other.collective == call.collective && other.size_bytes == call.size_bytes;
+      return other.collective == operation && other.size_bytes == call.size_bytes;
     });
-    if (is_new && calls.size() < most_job_calls_swept &&
-        std::ranges::count(collectives, call.collective) > 0) {
-      calls.push_back({call.collective, call.size_bytes});
+    if (is_new && calls.size() < most_job_calls_swept && operation) {
+      calls.push_back({*operation, call.size_bytes});
     }
   }
   return calls;
@@ -98,8 +98,8 @@ void mark_job_calls(CollectiveSweep& sweep, JobCalls job) {
     call.row_size_bytes.reset();
     for (const CollectiveRow& row : sweep.rows) {
       if (row.collective != call.collective) continue;
-      const collective::Call rounded =
-          collective::make_call_of_at_least(call.collective, call.size_bytes, row.ranks);
+      const collective::Call rounded = collective::make_call_of_at_least(
+          collective::parse_collective(call.collective), call.size_bytes, row.ranks);
       if (rounded.size_bytes() == row.size_bytes) call.row_size_bytes = row.size_bytes;
     }
   }

@@ -20,7 +20,7 @@ JobCalls read_job_calls(const std::vector<std::string>& paths);
 
 // The weightiest few that are among these collectives.
 std::vector<collective::SizedCall> calls_to_sweep(const JobCalls& job,
-                                                  const std::vector<std::string>& collectives);
+                                                  const std::vector<Operation>& operations);
 
 // Records the job's calls in the sweep, each with its row.
 void mark_job_calls(CollectiveSweep& sweep, JobCalls job);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <functional>
+#include <set>
 
 #include "core/text.h"
 #include "stages/collectives/of_job.h"
@@ -12,41 +13,41 @@ namespace {
 
 using collective::SweepSpec;
 
-std::vector<std::string> words_of_sweep_list(const OptionValue& list) {
+std::vector<OptionValue> items_of_sweep_list(const OptionValue& list) {
   if (list.items().empty()) {
     throw list.wrong("is empty", "to skip the stage, write enabled = false");
   }
-  return list.texts();
+  return list.items();
 }
 
 void set_ops(SweepRecipe& sweep, const OptionValue& list) {
-  auto& ops = sweep.spec.collectives;
+  std::vector<Operation>& ops = sweep.spec.collectives;
   ops.clear();
-  for (const std::string& word : words_of_sweep_list(list)) {
-    const auto op = collective::parse_collective(word);
+  for (const OptionValue& item : items_of_sweep_list(list)) {
+    const Operation op = item.parsed(collective::parse_collective);
     if (std::ranges::count(ops, op) == 0) ops.push_back(op);
   }
 }
 
 void set_sizes(SweepRecipe& sweep, const OptionValue& list) {
-  sweep.spec.sizes_bytes = collective::parse_sizes(join(words_of_sweep_list(list), ","));
+  std::set<std::uint64_t> sizes;
+  for (const OptionValue& item : items_of_sweep_list(list)) {
+    for (const std::uint64_t size : item.parsed(collective::parse_sizes)) sizes.insert(size);
+  }
+  sweep.spec.sizes_bytes.assign(sizes.begin(), sizes.end());
   sweep.sizes_are_open = false;
 }
 
 void set_time_per_size(SweepRecipe& sweep, const OptionValue& time) {
-  sweep.spec.time_per_size_s = time.positive_duration().count();
-  sweep.spec.jitter_time_s *= sweep.spec.time_per_size_s;
+  sweep.spec.time_per_size = time.positive_duration();
+  sweep.spec.jitter_time *= sweep.spec.time_per_size.count();
 }
 
 // No more calls than these are timed. After a flag they are all made, however long they take.
 void set_iterations(SweepRecipe& sweep, const OptionValue& count) {
   sweep.spec.iterations = count.count();
-  sweep.spec.jitter_time_s = 0;
-  if (count.is_flag()) sweep.spec.time_per_size_s = 1e9;
-}
-
-void set_jitter_time(SweepRecipe& sweep, const OptionValue& time) {
-  sweep.spec.jitter_time_s = time.duration().count();
+  sweep.spec.jitter_time = Seconds{0};
+  if (count.is_flag()) sweep.spec.time_per_size = Seconds{1e9};
 }
 
 void set_stall_limit(SweepRecipe& sweep, const OptionValue& time) {
@@ -57,10 +58,11 @@ void set_stall_limit(SweepRecipe& sweep, const OptionValue& time) {
 
 void set_nccl_tests(SweepRecipe& sweep, const OptionValue& folder) {
   SweepSpec& spec = sweep.spec;
-  if (spec.backend == collective::backend::mpi || spec.backend == collective::backend::nccl) {
-    throw folder.wrong("is of no use to the " + spec.backend + " backend", "remove one of the two");
+  if (spec.backend == Backend::mpi || spec.backend == Backend::nccl) {
+    throw folder.wrong("is of no use to the " + name_of(spec.backend) + " backend",
+                       "remove one of the two");
   }
-  spec.backend = collective::backend::nccl_tests;
+  spec.backend = Backend::nccl_tests;
   spec.nccl_tests_folder = folder.path().string();
 }
 
@@ -81,15 +83,15 @@ void set_nccl_logs(SweepRecipe& sweep, const OptionValue& logs) {
 
 SweepRecipe default_sweep(std::string_view sizes) {
   return {.spec = {.sizes_bytes = collective::parse_sizes(sizes),
-                   .backend = collective::backend::automatic,
-                   .jitter_time_s = 5}};
+                   .backend = Backend::auto_,
+                   .jitter_time = Seconds{5}}};
 }
 
 SettingList settings_of(SweepRecipe& sweep) {
   const auto by = [&sweep](auto set) { return std::bind_front(set, std::ref(sweep)); };
   return {
       {"ops",
-       {"NAMES", by(set_ops), join(collective::all_collectives, ","), true},
+       {"NAMES", by(set_ops), join(collective::operation_names(sweep.spec.collectives), ","), true},
        "The collectives to time"},
       {"sizes",
        {"SIZES", by(set_sizes), std::string(usual_sizes)},
@@ -98,8 +100,8 @@ SettingList settings_of(SweepRecipe& sweep) {
       {"iterations",
        {"N", by(set_iterations), std::to_string(sweep.spec.iterations)},
        "Timed calls at each size; unless given, no more than fit in a second, and more for jitter"},
-      {"jitter_time", {"TIME", by(set_jitter_time)}, "", Scope::recipe_only},
-      {"backend", as_choice(sweep.spec.backend, collective::all_backends),
+      {"jitter_time", as_time(sweep.spec.jitter_time), "", Scope::recipe_only},
+      {"backend", as_name(sweep.spec.backend),
        "mpi, nccl, nccl-tests, or auto: nccl where there are GPUs"},
       {"nccl_tests",
        {"DIR", by(set_nccl_tests)},

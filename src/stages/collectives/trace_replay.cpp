@@ -11,15 +11,16 @@
 namespace shakedown::collectives {
 namespace {
 
-bool is_sized_call_of(const TracedCollective& kind, const std::vector<std::string>& collectives) {
-  return kind.size_bytes > 0U && std::ranges::count(collectives, kind.collective) > 0;
+bool can_be_replayed(const TracedCollective& kind) {
+  return kind.size_bytes > 0U &&
+         collective::operation_among(collective::swept_operations, kind.collective);
 }
 
 // The replay runs over all ranks, which would put a group within one host on the network.
 std::int64_t widest_traced_group(const TraceSummary& trace) {
   std::int64_t widest = 0;
   for (const TracedCollective& kind : trace.collectives) {
-    if (is_sized_call_of(kind, collective::all_collectives)) {
+    if (can_be_replayed(kind)) {
       widest = std::max(widest, kind.group_size.value_or(0));
     }
   }
@@ -29,7 +30,7 @@ std::int64_t widest_traced_group(const TraceSummary& trace) {
 std::optional<std::string> why_not_replayed(const TracedCollective& kind, int count,
                                             std::int64_t widest_group) {
   if (!kind.size_bytes) return "of unknown size";
-  if (!is_sized_call_of(kind, collective::all_collectives)) return "which the replay cannot make";
+  if (!can_be_replayed(kind)) return "which the replay cannot make";
   if (kind.group_size.value_or(widest_group) < widest_group) return "in a smaller group";
   if (count == 0) return "which most steps do not make";
   return std::nullopt;
@@ -55,7 +56,8 @@ TracedReplay replay_of(const JobProfile& profile) {
       if (std::ranges::count(replay.left_out, text) == 0) replay.left_out.push_back(text);
       continue;
     }
-    replay.spec.calls.push_back({kind.collective, kind.size_bytes.value_or(0), count});
+    replay.spec.calls.push_back(
+        {collective::parse_collective(kind.collective), kind.size_bytes.value_or(0), count});
     replayed_us += kind.time_us;
   }
   if (replay.spec.calls.empty()) {
@@ -76,8 +78,8 @@ std::string replay_toml(const TracedReplay& replay) {
   for (const std::string& calls : replay.left_out) text += "# Left out: " + calls + ".\n";
   text += fmt::format("compute = \"{:.3f}ms\"\ncollectives = [\n", replay.spec.compute_s * 1000);
   for (const collective::ReplayCall& call : replay.spec.calls) {
-    text += fmt::format("  {{ op = \"{}\", size = \"{}B\", count = {} }},\n", call.collective,
-                        call.size_bytes, call.count);
+    text += fmt::format("  {{ op = \"{}\", size = \"{}B\", count = {} }},\n",
+                        name_of(call.collective), call.size_bytes, call.count);
   }
   return text + "]\n";
 }

@@ -67,10 +67,10 @@ Answer<PreflightResult> answer_preflight(const Arguments& arguments) {
     answer.shown.emplace_back(
         Paragraph{"The hosts that passed are in " + (os::Path(*out) / "passed.hosts").string()});
   }
-  if (!hosts_in_state(result, health_state::unchecked).empty()) {
+  if (!hosts_in_state(result, HealthState::unchecked).empty()) {
     answer.exit = ExitCode::inconclusive;
   }
-  if (!hosts_in_state(result, health_state::fail).empty()) answer.exit = ExitCode::rejected;
+  if (!hosts_in_state(result, HealthState::fail).empty()) answer.exit = ExitCode::rejected;
   return answer;
 }
 

@@ -15,8 +15,8 @@ std::string passed_hosts_text(const std::vector<HostOutput>& hosts, const Prefli
   std::string text = "# Passed shakedown preflight at ";
   text += (result.checked_at_s ? format_utc(*result.checked_at_s) : "an unknown time") + "\n";
   for (std::size_t i = 0; i < hosts.size(); ++i) {
-    const std::string& state = result.hosts[i].state;
-    if (state != health_state::pass && state != health_state::warn) continue;
+    HealthState state = result.hosts[i].state;
+    if (state != HealthState::pass && state != HealthState::warn) continue;
     text += hosts_file_line(hosts[i].host) + "\n";
   }
   return text;
@@ -42,7 +42,7 @@ void write_preflight_files(const os::Path& folder, const std::vector<HostOutput>
   os::write_file_atomically(folder / preflight_results_file, to_text(json, 2) + "\n");
   os::write_file_atomically(folder / "passed.hosts", passed_hosts_text(hosts, result));
   std::string failed;
-  for (const std::string& name : hosts_in_state(result, health_state::fail)) {
+  for (const std::string& name : hosts_in_state(result, HealthState::fail)) {
     failed += name + "\n";
   }
   os::write_file_atomically(folder / "exclude.txt", failed);

@@ -18,13 +18,13 @@ std::string junit_text(const std::string& text) {
 std::string junit_case(const std::string& host, const CheckResult& check) {
   const std::string detail = junit_text(check.detail);
   std::string body;
-  if (check.state == health_state::fail) {
+  if (check.state == HealthState::fail) {
     body = fmt::format(R"(<failure message="{}">{}</failure>)", detail,
                        junit_text(check.next_step.value_or("")));
-  } else if (check.state == health_state::unchecked) {
+  } else if (check.state == HealthState::unchecked) {
     body = fmt::format(R"(<skipped message="{}"/>)", detail);
   } else {
-    body = fmt::format("<system-out>{}: {}</system-out>", check.state, detail);
+    body = fmt::format("<system-out>{}: {}</system-out>", name_of(check.state), detail);
   }
   return fmt::format("    <testcase classname=\"{}\" name=\"{}\">{}</testcase>\n", junit_text(host),
                      junit_text(check.name), body);
@@ -38,8 +38,8 @@ std::string junit_xml(const PreflightResult& result) {
     xml += fmt::format(
         "  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\" errors=\"0\" skipped=\"{}\">\n",
         junit_text(host.name), host.checks.size(),
-        std::ranges::count(host.checks, health_state::fail, &CheckResult::state),
-        std::ranges::count(host.checks, health_state::unchecked, &CheckResult::state));
+        std::ranges::count(host.checks, HealthState::fail, &CheckResult::state),
+        std::ranges::count(host.checks, HealthState::unchecked, &CheckResult::state));
     for (const CheckResult& check : host.checks) xml += junit_case(host.name, check);
     xml += "  </testsuite>\n";
   }

@@ -26,10 +26,10 @@ void read_host_clocks(fleet::Fleet& fleet, const Examinees& hosts) {
     for (const auto& [host, question] : asked) {
       try {
         const double read_s = fleet.await(question.second, deadline);
-        const double half_s = (os::wall_clock_s() - question.first) / 2;
+        const Seconds half{(os::wall_clock_s() - question.first) / 2};
         std::optional<ClockOffset>& clock = host->notes.clock;
-        if (!clock || half_s < clock->uncertainty_s)
-          clock = {read_s - question.first - half_s, half_s};
+        if (!clock || half < clock->uncertainty)
+          clock = {Seconds{read_s - question.first} - half, half};
       } catch (const Error& error) {
         host->notes.unreachable = error.what();
       }
@@ -44,7 +44,8 @@ void run_trial_collective(fleet::Fleet& fleet, const Examinees& hosts, Seconds l
     for (Examinee* host : hosts) host->notes.not_run["collective"] = *why;
     return;
   }
-  const collective::SweepSpec spec{{"all_reduce"}, {std::uint64_t{1} << 18}, 3, 0.2};
+  const collective::SweepSpec spec{
+      {Operation::all_reduce}, {std::uint64_t{1} << 18}, 3, Seconds{0.2}};
   CollectiveTrial trial{.hosts = static_cast<int>(hosts.size())};
   try {
     // MPI takes long to start on many hosts, however short the checks' timeout is.
@@ -93,7 +94,7 @@ class Examination {
     const PreflightResult so_far = judge_hosts(output(), lenient);
     Examinees sound;
     for (std::size_t i = 0; i < hosts_.size(); ++i) {
-      if (so_far.hosts[i].state != health_state::fail) {
+      if (so_far.hosts[i].state != HealthState::fail) {
         sound.push_back(&hosts_[i]);
       } else {
         hosts_[i].notes.not_run[check] = "the host had failed already";

@@ -46,7 +46,6 @@ UserCheck read_user_check(const OptionValue& table, const std::vector<UserCheck>
 }  // namespace
 
 SettingList settings_of(PreflightOptions& options) {
-  constexpr Seconds shortest{0.001};
   return {{"require", as_check_names(options.required, options),
            "Fail a host on which these cannot be made"},
           {"skip", as_check_names(options.skipped, options), "Leave these out"},
@@ -54,10 +53,10 @@ SettingList settings_of(PreflightOptions& options) {
            "On each host, or 0; by default its slots, type and peers tell"},
           {"efa_devices", as_count(options.efa_devices, 0, 1024),
            "On each host, or 0; by default its type and peers tell"},
-          {"timeout", as_time(options.timeout, shortest), "For each check"},
+          {"timeout", as_positive_time(options.timeout), "For each check"},
           {"dcgm_level", as_count(options.dcgm_level, 1, 4),
            "1 takes seconds, 2 minutes, 3 and 4 up to hours"},
-          {"xid_window", as_time(options.xid_window, shortest),
+          {"xid_window", as_positive_time(options.xid_window),
            "How far back to read the kernel's log"}};
 }
 

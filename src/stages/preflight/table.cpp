@@ -10,11 +10,11 @@
 namespace shakedown::preflight {
 
 std::string preflight_headline(const PreflightResult& result) {
-  const std::vector<std::pair<std::string, std::string>> wordings = {
-      {health_state::pass, "passed"},
-      {health_state::warn, "passed with a warning"},
-      {health_state::fail, "failed"},
-      {health_state::unchecked, "could not be checked"}};
+  const std::vector<std::pair<HealthState, std::string>> wordings = {
+      {HealthState::pass, "passed"},
+      {HealthState::warn, "passed with a warning"},
+      {HealthState::fail, "failed"},
+      {HealthState::unchecked, "could not be checked"}};
   std::vector<std::string> parts;
   for (const auto& [state, words] : wordings) {
     std::vector<std::string> names;
@@ -23,7 +23,7 @@ std::string preflight_headline(const PreflightResult& result) {
     }
     if (names.empty()) continue;
     parts.push_back(fmt::format("{} {}", names.size(), words) +
-                    (state == health_state::pass ? "" : " (" + list_briefly(names) + ")"));
+                    (state == HealthState::pass ? "" : " (" + list_briefly(names) + ")"));
   }
   return fmt::format("Of {}, {}.", counted(result.hosts.size(), "host"), join(parts, ", "));
 }
@@ -34,12 +34,10 @@ Table preflight_check_table(const PreflightResult& result) {
   for (const HostHealth& host : result.hosts) {
     for (const CheckResult& check : host.checks) {
       if (!counts.contains(check.name)) names.push_back(check.name);
-      ++counts[check.name][check.state];
+      ++counts[check.name][name_of(check.state)];
     }
   }
-  Table table{{"check", health_state::pass, health_state::warn, health_state::fail,
-               health_state::unchecked},
-              {}};
+  Table table{{"check", "pass", "warn", "fail", "unchecked"}, {}};
   for (const std::string& name : names) {
     std::vector<std::string>& row = table.rows.emplace_back(1, name);
     for (std::size_t column = 1; column < table.header.size(); ++column) {
@@ -49,14 +47,13 @@ Table preflight_check_table(const PreflightResult& result) {
   return table;
 }
 
-std::vector<std::string> preflight_findings(const PreflightResult& result,
-                                            const std::string& state) {
+std::vector<std::string> preflight_findings(const PreflightResult& result, HealthState state) {
   std::vector<std::string> lines;
   std::map<std::string, std::vector<std::string>> hosts_by_finding;
   for (const HostHealth& host : result.hosts) {
     for (const CheckResult& check : host.checks) {
       // What a failed host left unchecked no longer matters.
-      const bool is_moot = host.state == health_state::fail && state == health_state::unchecked;
+      const bool is_moot = host.state == HealthState::fail && state == HealthState::unchecked;
       if (check.state != state || is_moot) continue;
       const std::string finding =
           check.name + ": " + check.detail + (check.next_step ? ". Next: " + *check.next_step : "");
@@ -74,10 +71,10 @@ std::vector<std::string> preflight_findings(const PreflightResult& result,
 
 std::string preflight_text(const PreflightResult& result) {
   std::string text = to_terminal(preflight_check_table(result));
-  const std::vector<std::pair<std::string, std::string>> titles = {
-      {health_state::unchecked, "Not checked"},
-      {health_state::warn, "Warnings"},
-      {health_state::fail, "Failures"}};
+  const std::vector<std::pair<HealthState, std::string>> titles = {
+      {HealthState::unchecked, "Not checked"},
+      {HealthState::warn, "Warnings"},
+      {HealthState::fail, "Failures"}};
   for (const auto& [state, title] : titles) {
     const std::vector<std::string> lines = preflight_findings(result, state);
     if (!lines.empty()) text += fmt::format("\n{}\n  {}\n", title, join(lines, "\n  "));

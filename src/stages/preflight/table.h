@@ -13,8 +13,7 @@ std::string preflight_headline(const PreflightResult& result);
 // A row for each check, with the number of hosts in each state.
 Table preflight_check_table(const PreflightResult& result);
 // A line for each finding in `state`. Hosts with the same finding share one.
-std::vector<std::string> preflight_findings(const PreflightResult& result,
-                                            const std::string& state);
+std::vector<std::string> preflight_findings(const PreflightResult& result, HealthState state);
 
 std::string preflight_text(const PreflightResult& result);
 

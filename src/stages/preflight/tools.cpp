@@ -85,8 +85,8 @@ ToolOutput finish_tool(fleet::Fleet& fleet, const ToolCall& call) {
   } catch (const Error& error) {
     constexpr int could_not_start = 126;
     output.text = error.what();
-    if (call.answer_by.passed()) output.hung_after_s = call.limit.count();
-    if (!output.hung_after_s) output.exit_code = could_not_start;
+    if (call.answer_by.passed()) output.hung_after = call.limit;
+    if (!output.hung_after) output.exit_code = could_not_start;
   }
   output.tool = call.tool;
   return output;

@@ -46,10 +46,8 @@ StorageOptions storage_options_from(const Arguments& arguments) {
 collective::SweepSpec storage_sweep_from(const Arguments& arguments) {
   collective::SweepSpec spec{.collectives = {},
                              .sizes_bytes = arguments.parsed("--sizes", collective::parse_sizes)};
-  spec.jitter_time_s = 0;
   for (const std::string& typed : arguments.list("--ops")) {
-    const std::string name =
-        located({"--ops"}, [&] { return collective::parse_collective(typed); });
+    const Operation name = located({"--ops"}, [&] { return collective::parse_collective(typed); });
     if (std::ranges::count(spec.collectives, name) == 0) spec.collectives.push_back(name);
   }
   return spec;

@@ -60,7 +60,8 @@ StepCalls step_calls(const Evidence& evidence) {
   StepCalls step;
   if (members < 2) return step;
   const bool is_listed = sweep != nullptr && !sweep->job.calls.empty();
-  const bool over_mpi = is_listed && sweep->backend == "mpi" && sweep->job.source == "step replay";
+  const bool over_mpi =
+      is_listed && sweep->backend == Backend::mpi && sweep->job.source == "step replay";
   for (const JobCall& call : is_listed ? sweep->job.calls : calls_in_traces(evidence)) {
     if (!call.calls_per_step || call.ranks.value_or(ranks) < members) continue;
     const auto bytes = static_cast<double>(call.size_bytes);

@@ -63,7 +63,7 @@ Cause cause_of_stop(const Evidence& evidence, const Gate& gate) {
     }
   } else if (gate.stage == "preflight" && evidence.preflight) {
     for (const HostHealth& host : evidence.preflight->hosts) {
-      if (host.state == health_state::fail) stop.hosts.push_back(host.name);
+      if (host.state == HealthState::fail) stop.hosts.push_back(host.name);
     }
   }
   Cause cause;

@@ -48,7 +48,7 @@ class LoneCommunicator final : public Communicator {
     return rows;
   }
   CollectiveRow row_of_1_mb() {
-    return rows_of({.collectives = {"all_reduce"}, .sizes_bytes = {1'000'000}}).at(0);
+    return rows_of({.collectives = {Operation::all_reduce}, .sizes_bytes = {1'000'000}}).at(0);
   }
 
   double slowest_s = 2e-3;
@@ -87,10 +87,11 @@ TEST(Sweep, RunsOnForJitterAtTheSmallestSizeAndAtTheJobs) {
   LoneCommunicator communicator;
   communicator.stalls_every = 50;
   std::vector<std::optional<double>> jitters;
-  for (const CollectiveRow& row : communicator.rows_of({.collectives = {"all_reduce", "all_gather"},
-                                  .sizes_bytes = {16, 64},
-                                  .job_calls = {{"all_reduce", 32}},
-                                  .jitter_time_s = 5})) {
+  for (const CollectiveRow& row :
+       communicator.rows_of({.collectives = {Operation::all_reduce, Operation::all_gather},
+       .sizes_bytes = {16, 64},
+       .job_calls = {{Operation::all_reduce, 32}},
+       .jitter_time = Seconds{5}})) {
     EXPECT_EQ(row.time_us.samples, row.jitter_ratio ? 1000U : 100U);
     jitters.push_back(row.jitter_ratio);
   }
@@ -100,16 +101,18 @@ TEST(Sweep, RunsOnForJitterAtTheSmallestSizeAndAtTheJobs) {
 TEST(Sweep, SpendsNoTimeOnAJitterThatItCannotReach) {
   LoneCommunicator communicator;
   communicator.slowest_s = 0.02;
-  const CollectiveRow row =
-      communicator.rows_of({.collectives = {"all_to_all"}, .sizes_bytes = {16}, .jitter_time_s = 5})
-          .at(0);
+  const CollectiveRow row = communicator
+                                .rows_of({.collectives = {Operation::all_to_all},
+                                          .sizes_bytes = {16},
+                                          .jitter_time = Seconds{5}})
+                                .at(0);
   EXPECT_LE(row.time_us.samples, 50U);
   EXPECT_EQ(row.jitter_ratio, std::nullopt);
 }
 
 TEST(Sweep, LeavesOutSizesThatRoundToNothingOrToTheSame) {
   std::vector<std::uint64_t> sizes;
-  for (const Call& call : sweep_calls({{"all_gather"}, {8, 64, 100, 128}}, 4)) {
+  for (const Call& call : sweep_calls({{Operation::all_gather}, {8, 64, 100, 128}}, 4)) {
     sizes.push_back(call.size_bytes());
   }
   EXPECT_THAT(sizes, ElementsAre(64U, 128U));

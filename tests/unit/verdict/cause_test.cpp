@@ -21,7 +21,7 @@ CollectiveSweep sweep_of_job_call(const std::string& placement, double time_s) {
   const Distribution time_us{.min = time_s * 1e6, .median = time_s * 1e6};
   return {
       .placement = placement,
-      .backend = "nccl",
+      .backend = Backend::nccl,
       .rows =
           {{.collective = "all_reduce", .size_bytes = 1'000'000, .ranks = 4, .time_us = time_us}},
       .job = {

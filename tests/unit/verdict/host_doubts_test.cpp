@@ -77,9 +77,9 @@ TEST(HostDoubts, AnAcceptNamesASlowOrSuspectHostInItsFirstLines) {
 
 TEST(HostDoubts, APreflightWarningOfEveryHostNamesNone) {
   Evidence evidence = runs_on_hosts();
-  const CheckResult warning{"clock", health_state::warn};
+  const CheckResult warning{"clock", HealthState::warn};
   evidence.preflight = PreflightResult{
-      .hosts = {{"a1", "", {warning}}, {"a2", "", {warning}}, {"b1", "", {warning}}}};
+      .hosts = {{"a1", {}, {warning}}, {"a2", {}, {warning}}, {"b1", {}, {warning}}}};
   EXPECT_THAT(judge(evidence).reasons, IsEmpty());
   evidence.preflight->hosts[0].checks.clear();
   evidence.preflight->hosts[1].checks.clear();

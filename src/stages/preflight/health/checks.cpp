@@ -7,19 +7,19 @@
 namespace shakedown::preflight {
 
 CheckResult check_passed(std::string detail) {
-  return {"", health_state::pass, std::move(detail), std::nullopt};
+  return {"", HealthState::pass, std::move(detail), std::nullopt};
 }
 
 CheckResult check_warned(std::string detail, std::string next_step) {
-  return {"", health_state::warn, std::move(detail), std::move(next_step)};
+  return {"", HealthState::warn, std::move(detail), std::move(next_step)};
 }
 
 CheckResult check_failed(std::string detail, std::string next_step) {
-  return {"", health_state::fail, std::move(detail), std::move(next_step)};
+  return {"", HealthState::fail, std::move(detail), std::move(next_step)};
 }
 
 CheckResult check_not_made(std::string why) {
-  return {"", health_state::unchecked, std::move(why), std::nullopt};
+  return {"", HealthState::unchecked, std::move(why), std::nullopt};
 }
 
 std::string why_tool_told_nothing(const HostReadings& host, const std::string& tool) {

@@ -44,10 +44,9 @@ const std::vector<HealthCheck>& health_checks() {
   return checks;
 }
 
-CheckResult tool_hung(const std::string& what, double after_s) {
+CheckResult tool_hung(const std::string& what, Seconds after) {
   return check_failed(
-      fmt::format("{} hung, and was ended at its timeout of {}", what,
-                  format_duration(Seconds{after_s})),
+      fmt::format("{} hung, and was ended at its timeout of {}", what, format_duration(after)),
       "reboot or replace the host; if the check is only slow, give it a longer timeout");
 }
 
@@ -58,7 +57,7 @@ CheckResult judge_built_in_check(const HealthCheck& check, const HealthCase& sub
     return check_not_made(notes->not_run.at(check.name));
   }
   for (const ToolOutput* run : subject.host.runs_of(check.tool)) {
-    if (run->hung_after_s) return tool_hung(check.tool, *run->hung_after_s);
+    if (run->hung_after) return tool_hung(check.tool, *run->hung_after);
   }
   return check.judge(subject);
 }
@@ -66,7 +65,7 @@ CheckResult judge_built_in_check(const HealthCheck& check, const HealthCase& sub
 CheckResult judge_user_check(const ToolOutput& run) {
   constexpr int shell_found_no_command = 127;
   constexpr std::size_t longest_quote = 200;
-  if (run.hung_after_s) return tool_hung("it", *run.hung_after_s);
+  if (run.hung_after) return tool_hung("it", *run.hung_after);
   const std::string_view said = trim(split(trim(run.text), '\n').back()).substr(0, longest_quote);
   const int code = run.exit_code.value_or(shell_found_no_command);
   const std::string detail =
@@ -79,9 +78,9 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
   std::vector<CheckResult> checks;
   const auto add = [&](const std::string& name, CheckResult result) {
     result.name = name;
-    if (result.state == health_state::unchecked &&
+    if (result.state == HealthState::unchecked &&
         std::ranges::count(subject.options.required, name) > 0) {
-      result.state = health_state::fail;
+      result.state = HealthState::fail;
       result.detail = "required, but unchecked: " + result.detail;
       result.next_step = "give the host what the check needs, or do not require it";
     }
@@ -108,18 +107,18 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
   return checks;
 }
 
-std::string state_of_host(const std::vector<CheckResult>& checks, const HealthCase& subject) {
-  const auto any_is = [&](const std::string& state) {
+HealthState state_of_host(const std::vector<CheckResult>& checks, const HealthCase& subject) {
+  const auto any_is = [&](HealthState state) {
     return std::ranges::count(checks, state, &CheckResult::state) > 0;
   };
-  if (any_is(health_state::fail)) return health_state::fail;
+  if (any_is(HealthState::fail)) return HealthState::fail;
   const bool went_unseen = std::ranges::any_of(checks, [](const CheckResult& check) {
-    return check.name == "accelerators" && check.state == health_state::unchecked &&
+    return check.name == "accelerators" && check.state == HealthState::unchecked &&
            check.detail != "skipped";
   });
-  if (went_unseen && should_have_accelerators(subject)) return health_state::unchecked;
-  if (any_is(health_state::warn)) return health_state::warn;
-  return any_is(health_state::pass) ? health_state::pass : health_state::unchecked;
+  if (went_unseen && should_have_accelerators(subject)) return HealthState::unchecked;
+  if (any_is(HealthState::warn)) return HealthState::warn;
+  return any_is(HealthState::pass) ? HealthState::pass : HealthState::unchecked;
 }
 
 }  // namespace
@@ -132,7 +131,7 @@ PreflightResult judge_hosts(const std::vector<HostOutput>& hosts, const Prefligh
   for (const HostReadings& host : readings) {
     const HealthCase subject{host, peers, options};
     std::vector<CheckResult> checks = checks_of_host(subject);
-    const std::string state = state_of_host(checks, subject);
+    const HealthState state = state_of_host(checks, subject);
     result.hosts.push_back({host.name(), state, std::move(checks), host.versions});
   }
   // The oldest, and unknown if that of any host is.
@@ -162,7 +161,7 @@ void require_free_check_name(const std::string& name, const std::vector<UserChec
   }
 }
 
-std::vector<std::string> hosts_in_state(const PreflightResult& result, const std::string& state) {
+std::vector<std::string> hosts_in_state(const PreflightResult& result, HealthState state) {
   std::vector<std::string> names;
   for (const HostHealth& host : result.hosts) {
     if (host.state == state) names.push_back(host.name);
@@ -173,7 +172,7 @@ std::vector<std::string> hosts_in_state(const PreflightResult& result, const std
 std::string why_host_failed(const HostHealth& host) {
   std::vector<std::string> reasons;
   for (const CheckResult& check : host.checks) {
-    if (check.state == health_state::fail) reasons.push_back(check.name + ": " + check.detail);
+    if (check.state == HealthState::fail) reasons.push_back(check.name + ": " + check.detail);
   }
   return join(reasons, "; ");
 }

@@ -16,7 +16,7 @@ std::vector<std::string> health_check_names();
 // Throws a bad-input Error without a place, unless a user's check may have this name.
 void require_free_check_name(const std::string& name, const std::vector<UserCheck>& others);
 
-std::vector<std::string> hosts_in_state(const PreflightResult& result, const std::string& state);
+std::vector<std::string> hosts_in_state(const PreflightResult& result, HealthState state);
 // "xid: Xid 79 on ...", for each check that failed.
 std::string why_host_failed(const HostHealth& host);
 

@@ -20,8 +20,8 @@ bool provider_filter_admits(const std::string& filter, const std::string& provid
 
 std::string describe_failed_pingpong(const ToolOutput& run) {
   const std::string with = run.partner ? " with " + *run.partner : "";
-  if (run.hung_after_s) {
-    return fmt::format("hung{} for {}", with, format_duration(Seconds{*run.hung_after_s}));
+  if (run.hung_after) {
+    return fmt::format("hung{} for {}", with, format_duration(*run.hung_after));
   }
   return fmt::format("failed{}: {}", with, in_quotes(trim(split(trim(run.text), '\n').back())));
 }

@@ -49,7 +49,7 @@ ClockOffset median_clock(const std::vector<HostReadings>& hosts) {
   }
   // The machine that asked breaks a tie.
   if (clocks.size() % 2 == 0) clocks.emplace_back();
-  std::ranges::sort(clocks, {}, &ClockOffset::offset_s);
+  std::ranges::sort(clocks, {}, &ClockOffset::offset);
   return clocks[clocks.size() / 2];
 }
 

@@ -52,7 +52,7 @@ void read_fabric_info(HostReadings& host) {
   for (const ToolOutput* run : host.runs_of(host_tool::fi_info)) {
     const LibfabricReport report = read_tool_text(*run, formats::read_libfabric);
     if (!report.libfabric_version.empty()) host.versions["libfabric"] = report.libfabric_version;
-    if (run->hung_after_s || (report.entries.empty() && report.errors.empty())) continue;
+    if (run->hung_after || (report.entries.empty() && report.errors.empty())) continue;
     if (!host.providers) host.providers.emplace();
     for (const FabricEntry& entry : report.entries) {
       const std::string provider = to_lower(split(entry.provider, ';').front());
@@ -98,7 +98,7 @@ HostReadings read_host_output(const HostOutput& output) {
     host.type = find_instance_type(host.survey->product);
   }
   for (const ToolOutput& run : output.tools) {
-    if (run.missing || run.hung_after_s) continue;
+    if (run.missing || run.hung_after) continue;
     if (run.tool == host_tool::nvidia_smi) {
       host.smi.push_back(read_tool_text(run, formats::read_nvidia_smi));
     } else if (run.tool == host_tool::dcgmi) {
@@ -118,7 +118,7 @@ HostReadings read_host_output(const HostOutput& output) {
 }
 
 std::optional<double> pingpong_transfer_us(const ToolOutput& run) {
-  if (run.missing || run.hung_after_s || run.exit_code.value_or(0) != 0) return std::nullopt;
+  if (run.missing || run.hung_after || run.exit_code.value_or(0) != 0) return std::nullopt;
   const LibfabricReport report = read_tool_text(run, formats::read_libfabric);
   if (report.rows.empty() || !report.errors.empty()) return std::nullopt;
   return std::ranges::min(report.rows, {}, &PingpongRow::transfer_us).transfer_us;

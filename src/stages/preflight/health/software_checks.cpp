@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <cmath>
+#include <chrono>
 
 #include "core/text.h"
 #include "stages/preflight/health/checks.h"
@@ -9,8 +9,8 @@ namespace shakedown::preflight {
 namespace {
 
 constexpr Bytes least_locked_memory{std::uint64_t{1} << 30};
-constexpr double clock_offset_that_warns_s = 0.1;
-constexpr double clock_offset_that_fails_s = 2;
+constexpr Seconds clock_offset_that_warns{0.1};
+constexpr Seconds clock_offset_that_fails{2};
 
 std::optional<std::int64_t> major_version_of(const std::string& version) {
   return parse_integer(split(version, '.').front());
@@ -21,8 +21,8 @@ std::optional<std::int64_t> major_version_of(const std::string& version) {
 CheckResult check_memlock(const HealthCase& subject) {
   const std::optional<HostSurvey>& survey = subject.host.survey;
   if (!survey) return check_not_made("the host's limits were not saved");
-  if (!survey->memlock_bytes) return check_passed("locked memory is unlimited");
-  const Bytes limit{*survey->memlock_bytes};
+  if (!survey->memlock) return check_passed("locked memory is unlimited");
+  const Bytes limit = *survey->memlock;
   const std::string found = "locked memory is limited to " + format_size(limit);
   if (limit >= least_locked_memory) return check_passed(found);
   if (survey->rdma_devices == 0) return check_passed(found + ", and no RDMA device needs more");
@@ -33,18 +33,18 @@ CheckResult check_memlock(const HealthCase& subject) {
 CheckResult check_clock(const HealthCase& subject) {
   const std::optional<HostNotes>& notes = subject.host.output->notes;
   if (!notes || !notes->clock) return check_not_made("the host's clock was not read");
-  const double offset_s = notes->clock->offset_s - subject.peers.clock.offset_s;
-  const double uncertainty_s = notes->clock->uncertainty_s + subject.peers.clock.uncertainty_s;
-  const double at_least_s = std::abs(offset_s) - uncertainty_s;
-  const double at_most_s = std::abs(offset_s) + uncertainty_s;
-  if (at_least_s > clock_offset_that_warns_s) {
-    return (at_least_s > clock_offset_that_fails_s ? check_failed : check_warned)(
-        fmt::format("{} {} the median clock", format_duration(Seconds{std::abs(offset_s)}),
-                    offset_s > 0 ? "ahead of" : "behind"),
+  const Seconds offset = notes->clock->offset - subject.peers.clock.offset;
+  const Seconds uncertainty = notes->clock->uncertainty + subject.peers.clock.uncertainty;
+  const Seconds at_least = std::chrono::abs(offset) - uncertainty;
+  const Seconds at_most = std::chrono::abs(offset) + uncertainty;
+  if (at_least > clock_offset_that_warns) {
+    return (at_least > clock_offset_that_fails ? check_failed : check_warned)(
+        fmt::format("{} {} the median clock", format_duration(std::chrono::abs(offset)),
+                    offset > Seconds{0} ? "ahead of" : "behind"),
         "start chrony or another time service");
   }
-  if (at_most_s > clock_offset_that_fails_s) return check_not_made("it answers too slowly to tell");
-  return check_passed("within " + format_duration(Seconds{at_most_s}) + " of the median clock");
+  if (at_most > clock_offset_that_fails) return check_not_made("it answers too slowly to tell");
+  return check_passed("within " + format_duration(at_most) + " of the median clock");
 }
 
 CheckResult check_versions(const HealthCase& subject) {

@@ -57,7 +57,7 @@ Json run_tool(const Json& arguments) {
   if (const auto status = keeper.wait(deadline)) {
     output.exit_code = status->code;
   } else {
-    output.hung_after_s = limit.count();
+    output.hung_after = limit;
     os::write_all(keeper.input.get(), "0.5\n");
     keeper.wait(os::Deadline{Seconds{5}});
   }

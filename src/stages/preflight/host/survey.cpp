@@ -52,7 +52,7 @@ void count_host_devices(HostSurvey& survey) {
   }
 }
 
-std::optional<std::uint64_t> locked_memory_limit() {
+std::optional<Bytes> locked_memory_limit() {
   const std::string capabilities = captured_in_file("/proc/self/status", R"(CapEff:\s*(\w+))");
   // In a user namespace the capability does not lift the limit.
   const bool is_exempt = !capabilities.empty() &&
@@ -61,7 +61,7 @@ std::optional<std::uint64_t> locked_memory_limit() {
   rlimit limit{};
   ::getrlimit(RLIMIT_MEMLOCK, &limit);
   if (is_exempt || limit.rlim_cur == RLIM_INFINITY) return std::nullopt;
-  return limit.rlim_cur;
+  return Bytes{limit.rlim_cur};
 }
 
 // Along LD_LIBRARY_PATH, and then where the makers' packages put it. Links are followed.
@@ -114,7 +114,7 @@ Json survey_host(const Json& arguments) {
   HostSurvey survey;
   survey.product = trimmed_file("/sys/devices/virtual/dmi/id/product_name");
   count_host_devices(survey);
-  survey.memlock_bytes = locked_memory_limit();
+  survey.memlock = locked_memory_limit();
   survey.fi_provider = job_variable(env, "FI_PROVIDER");
   survey.fi_provider_is_declared = env.contains("FI_PROVIDER");
   survey.cuda_version = job_variable(env, "CUDA_VERSION");

@@ -45,7 +45,7 @@ TEST(Groups, MakeTheJobsCallOfTheirSize) {
   for (const auto& group :
        lay_out_groups({.sizes = {{"tp", 4}, {"pp", 2}, {"ep", 2}}, .fallback_bytes = 99},
                       two_hosts_of_eight, job)) {
-    calls.emplace_back(group.call.collective, group.call.size_bytes);
+    calls.emplace_back(name_of(group.call.collective), group.call.size_bytes);
   }
   EXPECT_THAT(calls, ElementsAre(Pair("all_gather", 640U), Pair("all_to_all", 99U),
                                  Pair("reduce_scatter", 4096U), Pair("send_recv", 320U)));
@@ -53,7 +53,7 @@ TEST(Groups, MakeTheJobsCallOfTheirSize) {
 
 TEST(NcclTests, StartOnceForARangeThatRoundsUnevenly) {
   const auto starts =
-      nccl_tests_starts({{"all_gather"}, collective::parse_sizes("8B..16MiB:4")}, 24);
+      nccl_tests_starts({{Operation::all_gather}, collective::parse_sizes("8B..16MiB:4")}, 24);
   ASSERT_EQ(starts.size(), 1U);
   EXPECT_EQ(starts[0].first_bytes, 512U);
   EXPECT_EQ(starts[0].factor, 4U);
