@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/json.h"
+#include "fleet/gang.h"
 #include "os/random_token.h"
 
 namespace shakedown::checkpoints {
@@ -74,22 +75,21 @@ Json Site::call_until_done(const std::string& task, const Json& arguments, Secon
 }
 
 os::Finished Site::run(const os::ProcessSpec& spec, Seconds limit) {
-  fleet::Fleet& agent = fleet();
-  const fleet::ProcessId process = agent.start(host_, spec);
+  fleet::Gang gang{fleet()};
+  gang.start(host_, spec, "");
   os::Finished finished;
+  const fleet::Handlers handlers{
+      [&](const std::string&, const fleet::OutputLine& line) {
+        (line.on_stderr ? finished.errors : finished.output) += line.text + "\n";
+      },
+      [&](const std::string&, const fleet::ProcessEnd& end) { finished.status = end.status; },
+      [](const std::string&, const fleet::HostLost& lost) {
+        throw Unreachable(could_not_run(lost.cause, "try again"));
+      }};
   for (const os::Deadline deadline{limit}; !deadline.passed() && !cancelled_;) {
-    const std::optional<fleet::Event> event = agent.next_event(os::Deadline{Seconds{0.1}});
-    if (!event) continue;
-    if (const auto* line = std::get_if<fleet::OutputLine>(&event->what)) {
-      (line->on_stderr ? finished.errors : finished.output) += line->text + "\n";
-    } else if (const auto* end = std::get_if<fleet::ProcessEnd>(&event->what)) {
-      finished.status = end->status;
-      return finished;
-    } else {
-      throw Unreachable(could_not_run(std::get<fleet::HostLost>(event->what).cause, "try again"));
-    }
+    if (gang.listen(os::Deadline{Seconds{0.1}}, handlers)) return finished;
   }
-  agent.stop({process}, Seconds{1});
+  gang.stop(Seconds{1});
   if (cancelled_) abandon("it was cancelled");
   return finished;
 }

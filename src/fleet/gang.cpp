@@ -3,6 +3,19 @@
 #include <utility>
 
 namespace shakedown::fleet {
+namespace {
+
+void hand_on(const Event& event, const Handlers& handlers) {
+  if (const auto* line = std::get_if<OutputLine>(&event.what)) {
+    if (handlers.on_line) handlers.on_line(event.host, *line);
+  } else if (const auto* end = std::get_if<ProcessEnd>(&event.what)) {
+    if (handlers.on_end) handlers.on_end(event.host, *end);
+  } else if (handlers.on_loss) {
+    handlers.on_loss(event.host, std::get<HostLost>(event.what));
+  }
+}
+
+}  // namespace
 
 Gang::~Gang() {
   if (!finished() || !helpers_.empty()) stop(Seconds{1});
@@ -20,21 +33,22 @@ void Gang::start_helper(const std::string& host, const os::ProcessSpec& spec, st
   labels_[helpers_.back()] = std::move(label);
 }
 
-std::optional<Event> Gang::next_event(const os::Deadline& deadline) {
-  std::optional<Event> event = fleet_.next_event(deadline);
-  while (event && !claim(*event)) event = fleet_.next_event(deadline);
-  return event;
+bool Gang::listen(const os::Deadline& deadline, const Handlers& handlers) {
+  while (!(handlers.is_done ? handlers.is_done() : finished())) {
+    std::optional<Event> event = fleet_.next_event(deadline);
+    if (!event) return false;
+    if (claim(*event) && passes_on(*event)) hand_on(*event, handlers);
+  }
+  return true;
 }
 
-std::vector<Event> Gang::stop(Seconds grace) {
+void Gang::stop(Seconds grace, const Handlers& handlers) {
   std::vector<ProcessId> processes = std::exchange(helpers_, {});
   for (const auto& [process, host] : running_) processes.push_back(process);
-  std::vector<Event> own;
-  for (Event& event : fleet_.stop(processes, grace)) {
-    if (claim(event)) own.push_back(std::move(event));
+  for (const Event& event : fleet_.stop(processes, grace)) {
+    if (claim(event)) hand_on(event, handlers);
   }
   running_.clear();
-  return own;
 }
 
 bool Gang::claim(const Event& event) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -8,6 +9,16 @@
 #include "fleet/fleet.h"
 
 namespace shakedown::fleet {
+
+// What to do with a gang's events. Any may be left out.
+struct Handlers {
+  std::function<void(const std::string& host, const OutputLine&)> on_line;
+  std::function<void(const std::string& host, const ProcessEnd&)> on_end;
+  // Of a host that the gang uses.
+  std::function<void(const std::string& host, const HostLost&)> on_loss;
+  // Asked before each event. Without it, the listening is done once every process has ended.
+  std::function<bool()> is_done;
+};
 
 // The processes of one run across hosts. They end with this object. A fleet runs one gang at a
 // time.
@@ -27,15 +38,16 @@ class Gang {
   std::size_t running_count() const { return running_.size(); }
   // Every process has ended.
   bool finished() const { return running_.empty(); }
-  // Their silence may be our connection's.
-  bool is_deaf() const { return fleet_.is_deaf(); }
 
-  // Its own processes' lines and ends, and the loss of a host that it uses.
-  virtual std::optional<Event> next_event(const os::Deadline& deadline);
-  // Returns the events that came while the processes ended.
-  std::vector<Event> stop(Seconds grace);
+  // The one loop over the fleet's events. Returns false if the deadline came before it was done.
+  bool listen(const os::Deadline& deadline, const Handlers& handlers);
+  // Ends the processes, and hands on what came meanwhile: news of a failure can overtake the lines
+  // that other hosts printed before it.
+  void stop(Seconds grace, const Handlers& handlers = {});
 
  protected:
+  // For a launcher's own talk: returns false to keep the event from the handlers.
+  virtual bool passes_on(Event& /*event*/) { return true; }
   Fleet& fleet() const { return fleet_; }
 
  private:

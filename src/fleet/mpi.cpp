@@ -56,14 +56,13 @@ class MpiGang final : public Gang {
     if (!finished()) stop(Seconds{0.2});
   }
 
-  std::optional<Event> next_event(const os::Deadline& deadline) override {
-    std::optional<Event> event = Gang::next_event(deadline);
-    while (event && starts_daemon(*event)) event = Gang::next_event(deadline);
-    if (event) put_in_terms_of_hosts(*event);
-    return event;
+ private:
+  bool passes_on(Event& event) override {
+    if (starts_daemon(event)) return false;
+    put_in_terms_of_hosts(event);
+    return true;
   }
 
- private:
   bool starts_daemon(const Event& event) {
     const auto* line = std::get_if<OutputLine>(&event.what);
     if (line == nullptr || line->process != mpirun_) return false;

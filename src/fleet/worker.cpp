@@ -38,19 +38,18 @@ class NcclGang final : public Gang {
         wait_limit_(patience + watcher_head_start),
         first_(start_rank(ranks_.at(0), "")) {}
 
-  std::optional<Event> next_event(const os::Deadline& deadline) override {
-    std::optional<Event> event = Gang::next_event(deadline);
-    const auto* line = event ? std::get_if<OutputLine>(&event->what) : nullptr;
+ private:
+  bool passes_on(Event& event) override {
+    const auto* line = std::get_if<OutputLine>(&event.what);
     if (line == nullptr || line->process != first_ ||
         !line->text.starts_with(collective::nccl_id_prefix)) {
-      return event;
+      return true;
     }
     const std::string id = line->text.substr(collective::nccl_id_prefix.size());
     for (std::size_t rank = 1; rank < ranks_.size(); ++rank) start_rank(ranks_[rank], id);
-    return Gang::next_event(deadline);
+    return false;
   }
 
- private:
   ProcessId start_rank(const Rank& rank, const std::string& id) {
     os::ProcessSpec spec = nccl_worker_on(fleet(), placement_, rank.host, arguments_);
     spec.env[collective::nccl_rank_variable] = to_text(collective::NcclRank{
@@ -77,16 +76,13 @@ std::map<std::string, std::string> probe_for_nccl(Fleet& fleet, const Placement&
     probes.start(host.name, nccl_worker_on(fleet, placement, host.name, {"probe"}), "the probe");
   }
   std::map<std::string, std::string> answers;
-  const os::Deadline deadline{nccl_probe_limit};
-  while (!probes.finished()) {
-    const std::optional<Event> event = probes.next_event(deadline);
-    if (!event) break;
-    const auto* line = std::get_if<OutputLine>(&event->what);
-    if (line != nullptr && (line->text.starts_with(R"({"gpus":)") ||
-                            line->text.starts_with(collective::worker_error_prefix))) {
-      answers[event->host] = line->text;
+  const auto take = [&](const std::string& host, const OutputLine& line) {
+    if (line.text.starts_with(R"({"gpus":)") ||
+        line.text.starts_with(collective::worker_error_prefix)) {
+      answers[host] = line.text;
     }
-  }
+  };
+  probes.listen(os::Deadline{nccl_probe_limit}, {.on_line = take});
   return answers;
 }
 

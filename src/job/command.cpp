@@ -124,16 +124,6 @@ std::vector<JobProcess> job_processes(const std::string& command, Per per,
   return processes;
 }
 
-fleet::ProcessId start_step_follower(fleet::Fleet& fleet, fleet::Gang& gang, const JobSpec& job,
-                                     const std::string& host, const std::string& scratch) {
-  const std::string path = replace_all(*job.step_file, "{scratch}", scratch);
-  const fleet::ProcessId follower = gang.start(
-      host, {.argv = {fleet.facts(host).executable, "follow", path}, .directory = job.directory},
-      "step file");
-  gang.next_event(os::Deadline{Seconds{30}});
-  return follower;
-}
-
 std::map<std::string, std::string> job_files(const std::string& command, Per per,
                                              const Hosts& hosts) {
   std::string lines;

@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "fleet/gang.h"
 #include "job/run.h"
 
 namespace shakedown::job {
@@ -29,10 +28,6 @@ struct JobProcess {
 // The processes that run the user's command on a placement.
 std::vector<JobProcess> job_processes(const std::string& command, Per per,
                                       const Placement& placement, const JobSite& site);
-
-// Returns once it is watching, so that it misses no line of the job's.
-fleet::ProcessId start_step_follower(fleet::Fleet& fleet, fleet::Gang& gang, const JobSpec& job,
-                                     const std::string& host, const std::string& scratch);
 
 // What the command needs to find in its scratch folder, by name.
 std::map<std::string, std::string> job_files(const std::string& command, Per per,

@@ -73,6 +73,9 @@ struct JobResult {
   std::optional<Seconds> under_way_at;
 };
 
+// For a run that our own fault keeps spoiling.
+constexpr int most_tries_at_a_run = 3;
+
 // One repetition. The job's own output goes to `output_file`. A crash, a hang or a lost host is
 // a failure in the run's log, not an exception.
 JobResult run_job(fleet::Fleet& fleet, const JobSpec& job, const Placement& placement,

@@ -22,15 +22,15 @@ SupervisedFailures failures_in(const JournalEvents& journal) {
   double counted_until_s = 0;
   for (const JournalEvent& event : journal) {
     // Nobody watched between one supervisor's last word and the next one's first.
-    if (event.event == event_kind::began) runs = false;
+    if (event.event == EventKind::began) runs = false;
     if (runs) seen.host_s += seen.hosts * std::max(0.0, event.at_s - counted_until_s);
     counted_until_s = event.at_s;
-    if (event.event == event_kind::started) {
+    if (event.event == EventKind::started) {
       runs = true;
       seen.hosts = static_cast<int>(event.hosts.size());
-    } else if (event.event == event_kind::stopped) {
+    } else if (event.event == EventKind::stopped) {
       runs = false;
-      if (stop_cause::is_failure(event.cause.value_or(""))) ++seen.failures;
+      if (event.is_failure()) ++seen.failures;
     }
   }
   return seen;

@@ -7,13 +7,13 @@
 #include <future>
 
 #include "core/text.h"
+#include "fleet/all_hosts.h"
 #include "job/scratch.h"
 #include "os/progress.h"
 #include "pilot/drill_gaps.h"
 #include "pilot/drill_permit.h"
 #include "pilot/drill_setting.h"
 #include "pilot/drill_watch.h"
-#include "pilot/held_run.h"
 #include "supervise/providers/provider.h"
 
 namespace shakedown::pilot {
@@ -23,7 +23,7 @@ namespace {
 class FirstStepWatch final : public supervise::Observer {
  public:
   void on_event(const JournalEvent& event) override {
-    if (event.event == event_kind::stopped && stop_cause::is_failure(event.cause.value_or(""))) {
+    if (event.event == EventKind::stopped && event.is_failure()) {
       failure = event.text;
     }
   }
@@ -85,10 +85,10 @@ std::optional<std::string> own_fault_in(const JournalEvents& events, const Drill
     const bool is_after_fault = result.fault_at_s && event.at_s > *result.fault_at_s;
     const std::string gone =
         is_after_fault && result.fault == "terminate" ? result.host.value_or("") : "";
-    if (event.event == event_kind::torn_down && event.host && event.host != gone) {
+    if (event.event == EventKind::torn_down && event.host && event.host != gone) {
       return *event.host + " was lost to us alone";
     }
-    if (event.event == event_kind::connection && is_after_fault &&
+    if (event.event == EventKind::connection && is_after_fault &&
         !event.text.starts_with(gone + " ")) {
       return event.text;
     }
@@ -172,7 +172,7 @@ DrillResult drill_side(const Setup& setup, fleet::Fleet& fleet, const Placement&
     DrillResult result = drill_side_once(setup, fleet, side, run_directory);
     // A host is terminated only once.
     if (!result.why.value_or("").starts_with(spoiled_by_us) || result.fault == "terminate" ||
-        tries == most_tries_at_a_run) {
+        tries == job::most_tries_at_a_run) {
       return result;
     }
     os::progress::note("drill: our own connection spoiled it, so it is made again");

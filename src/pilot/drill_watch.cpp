@@ -30,25 +30,25 @@ void DrillWatch::on_event(const JournalEvent& event) {
   if (decided_) return;
   if (!began_s_) began_s_ = event.at_s;
   const double after_fault_s = event.at_s - result_.fault_at_s.value_or(0);
-  if (event.event == event_kind::started) {
+  if (event.event == EventKind::started) {
     note_start(event);
-  } else if (event.event == event_kind::stopped) {
+  } else if (event.event == EventKind::stopped) {
     note_stop(event);
-  } else if (event.event == event_kind::checkpoint && !result_.fault_at_s) {
+  } else if (event.event == EventKind::checkpoint && !result_.fault_at_s) {
     saw_checkpoint_ = true;
     checkpoint_step_ = event.step;
     stepped_since_checkpoint_ =
         event.step && !timeline_.before.empty() && timeline_.before.back().step > *event.step;
-  } else if (event.event == event_kind::torn_down && timeline_.detected_s && !restarted_) {
+  } else if (event.event == EventKind::torn_down && timeline_.detected_s && !restarted_) {
     timeline_.torn_down_s = after_fault_s;
-  } else if (event.event == event_kind::replaced && event.host == result_.host) {
+  } else if (event.event == EventKind::replaced && event.host == result_.host) {
     result_.replacement = event.new_host;
     result_.prepare_s = event.took_s;
     const auto host = std::ranges::find(event.hosts, event.new_host.value_or(""), &Host::name);
     if (host != event.hosts.end() && host->zone && result_.required_zone) {
       result_.replacement_in_zone = host->zone == result_.required_zone;
     }
-  } else if (event.event == event_kind::replaced) {
+  } else if (event.event == EventKind::replaced) {
     result_.warnings.push_back(fmt::format("The drill hurt {}, but the supervisor replaced {}.",
                                            result_.host.value_or(""), event.host.value_or("")));
   }
@@ -69,7 +69,7 @@ void DrillWatch::note_start(const JournalEvent& event) {
 
 void DrillWatch::note_stop(const JournalEvent& event) {
   running_ = false;
-  if (!stop_cause::is_failure(event.cause.value_or(""))) return;
+  if (!event.is_failure()) return;
   if (!result_.fault_at_s) {
     decide(DrillOutcome::failed, "the job failed before the drill's fault: " + event.text);
   } else if (drill_.job_recovers) {
@@ -179,10 +179,10 @@ void DrillWatch::decide(DrillOutcome outcome, std::optional<std::string> why) {
 }
 
 void DrillWatch::note_ending(const supervise::Outcome& outcome) {
-  const auto ended = std::ranges::find(outcome.events, event_kind::ended, &JournalEvent::event);
-  const std::string cause = ended == outcome.events.end() ? "" : ended->cause.value_or("");
+  const auto ended = std::ranges::find(outcome.events, EventKind::ended, &JournalEvent::event);
+  const auto cause = ended == outcome.events.end() ? std::nullopt : ended->ending();
   const std::string why = outcome.failure ? outcome.failure->what() : "it was interrupted";
-  if (cause == ending::finished) {
+  if (cause == Ending::finished) {
     // A short job is judged by the steps that it had left.
     const verdict::DrillTimeline seen = timeline();
     rule_.steady_steps = 1;
@@ -194,7 +194,7 @@ void DrillWatch::note_ending(const supervise::Outcome& outcome) {
                               result_.fault_at_s ? "it had shown a recovery" : "the fault"));
   }
   const bool gave_up =
-      result_.fault_at_s && (cause == ending::gave_up || cause == ending::no_spare);
+      result_.fault_at_s && (cause == Ending::gave_up || cause == Ending::no_spare);
   decide(gave_up ? DrillOutcome::failed : DrillOutcome::not_run, why);
 }
 

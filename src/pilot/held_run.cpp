@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <exception>
-#include <thread>
 
+#include "fleet/all_hosts.h"
 #include "os/progress.h"
 #include "os/random_token.h"
 #include "supervise/journal_writer.h"
@@ -14,15 +14,6 @@ namespace shakedown::pilot {
 namespace {
 
 constexpr Seconds pilot_outage_limit{300};
-constexpr Seconds regaining_patience{10};
-
-Hosts hosts_lost_as(const fleet::Fleet& fleet, Hosts hosts,
-                    const std::vector<fleet::LossKind>& kinds) {
-  std::erase_if(hosts, [&](const Host& host) {
-    return std::ranges::count(kinds, fleet.loss_kind(host.name)) == 0;
-  });
-  return hosts;
-}
 
 fleet::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
   fleet::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
@@ -34,22 +25,6 @@ fleet::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
 }
 
 }  // namespace
-
-bool regain_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
-  Hosts missing =
-      hosts_lost_as(fleet, hosts, {fleet::LossKind::ours, fleet::LossKind::unexplained});
-  const auto is_trying = [&](const Host& host) { return !fleet.is_lost(host.name); };
-  for (const os::Deadline deadline{regaining_patience}; !missing.empty() && !deadline.passed();) {
-    for (const Host& host : missing) fleet.connect(host.name);
-    // Each try has a deadline of its own.
-    for (const os::Deadline pause{Seconds{1}};
-         !missing.empty() && (!pause.passed() || std::ranges::any_of(missing, is_trying));) {
-      std::this_thread::sleep_for(std::chrono::milliseconds{20});
-      std::erase_if(missing, [&](const Host& host) { return fleet.is_ready(host.name); });
-    }
-  }
-  return missing.empty();
-}
 
 fleet::FleetOptions fleet_options_for(const os::Path& out) {
   return {.outage_limit = pilot_outage_limit,
@@ -82,7 +57,8 @@ std::variant<job::JobResult, Gate> run_unspoiled(const Setup& setup, fleet::Flee
           std::ranges::count(result.run.log.failures, "hang", &Failure::kind) == 0;
       const bool is_back = regain_hosts(fleet, side.hosts);
       counts = !is_back && !was_ours;
-      if (!counts && (!is_back || tries == most_tries_at_a_run)) return gate_from("job", *loss);
+      if (!counts && (!is_back || tries == job::most_tries_at_a_run))
+        return gate_from("job", *loss);
     }
     if (counts && failure) std::rethrow_exception(failure);
     if (counts || !loss) return result;

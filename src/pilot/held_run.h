@@ -8,13 +8,6 @@
 
 namespace shakedown::pilot {
 
-// For one that our own fault keeps spoiling.
-constexpr int most_tries_at_a_run = 3;
-
-// Connects again to those that are lost through no known fault of theirs. Returns whether all of
-// them answer.
-bool regain_hosts(fleet::Fleet& fleet, const Hosts& hosts);
-
 // A pilot waits out an outage of its own network, and ends what an earlier one in `out` left.
 fleet::FleetOptions fleet_options_for(const os::Path& out);
 

@@ -34,17 +34,12 @@ void refuse_saves_on_hosts(const Setup& setup, const Placement& side) {
     if (fleet.is_lost(host.name)) continue;
     gang.start(host.name, {{fleet.facts(host.name).shell, "-c", probe}, {}, job.directory}, "");
   }
-  const os::Deadline deadline{save_probe_limit};
-  while (!gang.finished()) {
-    const std::optional<fleet::Event> event = gang.next_event(deadline);
-    if (!event) {
-      throw could_not_run("a host cannot tell whether the folder that the job saves into exists",
-                          "check the file system that holds it");
-    }
-    const auto* line = std::get_if<fleet::OutputLine>(&event->what);
-    if (line != nullptr && !line->on_stderr) {
-      refuse_found_target(setup.recipe, line->text, "on " + event->host);
-    }
+  const auto refuse = [&](const std::string& host, const fleet::OutputLine& line) {
+    if (!line.on_stderr) refuse_found_target(setup.recipe, line.text, "on " + host);
+  };
+  if (!gang.listen(os::Deadline{save_probe_limit}, {.on_line = refuse})) {
+    throw could_not_run("a host cannot tell whether the folder that the job saves into exists",
+                        "check the file system that holds it");
   }
 }
 

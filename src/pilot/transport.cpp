@@ -6,10 +6,8 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "fleet/gang.h"
-#include "job/command.h"
-#include "job/scratch.h"
-#include "job/transport_gate.h"
+#include "formats/nccl/nccl_line.h"
+#include "job/job.h"
 #include "os/progress.h"
 
 namespace shakedown::pilot {
@@ -57,38 +55,31 @@ void require_tcp_across_zones(fleet::Fleet& fleet, const Placement& few) {
 
 void require_try_command_to_pass(const Recipe& recipe, const std::string& command,
                                  fleet::Fleet& fleet, const Placement& few) {
-  const job::JobSpec& job = recipe.job.spec;
-  const job::Scratch scratch{fleet, few.hosts, job.scratch, few.name + "-try",
-                             job::job_files(command, job.per, few.hosts)};
-  const job::JobSite site{
-      scratch.path(), to_text(fleet.call(few.hosts.front().name, "find_free_port", Json::object())),
-      "0"};
-  job::JobTransport transport{fleet, job, few};
-  fleet::Gang gang{fleet};
-  for (const job::JobProcess& process : job::job_processes(command, job.per, few, site)) {
-    gang.start(
-        process.host,
-        {{fleet.facts(process.host).shell, "-c", process.shell_line}, process.env, job.directory},
-        process.label);
-  }
-  const os::Deadline limit{recipe.transport.try_limit};
+  const job::JobSpec& own = recipe.job.spec;
+  const job::JobSpec job{.work = command,
+                         .per = own.per,
+                         .directory = own.directory,
+                         .scratch = own.scratch,
+                         .step_clock = false,
+                         .transport = own.transport};
+  job::Job trial{fleet, job, {.placement = few, .repetition = 0, .keep = [](const auto&) {}}};
   std::map<std::string, std::string> last_lines;
   std::string failure;
-  while (!gang.finished() && failure.empty()) {
-    const std::optional<fleet::Event> event =
-        limit.passed() ? std::nullopt : gang.next_event(limit);
-    if (!event) {
-      failure = "did not end within " + format_duration(recipe.transport.try_limit);
-    } else if (const auto* line = std::get_if<fleet::OutputLine>(&event->what)) {
-      if (!transport.read(event->host, line->text)) last_lines[event->host] = line->text;
-    } else if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) {
-      failure = "lost a host: " + lost->cause;
-    } else if (const auto& end = std::get<fleet::ProcessEnd>(event->what); end.status.code != 0) {
-      failure = fmt::format("on {} {} after {}", event->host, os::describe(end.status),
-                            in_quotes(last_lines[event->host]));
-    }
+  const job::Job::Handlers handlers{
+      [&](const std::string& host, const fleet::OutputLine& line, const job::StepNews&) {
+        if (!formats::find_nccl_line(line.text)) last_lines[host] = line.text;
+      },
+      [&](const std::string& host, const fleet::ProcessEnd& end) {
+        if (end.status.code == 0) return;
+        failure = fmt::format("on {} {} after {}", host, os::describe(end.status),
+                              in_quotes(last_lines[host]));
+      },
+      [&](const auto&, const fleet::HostLost& lost) { failure = "lost a host: " + lost.cause; },
+      [&] { return trial.has_ended() || !failure.empty(); }};
+  if (!trial.listen(os::Deadline{recipe.transport.try_limit}, handlers)) {
+    failure = "did not end within " + format_duration(recipe.transport.try_limit);
   }
-  const TransportProof proof = transport.proof();
+  const TransportProof proof = trial.transport().proof();
   if (job.transport.stops && !proof.faults.empty())
     throw could_not_run(proof.finding, proof.faults.front().next_step);
   if (failure.empty()) return;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,109 +17,113 @@ namespace shakedown {
 constexpr int journal_format = 1;
 
 // The kinds of event, each with the keys that it fills beside at_s and text.
-namespace event_kind {
-// A supervisor takes over: format, version, run, job, hosts, spares.
-inline const std::string began = "began";
-// The job is about to start: attempt, hosts, and the checkpoint and step it should resume from;
-// details.falls_back, if a newer one did not load.
-inline const std::string started = "started";
-// A new supervisor found this start still running, and carries on with it: attempt.
-inline const std::string adopted = "adopted";
-// The supervisor's connection to a host broke, or was made again.
-inline const std::string connection = "connection";
-// This start's first step: step; since_s, when the work on it began; details.transport.
-inline const std::string stepping = "stepping";
-// A checkpoint is finished: checkpoint, step, took_s (how long it held up the steps), details.
-// Other kinds that begin with "checkpoint-" or "deadline" have details alone.
-inline const std::string checkpoint = "checkpoint";
-// A lasting slowdown: details.ratio.
-inline const std::string slowed = "slowed";
-// This start is over. cause; host, the first to show it; step, the last; since_s, when useful work
-// ended; in details: step_time_s, longest_gap_s, longest_pause_s, total_steps and transport.
-inline const std::string stopped = "stopped";
-// Its processes are known to be gone on every host: details.symptoms.
-inline const std::string torn_down = "torn-down";
-// What the evidence says: cause, a `blame`; hosts, the guilty or suspect; details.signature.
-inline const std::string blamed = "blamed";
-// host leaves the job on suspicion; it is later cordoned or cleared.
-inline const std::string benched = "benched";
-inline const std::string cordoned = "cordoned";
-// host is a spare again.
-inline const std::string cleared = "cleared";
-// A spare's preflight changed its standing: host; cause, a health state.
-inline const std::string tested = "tested";
-// hosts are new spares, from the provider or the spares file.
-inline const std::string acquired = "acquired";
-// new_host takes the ranks of host. hosts, the new order; took_s, its preparation, if it had any;
-// details.in_zone.
-inline const std::string replaced = "replaced";
-// The job goes on with these hosts alone.
-inline const std::string shrunk = "shrunk";
-// The same hosts in a new order.
-inline const std::string reordered = "reordered";
-// For a spare to take the place of host.
-inline const std::string waiting = "waiting";
-// The supervisor leaves: cause, an `ending`.
-inline const std::string ended = "ended";
-}  // namespace event_kind
+SHAKEDOWN_ENUM(
+    EventKind,
+    // Of a later release.
+    unknown,
+    // A supervisor takes over: format, version, run, job, hosts, spares.
+    began,
+    // The job is about to start: attempt, hosts, and the checkpoint and step it should resume from;
+    // details.falls_back, if a newer one did not load.
+    started,
+    // A new supervisor found this start still running, and carries on with it: attempt.
+    adopted,
+    // The supervisor's connection to a host broke, or was made again.
+    connection,
+    // This start's first step: step; since_s, when the work on it began; details.transport.
+    stepping,
+    // A checkpoint is finished: checkpoint, step, took_s (how long it held up the steps), details.
+    checkpoint,
+    // These have details alone.
+    checkpoint_asked, checkpoint_interval, checkpoint_durable, checkpoint_restored,
+    checkpoint_set_aside, checkpoint_put_back, checkpoint_problem, deadline, deadline_at_risk,
+    deadline_met, deadline_missed,
+    // A lasting slowdown: details.ratio.
+    slowed,
+    // This start is over. cause, a StopCause; host, the first to show it; step, the last; since_s,
+    // when useful work ended; StopDetails.
+    stopped,
+    // Its processes are known to be gone on every host: details.symptoms.
+    torn_down,
+    // What the evidence says: cause, a Blame; hosts, the guilty or suspect; BlameDetails.
+    blamed,
+    // host leaves the job on suspicion; it is later cordoned or cleared.
+    benched, cordoned,
+    // host is a spare again.
+    cleared,
+    // A spare's preflight changed its standing: host; cause, a health state.
+    tested,
+    // hosts are new spares, from the provider or the spares file.
+    acquired,
+    // new_host takes the ranks of host. hosts, the new order; took_s, its preparation, if it had
+    // any; details.in_zone.
+    replaced,
+    // The job goes on with these hosts alone.
+    shrunk,
+    // The same hosts in a new order.
+    reordered,
+    // For a spare to take the place of host.
+    waiting,
+    // The supervisor leaves: cause, an Ending.
+    ended)
 
 // Why a start is over.
-namespace stop_cause {
-// These four are failures.
-inline const std::string crash = "crash";
-inline const std::string host_lost = "host-lost";
-inline const std::string hang = "hang";
-inline const std::string slowdown = "slowdown";
-inline const std::string transport = "transport";
-// The loss has been NaN since details.first_nan_step.
-inline const std::string diverged = "diverged";
-inline const std::string finished = "finished";
-inline const std::string deadline = "deadline";
-inline const std::string interrupted = "interrupted";
-// Written by the next supervisor.
-inline const std::string supervisor_lost = "supervisor-lost";
+SHAKEDOWN_ENUM(StopCause,
+               // These four are failures.
+               crash, host_lost, hang, slowdown, transport,
+               // The loss has been NaN since first_nan_step.
+               diverged, finished, deadline, interrupted,
+               // Written by the next supervisor.
+               supervisor_lost)
 
-inline bool is_failure(const std::string& cause) {
-  return cause == crash || cause == host_lost || cause == hang || cause == slowdown;
-}
-}  // namespace stop_cause
+SHAKEDOWN_ENUM(Blame,
+               // Lost, or failed a test.
+               guilty,
+               // First to fail, or stopped, though it tests healthy.
+               suspect,
+               // The failure followed the job to another host.
+               job, nobody)
 
-namespace blame {
-// Lost, or failed a test.
-inline const std::string guilty = "guilty";
-// First to fail, or stopped, though it tests healthy.
-inline const std::string suspect = "suspect";
-// The failure followed the job to another host.
-inline const std::string job = "job";
-inline const std::string nobody = "nobody";
-}  // namespace blame
+SHAKEDOWN_ENUM(Ending, finished,
+               // The restart budget is spent.
+               gave_up, no_spare, transport, deadline, interrupted, error,
+               // A lasting NaN.
+               diverged,
+               // Megatron's own check of a result failed.
+               invalid_result)
 
-namespace ending {
-inline const std::string finished = "finished";
-// The restart budget is spent.
-inline const std::string gave_up = "gave-up";
-inline const std::string no_spare = "no-spare";
-inline const std::string transport = "transport";
-inline const std::string deadline = "deadline";
-inline const std::string interrupted = "interrupted";
-inline const std::string error = "error";
-// A lasting NaN.
-inline const std::string diverged = "diverged";
-// Megatron's own check of a result failed.
-inline const std::string invalid_result = "invalid-result";
+struct StopDetails {
+  std::optional<double> step_time_s;
+  double longest_gap_s = 0;
+  double longest_pause_s = 0;
+  std::optional<std::int64_t> total_steps;
+  std::optional<std::string> transport;
+  // That a hang exceeded.
+  Sometimes<Seconds> limit;
+  Sometimes<std::int64_t> first_nan_step;
+  // It finished before its last step.
+  Sometimes<bool> is_early;
+  Sometimes<std::string> next_step;
+};
+SHAKEDOWN_FIELDS(StopDetails, step_time_s, longest_gap_s, longest_pause_s, total_steps, transport,
+                 limit, first_nan_step, is_early, next_step)
 
-// The job itself cannot go on.
-inline bool is_rejection(const std::string& cause) {
-  return cause == gave_up || cause == transport || cause == diverged || cause == invalid_result;
-}
-}  // namespace ending
+struct BlameDetails {
+  // How a suspect failed, to know it again.
+  std::string signature;
+  // By guilty host.
+  std::map<std::string, std::string> reasons;
+  std::vector<std::string> lost;
+};
+SHAKEDOWN_FIELDS(BlameDetails, signature, reasons, lost)
 
 struct JournalEvent {
-  std::string event;
+  EventKind event = EventKind::unknown;
   // By the supervisor's clock, in seconds since 1970. It never steps back.
   double at_s = 0;
   // For people.
   std::string text;
+  // The name of a value of its kind's own enum.
   std::optional<std::string> cause;
   std::optional<std::string> host;
   std::optional<std::string> new_host;
@@ -137,6 +142,23 @@ struct JournalEvent {
   // A digest of the command, which may itself hold secrets.
   std::optional<std::string> job;
   Json details = Json::object();
+
+  std::optional<StopCause> stop_cause() const { return named<StopCause>(cause.value_or("")); }
+  std::optional<Blame> blame() const { return named<Blame>(cause.value_or("")); }
+  std::optional<Ending> ending() const { return named<Ending>(cause.value_or("")); }
+
+  // Of a `stopped`.
+  bool is_failure() const {
+    using enum StopCause;
+    const std::optional<StopCause> why = stop_cause();
+    return why == crash || why == host_lost || why == hang || why == slowdown;
+  }
+  // Of an `ended`: the job itself cannot go on.
+  bool is_rejection() const {
+    using enum Ending;
+    const std::optional<Ending> why = ending();
+    return why == gave_up || why == transport || why == diverged || why == invalid_result;
+  }
 };
 SHAKEDOWN_FIELDS(JournalEvent, event, at_s, text, cause, host, new_host, hosts, spares, attempt,
                  step, checkpoint, since_s, took_s, format, version, run, job, details)

@@ -24,7 +24,7 @@ std::optional<std::int64_t> steps_lost_in(const State& state, std::size_t index)
 // After a fall-back it may be more than this start's own work.
 double lost_work_in(const State& state, std::size_t index, double begin_s, double end_s) {
   const Attempt& attempt = state.attempts[index];
-  if (!attempt.stopped || attempt.stopped->cause == stop_cause::finished) return 0;
+  if (!attempt.stopped || attempt.stopped->stop_cause() == StopCause::finished) return 0;
   const std::optional<std::int64_t> steps = steps_lost_in(state, index);
   if (steps && attempt.stopped->step && attempt.step_before) {
     const auto done = std::max<std::int64_t>(*attempt.stopped->step - *attempt.step_before, 1);
@@ -61,10 +61,10 @@ std::vector<Recovery> recoveries_of(const State& state) {
   std::vector<Recovery> all;
   for (std::size_t i = 0; i < state.attempts.size(); ++i) {
     const Attempt& attempt = state.attempts[i];
-    if (!attempt.stopped || attempt.stopped->cause == stop_cause::finished) continue;
+    if (!attempt.stopped || attempt.stopped->stop_cause() == StopCause::finished) continue;
     const JournalEvent& stopped = *attempt.stopped;
-    const bool was_meant =
-        stopped.cause == stop_cause::deadline || stopped.cause == stop_cause::interrupted;
+    const bool was_meant = stopped.stop_cause() == StopCause::deadline ||
+                           stopped.stop_cause() == StopCause::interrupted;
     if (was_meant && i + 1 == state.attempts.size()) continue;
     Recovery recovery{.at_s = stopped.at_s,
                       .cause = stopped.cause.value_or(""),

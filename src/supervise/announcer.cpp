@@ -19,17 +19,16 @@ constexpr Seconds status_interval{2};
 constexpr Seconds notification_limit{30};
 
 bool is_warning(const JournalEvent& event) {
-  if (event.event == event_kind::replaced) return event.details.value("in_zone", Json()) == false;
-  if (event.event == event_kind::tested) return event.cause == name_of(HealthState::fail);
-  return event.event == event_kind::shrunk || event.event == event_kind::slowed ||
+  if (event.event == EventKind::replaced) return event.details.value("in_zone", Json()) == false;
+  if (event.event == EventKind::tested) return event.cause == name_of(HealthState::fail);
+  return event.event == EventKind::shrunk || event.event == EventKind::slowed ||
          event.details.value("warning", false);
 }
 
 bool is_worth_a_notification(const JournalEvent& event) {
-  using namespace event_kind;
+  using enum EventKind;
   if (event.event == stopped) {
-    return stop_cause::is_failure(event.cause.value_or("")) ||
-           event.cause == stop_cause::supervisor_lost;
+    return event.is_failure() || event.stop_cause() == StopCause::supervisor_lost;
   }
   return is_warning(event) || event.event == cordoned || event.event == replaced ||
          event.event == waiting || event.event == ended;
@@ -44,20 +43,20 @@ std::string hosts_file_text(const Hosts& hosts) {
 }  // namespace
 
 void Announcer::announce(const JournalEvent& event, const State& state) {
-  const bool is_routine = event.event == event_kind::checkpoint ||
-                          event.event == event_kind::tested || event.event == event_kind::began ||
-                          event.event == event_kind::torn_down || event.event == event_kind::ended;
+  const bool is_routine = event.event == EventKind::checkpoint ||
+                          event.event == EventKind::tested || event.event == EventKind::began ||
+                          event.event == EventKind::torn_down || event.event == EventKind::ended;
   if (is_warning(event)) {
     warn(event.text);
   } else if (!is_routine) {
     os::progress::note(fmt::format("{} {}", format_utc(event.at_s), event.text));
   }
-  if (event.event == event_kind::started) {
+  if (event.event == EventKind::started) {
     write(assignment_.out / "hosts.txt", hosts_file_text(state.hosts));
   }
   if (assignment_.options.notify && is_worth_a_notification(event)) unsent_.push_back(event);
-  if (event.event == event_kind::stepping || event.event == event_kind::waiting ||
-      event.event == event_kind::started) {
+  if (event.event == EventKind::stepping || event.event == EventKind::waiting ||
+      event.event == EventKind::started) {
     next_status_ = os::Deadline{Seconds{0}};
   }
 }
@@ -104,7 +103,7 @@ void Announcer::notify(bool all) {
     const JournalEvent event = std::move(unsent_.front());
     unsent_.pop_front();
     const os::ProcessSpec spec{{"/bin/sh", "-c", assignment_.options.notify.value_or("")},
-                               {{"SHAKEDOWN_EVENT", event.event},
+                               {{"SHAKEDOWN_EVENT", name_of(event.event)},
                                 {"SHAKEDOWN_TEXT", event.text},
                                 {"SHAKEDOWN_HOST", event.host.value_or("")},
                                 {"SHAKEDOWN_OUT", assignment_.out.string()}}};

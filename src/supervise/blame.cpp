@@ -1,7 +1,6 @@
 #include "supervise/blame.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <csignal>
@@ -50,10 +49,10 @@ bool followed_the_job(const State& state, const std::string& host, const std::st
          });
 }
 
-JournalEvent blame_event(const std::string& cause, std::string text, Hosts hosts = {}) {
-  return {.event = event_kind::blamed,
+JournalEvent blame_event(Blame cause, std::string text, Hosts hosts = {}) {
+  return {.event = EventKind::blamed,
           .text = std::move(text),
-          .cause = cause,
+          .cause = name_of(cause),
           .hosts = std::move(hosts)};
 }
 
@@ -81,7 +80,7 @@ std::optional<JournalEvent> blame_by_proof(const State& state, const Symptoms& s
     if (findings.lost.contains(host)) details["lost"].push_back(host);
   }
   JournalEvent event =
-      blame_event(blame::guilty, "at fault: " + list_briefly(names), job_hosts_among(state, names));
+      blame_event(Blame::guilty, "at fault: " + list_briefly(names), job_hosts_among(state, names));
   event.details = std::move(details);
   return event;
 }
@@ -96,24 +95,6 @@ std::string describe(const Casualty& casualty) {
   return text + (casualty.is_explained ? ": " : "; it last said ") + quoted_words(casualty);
 }
 
-std::string trouble_in(const std::string& words) {
-  static const RE2 outage(
-      R"((?i)transport endpoint|stale (?:NFS )?file handle|input/output error|remote I/O error)"
-      R"(|host is down|failure in name resolution|EndpointConnectionError|ServiceUnavailable)"
-      R"(|service (?:is |temporarily )?unavailable|\bSlowDown\b|Max retries exceeded with url)",
-      RE2::Latin1);
-  static const RE2 damage(
-      R"((?i)PytorchStreamReader|UnpicklingError|Ran out of input|BadZipFile|SafetensorError)"
-      R"(|invalid (?:load key|magic number)|unexpected EOF|\b(?:corrupt|damaged|truncated))"
-      R"(|checksum (?:mismatch|error|fail))"
-      R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))",
-      RE2::Latin1);
-  if (RE2::PartialMatch(words, outage)) return trouble::outage;
-  // PyTorch says so of any read that fails, whether the file or its storage is at fault.
-  if (contains(words, "file read failed")) return "";
-  return RE2::PartialMatch(words, damage) ? trouble::damage : "";
-}
-
 void explain(Symptoms& symptoms, const std::vector<Casualty>& casualties, bool may_be_megatron) {
   const auto any_exited_with = [&](int code) {
     return may_be_megatron && std::ranges::any_of(casualties, [&](const Casualty& casualty) {
@@ -122,31 +103,21 @@ void explain(Symptoms& symptoms, const std::vector<Casualty>& casualties, bool m
            });
   };
   if (any_exited_with(17)) {
-    symptoms = {.trouble = trouble::invalid_result};
+    symptoms = {.trouble = Trouble::invalid_result};
   } else if (any_exited_with(16)) {
     symptoms = {.text = "exit code 16 is Megatron's for a step that it wants to repeat",
-                .trouble = trouble::rerun};
+                .trouble = Trouble::rerun};
   }
   // What a rank said before it was killed from outside explains nothing.
-  if (!symptoms.trouble.empty() || symptoms.signature == killed_signature) return;
+  if (symptoms.trouble != Trouble::none || symptoms.signature == killed_signature) return;
   for (const Casualty& casualty : casualties) {
-    if (symptoms.trouble != trouble::outage && !casualty.trouble.empty()) {
+    if (symptoms.trouble != Trouble::outage && casualty.trouble != Trouble::none) {
       symptoms.trouble = casualty.trouble;
     }
     if (symptoms.reason.empty() && casualty.is_explained && !casualty.complained) {
       symptoms.reason = quoted_words(casualty);
     }
   }
-}
-
-bool complains_of_peer(const std::string& line) {
-  static const RE2 complaint(
-      R"((?i)connection (?:was )?(?:reset|closed|refused|aborted|lost)|broken ?pipe)"
-      R"(|\bpeer\b.*\b(?:gone|lost|died|dead|closed)|\blost (?:contact|connection|peer|rank))"
-      R"(|ncclRemoteError|remote process exited|collective operation timeout|Timed out waiting)"
-      R"(|DistNetworkError|Got completion from peer|communicator was aborted)",
-      RE2::Latin1);
-  return RE2::PartialMatch(line, complaint);
 }
 
 Symptoms read_symptoms(const std::vector<Casualty>& casualties,
@@ -182,16 +153,16 @@ Symptoms read_symptoms(const std::vector<Casualty>& casualties,
 JournalEvent assign_blame(const State& state, const Symptoms& symptoms, const Findings& findings) {
   if (auto proven = blame_by_proof(state, symptoms, findings)) return *proven;
   if (findings.excuse)
-    return blame_event(blame::nobody, "no host is at fault: " + *findings.excuse);
+    return blame_event(Blame::nobody, "no host is at fault: " + *findings.excuse);
   const Hosts suspects = job_hosts_among(state, symptoms.hosts);
   if (suspects.empty()) {
-    return blame_event(blame::nobody,
+    return blame_event(Blame::nobody,
                        "no host stands out" + (symptoms.text.empty() ? "" : ": " + symptoms.text));
   }
   const bool followed = followed_the_job(state, suspects[0].name, symptoms.signature);
   JournalEvent event =
-      followed ? blame_event(blame::job, "the failure follows the job: " + symptoms.text, suspects)
-               : blame_event(blame::suspect,
+      followed ? blame_event(Blame::job, "the failure follows the job: " + symptoms.text, suspects)
+               : blame_event(Blame::suspect,
                              fmt::format("{} is the suspect: {}", suspects[0].name, symptoms.text),
                              suspects);
   event.details["signature"] = symptoms.signature;

@@ -63,7 +63,7 @@ std::optional<std::int64_t> TrainersLoss::lasting_nan_since(std::string_view lin
 JournalEvent diverged_event(const State& state) {
   const Attempt& last = state.attempts.back();
   const JournalEvent stopped = last.stopped.value_or(JournalEvent{});
-  const auto first = stopped.details.value("first_nan_step", std::int64_t{0});
+  const std::int64_t first = last.stop_details.first_nan_step.value_or(0);
   std::optional<std::string> sound = last.resumed_from;
   std::vector<std::string> spoiled;
   for (const SavedCheckpoint& saved : last.checkpoints) {
@@ -71,7 +71,7 @@ JournalEvent diverged_event(const State& state) {
     if (saved.step && saved.step < first) sound = saved.name;
   }
   return ended_event(
-      ending::diverged,
+      Ending::diverged,
       stopped.text + (sound ? "; the last checkpoint before that was " + *sound : ""),
       fmt::format("find the cause, move away {}, and give the same command again",
                   spoiled.empty() ? fmt::format("any checkpoint from step {} on", first)

@@ -24,13 +24,16 @@ JournalEvents read_journal(const os::Path& folder) {
     if (trim(lines[i]).empty()) continue;
     const Location where{path, i + 1};
     JournalEvent event;
+    bool has_kind = false;
     try {
-      parse_json_text(lines[i]).get_to(event);
+      const Json json = parse_json_text(lines[i]);
+      json.get_to(event);
+      has_kind = json.at("event") != "";
     } catch (const Json::exception&) {
       event = {};
     }
-    const bool out_of_turn = events.empty() && event.event != event_kind::began;
-    if (event.event.empty() || !event.details.is_object() || out_of_turn) {
+    const bool out_of_turn = events.empty() && event.event != EventKind::began;
+    if (!has_kind || !event.details.is_object() || out_of_turn) {
       throw bad_input(where, "this is no event of a supervisor's journal",
                       "mend or remove the line, or use a new --out; checkpoints are not affected");
     }

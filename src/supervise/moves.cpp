@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "supervise/divergence.h"
 #include "supervise/resuming.h"
+#include "supervise/saved_output.h"
 #include "supervise/vacancy.h"
 
 namespace shakedown::supervise {
@@ -18,13 +19,13 @@ constexpr Seconds longest_backoff{300};
 constexpr Seconds longest_outage_backoff{30};
 
 std::string output_of_last_start(const State& state, const Assignment& assignment) {
-  return (assignment.out / fmt::format("output/start-{}.log", state.attempts.size())).string();
+  return output_file_of(assignment.out, state.attempts.size());
 }
 
 std::string advice_on_giving_up(const State& state, const Assignment& assignment) {
   const std::string log = output_of_last_start(state, assignment);
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
-  if (!blamed || blamed->cause != blame::suspect || blamed->hosts.empty()) {
+  if (!blamed || blamed->blame() != Blame::suspect || blamed->hosts.empty()) {
     return fmt::format("read {}, mend the job, and give the same command again", log);
   }
   return fmt::format(
@@ -41,49 +42,46 @@ bool retries_are_spent(const State& state, const Options& options) {
          state.restarts_without_progress >= options.restarts_without_progress;
 }
 
-JournalEvent finished_event(const JournalEvent& stopped) {
-  if (!stopped.details.value("is_early", false)) {
-    return ended_event(ending::finished, "the job is finished");
-  }
-  JournalEvent event = ended_event(ending::finished, stopped.text);
-  event.details["warning"] = true;
-  return event;
-}
-
 std::optional<JournalEvent> reason_to_end(const State& state, const Assignment& assignment) {
   const Attempt& last = state.attempts.back();
   if (!last.stopped) return std::nullopt;
-  const std::string cause = last.stopped->cause.value_or("");
+  const std::optional<StopCause> cause = last.stop_cause();
   std::string text = last.stopped->text;
   // The exception may have come after the news of the rank's end, or from another rank.
   if (!last.reason.empty() && !contains(text, last.reason)) text += "; the reason: " + last.reason;
-  if (cause == stop_cause::finished) return finished_event(*last.stopped);
+  if (cause == StopCause::finished) {
+    if (!last.stop_details.is_early.value_or(false))
+      return ended_event(Ending::finished, "the job is finished");
+    JournalEvent event = ended_event(Ending::finished, last.stopped->text);
+    event.details["warning"] = true;
+    return event;
+  }
   if (last.closed) return std::nullopt;
-  if (cause == stop_cause::diverged) return diverged_event(state);
-  if (last.trouble == trouble::invalid_result) {
+  if (cause == StopCause::diverged) return diverged_event(state);
+  if (last.trouble == Trouble::invalid_result) {
     return ended_event(
-        ending::invalid_result,
+        Ending::invalid_result,
         "exit code 17 is Megatron's for a result that failed validation: " + text,
         fmt::format("read its diagnosis in {} before you give the same command again",
                     output_of_last_start(state, assignment)));
   }
-  if (cause == stop_cause::deadline) return ended_event(ending::deadline, text);
-  if (cause == stop_cause::interrupted) return ended_event(ending::interrupted, text);
-  if (cause == stop_cause::transport && !(last.blamed && last.blamed->cause == blame::guilty)) {
-    return ended_event(ending::transport, text, last.stopped->details.value("next_step", ""));
+  if (cause == StopCause::deadline) return ended_event(Ending::deadline, text);
+  if (cause == StopCause::interrupted) return ended_event(Ending::interrupted, text);
+  if (cause == StopCause::transport && last.blame() != Blame::guilty) {
+    return ended_event(Ending::transport, text, last.stop_details.next_step.value_or(""));
   }
   const Options& options = assignment.options;
   const std::string advice = advice_on_giving_up(state, assignment);
-  if (assignment.watch_only) return ended_event(ending::gave_up, text, advice);
+  if (assignment.watch_only) return ended_event(Ending::gave_up, text, advice);
   if (retries_are_spent(state, options) && !next_resumption(state, true).is_owed) {
     const auto restarts = static_cast<std::size_t>(state.restarts_without_progress);
     return ended_event(
-        ending::gave_up,
+        Ending::gave_up,
         fmt::format("gave up after {} without progress: {}", counted(restarts, "restart"), text),
         advice);
   }
   if (options.max_restarts && state.failures > *options.max_restarts) {
-    return ended_event(ending::gave_up, "gave up at the most restarts allowed: " + text, advice);
+    return ended_event(Ending::gave_up, "gave up at the most restarts allowed: " + text, advice);
   }
   return std::nullopt;
 }
@@ -104,9 +102,9 @@ bool has_struck_out(const State& state, const Options& options, const std::strin
 std::optional<Move> bench_a_suspect(const State& state, const Assignment& assignment,
                                     const SpareView& spares) {
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
-  if (!blamed || blamed->cause != blame::suspect) return std::nullopt;
+  if (!blamed || blamed->blame() != Blame::suspect) return std::nullopt;
   if (retries_are_spent(state, assignment.options)) return std::nullopt;
-  const std::string signature = blamed->details.value("signature", "");
+  const std::string& signature = state.attempts.back().blame_details.signature;
   for (const Host& host : blamed->hosts) {
     if (!has_host(state.hosts, host.name)) continue;
     if (!has_struck_out(state, assignment.options, host.name, signature)) continue;
@@ -114,7 +112,7 @@ std::optional<Move> bench_a_suspect(const State& state, const Assignment& assign
     if (!move) continue;
     move->events.insert(
         move->events.begin(),
-        {.event = event_kind::benched,
+        {.event = EventKind::benched,
          .text = host.name + " tests healthy, but is set aside to see how the job does without it",
          .host = host.name,
          .details = {{"signature", signature}}});
@@ -126,14 +124,14 @@ std::optional<Move> bench_a_suspect(const State& state, const Assignment& assign
 // Megatron asks again if it finds itself on the GPU whose result it doubts.
 std::optional<Move> move_ranks_for_rerun(const State& state) {
   const Attempt& last = state.attempts.back();
-  if (last.trouble != trouble::rerun || !last.costs_a_restart() || state.hosts.size() < 2 ||
+  if (last.trouble != Trouble::rerun || !last.costs_a_restart() || state.hosts.size() < 2 ||
       names_of(state.hosts) != last.hosts) {
     return std::nullopt;
   }
   Hosts hosts = state.hosts;
   std::rotate(hosts.begin(), hosts.begin() + 1, hosts.end());
   return Move{Move::Kind::record,
-              {{.event = event_kind::reordered,
+              {{.event = EventKind::reordered,
                 .text = "each host takes its neighbour's ranks, so that Megatron can repeat its "
                         "step on other GPUs",
                 .hosts = hosts}}};
@@ -162,14 +160,14 @@ Move start_move(const State& state, const Options& options) {
 }  // namespace
 
 JournalEvent cordon_event(const std::string& host, const std::string& reason, bool lost) {
-  return {.event = event_kind::cordoned,
+  return {.event = EventKind::cordoned,
           .text = fmt::format("cordoned {}: {}", host, reason),
           .host = host,
           .details = {{"reason", reason}, {"lost", lost}}};
 }
 
-JournalEvent ended_event(const std::string& cause, std::string text, std::string next_step) {
-  JournalEvent event{.event = event_kind::ended, .text = std::move(text), .cause = cause};
+JournalEvent ended_event(Ending cause, std::string text, std::string next_step) {
+  JournalEvent event{.event = EventKind::ended, .text = std::move(text), .cause = name_of(cause)};
   if (!next_step.empty()) event.details["next_step"] = std::move(next_step);
   return event;
 }
@@ -178,7 +176,7 @@ std::optional<JournalEvent> next_consequence(const State& state) {
   for (const Suspicion& suspicion : state.suspicions) {
     const std::string& name = suspicion.host.name;
     if (suspicion.refuted) {
-      return JournalEvent{.event = event_kind::cleared,
+      return JournalEvent{.event = EventKind::cleared,
                           .text = name + " is a spare again: the job fails without it too",
                           .host = name};
     }
@@ -188,13 +186,12 @@ std::optional<JournalEvent> next_consequence(const State& state) {
   }
   if (state.attempts.empty()) return std::nullopt;
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
-  if (!blamed || blamed->cause != blame::guilty) return std::nullopt;
+  if (!blamed || blamed->blame() != Blame::guilty) return std::nullopt;
   for (const Host& host : blamed->hosts) {
     if (state.is_cordoned(host.name)) continue;
-    const auto lost = blamed->details.value("lost", std::vector<std::string>{});
-    return cordon_event(host.name,
-                        blamed->details.value("reasons", Json::object()).value(host.name, ""),
-                        std::ranges::count(lost, host.name) > 0);
+    BlameDetails details = state.attempts.back().blame_details;
+    return cordon_event(host.name, details.reasons[host.name],
+                        std::ranges::count(details.lost, host.name) > 0);
   }
   return std::nullopt;
 }
@@ -205,8 +202,7 @@ Move next_move(const State& state, const Assignment& assignment, const SpareView
   if (!state.attempts.empty()) {
     const Attempt& last = state.attempts.back();
     if (!last.torn_down) return {Move::Kind::tear_down};
-    const std::string cause = last.stopped ? last.stopped->cause.value_or("") : "";
-    const bool went_wrong = stop_cause::is_failure(cause) || cause == stop_cause::transport;
+    const bool went_wrong = last.has_failed() || last.stop_cause() == StopCause::transport;
     if (went_wrong && !last.blamed && !assignment.watch_only) return {Move::Kind::judge};
     if (const auto end = reason_to_end(state, assignment)) return {Move::Kind::record, {*end}};
   }

@@ -37,6 +37,6 @@ Move next_move(const State& state, const Assignment& assignment, const SpareView
                double now_s);
 
 JournalEvent cordon_event(const std::string& host, const std::string& reason, bool lost);
-JournalEvent ended_event(const std::string& cause, std::string text, std::string next_step = "");
+JournalEvent ended_event(Ending cause, std::string text, std::string next_step = "");
 
 }  // namespace shakedown::supervise

@@ -44,11 +44,10 @@ Pace::Pace(const Options& options, const State& state)
       longest_start_s_ = std::max(longest_start_s_, *attempt.working_since_s - attempt.started_s);
     }
     if (!attempt.stopped) continue;
-    const Json& learned = attempt.stopped->details;
-    longest_gap_s_ = std::max(longest_gap_s_, learned.value("longest_gap_s", 0.0));
-    longest_pause_s_ = std::max(longest_pause_s_, learned.value("longest_pause_s", 0.0));
-    const bool unexplained = attempt.blamed && attempt.blamed->cause == blame::nobody;
-    if (attempt.stopped->cause == stop_cause::hang && unexplained) {
+    const StopDetails& learned = attempt.stop_details;
+    longest_gap_s_ = std::max(longest_gap_s_, learned.longest_gap_s);
+    longest_pause_s_ = std::max(longest_pause_s_, learned.longest_pause_s);
+    if (attempt.stop_cause() == StopCause::hang && attempt.blame() == Blame::nobody) {
       patience_ = std::min(2 * patience_, 16.0);
     }
   }

@@ -11,15 +11,14 @@ constexpr double unnamed_outage_s = 40;
 constexpr double longest_unseen_load_s = 600;
 
 bool failed_to_load(const State& state, const Attempt& attempt) {
-  const std::string signature =
-      attempt.blamed ? attempt.blamed->details.value("signature", "") : "";
+  const std::string& signature = attempt.blame_details.signature;
   // No damaged checkpoint kills or stops a rank from outside.
   if (signature == stopped_signature || signature == killed_signature) return false;
   if (!attempt.resumed_from || !attempt.stopped || !attempt.costs_a_restart() ||
-      attempt.working_since_s || attempt.last_checkpoint_s || attempt.trouble == trouble::rerun) {
+      attempt.working_since_s || attempt.last_checkpoint_s || attempt.trouble == Trouble::rerun) {
     return false;
   }
-  return attempt.trouble == trouble::damage || state.has_stepped() ||
+  return attempt.trouble == Trouble::damage || state.has_stepped() ||
          attempt.stopped->at_s - attempt.started_s < longest_unseen_load_s;
 }
 
@@ -34,7 +33,7 @@ Resumption next_resumption(const State& state, bool retries_are_spent) {
   if (std::ranges::any_of(last.hosts, [&](const auto& host) { return state.is_benched(host); })) {
     return {.is_owed = true};
   }
-  const bool is_damaged = last.trouble == trouble::damage;
+  const bool is_damaged = last.trouble == Trouble::damage;
   if (last.falls_back) {
     const bool went_back = last.resumed_from != attempts[attempts.size() - 2].resumed_from;
     return {.is_owed = is_damaged && went_back, .falls_back = is_damaged && went_back};

@@ -4,14 +4,17 @@
 
 #include <algorithm>
 #include <csignal>
+#include <functional>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "job/step_clock/step_clock.h"
-#include "supervise/saved_output.h"
+#include "os/progress.h"
 
 namespace shakedown::supervise {
 namespace {
+
+constexpr std::size_t most_unsaved_output_bytes = std::size_t{64} << 20;
+constexpr std::uintmax_t output_part_bytes = std::uintmax_t{256} << 20;
 
 // It says so at once, and takes seconds more to exit.
 bool is_mpirun_giving_up(const std::string& line) {
@@ -40,110 +43,123 @@ bool is_short_of_its_total(const StepLog& log) {
   return last.step + std::max(last.steps, gap) <= *log.total_steps;
 }
 
+job::Start last_start_of(const State& state, const os::Path& out, job::Start start, Spool& file) {
+  start.mark = fmt::format("{}/{}/", state.run, state.attempts.size());
+  start.output_file = output_file_of(out, state.attempts.size());
+  start.keep = [&file](const std::string& line) { file.add(line); };
+  return start;
+}
+
 }  // namespace
 
 RunningJob::RunningJob(fleet::Fleet& fleet, const Assignment& assignment,
-                       const JournalWriter& journal, StartOrder order)
+                       const JournalWriter& journal, job::Start start)
     : fleet_(fleet),
       assignment_(assignment),
       journal_(journal),
-      order_(std::move(order)),
       pace_(assignment.options, journal.state()),
-      output_(output_file_of(assignment.out, order_.attempt), assignment.job.step_pattern,
-              order_.resumed_step),
-      transport_(fleet, assignment.job, order_.placement),
-      job_(start_job(fleet, assignment, order_)) {
-  if (job_.follower) output_.read_steps_from(*job_.follower);
-  for (const Host& host : order_.placement.hosts) {
-    sentries_[host.name] =
-        fleet.ask(host.name, "watch_job", {{"mark", order_.mark_on(assignment, host.name)}});
+      output_file_(output_file_of(assignment.out, journal.state().attempts.size()),
+                   output_part_bytes),
+      job_(fleet, assignment.job,
+           last_start_of(journal.state(), assignment.out, std::move(start), output_file_)) {
+  for (const Host& host : job_.hosts()) {
+    sentries_[host.name] = fleet.ask(host.name, "watch_job", {{"mark", mark_on(host.name)}});
   }
 }
 
+job::LastWords::Stage RunningJob::stage(bool has_stepped) const {
+  using enum job::LastWords::Stage;
+  return has_taken_last_step() ? done : has_stepped ? stepping : without_steps;
+}
+
+// The earlier supervisor has warned of what it could not read.
 void RunningJob::recall(const SavedOutput& saved) {
-  std::map<std::string, fleet::ProcessId> processes;
-  for (const auto& [process, label] : job_.gang->labels()) processes[label] = process;
-  // A crash or a signal that the earlier supervisor heard of still explains an exit with 0.
-  const auto hear = [&](const SavedOutput::Line& said, bool is_step) {
-    if (!processes.contains(said.label)) return;
-    // With --per host, all commands have one label.
-    const auto own = job_.commands.find(said.host);
-    const bool is_own = own != job_.commands.end() && job_.gang->label(own->second) == said.label;
-    const fleet::OutputLine line{is_own ? own->second : processes.at(said.label), said.at_s, false,
-                                 said.text};
+  for (const SavedOutput::Line& said : saved.lines) {
+    const std::optional<fleet::ProcessId> process = job_.process_of(said.host, said.label);
+    const fleet::OutputLine line{process.value_or(0), said.at_s, false, said.text};
+    const job::StepNews news = job_.output().read(said.host, said.label, line);
+    if (!process) continue;
+    // A crash or a signal that it heard of still explains an exit with 0.
     const double heard_s = journal_.now_s() - (saved.until_s.at(said.host) - said.at_s);
-    if (is_step) return words_.hear_step(line, heard_s);
-    using Stage = LastWords::Stage;
-    const Stage stage = output_.log().records.empty() ? Stage::without_steps : Stage::stepping;
-    words_.hear(line, heard_s, has_taken_last_step() ? Stage::done : stage);
-  };
-  last_step_ = output_.recall(
-      saved, job_.follower ? std::optional(job_.gang->label(*job_.follower)) : std::nullopt, hear);
-  records_ = output_.log().records.size();
+    if (news.logged.empty()) {
+      words_.hear(line, heard_s, stage(!log().records.empty()));
+    } else {
+      words_.hear_step(line, heard_s);
+    }
+  }
   pace_.begin_anew(journal_.now_s());
-  for (const StepRecord& step : output_.log().records) pace_.add_step(step, journal_.now_s());
+  for (const StepRecord& step : steps_.after({.logged = log().records})) {
+    pace_.add_step(step, journal_.now_s());
+    last_step_ = step.step;
+  }
   if (has_taken_last_step()) pace_.expect_no_more_steps();
 }
 
 std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
-  std::vector<StepRecord> steps;
-  while (const std::optional<fleet::Event> event = job_.gang->next_event(deadline)) {
-    handle(*event, steps);
-    if (!steps.empty() || !std::holds_alternative<fleet::OutputLine>(event->what)) break;
-  }
+  bool has_news = false;
+  job_.listen(deadline, {std::bind_front(&RunningJob::take_line, this),
+                         [&](const std::string& host, const fleet::ProcessEnd& end) {
+                           has_news = true;
+                           take_end(host, end);
+                         },
+                         [&](const std::string& host, const fleet::HostLost& lost) {
+                           has_news = true;
+                           if (!lost_host_) lost_host_ = {host, lost.cause};
+                         },
+                         [&] { return has_news || !new_steps_.empty(); }});
   hear_from_sentries();
-  return steps;
+  return std::exchange(new_steps_, {});
 }
 
-void RunningJob::handle(const fleet::Event& event, std::vector<StepRecord>& steps) {
-  if (const auto* line = std::get_if<fleet::OutputLine>(&event.what)) {
-    take_line(event.host, *line, steps);
-  } else if (const auto* lost = std::get_if<fleet::HostLost>(&event.what)) {
-    if (!lost_host_) lost_host_ = {event.host, lost->cause};
-  } else {
-    take_end(event.host, std::get<fleet::ProcessEnd>(event.what));
+std::vector<std::string> RunningJob::save_output(bool at_end) {
+  if (const std::optional<Error> error = output_file_.flush()) {
+    warnings_.push_back(fmt::format(
+        "{}; {}. The job goes on, and what the file does not take is shown on standard error",
+        error->what(), error->next_step));
+    if (at_end || output_file_.waiting_bytes() > most_unsaved_output_bytes) {
+      os::progress::note(trim(output_file_.take_waiting()));
+    }
   }
+  return std::exchange(warnings_, {});
 }
 
-void RunningJob::take_line(const std::string& host, const fleet::OutputLine& line,
-                           std::vector<StepRecord>& steps) {
+void RunningJob::take_line(const std::string& /*host*/, const fleet::OutputLine& line,
+                           const job::StepNews& news) {
   const double now_s = journal_.now_s();
-  transport_.read(host, line.text);
-  const std::string& label = job_.gang->label(line.process);
-  const std::vector<StepRecord> fresh = output_.read(host, label, line);
-  if (output_.has_taken_steps_back()) {
+  if (news.misread && !std::exchange(has_misread_, true)) {
+    warnings_.push_back(fmt::format("{}: a step cannot be read: {}", to_string(news.misread->where),
+                                    news.misread->what()));
+  }
+  if (news.takes_back && !job_.output().ticks().is_ready()) {
     pace_.forget_steps();
     trainers_loss_ = {};
-    records_ = 0;
     first_step_is_new_ = true;
   }
+  const std::vector<StepRecord> fresh = steps_.after(news);
   for (const StepRecord& step : fresh) {
     pace_.add_step(step, now_s);
     last_step_ = step.step;
-    steps.push_back(step);
+    new_steps_.push_back(step);
   }
-  if (!first_nan_step_) first_nan_step_ = output_.nan_weights_since();
+  if (!first_nan_step_) first_nan_step_ = steps_.lasting_nan_since();
   if (!first_nan_step_) {
-    first_nan_step_ = lasting_nan_since(output_.log(), journal_.state().attempts.back());
+    first_nan_step_ = lasting_nan_since(log(), journal_.state().attempts.back());
   }
   if (!first_nan_step_ && last_step_) {
     first_nan_step_ = trainers_loss_.lasting_nan_since(line.text, *last_step_);
   }
   // While the step clock leads, the log's steps are no news.
-  const StepLog& log = output_.log();
-  const bool is_logged_step = std::exchange(records_, log.records.size()) < log.records.size();
+  const bool is_logged_step = !news.logged.empty();
   steps_since_record_ = is_logged_step ? 0 : steps_since_record_ + fresh.size();
   if (is_logged_step || !fresh.empty()) {
     pace_.add_life(now_s);
     words_.hear_step(line, now_s);
     if (hidden_crash_ && now_s - hidden_crash_->casualty.at_s > 1) hidden_crash_.reset();
-    if (has_taken_last_step()) pace_.expect_no_more_steps(job::is_read_from_a_bar(log));
-  } else if (label != job::step_clock_label) {
+    if (has_taken_last_step()) pace_.expect_no_more_steps(job::is_read_from_a_bar(log()));
+  } else if (!news.is_tick) {
     pace_.add_life(now_s);
-    using Stage = LastWords::Stage;
-    const Stage stage = pace_.has_ever_stepped() ? Stage::stepping : Stage::without_steps;
     if (!acknowledges_request(line.text, assignment_.options.checkpoints)) {
-      words_.hear(line, now_s, has_taken_last_step() ? Stage::done : stage);
+      words_.hear(line, now_s, stage(pace_.has_ever_stepped()));
     }
   }
   if (!crash_ && !assignment_.watch_only && is_mpirun_giving_up(line.text)) crash_ = Fallen{};
@@ -169,11 +185,11 @@ void RunningJob::take_end(const std::string& host, const fleet::ProcessEnd& end)
   const bool has_failed = end.status.code != 0 || (!assignment_.watch_only && !was_signalled &&
                                                    words_.tells_of_crash(end.process));
   if (has_failed) {
-    const Fallen fallen{{host, job_.gang->label(end.process), end.status, journal_.now_s()},
-                        end.process};
+    const Fallen fallen{{host, job_.label(end.process), end.status, journal_.now_s()}, end.process};
     if (!crash_) crash_ = fallen;
-    if (!starts_own_ranks(assignment_.job)) fallen_.push_back(fallen);
-  } else if (!was_signalled && (output_.prints_steps(end.process) || job_.follower)) {
+    if (!job::starts_own_ranks(assignment_.job)) fallen_.push_back(fallen);
+  } else if (!was_signalled &&
+             (job_.output().prints_steps(host, job_.label(end.process)) || job_.has_step_file())) {
     pace_.expect_no_more_steps();
   }
 }
@@ -184,13 +200,13 @@ void RunningJob::hear_from_sentries() {
     try {
       if (fleet_.is_answered(request)) {
         take_news(host, fleet_.await(request, os::Deadline{Seconds{0}}).get<agent::JobNews>());
-        request = fleet_.ask(host, "watch_job", {{"mark", order_.mark_on(assignment_, host)}});
+        request = fleet_.ask(host, "watch_job", {{"mark", mark_on(host)}});
       }
       ++sentry;
     } catch (const Error&) {
       // The gang misses the loss of a host on which it has started nothing itself.
       const std::optional<Error> loss = fleet_.loss(host);
-      if (loss && !lost_host_ && starts_own_ranks(assignment_.job)) {
+      if (loss && !lost_host_ && job::starts_own_ranks(assignment_.job)) {
         lost_host_ = {host, loss->what()};
       }
       sentry = sentries_.erase(sentry);
@@ -207,8 +223,7 @@ void RunningJob::take_news(const std::string& host, const agent::JobNews& news) 
   if (news.watches_tee) hosts_with_tee_.insert(host);
   for (const agent::RankEnd& end : news.ended) {
     if (assignment_.watch_only || (end.status && end.status->code == 0)) continue;
-    Fallen fallen{{host, end.name, end.status, journal_.now_s()}};
-    if (job_.commands.contains(host)) fallen.speaker = job_.commands.at(host);
+    Fallen fallen{{host, end.name, end.status, journal_.now_s()}, job_.command_on(host)};
     if (end.is_behind_tee) {
       if (end.status) hidden_crash_ = fallen;
       continue;
@@ -226,25 +241,26 @@ Casualty RunningJob::with_last_words(const Fallen& fallen) const {
   return casualty;
 }
 
-JournalEvent RunningJob::stopped_event(const std::string& cause, std::string text,
+JournalEvent RunningJob::stopped_event(StopCause cause, std::string text, StopDetails details,
                                        std::optional<std::string> host) const {
-  JournalEvent event{.event = event_kind::stopped,
+  JournalEvent event{.event = EventKind::stopped,
                      .text = std::move(text),
-                     .cause = cause,
+                     .cause = name_of(cause),
                      .host = std::move(host),
                      .step = last_step_};
-  if (stop_cause::is_failure(cause)) event.since_s = pace_.last_step_s();
-  event.details = {{"step_time_s", pace_.step_time_s()},
-                   {"longest_gap_s", pace_.longest_gap_s()},
-                   {"longest_pause_s", pace_.longest_pause_s()},
-                   {"total_steps", output_.log().total_steps},
-                   {"transport", transport()}};
+  if (event.is_failure()) event.since_s = pace_.last_step_s();
+  details.step_time_s = pace_.step_time_s();
+  details.longest_gap_s = pace_.longest_gap_s();
+  details.longest_pause_s = pace_.longest_pause_s();
+  details.total_steps = log().total_steps;
+  details.transport = transport();
+  event.details = details;
   return event;
 }
 
 std::optional<std::string> RunningJob::transport() const {
   std::optional<std::string> seen;
-  for (const HostTransport& host : transport_.proof().hosts) {
+  for (const HostTransport& host : job_.transport().proof().hosts) {
     if (host.transport == transport::unknown) continue;
     if (!seen || transport::is_tcp(*seen)) seen = host.transport;
   }
@@ -255,9 +271,8 @@ std::optional<JournalEvent> RunningJob::hang() const {
   const double now_s = journal_.now_s();
   if (fleet_.is_deaf()) return std::nullopt;
   const auto hung = [&](std::string text, Seconds limit, const std::optional<std::string>& host) {
-    JournalEvent event = stopped_event(stop_cause::hang, std::move(text), host);
+    JournalEvent event = stopped_event(StopCause::hang, std::move(text), {.limit = limit}, host);
     event.since_s = event.since_s.value_or(now_s - limit.count());
-    event.details["limit_s"] = limit.count();
     return event;
   };
   const Seconds stop_limit = pace_.stopped_limit();
@@ -276,18 +291,17 @@ std::optional<JournalEvent> RunningJob::hang() const {
 
 std::optional<JournalEvent> RunningJob::divergence() const {
   if (!first_nan_step_ || assignment_.watch_only) return std::nullopt;
-  JournalEvent event = stopped_event(
-      stop_cause::diverged,
+  return stopped_event(
+      StopCause::diverged,
       fmt::format("the loss stays NaN or infinite, and may have been so since step {}",
-                  *first_nan_step_));
-  event.details["first_nan_step"] = *first_nan_step_;
-  return event;
+                  *first_nan_step_),
+      {.first_nan_step = first_nan_step_});
 }
 
 bool RunningJob::has_taken_last_step() const {
   // Ticks may lag a little. If many follow, the total was that of a bar that prepared data.
   constexpr std::size_t most_late_ticks = 10;
-  const StepLog& log = output_.log();
+  const StepLog& log = this->log();
   return log.total_steps && !log.records.empty() && log.records.back().step >= *log.total_steps &&
          steps_since_record_ <= most_late_ticks;
 }
@@ -295,13 +309,13 @@ bool RunningJob::has_taken_last_step() const {
 std::optional<JournalEvent> RunningJob::clean_end() {
   if (!last_news_) last_news_.emplace(Seconds{5});
   if (!hosts_with_tee_.empty() && !last_news_->passed()) return std::nullopt;
-  const StepLog& log = output_.log();
-  const bool is_short = is_short_of_its_total(log) && output_.end() != RunEnd::total;
+  const StepLog& log = this->log();
+  const bool is_short = is_short_of_its_total(log) && job_.output().reader().end() != RunEnd::total;
   const std::optional<std::string> eviction = words_.eviction();
   if (eviction && (!has_taken_last_step() || has_missed_last_save()) && !assignment_.watch_only) {
     was_evicted_ = true;
-    return stopped_event(stop_cause::crash, "the job exited with 0 after it was told to stop: " +
-                                                in_quotes(*eviction));
+    return stopped_event(StopCause::crash, "the job exited with 0 after it was told to stop: " +
+                                               in_quotes(*eviction));
   }
   if (hidden_crash_) {
     // A script ends the monitors that it has started in the background.
@@ -309,81 +323,76 @@ std::optional<JournalEvent> RunningJob::clean_end() {
     if (is_short || (signal != SIGTERM && signal != SIGINT && signal != SIGPIPE)) {
       crash_ = hidden_crash_;
       fallen_.push_back(*hidden_crash_);
-      return stopped_event(stop_cause::crash,
-                           "behind a tee, " + describe(with_last_words(*hidden_crash_)),
+      return stopped_event(StopCause::crash,
+                           "behind a tee, " + describe(with_last_words(*hidden_crash_)), {},
                            hidden_crash_->casualty.host);
     }
   }
-  if (!is_short) return stopped_event(stop_cause::finished, "every process ended well");
-  JournalEvent event = stopped_event(
-      stop_cause::finished,
+  if (!is_short) return stopped_event(StopCause::finished, "every process ended well");
+  return stopped_event(
+      StopCause::finished,
       fmt::format("the job stopped early, at step {} of {}; it exited with 0 and showed no sign of "
                   "a crash or a signal, so it is not restarted",
-                  log.records.back().step, log.total_steps.value_or(0)));
-  event.details["is_early"] = true;
-  return event;
+                  log.records.back().step, log.total_steps.value_or(0)),
+      {.is_early = true});
 }
 
 std::optional<JournalEvent> RunningJob::end() {
   if (std::optional<JournalEvent> event = divergence()) return event;
   if (lost_host_) {
     const auto& [host, cause] = *lost_host_;
-    JournalEvent event = stopped_event(stop_cause::host_lost, cause, host);
+    JournalEvent event = stopped_event(StopCause::host_lost, cause, {}, host);
     if (!event.since_s && fleet_.fell_silent(host)) {
       event.since_s = journal_.now_s() - assignment_.options.silence_limit.count();
     }
     return event;
   }
   if (crash_ && !crash_->casualty.status) {
-    return stopped_event(stop_cause::crash, "mpirun says that a rank has failed");
+    return stopped_event(StopCause::crash, "mpirun says that a rank has failed");
   }
   if (crash_) {
-    return stopped_event(stop_cause::crash, describe(with_last_words(*crash_)),
+    return stopped_event(StopCause::crash, describe(with_last_words(*crash_)), {},
                          crash_->casualty.host);
   }
-  if (has_ended()) return clean_end();
-  if (transport_.should_stop(last_step_.has_value())) {
+  if (job_.has_ended()) return clean_end();
+  if (job_.transport().should_stop(last_step_.has_value())) {
     for (const TransportFault& fault : transport_faults()) {
       has_wrong_transport_ = true;
-      JournalEvent event = stopped_event(stop_cause::transport, fault.cause);
-      event.details["next_step"] = fault.next_step;
-      return event;
+      return stopped_event(StopCause::transport, fault.cause, {.next_step = fault.next_step});
     }
   }
   return assignment_.watch_only ? std::nullopt : hang();
 }
 
 bool RunningJob::may_say_more(Seconds since_end, bool is_repeated) const {
-  if (!crash_ || lost_host_ || (has_ended() && !starts_own_ranks(assignment_.job))) return false;
+  if (!crash_ || lost_host_ || (job_.has_ended() && !job::starts_own_ranks(assignment_.job)))
+    return false;
   const std::optional<os::ExitStatus>& status = crash_->casualty.status;
   const bool was_killed = status && status->code > 128 && !fallen_.empty();
   return since_end < Seconds{was_killed ? 0.1 : is_repeated ? 2 : 0.5};
 }
 
 Symptoms RunningJob::symptoms(const std::map<std::string, std::string>& stopped) const {
-  const std::size_t host_count = order_.placement.hosts.size();
+  const std::size_t host_count = job_.hosts().size();
   if (has_wrong_transport_) {
     const std::vector<TransportFault> faults = transport_faults();
     if (faults.empty() || 2 * faults[0].hosts.size() >= host_count) return {};
     return {faults[0].hosts, "transport", faults[0].cause, true};
   }
-  if (was_evicted_) return {.text = "the job was told to stop", .trouble = trouble::evicted};
+  if (was_evicted_) return {.text = "the job was told to stop", .trouble = Trouble::evicted};
   std::vector<Casualty> casualties;
   casualties.reserve(fallen_.size());
   for (const Fallen& fallen : fallen_) casualties.push_back(with_last_words(fallen));
   Symptoms symptoms = read_symptoms(casualties, stopped, host_count);
   if (crash_) casualties.push_back(with_last_words(*crash_));
-  explain(symptoms, casualties, may_be_megatrons(output_.log()));
+  explain(symptoms, casualties, may_be_megatrons(log()));
   // Its agent ended. If the host answers again, that is all there is against it.
   if (lost_host_) symptoms = {{lost_host_->first}, "lost", lost_host_->second};
   return symptoms;
 }
 
 void RunningJob::collect_remains() {
-  std::vector<StepRecord> steps;
-  for (const fleet::Event& event : job_.gang->stop(Seconds{0})) {
-    if (std::holds_alternative<fleet::OutputLine>(event.what)) handle(event, steps);
-  }
+  job_.stop(Seconds{0}, {.on_line = std::bind_front(&RunningJob::take_line, this)});
   for (const auto& [host, request] : std::exchange(sentries_, {})) {
     try {
       fleet_.await(request, os::Deadline{Seconds{0}});

@@ -4,22 +4,25 @@
 #include <utility>
 
 #include "fleet/agent/job_sentry.h"
-#include "job/transport_gate.h"
+#include "job/job.h"
+#include "job/last_words.h"
+#include "job/step_clock/live_steps.h"
+#include "supervise/blame.h"
 #include "supervise/divergence.h"
-#include "supervise/job_output.h"
-#include "supervise/job_start.h"
 #include "supervise/journal_writer.h"
-#include "supervise/last_words.h"
 #include "supervise/pace.h"
+#include "supervise/saved_output.h"
+#include "supervise/spool.h"
+#include "supervise/supervisor.h"
 
 namespace shakedown::supervise {
 
 // One start of the job, watched through its output and through the agents.
 class RunningJob {
  public:
-  // Starts it. The journal's last attempt is this one.
+  // Starts it. The journal's last attempt is this one, and gives its mark and output file.
   RunningJob(fleet::Fleet& fleet, const Assignment& assignment, const JournalWriter& journal,
-             StartOrder order);
+             job::Start start);
 
   // For a start that is adopted.
   void recall(const SavedOutput& saved);
@@ -28,7 +31,7 @@ class RunningJob {
   std::vector<StepRecord> listen(const os::Deadline& deadline);
   // The `stopped` event, once this start is over by itself.
   std::optional<JournalEvent> end();
-  JournalEvent stopped_event(const std::string& cause, std::string text,
+  JournalEvent stopped_event(StopCause cause, std::string text, StopDetails details = {},
                              std::optional<std::string> host = std::nullopt) const;
 
   // Others may be about to fall, and tell more of who was first.
@@ -38,15 +41,18 @@ class RunningJob {
   // Once the agents have been told to kill it: waits for the confirmations and the last lines.
   void collect_remains();
 
-  const StartOrder& order() const { return order_; }
+  std::string mark_on(const std::string& host) const { return job_.mark_on(host); }
   std::optional<std::int64_t> last_step() const { return last_step_; }
   // True once, when the steps told of so far have turned out to be some other progress bar's.
   bool first_step_is_new() { return std::exchange(first_step_is_new_, false); }
   Pace& pace() { return pace_; }
-  JobOutput& output() { return output_; }
+  std::string why_no_steps() const { return job_.output().reader().shortcoming().value_or(""); }
+  // Writes the output's file, and says what went wrong since the last call. With `at_end`, or once
+  // there is too much of it, what the file does not take goes to standard error.
+  std::vector<std::string> save_output(bool at_end = false);
   // The network between its hosts, where NCCL has named it.
   std::optional<std::string> transport() const;
-  std::vector<TransportFault> transport_faults() const { return transport_.proof().faults; }
+  std::vector<TransportFault> transport_faults() const { return job_.transport().proof().faults; }
 
  private:
   struct Fallen {
@@ -54,9 +60,8 @@ class RunningJob {
     std::optional<fleet::ProcessId> speaker;
   };
 
-  void handle(const fleet::Event& event, std::vector<StepRecord>& steps);
-  void take_line(const std::string& host, const fleet::OutputLine& line,
-                 std::vector<StepRecord>& steps);
+  void take_line(const std::string& host, const fleet::OutputLine& line, const job::StepNews& news);
+  job::LastWords::Stage stage(bool has_stepped) const;
   bool has_missed_last_save() const;
   void take_end(const std::string& host, const fleet::ProcessEnd& end);
   void hear_from_sentries();
@@ -67,19 +72,22 @@ class RunningJob {
   // Once every command has exited with 0.
   std::optional<JournalEvent> clean_end();
   bool has_taken_last_step() const;
-  bool has_ended() const { return job_.gang->running_count() <= (job_.follower ? 1U : 0U); }
+  const StepLog& log() const { return job_.output().log(); }
 
   fleet::Fleet& fleet_;
   const Assignment& assignment_;
   const JournalWriter& journal_;
-  const StartOrder order_;
   Pace pace_;
-  JobOutput output_;
-  LastWords words_;
-  job::JobTransport transport_;
-  StartedJob job_;
+  Spool output_file_;
+  job::Job job_;
+  job::LiveSteps steps_{job_.output()};
+  job::LastWords words_;
   std::map<std::string, fleet::RequestId> sentries_;
 
+  std::vector<std::string> warnings_;
+  bool has_misread_ = false;
+  // Since the last listen().
+  std::vector<StepRecord> new_steps_;
   std::optional<std::int64_t> last_step_;
   // Those that say something of their host, and the one that ended the job.
   std::vector<Fallen> fallen_;
@@ -88,7 +96,6 @@ class RunningJob {
   std::optional<Fallen> hidden_crash_;
   std::set<std::string> hosts_with_tee_;
   std::optional<os::Deadline> last_news_;
-  std::size_t records_ = 0;
   std::size_t steps_since_record_ = 0;
   std::optional<std::int64_t> first_nan_step_;
   TrainersLoss trainers_loss_;

@@ -26,7 +26,7 @@ std::optional<SavedOutput::Line> parse_saved_line(const std::string& line) {
 
 }  // namespace
 
-os::Path output_file_of(const os::Path& out, int attempt) {
+os::Path output_file_of(const os::Path& out, std::size_t attempt) {
   return out / "output" / fmt::format("start-{}.log", attempt);
 }
 

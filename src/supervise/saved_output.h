@@ -8,7 +8,7 @@
 
 namespace shakedown::supervise {
 
-os::Path output_file_of(const os::Path& out, int attempt);
+os::Path output_file_of(const os::Path& out, std::size_t attempt);
 
 // What an earlier supervisor saved of a start that still runs.
 struct SavedOutput {

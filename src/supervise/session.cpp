@@ -16,10 +16,10 @@ constexpr Seconds stop_look_interval{0.25};
 
 std::optional<Error> failure_in_ending(const JournalEvent& ended) {
   const std::string next_step = ended.details.value("next_step", "");
-  if (ending::is_rejection(ended.cause.value_or(""))) {
+  if (ended.is_rejection()) {
     return Error{ExitCode::rejected, {}, ended.text, next_step};
   }
-  if (ended.cause == ending::no_spare) return could_not_run(ended.text, next_step);
+  if (ended.ending() == Ending::no_spare) return could_not_run(ended.text, next_step);
   return std::nullopt;
 }
 
@@ -61,9 +61,11 @@ void Session::decide(JournalEvent event) {
 
 void Session::note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes) {
   for (const checkpoints::CheckpointNote& seen : notes) {
-    JournalEvent event{.event = seen.kind, .text = seen.text, .details = seen.details};
+    JournalEvent event{.event = named<EventKind>(seen.kind).value_or(EventKind::unknown),
+                       .text = seen.text,
+                       .details = seen.details};
     if (seen.is_warning) event.details["warning"] = true;
-    if (seen.kind == event_kind::checkpoint) {
+    if (event.event == EventKind::checkpoint) {
       seen.details.value("name", Json()).get_to(event.checkpoint);
       seen.details.value("step", Json()).get_to(event.step);
       seen.details.value("stall_s", Json()).get_to(event.took_s);
@@ -83,26 +85,23 @@ void Session::turn() {
   for (const Attempt& attempt : state().attempts) {
     progress.run_time +=
         Seconds{(attempt.stopped ? attempt.stopped->at_s : now_s()) - attempt.started_s};
-    if (attempt.stopped && stop_cause::is_failure(attempt.stopped->cause.value_or(""))) {
-      ++progress.failures;
-    }
+    if (attempt.has_failed()) ++progress.failures;
   }
   const checkpoints::CheckpointAdvice advice = checkpoints_->poll(progress);
   note_checkpoints(advice.notes);
   is_closing_ = advice.closing;
   is_past_deadline_ = advice.stop;
   for (const Host& host : advice.signal&& is_running ? state().hosts : Hosts{}) {
-    fleet_.ask(
-        host.name, "signal_trainers",
-        {{"signal", advice.signal}, {"mark", job_->order().mark_on(assignment_, host.name)}});
+    fleet_.ask(host.name, "signal_trainers",
+               {{"signal", advice.signal}, {"mark", job_->mark_on(host.name)}});
   }
   for (JournalEvent& event : spares_.poll(state())) note(std::move(event));
   for (const std::string& warning : spares_.take_warnings()) announcer_.warn(warning);
-  for (const std::string& warning : job_ ? job_->output().save() : std::vector<std::string>{}) {
+  for (const std::string& warning : job_ ? job_->save_output() : std::vector<std::string>{}) {
     announcer_.warn(warning);
   }
   for (std::string& news : fleet_.take_news()) {
-    note({.event = event_kind::connection, .text = std::move(news)});
+    note({.event = EventKind::connection, .text = std::move(news)});
   }
   if (next_look_for_stop_.passed()) {
     next_look_for_stop_ = os::Deadline{stop_look_interval};
@@ -142,14 +141,15 @@ void Session::make_move() {
   if (move.kind == Move::Kind::tear_down) return tear_down();
   if (move.kind == Move::Kind::record) {
     // The job may have finished a checkpoint in its last moment.
-    if (move.events[0].cause == ending::gave_up && !std::exchange(has_looked_for_progress_, true)) {
+    if (move.events[0].ending() == Ending::gave_up &&
+        !std::exchange(has_looked_for_progress_, true)) {
       find_resume_point(false);
       return;
     }
     for (const JournalEvent& event : move.events) decide(event);
   } else if (must_leave()) {
-    decide(is_interrupted_ ? ended_event(ending::interrupted, "the supervisor was told to stop")
-                           : ended_event(ending::deadline, "the deadline has come"));
+    decide(is_interrupted_ ? ended_event(Ending::interrupted, "the supervisor was told to stop")
+                           : ended_event(Ending::deadline, "the deadline has come"));
   } else if (move.kind == Move::Kind::judge) {
     judge();
   } else if (move.kind == Move::Kind::replace) {
@@ -163,7 +163,7 @@ void Session::make_move() {
 
 Outcome Session::run() {
   const std::optional<JournalEvent>& ended = state().ended;
-  if (ended && ended->cause == ending::finished &&
+  if (ended && ended->ending() == Ending::finished &&
       is_digest_of(state().job, assignment_.job) == true) {
     // Its last checkpoint may still have to be copied.
     open_checkpoints();
@@ -176,7 +176,7 @@ Outcome Session::run() {
     while (!state().ended) make_move();
   } catch (const Error& error) {
     if (job_ && !state().attempts.back().stopped) {
-      note(job_->stopped_event(stop_cause::interrupted, error.what()));
+      note(job_->stopped_event(StopCause::interrupted, error.what()));
     }
     try {
       if (job_) tear_down();
@@ -184,7 +184,7 @@ Outcome Session::run() {
       announcer_.warn(fmt::format("{}; {}", second.what(), second.next_step));
     }
     // An ending that the disk did not take waits to be written, and stands.
-    if (!state().ended) note(ended_event(ending::error, error.what(), error.next_step));
+    if (!state().ended) note(ended_event(Ending::error, error.what(), error.next_step));
     return conclude(error);
   }
   return conclude(ended ? failure_in_ending(*ended) : std::nullopt);

@@ -6,6 +6,7 @@
 #include "checkpoints/checkpoints.h"
 #include "core/json.h"
 #include "supervise/announcer.h"
+#include "supervise/job_digest.h"
 #include "supervise/running_job.h"
 #include "supervise/spare_pool.h"
 
@@ -43,6 +44,8 @@ class Session final : public Control {
   void open_checkpoints();
   void take_over();
   std::optional<checkpoints::ResumePoint> find_resume_point(bool did_not_load);
+  // The same, but a checkpoint that has vanished gets time to come back.
+  std::optional<checkpoints::ResumePoint> await_resume_point(bool did_not_load);
   void require_no_rival();
   void start(const Move& move);
   JournalEvent watch();

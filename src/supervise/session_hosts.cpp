@@ -16,7 +16,8 @@ constexpr Seconds agent_task_allowance{30};
 constexpr Seconds outage_limit{600};
 
 bool is_graceful(const JournalEvent& stopped) {
-  return stopped.cause == stop_cause::interrupted || stopped.cause == stop_cause::deadline;
+  return stopped.stop_cause() == StopCause::interrupted ||
+         stopped.stop_cause() == StopCause::deadline;
 }
 
 }  // namespace
@@ -128,7 +129,7 @@ void Session::await_fence(const Hosts& hosts) {
 void Session::tear_down() {
   const JournalEvent stopped = state().attempts.back().stopped.value_or(JournalEvent{});
   while (
-      job_ && stopped.cause == stop_cause::crash &&
+      job_ && stopped.stop_cause() == StopCause::crash &&
       job_->may_say_more(Seconds{now_s() - stopped.at_s}, state().restarts_without_progress > 0)) {
     job_->listen(os::Deadline{Seconds{0.02}});
   }
@@ -144,7 +145,7 @@ void Session::tear_down() {
   if (job_) {
     job_->collect_remains();
     symptoms = job_->symptoms(found_stopped);
-    for (const std::string& warning : job_->output().save(true)) announcer_.warn(warning);
+    for (const std::string& warning : job_->save_output(true)) announcer_.warn(warning);
     for (const TransportFault& fault : job_->transport_faults()) announcer_.warn(fault.cause);
     job_.reset();
   }
@@ -160,7 +161,7 @@ void Session::tear_down() {
     symptoms = {undying, "", "it has a process that SIGKILL does not end", true};
   await_fence(hosts);
   fleet_.release();
-  note({.event = event_kind::torn_down,
+  note({.event = EventKind::torn_down,
         .text = "the job's processes are gone",
         .host = lost_by_us,
         .details = {{"symptoms", symptoms}}});
@@ -216,10 +217,10 @@ void Session::judge() {
   if (must_leave()) return;
   Hosts hosts = hosts_in_service();
   std::erase_if(hosts, [&](const Host& host) { return findings.lost.contains(host.name); });
-  const std::string cause = last.stopped ? last.stopped->cause.value_or("") : "";
-  const bool is_stuck = cause == stop_cause::hang && state().restarts_without_progress > 0;
-  const bool wants_group_tests = (cause == stop_cause::slowdown || is_stuck) &&
-                                 symptoms.hosts.empty() && findings.lost.empty();
+  const std::optional<StopCause> cause = last.stop_cause();
+  const bool is_stuck = cause == StopCause::hang && state().restarts_without_progress > 0;
+  const bool wants_group_tests =
+      (cause == StopCause::slowdown || is_stuck) && symptoms.hosts.empty() && findings.lost.empty();
   const Replies devices = ask_all(hosts, "fabric_devices", Json::object());
   const PreflightOptions checks = checks_after_failure(
       assignment_.preflight, std::ranges::any_of(devices, [](const auto& host) {

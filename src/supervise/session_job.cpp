@@ -21,16 +21,16 @@ constexpr const char* no_steps_read = "no step has been read";
 JournalEvent predecessor_lost(const State& state, const Json& last_status) {
   const auto seen = last_status.get<Status>();
   const bool is_of_this_start = seen.at_s >= state.attempts.back().started_s;
-  return {.event = event_kind::stopped,
+  return {.event = EventKind::stopped,
           .text = "the last supervisor ended while the job ran",
-          .cause = stop_cause::supervisor_lost,
+          .cause = name_of(StopCause::supervisor_lost),
           .step = is_of_this_start && seen.at_s >= state.latest_s ? seen.step : std::nullopt,
           .since_s = std::max(seen.at_s, state.latest_s)};
 }
 
 JournalEvent stepping_event(const StepRecord& step, double started_s, double now_s) {
   const double took_s = step.step_time_s * static_cast<double>(step.steps);
-  return {.event = event_kind::stepping,
+  return {.event = EventKind::stepping,
           .text = fmt::format("step {} is done, {} after the start", step.step,
                               format_duration(Seconds{now_s - started_s})),
           .step = step.step,
@@ -55,9 +55,8 @@ void Session::open_checkpoints() {
       state().run,
       to_text(Json::array({command != nullptr ? *command : "", assignment_.placement.env}))};
   for (const Attempt& attempt : state().attempts) {
-    if (!attempt.stopped || attempt.stopped->cause != stop_cause::diverged) continue;
-    options.spoiled.push_back({attempt.stopped->details.value("first_nan_step", std::int64_t{0}),
-                               attempt.started_s,
+    if (!attempt.stopped || attempt.stop_cause() != StopCause::diverged) continue;
+    options.spoiled.push_back({attempt.stop_details.first_nan_step.value_or(0), attempt.started_s,
                                attempt.torn_down.value_or(*attempt.stopped).at_s});
   }
   checkpoints_ = std::make_unique<checkpoints::Checkpoints>(
@@ -66,7 +65,7 @@ void Session::open_checkpoints() {
 
 void Session::take_over() {
   const std::string job = digest_of(assignment_.job);
-  if (state().ended && state().ended->cause == ending::finished) {
+  if (state().ended && state().ended->ending() == Ending::finished) {
     throw bad_input({assignment_.out.string()}, "holds the journal of another, finished job",
                     "give this one a new --out");
   }
@@ -75,7 +74,7 @@ void Session::take_over() {
     announcer_.warn("the command has changed since the last start");
   const bool was_running = !state().attempts.empty() && !state().attempts.back().stopped;
   if (was_running) predecessor_loss_ = predecessor_lost(state(), read_status(assignment_.out));
-  decide({.event = event_kind::began,
+  decide({.event = EventKind::began,
           .text = is_new ? "supervision begins" : "supervision goes on",
           .hosts = assignment_.placement.hosts,
           .spares = assignment_.spares,
@@ -92,7 +91,7 @@ void Session::take_over() {
       announcer_.warn(fmt::format("--clear {} does nothing: no such host is cordoned", host));
       continue;
     }
-    decide({.event = event_kind::cleared, .text = host + " is cleared, as asked", .host = host});
+    decide({.event = EventKind::cleared, .text = host + " is cleared, as asked", .host = host});
   }
   const int fewest_slots = std::ranges::min(state().hosts, {}, &Host::slots).slots;
   for (const Host& spare : state().spares) {
@@ -127,7 +126,7 @@ std::optional<checkpoints::ResumePoint> Session::find_resume_point(bool did_not_
     try {
       wait_until([&] { return (point = checkpoints_->resume_point()) || must_leave(); });
     } catch (const Error& error) {
-      if (trouble_in(error.what()) != trouble::outage || outage.passed()) throw;
+      if (job::trouble_in(error.what()) != Trouble::outage || outage.passed()) throw;
       announcer_.warn(fmt::format("{}; waiting for it to come back", error.what()));
       const os::Deadline retry{Seconds{5}};
       wait_until([&] { return retry.passed() || must_leave(); });
@@ -137,11 +136,8 @@ std::optional<checkpoints::ResumePoint> Session::find_resume_point(bool did_not_
   return point;
 }
 
-void Session::start(const Move& move) {
-  const os::Deadline backoff{move.delay};
-  wait_until([&] { return backoff.passed() || must_leave(); });
-  if (must_leave() || !all_hosts_answer()) return;
-  std::optional<checkpoints::ResumePoint> point = find_resume_point(move.did_not_load);
+std::optional<checkpoints::ResumePoint> Session::await_resume_point(bool did_not_load) {
+  std::optional<checkpoints::ResumePoint> point = find_resume_point(did_not_load);
   const auto has_vanished = [&] {
     if (!point || point->checkpoint || state().attempts.empty() || must_leave()) return false;
     const Attempt& last = state().attempts.back();
@@ -159,25 +155,32 @@ void Session::start(const Move& move) {
     wait_until([&] { return retry.passed() || must_leave(); });
     point = find_resume_point(false);
   }
+  return point;
+}
+
+void Session::start(const Move& move) {
+  const os::Deadline backoff{move.delay};
+  wait_until([&] { return backoff.passed() || must_leave(); });
+  if (must_leave() || !all_hosts_answer()) return;
+  const std::optional<checkpoints::ResumePoint> point = await_resume_point(move.did_not_load);
   if (!point || must_leave()) return;
   const std::optional<Checkpoint>& from = point->checkpoint;
-  StartOrder order{assignment_.placement, state().run,
-                   static_cast<int>(state().attempts.size()) + 1, scratch_};
+  const int attempt = static_cast<int>(state().attempts.size()) + 1;
+  job::Start order{.placement = assignment_.placement, .scratch = scratch_};
   order.resumed_step = from ? from->step.value_or(0) : 0;
   order.placement.hosts = state().hosts;
   order.placement.env.insert(point->env.begin(), point->env.end());
-  order.placement.env["SHAKEDOWN_RESTARTS"] = std::to_string(order.attempt - 1);
+  order.placement.env["SHAKEDOWN_RESTARTS"] = std::to_string(attempt - 1);
   if (!checkpoint_folder_.empty()) {
     order.placement.env[agent::job_folder_variable] = checkpoint_folder_;
   }
   std::error_code left_to_the_job;
   std::filesystem::create_directories(scratch_, left_to_the_job);
-  decide({.event = event_kind::started,
-          .text = fmt::format("start {} on {}, {}", order.attempt,
-                              list_briefly(names_of(state().hosts)),
+  decide({.event = EventKind::started,
+          .text = fmt::format("start {} on {}, {}", attempt, list_briefly(names_of(state().hosts)),
                               from ? "with the checkpoint " + from->name : "without a checkpoint"),
           .hosts = state().hosts,
-          .attempt = order.attempt,
+          .attempt = attempt,
           .step = from ? from->step : std::nullopt,
           .checkpoint = from ? std::optional(from->name) : std::nullopt,
           .details = {{"falls_back", move.did_not_load}}});
@@ -189,9 +192,9 @@ void Session::start(const Move& move) {
   } catch (const Error& error) {
     const bool is_loss = std::ranges::any_of(
         state().hosts, [&](const Host& host) { return fleet_.is_lost(host.name); });
-    note({.event = event_kind::stopped,
+    note({.event = EventKind::stopped,
           .text = error.what(),
-          .cause = is_loss ? stop_cause::host_lost : stop_cause::interrupted});
+          .cause = name_of(is_loss ? StopCause::host_lost : StopCause::interrupted)});
     if (!is_loss) throw;
     return;
   }
@@ -212,11 +215,11 @@ JournalEvent Session::watch() {
     }
     if (checkpoints_->writing() || fleet_.is_deaf()) job_->pace().excuse(now_s());
     if (std::optional<JournalEvent> event = reason_to_stop()) {
-      if (event->cause == stop_cause::finished && !state().has_stepped()) {
+      if (event->stop_cause() == StopCause::finished && !state().has_stepped()) {
         announcer_.withdraw(no_steps_read);
         announcer_.warn(fmt::format(
             "{}, so the goodput is unknown, and so is whether the job reached its end: {}",
-            no_steps_read, job_->output().why_no_steps()));
+            no_steps_read, job_->why_no_steps()));
       }
       return std::move(*event);
     }
@@ -238,18 +241,18 @@ void Session::warn_of_missing_steps() {
       no_steps_read,
       limit ? "the job will be taken for hung after " + format_duration(*limit)
             : "a hang is noticed only if the job stops printing, writing and working",
-      job_->output().why_no_steps()));
+      job_->why_no_steps()));
 }
 
 std::optional<JournalEvent> Session::reason_to_stop() {
   if (std::optional<JournalEvent> event = job_->end()) {
     if (!is_closing_) return event;
-    return job_->stopped_event(stop_cause::deadline,
+    return job_->stopped_event(StopCause::deadline,
                                "the job ended once its last checkpoint was asked for");
   }
-  if (is_past_deadline_) return job_->stopped_event(stop_cause::deadline, "the deadline has come");
+  if (is_past_deadline_) return job_->stopped_event(StopCause::deadline, "the deadline has come");
   if (is_interrupted_) {
-    return job_->stopped_event(stop_cause::interrupted, "the supervisor was told to stop");
+    return job_->stopped_event(StopCause::interrupted, "the supervisor was told to stop");
   }
   const std::optional<double> ratio = job_->pace().slowdown();
   if (!ratio) {
@@ -261,20 +264,19 @@ std::optional<JournalEvent> Session::reason_to_stop() {
                   format_duration(assignment_.options.slow_for), format_number(*ratio));
   if (!slow_since_s_) {
     slow_since_s_ = now_s();
-    note({.event = event_kind::slowed, .text = text, .details = {{"ratio", *ratio}}});
+    note({.event = EventKind::slowed, .text = text, .details = {{"ratio", *ratio}}});
   }
   // Only at a checkpoint does a restart cost no work, and only with a spare can it help.
   const bool may_restart = assignment_.options.restart_when_slow && !assignment_.watch_only &&
                            !state().spares.empty() && !is_closing_;
   if (!may_restart || state().attempts.back().last_checkpoint_s < slow_since_s_)
     return std::nullopt;
-  return job_->stopped_event(stop_cause::slowdown, text);
+  return job_->stopped_event(StopCause::slowdown, text);
 }
 
 int Session::signal_workers(const std::string& host, int signal) {
   if (!job_) return 0;
-  return fleet_.call(host, "signal_workers",
-                     {{"mark", job_->order().mark_on(assignment_, host)}, {"signal", signal}});
+  return fleet_.call(host, "signal_workers", {{"mark", job_->mark_on(host)}, {"signal", signal}});
 }
 
 }  // namespace shakedown::supervise

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "supervise/job_start.h"
+#include "supervise/job_digest.h"
 #include "supervise/saved_output.h"
 #include "supervise/session.h"
 
@@ -22,8 +22,8 @@ bool last_start_had_another_command(const JournalEvents& events, const job::JobS
   std::string latest;
   std::string of_the_start;
   for (const JournalEvent& event : events) {
-    if (event.event == event_kind::began) latest = event.job.value_or("");
-    if (event.event == event_kind::started) of_the_start = latest;
+    if (event.event == EventKind::began) latest = event.job.value_or("");
+    if (event.event == EventKind::started) of_the_start = latest;
   }
   return is_digest_of(of_the_start, job) == false;
 }
@@ -70,19 +70,19 @@ bool Session::finds_job_running() {
 }
 
 void Session::adopt_job() {
-  StartOrder order{assignment_.placement, state().run, static_cast<int>(state().attempts.size()),
-                   scratch_};
+  const std::size_t attempt = state().attempts.size();
+  job::Start order{.placement = assignment_.placement, .scratch = scratch_, .is_adopted = true};
   order.placement.hosts = state().hosts;
   for (const JournalEvent& event : journal_.events()) {
-    if (event.event == event_kind::started) order.resumed_step = event.step.value_or(0);
+    if (event.event == EventKind::started) order.resumed_step = event.step.value_or(0);
   }
-  const SavedOutput saved = take_up_saved_output(output_file_of(assignment_.out, order.attempt));
+  const SavedOutput saved = take_up_saved_output(output_file_of(assignment_.out, attempt));
   fleet_.adopt(job_terms(), saved.until_s);
   job_ = std::make_unique<RunningJob>(fleet_, assignment_, journal_, order);
   job_->recall(saved);
-  note({.event = event_kind::adopted,
-        .text = fmt::format("start {} is still running, and goes on", order.attempt),
-        .attempt = order.attempt});
+  note({.event = EventKind::adopted,
+        .text = fmt::format("start {} is still running, and goes on", attempt),
+        .attempt = static_cast<int>(attempt)});
   note(watch());
 }
 
@@ -120,7 +120,7 @@ void Session::sweep_up_after_predecessor() {
   wait_until([&] { return saw_all || old_lease.passed(); });
   const std::vector<std::string> undying = hosts_with_processes_left(swept);
   if (predecessor_loss_) decide(*std::exchange(predecessor_loss_, std::nullopt));
-  note({.event = event_kind::torn_down,
+  note({.event = EventKind::torn_down,
         .text = undying.empty() ? "nothing is left of the last start"
                                 : "killed processes have not ended on " + list_briefly(undying)});
 }

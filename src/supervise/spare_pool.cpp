@@ -19,7 +19,7 @@ bool has_result(const std::future<Result>& future) {
 }
 
 JournalEvent acquired_event(const Hosts& hosts, const std::string& source) {
-  return {.event = event_kind::acquired,
+  return {.event = EventKind::acquired,
           .text = fmt::format("new from {}: {}", source, list_briefly(names_of(hosts))),
           .hosts = hosts};
 }
@@ -45,7 +45,7 @@ JournalEvents SparePool::poll(const State& state) {
     look_after(cordon.host, spares_[name], true, unreported);
     if (spares_[name].fitness != Fitness::fit) continue;
     events.push_back(
-        {.event = event_kind::cleared, .text = name + " is back, and tests healthy", .host = name});
+        {.event = EventKind::cleared, .text = name + " is back, and tests healthy", .host = name});
   }
   // Whatever it was as a spare, it will need a new test to be one again.
   std::erase_if(spares_, [&](const auto& entry) {
@@ -109,7 +109,7 @@ void SparePool::settle(const std::string& name, Spare& spare,
   if (booting_.contains(name) || std::exchange(spare.reported, spare.fitness) == spare.fitness) {
     return;
   }
-  events.push_back({.event = event_kind::tested,
+  events.push_back({.event = EventKind::tested,
                     .text = fault ? fmt::format("the spare {} is unfit: {}", name, *fault)
                                   : fmt::format("the spare {} failed no test", name),
                     .cause = name_of(fault ? HealthState::fail : HealthState::pass),

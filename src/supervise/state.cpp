@@ -56,13 +56,13 @@ void apply_began(State& state, const JournalEvent& event) {
   state.ended.reset();
   if (state.attempts.empty()) return;
   Attempt& last = state.attempts.back();
-  const auto cause = last.stopped ? last.stopped->cause : std::nullopt;
-  if (cause == stop_cause::interrupted || cause == stop_cause::deadline) last.closed = true;
+  const std::optional<StopCause> cause = last.stop_cause();
+  if (cause == StopCause::interrupted || cause == StopCause::deadline) last.closed = true;
 }
 
 void apply_ended(State& state, const JournalEvent& event) {
   state.ended = event;
-  if (!ending::is_rejection(event.cause.value_or(""))) return;
+  if (!event.is_rejection()) return;
   state.fell_back_since_progress = false;
   state.restarts_without_progress = state.failures = 0;
   if (!state.attempts.empty()) state.attempts.back().closed = true;
@@ -138,27 +138,28 @@ void apply_checkpoint(State& state, const JournalEvent& event) {
 
 void apply_stopped(State& state, const JournalEvent& event) {
   state.attempts.back().stopped = event;
-  if (stop_cause::is_failure(event.cause.value_or(""))) ++state.failures;
-  if (event.cause == stop_cause::finished) prove_suspicions(state, event.at_s, true);
+  event.details.get_to(state.attempts.back().stop_details);
+  if (event.is_failure()) ++state.failures;
+  if (event.stop_cause() == StopCause::finished) prove_suspicions(state, event.at_s, true);
 }
 
 void apply_torn_down(State& state, const JournalEvent& event) {
   Attempt& attempt = state.attempts.back();
   attempt.torn_down = event;
   const Json symptoms = event.details.value("symptoms", Json::object());
-  attempt.trouble = symptoms.value("trouble", "");
+  attempt.trouble = symptoms.value("trouble", Trouble::none);
   attempt.reason = symptoms.value("reason", "");
   const std::size_t count = state.attempts.size();
   const Attempt before = count > 1 && !attempt.progressed ? state.attempts[count - 2] : Attempt{};
-  if (attempt.trouble == trouble::outage) {
+  if (attempt.trouble == Trouble::outage) {
     attempt.outage_since_s =
         before.closed ? event.at_s : before.outage_since_s.value_or(event.at_s);
     // A job that has never worked is more likely set up wrongly.
     attempt.is_excused = (state.has_stepped() || state.has_checkpointed) &&
                          event.at_s - *attempt.outage_since_s < longest_awaited_outage.count();
-  } else if (attempt.trouble == trouble::rerun) {
+  } else if (attempt.trouble == Trouble::rerun) {
     attempt.is_excused =
-        before.trouble != trouble::rerun ||
+        before.trouble != Trouble::rerun ||
         (attempt.stopped && before.stopped && attempt.stopped->step > before.stopped->step);
   }
 }
@@ -166,11 +167,12 @@ void apply_torn_down(State& state, const JournalEvent& event) {
 void apply_blamed(State& state, const JournalEvent& event) {
   Attempt& attempt = state.attempts.back();
   attempt.blamed = event;
-  if (event.cause == blame::guilty) return;
-  const std::string signature = event.details.value("signature", "");
+  attempt.blame_details = event.details.get<BlameDetails>();
+  if (event.blame() == Blame::guilty) return;
+  const std::string& signature = attempt.blame_details.signature;
   for (const Host& host : event.hosts) {
-    if (event.cause == blame::suspect) ++state.strikes[signature][host.name];
-    if (event.cause == blame::job)
+    if (event.blame() == Blame::suspect) ++state.strikes[signature][host.name];
+    if (event.blame() == Blame::job)
       state.job_faults.emplace(state.position_of(host.name), signature);
   }
   for (Suspicion& suspicion : state.suspicions) {
@@ -219,8 +221,7 @@ bool has_host(const Hosts& hosts, const std::string& name) {
 }
 
 bool Attempt::costs_a_restart() const {
-  return !closed && !is_excused && stopped && stop_cause::is_failure(stopped->cause.value_or("")) &&
-         !(blamed && blamed->cause == blame::guilty);
+  return !closed && !is_excused && has_failed() && blame() != Blame::guilty;
 }
 
 bool State::has_stepped() const {
@@ -242,28 +243,28 @@ std::size_t State::position_of(const std::string& host) const {
 }
 
 void take_in(State& state, const JournalEvent& event) {
-  const std::string& kind = event.event;
+  const EventKind kind = event.event;
   state.latest_s = event.at_s;
-  if (kind == event_kind::began) apply_began(state, event);
-  if (kind == event_kind::started) apply_started(state, event);
-  if (kind == event_kind::cordoned) apply_cordoned(state, event);
-  if (kind == event_kind::cleared) apply_cleared(state, event);
-  if (kind == event_kind::acquired) add_spares(state, event.hosts);
-  if (kind == event_kind::replaced || kind == event_kind::shrunk || kind == event_kind::reordered) {
+  if (kind == EventKind::began) apply_began(state, event);
+  if (kind == EventKind::started) apply_started(state, event);
+  if (kind == EventKind::cordoned) apply_cordoned(state, event);
+  if (kind == EventKind::cleared) apply_cleared(state, event);
+  if (kind == EventKind::acquired) add_spares(state, event.hosts);
+  if (kind == EventKind::replaced || kind == EventKind::shrunk || kind == EventKind::reordered) {
     apply_new_order(state, event);
   }
   if (const Json seen = event.details.value("transport", Json()); seen.is_string()) {
     state.transport = seen.get<std::string>();
   }
-  if (kind == event_kind::waiting) state.waiting_since_s = event.at_s;
-  if (kind == event_kind::ended) apply_ended(state, event);
+  if (kind == EventKind::waiting) state.waiting_since_s = event.at_s;
+  if (kind == EventKind::ended) apply_ended(state, event);
   if (state.attempts.empty()) return;
-  if (kind == event_kind::stepping) apply_stepping(state, event);
-  if (kind == event_kind::checkpoint) apply_checkpoint(state, event);
-  if (kind == event_kind::stopped) apply_stopped(state, event);
-  if (kind == event_kind::torn_down) apply_torn_down(state, event);
-  if (kind == event_kind::blamed) apply_blamed(state, event);
-  if (kind == event_kind::benched) apply_benched(state, event);
+  if (kind == EventKind::stepping) apply_stepping(state, event);
+  if (kind == EventKind::checkpoint) apply_checkpoint(state, event);
+  if (kind == EventKind::stopped) apply_stopped(state, event);
+  if (kind == EventKind::torn_down) apply_torn_down(state, event);
+  if (kind == EventKind::blamed) apply_blamed(state, event);
+  if (kind == EventKind::benched) apply_benched(state, event);
 }
 
 State state_after(const JournalEvents& events) {

@@ -7,24 +7,13 @@
 #include <vector>
 
 #include "core/units.h"
+#include "job/last_words.h"
 #include "records/journal.h"
 
 // All that the supervisor remembers. It follows from the journal alone.
 namespace shakedown::supervise {
 
-// What a job's last words or its exit code say has gone wrong.
-namespace trouble {
-// Storage or a service is away.
-inline const std::string outage = "outage";
-// A file that it loads is damaged.
-inline const std::string damage = "damage";
-// It was told to stop, and not by us.
-inline const std::string evicted = "evicted";
-// Megatron doubts a result, and asks to be resumed so as to compute it again.
-inline const std::string rerun = "rerun";
-// Megatron has found the result wrong.
-inline const std::string invalid_result = "invalid-result";
-}  // namespace trouble
+using job::Trouble;
 
 constexpr Seconds longest_awaited_outage{600};
 
@@ -49,10 +38,12 @@ struct Attempt {
   bool progressed = false;
 
   std::optional<JournalEvent> stopped;
+  StopDetails stop_details;
   std::optional<JournalEvent> torn_down;
   std::optional<JournalEvent> blamed;
-  // One of `trouble`, or empty, and the job's own words for it.
-  std::string trouble;
+  BlameDetails blame_details;
+  Trouble trouble = Trouble::none;
+  // The job's own words for it.
   std::string reason;
   // Since when each start has met an outage.
   std::optional<double> outage_since_s;
@@ -61,6 +52,11 @@ struct Attempt {
   // An earlier supervisor has drawn the consequences of its end.
   bool closed = false;
 
+  std::optional<StopCause> stop_cause() const {
+    return stopped ? stopped->stop_cause() : std::nullopt;
+  }
+  std::optional<Blame> blame() const { return blamed ? blamed->blame() : std::nullopt; }
+  bool has_failed() const { return stopped && stopped->is_failure(); }
   // By a failure that no proven fault of a host explains.
   bool costs_a_restart() const;
 };

@@ -34,11 +34,8 @@ Status status_of(const State& state, double now_s) {
   for (const Attempt& attempt : state.attempts) {
     if (attempt.stopped && attempt.stopped->step) status.step = attempt.stopped->step;
   }
-  if (status.outcome == ending::finished && !state.attempts.empty() &&
-      state.attempts.back()
-          .stopped.value_or(JournalEvent{})
-          .details.value("total_steps", Json())
-          .is_null()) {
+  if (state.ended && state.ended->ending() == Ending::finished && !state.attempts.empty() &&
+      !state.attempts.back().stop_details.total_steps) {
     status.unchecked.emplace_back(
         "whether the job took all its steps, since its log names no total");
   }

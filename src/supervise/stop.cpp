@@ -94,13 +94,13 @@ void close_journal(JournalWriter& journal, const os::Path& out) {
   const State& state = journal.state();
   const std::string text = "the job was stopped while it had no supervisor";
   if (!state.attempts.back().stopped) {
-    journal.add({.event = event_kind::stopped,
+    journal.add({.event = EventKind::stopped,
                  .text = text,
-                 .cause = stop_cause::interrupted,
+                 .cause = name_of(StopCause::interrupted),
                  .step = read_status(out).value("step", std::optional<std::int64_t>{})});
   }
-  journal.add({.event = event_kind::torn_down, .text = "the job's processes are gone"});
-  journal.add(ended_event(ending::interrupted, text));
+  journal.add({.event = EventKind::torn_down, .text = "the job's processes are gone"});
+  journal.add(ended_event(Ending::interrupted, text));
   if (const std::optional<Error> error = journal.flush()) throw Error{*error};
   const Json status = status_of(state, journal.now_s());
   os::write_file_atomically(out / status_name, to_text(status, 2) + "\n");

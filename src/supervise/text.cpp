@@ -17,11 +17,11 @@ std::string phase_cell(std::optional<double> seconds) {
 Table interruptions_table(const std::vector<Recovery>& recoveries) {
   Table table{{"when", "cause", "blame", "detect", "teardown", "replace", "restore", "steps lost"}};
   for (const Recovery& recovery : recoveries) {
-    const std::string hosts = recovery.hosts.empty() || recovery.blame == blame::job
+    const std::string hosts = recovery.hosts.empty() || recovery.blame == name_of(Blame::job)
                                   ? ""
                                   : " " + list_briefly(recovery.hosts, 3);
     table.rows.push_back({format_utc(recovery.at_s), recovery.cause,
-                          recovery.blame.value_or(blame::nobody) + hosts,
+                          recovery.blame.value_or(name_of(Blame::nobody)) + hosts,
                           phase_cell(recovery.detect_s), phase_cell(recovery.teardown_s),
                           phase_cell(recovery.replace_s), phase_cell(recovery.restore_s),
                           recovery.lost_steps ? std::to_string(*recovery.lost_steps) : unknown});

@@ -103,7 +103,7 @@ std::optional<Move> take_a_spare(const State& state, const Assignment& assignmen
     if (!has_host(state.hosts, host.name) && fitness(host) == Fitness::untested) return Move{};
   }
   const Host& spare = order.at(state.position_of(lost.name));
-  JournalEvent event{.event = event_kind::replaced,
+  JournalEvent event{.event = EventKind::replaced,
                      .text = fmt::format("{} takes the place of {}", spare.name, lost.name),
                      .host = lost.name,
                      .new_host = spare.name,
@@ -127,7 +127,7 @@ std::optional<Move> shrink_without(const State& state, const Options& options, c
   while (!hosts.empty() && !is_valid(static_cast<int>(hosts.size()))) hosts.pop_back();
   if (hosts.empty()) return std::nullopt;
   return Move{Move::Kind::record,
-              {{.event = event_kind::shrunk,
+              {{.event = EventKind::shrunk,
                 .text = fmt::format("no spare for {}: the job goes on with {} instead of {}",
                                     lost.name, counted(hosts.size(), "host"), state.hosts.size()),
                 .host = lost.name,
@@ -144,7 +144,7 @@ std::optional<Move> make_do(const State& state, const Assignment& assignment,
 Move wait_for_spare(const State& state, const Host& lost) {
   if (state.waiting_since_s) return {};
   return {Move::Kind::record,
-          {{.event = event_kind::waiting,
+          {{.event = EventKind::waiting,
             .text = "waiting for a spare to take the place of " + lost.name,
             .host = lost.name}}};
 }
@@ -156,7 +156,7 @@ Move fill_vacancy(const State& state, const Assignment& assignment, const SpareV
   if (const auto move = take_a_spare(state, assignment, spares, lost, true)) return *move;
   if (state.is_benched(lost.name)) {
     return {Move::Kind::record,
-            {{.event = event_kind::cleared,
+            {{.event = EventKind::cleared,
               .text = lost.name + " stays in the job, for want of a spare",
               .host = lost.name}}};
   }
@@ -179,7 +179,7 @@ Move fill_vacancy(const State& state, const Assignment& assignment, const SpareV
   }
   return {
       Move::Kind::record,
-      {ended_event(ending::no_spare, text,
+      {ended_event(Ending::no_spare, text,
                    fmt::format("give the same command again with more --spares, with "
                                "--no-spare wait or shrink, or with --clear {} once it is mended",
                                lost.name))}};

@@ -19,7 +19,8 @@ std::size_t gaps_between_records(const StepLog& log) {
   return gaps;
 }
 
-// Where a log has the samples of each step and they never change, they are its global batch.
+}  // namespace
+
 void infer_global_batch(StepLog& log) {
   const std::optional<double> samples = log.records.front().samples;
   const auto is_alike = [&](const StepRecord& record) { return record.samples == samples; };
@@ -27,8 +28,6 @@ void infer_global_batch(StepLog& log) {
     log.settings.try_emplace(setting::global_batch, fmt::format("{}", *samples));
   }
 }
-
-}  // namespace
 
 bool skips_steps(const StepLog& log) {
   return log.records.size() > 1 && gaps_between_records(log) * 2 >= log.records.size();

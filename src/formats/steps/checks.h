@@ -13,6 +13,8 @@ bool averages_steps(const StepLog& log);
 // The step times come from a clock too coarse to show how they vary.
 bool has_coarse_times(const StepLog& log);
 
+// Where a log has the samples of each step and they never change, they are its global batch.
+void infer_global_batch(StepLog& log);
 // Draws the conclusions that need the whole log, with a warning for each.
 void check_whole_log(StepLog& log);
 

@@ -4,8 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "core/distribution.h"
 #include "core/text.h"
+#include "formats/steps/checks.h"
 
 namespace shakedown::job {
 namespace {
@@ -32,19 +35,16 @@ void add_logged_facts(const StepLog& log, std::vector<StepRecord>& clocked) {
 
 }  // namespace
 
-ClockedLog::ClockedLog(std::string source, const std::optional<std::string>& pattern)
-    : reader_(std::move(source), pattern) {}
-
-void ClockedLog::read_line(const fleet::OutputLine& line, std::size_t line_number) {
-  reader_.read_line(line.text, line_number, line.at_s);
-  const std::vector<StepRecord>& logged = log().records;
-  // A better format may have taken over the reading.
-  if (log().framework != log_framework_ || logged.size() < log_arrivals_s_.size()) {
-    log_framework_ = log().framework;
-    forget_log_records();
+void ClockedLog::add(const StepNews& news, double at_s) {
+  if (news.takes_back) forget_log_records();
+  for (const StepRecord& record : news.logged) note_log_record(record, at_s);
+  if (news.clocked) {
+    clocked_.push_back(*news.clocked);
+    clock_arrivals_s_.push_back(at_s);
   }
-  while (log_arrivals_s_.size() < logged.size()) {
-    note_log_record(logged[log_arrivals_s_.size()], line.at_s);
+  if (std::exchange(ticks_seen_, tick_count()) < tick_count()) {
+    most_logged_between_ticks_ =
+        std::max(most_logged_between_ticks_, std::exchange(logged_since_tick_, 0));
   }
   note_source();
 }
@@ -63,19 +63,6 @@ void ClockedLog::note_log_record(const StepRecord& record, double at_s) {
   if (!clocked_.empty()) shifts_.push_back(record.step - clocked_.back().step);
 }
 
-void ClockedLog::read_tick(const fleet::OutputLine& line) {
-  const std::int64_t before = tick_count();
-  if (const std::optional<StepRecord> record = ticks_.read(line)) {
-    clocked_.push_back(*record);
-    clock_arrivals_s_.push_back(line.at_s);
-  }
-  if (tick_count() > before) {
-    most_logged_between_ticks_ =
-        std::max(most_logged_between_ticks_, std::exchange(logged_since_tick_, 0));
-  }
-  note_source();
-}
-
 void ClockedLog::forget_log_records() {
   if (!uses_clock()) ++generation_;
   log_arrivals_s_.clear();
@@ -88,7 +75,8 @@ void ClockedLog::note_source() {
 }
 
 bool ClockedLog::holds_bar_back() const {
-  return waits_for_clock_ && ticks_.is_ready() && clocked_.empty() && is_read_from_a_bar(log());
+  return waits_for_clock_ && output_.ticks().is_ready() && clocked_.empty() &&
+         is_read_from_a_bar(log());
 }
 
 void ClockedLog::stop_waiting_for_clock() {
@@ -97,7 +85,7 @@ void ClockedLog::stop_waiting_for_clock() {
 }
 
 bool ClockedLog::has_reached_total() const {
-  const StepLog steps = reader_.finish();
+  const StepLog steps = output_.reader().finish();
   if (steps.end != RunEnd::total) return false;
   // The optimizer has gone on after a bar that counted something else.
   return !is_read_from_a_bar(steps) || tick_count() - ticks_at_last_record_ <= step_slack;
@@ -130,7 +118,7 @@ std::optional<std::string> ClockedLog::shortcoming() const {
     return "a progress bar moves, but no PyTorch optimizer steps: if the bar counts the job's "
            "steps, set job.step_clock = false";
   }
-  return uses_clock() ? std::nullopt : reader_.shortcoming();
+  return uses_clock() ? std::nullopt : output_.reader().shortcoming();
 }
 
 std::int64_t ClockedLog::shift_to_logged_numbers() const {
@@ -152,8 +140,7 @@ void ClockedLog::compare_times(const std::vector<StepRecord>& clocked, StepLog& 
       ratios.push_back(logged.step_time_s * static_cast<double>(end - first) / total_s);
   }
   if (std::ssize(ratios) < step_slack || is_read_from_a_bar(log)) return;
-  std::ranges::sort(ratios);
-  const double ratio = ratios[ratios.size() / 2];
+  const double ratio = median_of(std::move(ratios)).value_or(1);
   if (std::abs(ratio - 1) <= most_time_difference) return;
   log.warnings.push_back(
       fmt::format("the log and the step clock disagree: the log's step times are {:.0f}% {} than "
@@ -162,10 +149,10 @@ void ClockedLog::compare_times(const std::vector<StepRecord>& clocked, StepLog& 
 }
 
 StepLog ClockedLog::finish() const {
-  StepLog result = uses_clock() ? log() : reader_.finish();
+  StepLog result = uses_clock() ? log() : output_.reader().finish();
   result.failures = log().failures;
   const bool log_shows_restart = std::ranges::count(result.failures, "restart", &Failure::kind) > 0;
-  if (const auto step = ticks_.restarted_after(); step && !log_shows_restart) {
+  if (const auto step = output_.ticks().restarted_after(); step && !log_shows_restart) {
     result.failures.push_back(
         {"restart", fmt::format("the job began again in a new process after step {}", *step)});
   }
@@ -193,15 +180,11 @@ StepLog ClockedLog::finish() const {
     const std::int64_t shift = shift_to_logged_numbers();
     for (StepRecord& record : clocked) record.step += shift;
     add_logged_facts(result, clocked);
-    if (!log_shows_restart && !ticks_.restarted_after()) compare_times(clocked, result);
+    if (!log_shows_restart && !output_.ticks().restarted_after()) compare_times(clocked, result);
   }
   if (result.framework.empty()) result.framework = "pytorch";
-  if (const std::optional<double> samples = clocked.front().samples;
-      samples &&
-      std::ranges::count(clocked, samples, &StepRecord::samples) == std::ssize(clocked)) {
-    result.settings.try_emplace(setting::global_batch, fmt::format("{}", *samples));
-  }
   result.records = std::move(clocked);
+  formats::infer_global_batch(result);
   result.sampled = false;
   return result;
 }

@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/steps/step_log_reader.h"
-#include "job/step_clock/step_clock.h"
+#include "job/output.h"
 
 namespace shakedown::job {
 
@@ -14,11 +13,10 @@ namespace shakedown::job {
 // silent or the log means something else by a step. The log gives all the rest.
 class ClockedLog {
  public:
-  ClockedLog(std::string source, const std::optional<std::string>& pattern);
+  explicit ClockedLog(const JobOutput& output) : output_(output) {}
 
-  // Throws as StepLogReader does.
-  void read_line(const fleet::OutputLine& line, std::size_t line_number);
-  void read_tick(const fleet::OutputLine& line);
+  // For each line that `output` has read. `at_s` is the line's.
+  void add(const StepNews& news, double at_s);
 
   bool uses_clock() const;
   // A bar before a PyTorch job's first optimizer step may be preparing its data, so its records
@@ -30,9 +28,6 @@ class ClockedLog {
   const std::vector<StepRecord>& records() const;
   // When each of them came, by its host's clock.
   const std::vector<double>& arrivals_s() const;
-  // As the log alone has it.
-  const StepLog& log() const { return reader_.log(); }
-  std::int64_t tick_count() const { return ticks_.count(); }
 
   // Why these records cannot support a verdict.
   std::optional<std::string> shortcoming() const;
@@ -41,6 +36,8 @@ class ClockedLog {
   StepLog finish() const;
 
  private:
+  const StepLog& log() const { return output_.log(); }
+  std::int64_t tick_count() const { return output_.ticks().count(); }
   void note_log_record(const StepRecord& record, double at_s);
   void forget_log_records();
   void note_source();
@@ -48,16 +45,15 @@ class ClockedLog {
   std::int64_t shift_to_logged_numbers() const;
   void compare_times(const std::vector<StepRecord>& clocked, StepLog& log) const;
 
-  formats::StepLogReader reader_;
+  const JobOutput& output_;
   std::vector<double> log_arrivals_s_;
-  TickReader ticks_;
+  std::int64_t ticks_seen_ = 0;
   std::vector<StepRecord> clocked_;
   std::vector<double> clock_arrivals_s_;
 
   int generation_ = 0;
   const std::vector<StepRecord>* source_ = nullptr;
   bool waits_for_clock_ = true;
-  std::string log_framework_;
   std::int64_t logged_steps_ = 0;
   std::int64_t logged_since_tick_ = 0;
   std::int64_t most_logged_between_ticks_ = 0;

@@ -12,26 +12,35 @@ constexpr int records_to_lead = 3;
 
 }  // namespace
 
-std::vector<StepRecord> LiveSteps::after_tick(const fleet::OutputLine& line) {
-  std::optional<StepRecord> record = ticks_.read(line);
-  if (!record) return {};
-  logged_since_tick_ = 0;
-  record->step += shift_;
-  if (nan_steps_ == 0) first_nan_step_ = record->step - record->steps + 1;
-  nan_steps_ = record->failed > 0 ? nan_steps_ + record->failed : 0;
-  record->tokens = last_logged_.tokens;
-  record->samples = last_logged_.samples;
-  if (clock_leads_) return record->step == last_step_ ? std::vector<StepRecord>{} : tell({*record});
+std::vector<StepRecord> LiveSteps::after(const StepNews& news) {
+  if (news.clocked) return after_tick(*news.clocked);
+  if (news.takes_back && !clock_leads_) {
+    steps_told_ = 0;
+    last_step_.reset();
+  }
+  // A job that will tell of its steps itself leaves no need to trust a progress bar.
+  if (output_.ticks().is_ready() && is_read_from_a_bar(output_.log())) return {};
+  return after_log_records(news.logged);
+}
 
-  held_.push_back(*record);
-  const std::int64_t ahead = ticks_.count() - steps_told_;
+std::vector<StepRecord> LiveSteps::after_tick(StepRecord record) {
+  logged_since_tick_ = 0;
+  record.step += shift_;
+  if (nan_steps_ == 0) first_nan_step_ = record.step - record.steps + 1;
+  nan_steps_ = record.failed > 0 ? nan_steps_ + record.failed : 0;
+  record.tokens = last_logged_.tokens;
+  record.samples = last_logged_.samples;
+  if (clock_leads_) return record.step == last_step_ ? std::vector<StepRecord>{} : tell({record});
+
+  held_.push_back(record);
+  const std::int64_t ahead = output_.ticks().count() - steps_told_;
   while (!held_.empty() && std::ssize(held_) > ahead) held_.erase(held_.begin());
   if (ahead < records_to_lead) return {};
   clock_leads_ = true;
   if (!last_step_) {
     // The first step has no record of its own.
     ++held_.front().steps;
-  } else if (const std::int64_t off = *last_step_ + ahead - record->step;
+  } else if (const std::int64_t off = *last_step_ + ahead - record.step;
              std::abs(off) >= records_to_lead) {
     shift_ += off;
     for (StepRecord& held : held_) held.step += off;
@@ -51,7 +60,7 @@ std::vector<StepRecord> LiveSteps::after_log_records(std::vector<StepRecord> rec
       return {};
     }
     clock_leads_ = false;
-    steps_told_ = ticks_.count();
+    steps_told_ = output_.ticks().count();
   }
   return tell(std::move(records));
 }

@@ -4,7 +4,7 @@
 #include <optional>
 #include <vector>
 
-#include "job/step_clock/step_clock.h"
+#include "job/output.h"
 
 namespace shakedown::job {
 
@@ -12,27 +12,20 @@ namespace shakedown::job {
 // so it leads for as long as it keeps pace.
 class LiveSteps {
  public:
-  explicit LiveSteps(std::int64_t resumed_step) : ticks_(resumed_step) {}
+  explicit LiveSteps(const JobOutput& output) : output_(output) {}
 
-  // Each returns the steps that are news.
-  std::vector<StepRecord> after_tick(const fleet::OutputLine& line);
-  std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
-  // The job will tell of its steps itself, so a progress bar need not be trusted.
-  bool expects_ticks() const { return ticks_.is_ready(); }
+  // For each line that `output` has read. Returns the steps that were not known.
+  std::vector<StepRecord> after(const StepNews& news);
   // The step since which the weights have stayed NaN, if they have.
   std::optional<std::int64_t> lasting_nan_since() const;
-  // Those so far were no steps.
-  void forget_log_records() {
-    if (clock_leads_) return;
-    steps_told_ = 0;
-    last_step_.reset();
-  }
 
  private:
+  std::vector<StepRecord> after_tick(StepRecord record);
+  std::vector<StepRecord> after_log_records(std::vector<StepRecord> records);
   void follow_logged_numbers(std::int64_t logged);
   std::vector<StepRecord> tell(std::vector<StepRecord> records);
 
-  TickReader ticks_;
+  const JobOutput& output_;
   bool clock_leads_ = false;
   // The clock's steps that the log has yet to tell of, while the log leads.
   std::vector<StepRecord> held_;

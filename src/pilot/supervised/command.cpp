@@ -29,7 +29,7 @@ class Operator final : public supervise::Observer {
   }
 
   void on_event(const JournalEvent& event) override {
-    if (!parent_ || (event.event != event_kind::started && event.event != event_kind::waiting))
+    if (!parent_ || (event.event != EventKind::started && event.event != EventKind::waiting))
       return;
     os::write_all(parent_.get(), "started");
     parent_.close();
@@ -94,7 +94,7 @@ Reply supervision_reply(const supervise::Outcome& outcome) {
   }
   reply.json["recoveries"] = recoveries;
   reply.json["checkpoints"] = outcome.checkpoints;
-  if (status.outcome == ending::interrupted) reply.exit = ExitCode::inconclusive;
+  if (status.outcome == name_of(Ending::interrupted)) reply.exit = ExitCode::inconclusive;
   if (outcome.failure) fail(reply, *outcome.failure);
   return reply;
 }

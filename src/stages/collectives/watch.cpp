@@ -20,6 +20,7 @@ constexpr Seconds rank_silence_limit{10};
 // Every live rank speaks within this time, even one that waits for a frozen one.
 constexpr Seconds roll_call_time = 4 * collective::heartbeat_interval;
 constexpr Seconds late_row_time{0.5};
+constexpr Seconds failed_sweep_grace{0.2};
 
 std::optional<collective::SweepMessage> parse_sweep_message(const std::string& line) {
   const Json json = try_json_text(line);
@@ -68,6 +69,7 @@ class SweepWatcher {
         call_roll();
       }
     }
+    if (sweep_.failure || fallen_) stop_after_failure();
     std::ranges::sort(sweep_.ranks, {}, &Rank::rank);
     return sweep_;
   }
@@ -79,7 +81,7 @@ class SweepWatcher {
   bool is_over() const {
     // The last row may overtake another host's greeting.
     const bool is_complete = steps_done() >= steps() && sweep_.ranks.size() == planned_.size();
-    return sweep_.failure || is_complete || steps() == 0;
+    return sweep_.failure || fallen_ || is_complete || steps() == 0;
   }
 
   std::string step_under_way() const {
@@ -95,34 +97,32 @@ class SweepWatcher {
   }
 
   void take_events(Seconds time) {
-    const os::Deadline deadline{time};
-    while (!is_over()) {
-      const std::optional<fleet::Event> event = gang_.next_event(deadline);
-      if (!event) return;
-      if (const auto* line = std::get_if<fleet::OutputLine>(&event->what)) {
-        const std::size_t before = steps_done() + sweep_.ranks.size();
-        take_line(line->text);
-        if (steps_done() + sweep_.ranks.size() > before) note_progress();
-      } else if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) {
-        sweep_.failure = lost->cause;
-      } else if (const auto& end = std::get<fleet::ProcessEnd>(event->what);
-                 end.status.code != 0 || gang_.finished()) {
-        take_late_rows();
-        sweep_.failure = fmt::format("{} on {} {} {}{}", gang_.label(end.process), event->host,
-                                     os::describe(end.status), place(), what_it_said());
-      }
-    }
+    const auto read = [&](const std::string&, const fleet::OutputLine& line) {
+      const std::size_t before = steps_done() + sweep_.ranks.size();
+      take_line(line.text);
+      if (steps_done() + sweep_.ranks.size() > before) note_progress();
+    };
+    const auto note_end = [&](const std::string& host, const fleet::ProcessEnd& end) {
+      if (end.status.code == 0 && !gang_.finished()) return;
+      fallen_ =
+          fmt::format("{} on {} {}", gang_.label(end.process), host, os::describe(end.status));
+    };
+    gang_.listen(os::Deadline{time},
+                 {read, note_end,
+                  [&](const auto&, const fleet::HostLost& lost) { sweep_.failure = lost.cause; },
+                  [&] { return is_over(); }});
   }
 
-  // News of a rank's end can overtake the last row, which comes from another host.
-  void take_late_rows() {
-    const os::Deadline deadline{late_row_time};
-    while (!gang_.finished() && !deadline.passed()) {
-      const std::optional<fleet::Event> event = gang_.next_event(deadline);
-      const auto* line = event ? std::get_if<fleet::OutputLine>(&event->what) : nullptr;
-      const auto message = line != nullptr ? parse_sweep_message(line->text) : std::nullopt;
-      if (message && message->row) sweep_.rows.push_back(*message->row);
-    }
+  // News of a failure can overtake the last row, which comes from another host.
+  void stop_after_failure() {
+    const fleet::Handlers rows{.on_line = [&](const std::string&, const fleet::OutputLine& line) {
+      const std::optional<collective::SweepMessage> message = parse_sweep_message(line.text);
+      if (message && message->row && !has_misplaced_rank_) sweep_.rows.push_back(*message->row);
+    }};
+    // Rank 0 may be about to print it.
+    if (fallen_) gang_.listen(os::Deadline{late_row_time}, rows);
+    gang_.stop(failed_sweep_grace, rows);
+    if (fallen_) sweep_.failure = fmt::format("{} {}{}", *fallen_, place(), what_it_said());
   }
 
   void note_progress() {
@@ -164,6 +164,7 @@ class SweepWatcher {
       sweep_.ranks.push_back(rank);
       return;
     }
+    has_misplaced_rank_ = true;
     sweep_.failure =
         fmt::format("rank {} belongs on {} but ran on {}, which calls itself {}", rank.rank,
                     rank.host, message.host.value_or("?"), message.hostname.value_or("?"));
@@ -240,6 +241,9 @@ class SweepWatcher {
   std::vector<std::optional<Seconds>> heard_at_;
   job::Complaints complaints_;
   std::size_t group_reports_ = 0;
+  // The process whose end was the sweep's, and how it ended.
+  std::optional<std::string> fallen_;
+  bool has_misplaced_rank_ = false;
   CollectiveSweep sweep_;
 };
 

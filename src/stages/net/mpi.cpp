@@ -46,26 +46,26 @@ class MpiProber final : public Prober {
   void follow(fleet::Gang& gang, const NetStep& step, const Take& take) {
     const ProbeSpec& spec = step.batch.spec;
     const Seconds limit = Seconds{std::max(spec.duration_s, spec.longest_s)} + mpi_batch_patience;
-    const os::Deadline deadline(limit);
-    while (const std::optional<fleet::Event> event = gang.next_event(deadline)) {
-      if (const auto* lost = std::get_if<fleet::HostLost>(&event->what)) fail(step, lost->cause);
-      if (const auto* end = std::get_if<fleet::ProcessEnd>(&event->what)) {
-        if (end->status.code == 0 && !gang.finished()) continue;
-        fail(step, fmt::format("{} on {} {}", gang.label(end->process), event->host,
-                               os::describe(end->status)));
-      }
-      const std::string& line = std::get<fleet::OutputLine>(event->what).text;
-      const Json json = try_json_text(line);
-      if (!json.is_object() || !json.contains("net_batch")) {
-        complaints_.remember(line);
-        continue;
-      }
+    bool is_done = false;
+    const auto read = [&](const std::string&, const fleet::OutputLine& line) {
+      const Json json = try_json_text(line.text);
+      if (!json.is_object() || !json.contains("net_batch")) return complaints_.remember(line.text);
       const auto message = json.get<collective::NetMessage>();
       if (message.transport) transport_ = message.transport;
-      if (!message.finding) return;
-      take(step, message.finding->direction, message.finding->outcome);
+      is_done = !message.finding;
+      if (message.finding) take(step, message.finding->direction, message.finding->outcome);
+    };
+    const auto note_end = [&](const std::string& host, const fleet::ProcessEnd& end) {
+      if (end.status.code == 0 && !gang.finished()) return;
+      fail(step,
+           fmt::format("{} on {} {}", gang.label(end.process), host, os::describe(end.status)));
+    };
+    const auto note_loss = [&](const auto&, const fleet::HostLost& lost) {
+      fail(step, lost.cause);
+    };
+    if (!gang.listen(os::Deadline{limit}, {read, note_end, note_loss, [&] { return is_done; }})) {
+      fail(step, "no result came within " + format_duration(limit));
     }
-    fail(step, "no result came within " + format_duration(limit));
   }
 
   [[noreturn]] void fail(const NetStep& step, const std::string& cause) const {

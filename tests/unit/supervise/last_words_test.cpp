@@ -1,11 +1,14 @@
-#include "supervise/last_words.h"
+#include "job/last_words.h"
 
 #include <gtest/gtest.h>
 
+#include "supervise/blame.h"
 #include "supervise/divergence.h"
 
 namespace shakedown::supervise {
 namespace {
+
+using job::LastWords;
 
 LastWords words_after(const std::vector<std::string>& lines) {
   LastWords words;
@@ -30,11 +33,11 @@ TEST(LastWords, AreTheExceptionAndNeitherItsVictimsNorTheLaunchers) {
 }
 
 TEST(LastWords, TellAnOutageFromDamage) {
-  EXPECT_EQ(casualty_who_said({"OSError: [Errno 116] Stale file handle"}).trouble, trouble::outage);
-  EXPECT_EQ(casualty_who_said({"EOFError: Ran out of input"}).trouble, trouble::damage);
+  EXPECT_EQ(casualty_who_said({"OSError: [Errno 116] Stale file handle"}).trouble, Trouble::outage);
+  EXPECT_EQ(casualty_who_said({"EOFError: Ran out of input"}).trouble, Trouble::damage);
   EXPECT_EQ(casualty_who_said({"cannot load checkpoint: Input/output error"}).trouble,
-            trouble::outage);
-  EXPECT_EQ(casualty_who_said({"ValueError: no such optimizer"}).trouble, "");
+            Trouble::outage);
+  EXPECT_EQ(casualty_who_said({"ValueError: no such optimizer"}).trouble, Trouble::none);
 }
 
 TEST(LastWords, CarryMegatronsExitCodeThroughTorchrun) {
@@ -42,7 +45,7 @@ TEST(LastWords, CarryMegatronsExitCodeThroughTorchrun) {
   for (const bool may_be_megatron : {true, false}) {
     Symptoms symptoms{.hosts = {"a1"}};
     explain(symptoms, {casualty}, may_be_megatron);
-    EXPECT_EQ(symptoms.trouble, may_be_megatron ? trouble::invalid_result : "");
+    EXPECT_EQ(symptoms.trouble, may_be_megatron ? Trouble::invalid_result : Trouble::none);
     EXPECT_EQ(symptoms.hosts.empty(), may_be_megatron);
   }
 }

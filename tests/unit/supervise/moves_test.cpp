@@ -32,7 +32,7 @@ TEST(Supervise, BacksOffAndGivesUpAfterThreeRestartsWithoutProgress) {
     EXPECT_EQ(story.last_move.delay.count(), delay_s);
   }
   story.fail({});
-  EXPECT_EQ(story.state.ended.value_or(JournalEvent{}).cause, ending::gave_up);
+  EXPECT_EQ(story.ending(), Ending::gave_up);
 }
 
 TEST(Supervise, SpendsSparesAndNotRestartsOnLostHosts) {
@@ -40,7 +40,7 @@ TEST(Supervise, SpendsSparesAndNotRestartsOnLostHosts) {
   for (const char* host : {"a1", "a2", "a3", "a4"}) story.lose(host);
   EXPECT_FALSE(story.state.ended);
   story.lose("a5");
-  EXPECT_EQ(story.state.ended.value_or(JournalEvent{}).cause, ending::no_spare);
+  EXPECT_EQ(story.ending(), Ending::no_spare);
 }
 
 TEST(Supervise, ABugThatRecursInOneRankEatsNoSpareThoughTheJobProgresses) {
@@ -68,7 +68,7 @@ Story resuming_story(const HostNames& spares) {
   Story story(spares);
   story.lifetime_s = 0.5;
   story.checkpoints = {"step-10", "step-20", "step-30"};
-  story.add({.event = event_kind::stepping, .step = 1, .since_s = 0});
+  story.add({.event = EventKind::stepping, .step = 1, .since_s = 0});
   story.checkpoint_after(100);
   story.fail({});
   return story;
@@ -79,7 +79,7 @@ TEST(Supervise, TriesAStandInAndStillAnOlderCheckpoint) {
   for (const bool falls_back : {false, false, true}) {
     story.fail({.hosts = {story.state.hosts[0].name},
                 .signature = "status 1",
-                .trouble = trouble::damage});
+                .trouble = Trouble::damage});
     EXPECT_EQ(story.last_move.did_not_load, falls_back);
   }
   EXPECT_EQ(story.state.attempts.back().resumed_from, "step-20");
@@ -90,42 +90,42 @@ TEST(Supervise, TriesAStandInAndStillAnOlderCheckpoint) {
 
 TEST(Supervise, WaitsOutAnOutageWithItsNewestCheckpointAndAllItsRetries) {
   Story story = resuming_story({});
-  while (story.now_s < 400 && !story.state.ended) story.fail({.trouble = trouble::outage});
-  EXPECT_EQ(story.ending(), "");
+  while (story.now_s < 400 && !story.state.ended) story.fail({.trouble = Trouble::outage});
+  EXPECT_EQ(story.ending(), std::nullopt);
   EXPECT_EQ(story.checkpoints.size(), 3U);
   EXPECT_EQ(story.state.restarts_without_progress, 1);
-  while (story.now_s < 1000 && !story.state.ended) story.fail({.trouble = trouble::outage});
-  EXPECT_EQ(story.ending(), ending::gave_up);
+  while (story.now_s < 1000 && !story.state.ended) story.fail({.trouble = Trouble::outage});
+  EXPECT_EQ(story.ending(), Ending::gave_up);
 }
 
 TEST(Supervise, FallsBackOnceAndLateWhereTheJobDoesNotSayWhyItFails) {
   Story story = resuming_story({});
   const double began_s = story.now_s;
   while (!story.last_move.did_not_load && !story.state.ended) story.fail({});
-  EXPECT_EQ(story.ending(), "");
+  EXPECT_EQ(story.ending(), std::nullopt);
   EXPECT_GT(story.now_s - began_s, 40);
   EXPECT_EQ(story.last_move.delay, Seconds{0});
   story.fail({});
-  EXPECT_EQ(story.ending(), ending::gave_up);
+  EXPECT_EQ(story.ending(), Ending::gave_up);
 }
 
 TEST(Supervise, GoesBackPastTwoDamagedCheckpointsAndGivesUpWhenNoneIsLeft) {
   Story story = resuming_story({});
-  for (int start = 0; start < 3; ++start) story.fail({.trouble = trouble::damage});
+  for (int start = 0; start < 3; ++start) story.fail({.trouble = Trouble::damage});
   EXPECT_EQ(story.state.attempts.back().resumed_from, "step-10");
-  for (int start = 0; start < 2; ++start) story.fail({.trouble = trouble::damage});
-  EXPECT_EQ(story.ending(), ending::gave_up);
+  for (int start = 0; start < 2; ++start) story.fail({.trouble = Trouble::damage});
+  EXPECT_EQ(story.ending(), Ending::gave_up);
 }
 
 TEST(Supervise, ResumesForMegatronsRerunAndThenOnOtherHosts) {
   Story story({"a5"});
   story.assignment.options.restarts_without_progress = 1;
-  story.fail({.trouble = trouble::rerun});
+  story.fail({.trouble = Trouble::rerun});
   EXPECT_EQ(names_of(story.state.hosts), (HostNames{"a1", "a2", "a3", "a4"}));
-  story.fail({.trouble = trouble::rerun});
+  story.fail({.trouble = Trouble::rerun});
   EXPECT_EQ(names_of(story.state.hosts), (HostNames{"a2", "a3", "a4", "a1"}));
-  story.fail({.trouble = trouble::invalid_result});
-  EXPECT_EQ(story.ending(), ending::invalid_result);
+  story.fail({.trouble = Trouble::invalid_result});
+  EXPECT_EQ(story.ending(), Ending::invalid_result);
 }
 
 TEST(Supervise, TakesNoSpareFromAZoneThatTheNetworkDoesNotReach) {
@@ -133,12 +133,13 @@ TEST(Supervise, TakesNoSpareFromAZoneThatTheNetworkDoesNotReach) {
     for (const bool was_seen : {false, true}) {
       Story story({"b1"});
       if (was_seen) {
-        story.add({.event = event_kind::stepping, .details = {{"transport", network}}});
+        story.add({.event = EventKind::stepping, .details = {{"transport", network}}});
       } else {
         story.assignment.job.transport.expect = network;
       }
       story.lose("a2");
-      EXPECT_EQ(story.ending(), network == "socket" ? "" : ending::no_spare);
+      EXPECT_EQ(story.ending(),
+                network == "socket" ? std::nullopt : std::optional(Ending::no_spare));
     }
   }
 }
@@ -153,7 +154,7 @@ TEST(Supervise, GivingUpNamesTheSuspectThatNoSpareCouldReplace) {
 TEST(Supervise, StepsThatBeginAgainInEachEpochAreProgress) {
   Story story({});
   for (int epoch = 1; epoch < 9; ++epoch) {
-    story.add({.event = event_kind::checkpoint,
+    story.add({.event = EventKind::checkpoint,
                .step = 100,
                .checkpoint = "epoch" + std::to_string(epoch) + "_step100"});
     story.fail({});
@@ -182,14 +183,14 @@ TEST(Supervise, TellsTheFirstToFallFromVictimsAndFromAFailureEverywhere) {
 
 TEST(Supervise, AccountsForEverySecond) {
   const State state = state_after({
-      {.event = event_kind::began},
-      {.event = event_kind::started, .at_s = 1},
-      {.event = event_kind::stepping, .at_s = 11, .step = 1, .since_s = 10},
-      {.event = event_kind::checkpoint, .at_s = 65, .step = 50, .took_s = 5},
-      {.event = event_kind::stopped, .at_s = 105, .cause = "hang", .step = 70, .since_s = 85},
-      {.event = event_kind::started, .at_s = 106},
-      {.event = event_kind::stepping, .at_s = 116, .step = 51, .since_s = 115},
-      {.event = event_kind::stopped, .at_s = 165, .cause = "finished", .step = 100},
+      {.event = EventKind::began},
+      {.event = EventKind::started, .at_s = 1},
+      {.event = EventKind::stepping, .at_s = 11, .step = 1, .since_s = 10},
+      {.event = EventKind::checkpoint, .at_s = 65, .step = 50, .took_s = 5},
+      {.event = EventKind::stopped, .at_s = 105, .cause = "hang", .step = 70, .since_s = 85},
+      {.event = EventKind::started, .at_s = 106},
+      {.event = EventKind::stepping, .at_s = 116, .step = 51, .since_s = 115},
+      {.event = EventKind::stopped, .at_s = 165, .cause = "finished", .step = 100},
   });
   EXPECT_EQ(to_text(account_for_time(state, 165)),
             R"({"wall_s":165.0,"useful_s":100.0,"checkpoint_s":5.0,"detection_s":20.0,)"

@@ -20,7 +20,7 @@ inline Hosts hosts_zoned_by_name(const HostNames& names) {
 struct Story {
   explicit Story(const HostNames& spares) {
     for (const std::string& name : spares) view.fitness[name] = Fitness::fit;
-    add({.event = event_kind::began,
+    add({.event = EventKind::began,
          .hosts = hosts_zoned_by_name({"a1", "a2", "a3", "a4"}),
          .spares = hosts_zoned_by_name(spares)});
     carry_on();
@@ -38,7 +38,7 @@ struct Story {
       if (last_move.kind != Move::Kind::start) continue;
       now_s += last_move.delay.count();
       if (last_move.did_not_load && checkpoints.size() > 1) checkpoints.pop_back();
-      JournalEvent started{.event = event_kind::started, .hosts = state.hosts};
+      JournalEvent started{.event = EventKind::started, .hosts = state.hosts};
       if (!checkpoints.empty()) started.checkpoint = checkpoints.back();
       started.details["falls_back"] = last_move.did_not_load;
       return add(started);
@@ -47,8 +47,8 @@ struct Story {
 
   void fail(const Symptoms& symptoms, const Findings& findings = {}) {
     now_s += lifetime_s;
-    add({.event = event_kind::stopped, .cause = stop_cause::crash});
-    add({.event = event_kind::torn_down, .details = {{"symptoms", symptoms}}});
+    add({.event = EventKind::stopped, .cause = name_of(StopCause::crash)});
+    add({.event = EventKind::torn_down, .details = {{"symptoms", symptoms}}});
     add(assign_blame(state, symptoms, findings));
     carry_on();
   }
@@ -57,11 +57,11 @@ struct Story {
 
   void checkpoint_after(double seconds) {
     now_s += seconds;
-    add({.event = event_kind::checkpoint, .step = ++step});
+    add({.event = EventKind::checkpoint, .step = ++step});
     while (const auto event = next_consequence(state)) add(*event);
   }
 
-  std::string ending() const { return state.ended.value_or(JournalEvent{}).cause.value_or(""); }
+  std::optional<Ending> ending() const { return state.ended.value_or(JournalEvent{}).ending(); }
 
   Assignment assignment{.layout = {.gpus_per_host = 1}};
   State state;

@@ -1,12 +1,11 @@
-#include "supervise/last_words.h"
+#include "job/last_words.h"
 
 #include <re2/re2.h>
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/steps/failure_lines.h"
 
-namespace shakedown::supervise {
+namespace shakedown::job {
 namespace {
 
 using formats::Sign;
@@ -38,13 +37,48 @@ std::optional<int> rank_exit_code_in(const std::string& line) {
   return RE2::PartialMatch(line, told, &code) ? std::optional(code) : std::nullopt;
 }
 
+// A line that a rank prints because another has gone.
+bool complains_of_peer(const std::string& line) {
+  static const RE2 complaint(
+      R"((?i)connection (?:was )?(?:reset|closed|refused|aborted|lost)|broken ?pipe)"
+      R"(|\bpeer\b.*\b(?:gone|lost|died|dead|closed)|\blost (?:contact|connection|peer|rank))"
+      R"(|ncclRemoteError|remote process exited|collective operation timeout|Timed out waiting)"
+      R"(|DistNetworkError|Got completion from peer|communicator was aborted)",
+      RE2::Latin1);
+  return RE2::PartialMatch(line, complaint);
+}
+
 }  // namespace
 
-void LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {
+const std::vector<std::string>& names_of(Trouble /*trouble*/) {
+  static const std::vector<std::string> names = {"",        "outage", "damage",
+                                                 "evicted", "rerun",  "invalid-result"};
+  return names;
+}
+
+Trouble trouble_in(const std::string& words) {
+  static const RE2 outage(
+      R"((?i)transport endpoint|stale (?:NFS )?file handle|input/output error|remote I/O error)"
+      R"(|host is down|failure in name resolution|EndpointConnectionError|ServiceUnavailable)"
+      R"(|service (?:is |temporarily )?unavailable|\bSlowDown\b|Max retries exceeded with url)",
+      RE2::Latin1);
+  static const RE2 damage(
+      R"((?i)PytorchStreamReader|UnpicklingError|Ran out of input|BadZipFile|SafetensorError)"
+      R"(|invalid (?:load key|magic number)|unexpected EOF|\b(?:corrupt|damaged|truncated))"
+      R"(|checksum (?:mismatch|error|fail))"
+      R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))",
+      RE2::Latin1);
+  if (RE2::PartialMatch(words, outage)) return Trouble::outage;
+  // PyTorch says so of any read that fails, whether the file or its storage is at fault.
+  if (contains(words, "file read failed")) return Trouble::none;
+  return RE2::PartialMatch(words, damage) ? Trouble::damage : Trouble::none;
+}
+
+Sign LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {
   std::string_view text = trim(formats::without_colour(line.text, uncoloured_));
   // What a progress bar has drawn over is gone.
   text.remove_prefix(text.rfind('\r') + 1);
-  if (text.empty() || contains(text, " NCCL INFO ")) return;
+  if (text.empty() || contains(text, " NCCL INFO ")) return Sign::none;
   Words& words = words_[line.process];
   // Python says so before a traceback that ends nothing.
   const bool follows_excuse = contains(words.last, "Exception ignored ");
@@ -61,7 +95,7 @@ void LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {
   if (sign == Sign::traceback) words.is_in_ignored_traceback = follows_excuse;
   if (words.is_in_ignored_traceback && (sign == Sign::traceback || is_exception)) {
     words.is_in_ignored_traceback = !is_exception;
-    return;
+    return sign;
   }
   // A script may end its helpers when the work is done.
   const bool is_failure = sign == Sign::collective_error || sign == Sign::nan_loss ||
@@ -82,6 +116,7 @@ void LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {
   const bool is_reason = is_exception ? !words.reason || !is_complaint
                                       : is_failure && sign != Sign::traceback && !words.reason;
   if (is_reason && !is_launchers_frame(words.last)) words.reason = heard();
+  return sign;
 }
 
 void LastWords::outlive(Words& words, const fleet::OutputLine& line, double now_s) {
@@ -130,4 +165,4 @@ std::optional<std::string> LastWords::eviction() const {
   return eviction_ ? std::optional(std::string(trim(eviction_->line.text))) : std::nullopt;
 }
 
-}  // namespace shakedown::supervise
+}  // namespace shakedown::job
