@@ -136,7 +136,7 @@ std::vector<std::string> job_launch_lines(const JobSpec& job, const Placement& p
                      .master_port = "PORT",
                      .repetition = "N"};
   if (const auto* replay = std::get_if<collective::ReplaySpec>(&job.work)) {
-    if (replay->backend == collective::Backend::nccl) {
+    if (replay->backend == Backend::nccl) {
       return {"each slot: shakedown nccl-worker -- " +
               shell_line(replay_arguments(*replay, site.scratch))};
     }
