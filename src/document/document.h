@@ -58,14 +58,20 @@ struct Section {
   void add(Block block) { blocks.push_back(std::move(block)); }
 };
 
+// The colour of a page's outcome.
+enum class Tone { neutral, good, bad, undecided };
+
 struct Document {
   std::string title;
-  // "accept", "reject" or "inconclusive".
+  // One word that is set large, such as "accept". It may be empty.
   std::string outcome;
+  Tone tone = Tone::neutral;
   std::string headline;
   // What no reader of the headline may miss.
   std::optional<std::string> notice;
   std::vector<Section> sections;
+
+  std::string full_title() const { return outcome.empty() ? title : title + ": " + outcome; }
 };
 
 // With an empty line between blocks, but none after a subheading.

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/embedded.h"
 #include "core/text.h"
 #include "document/document.h"
@@ -18,12 +20,12 @@ constexpr const char* page_template = R"(<!DOCTYPE html>
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <link rel="icon" href="data:,">
-<title>{title}: {outcome}</title>
+<title>{full_title}</title>
 <style>
 {style}</style>
 </head>
 <body>
-<header class="{outcome}">
+<header class="{tone}">
 <p class="title">{title}</p>
 <h1><span id="verdict">{outcome}</span> {headline}</h1>
 {notice}</header>
@@ -33,6 +35,9 @@ constexpr const char* page_template = R"(<!DOCTYPE html>
 </body>
 </html>
 )";
+
+// The style sheet's class for each Tone.
+constexpr std::array tone_classes = {"neutral", "accept", "reject", "inconclusive"};
 
 std::string html_of(const Subheading& heading) { return text_element("h3", heading.text); }
 
@@ -110,6 +115,8 @@ std::string to_html(const Document& document) {
   const std::string notice =
       document.notice ? R"(<p class="notice">)" + escape_markup(*document.notice) + "</p>\n" : "";
   return fmt::format(fmt::runtime(page_template), fmt::arg("title", escape_markup(document.title)),
+                     fmt::arg("full_title", escape_markup(document.full_title())),
+                     fmt::arg("tone", tone_classes.at(static_cast<std::size_t>(document.tone))),
                      fmt::arg("outcome", escape_markup(document.outcome)),
                      fmt::arg("style", embedded_file("src/document/report.css")),
                      fmt::arg("headline", escape_markup(document.headline)),

@@ -94,9 +94,8 @@ std::string markdown_of(const Plot& /*plot*/) { return ""; }
 }  // namespace
 
 std::string to_markdown(const Document& document) {
-  std::string markdown =
-      fmt::format("# {}: {}\n\n**{}**\n", escape_markdown(document.title),
-                  escape_markdown(document.outcome), escape_markdown(document.headline));
+  std::string markdown = fmt::format("# {}\n\n**{}**\n", escape_markdown(document.full_title()),
+                                     escape_markdown(document.headline));
   if (document.notice) markdown += "\n> " + escape_markdown(*document.notice) + "\n";
   for (const Section& section : document.sections) {
     markdown += "\n## " + escape_markdown(section.title) + "\n";

@@ -5,9 +5,6 @@
 #include <variant>
 #include <vector>
 
-#include "document/heat_map.h"
-#include "document/phase_chart.h"
-
 namespace shakedown {
 
 struct Axis {
@@ -125,6 +122,58 @@ struct LaneChart {
   std::vector<Column> columns;
   std::vector<Phase> phases;
   std::vector<Lane> lanes;
+};
+
+// A square of cells: a row for each sender and a column for each receiver.
+struct HeatMap {
+  struct Item {
+    std::string label;
+    // Adjacent items of one group are ruled off together.
+    std::string group;
+  };
+  // A pair without a cell was not measured.
+  struct Cell {
+    std::size_t row = 0;
+    std::size_t column = 0;
+    // From 0, the best, to shade_count - 1.
+    std::size_t shade = 0;
+    std::string hover;
+  };
+
+  static constexpr std::size_t shade_count = 6;
+
+  std::vector<Item> items;
+  std::vector<Cell> cells;
+  // What the two ends of the shades stand for.
+  std::string best;
+  std::string worst;
+};
+
+// A bar for each row, in which the phases follow one another from 0, with a tick for each event.
+struct PhaseChart {
+  struct Phase {
+    // Into `names`.
+    std::size_t kind = 0;
+    double length_s = 0;
+    std::string hover;
+  };
+  struct Tick {
+    double at_s = 0;
+    bool hollow = false;
+    std::string hover;
+  };
+  struct Row {
+    std::string label;
+    std::vector<Phase> phases;
+    std::vector<Tick> ticks;
+  };
+
+  std::string axis_label;
+  // At most five.
+  std::vector<std::string> names;
+  std::vector<Row> rows;
+  std::optional<double> limit_s;
+  std::string limit_label;
 };
 
 // Markdown leaves plots out, so a section also gives their figures in a table.

@@ -7,8 +7,6 @@
 
 #include "document/markup.h"
 #include "document/scale.h"
-#include "document/svg_lanes.h"
-#include "document/svg_tree.h"
 
 namespace shakedown {
 namespace {
@@ -19,11 +17,6 @@ struct PlotFrame {
   double right;
   double top;
   double bottom;
-};
-
-struct Drawing {
-  std::string elements;
-  double height;
 };
 
 constexpr double below_frame = 44;
@@ -180,22 +173,6 @@ Drawing draw_chart(const LineChart& chart, double width) {
   }
   for (const LineChart::Line& line : chart.lines) svg += svg_curve(line, across, up, chart.dense);
   return {svg, frame.bottom + below_frame};
-}
-
-Drawing draw_chart(const LaneChart& chart, double width) {
-  return {svg_lanes(chart, width), svg_lanes_height(chart)};
-}
-
-Drawing draw_chart(const PhaseChart& chart, double width) {
-  return {svg_phases(chart, width), svg_phases_height(chart)};
-}
-
-Drawing draw_chart(const TreeChart& chart, double width) {
-  return {svg_tree(chart, width), svg_tree_height(chart)};
-}
-
-Drawing draw_chart(const HeatMap& map, double width) {
-  return {svg_heat_map(map, width), svg_heat_map_height(width)};
 }
 
 }  // namespace

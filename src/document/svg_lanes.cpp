@@ -1,11 +1,10 @@
-#include "document/svg_lanes.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "document/markup.h"
 #include "document/scale.h"
+#include "document/svg.h"
 
 namespace shakedown {
 namespace {
@@ -113,8 +112,8 @@ double lanes_bottom(const LaneChart& chart) {
 
 }  // namespace
 
-std::string svg_lanes(const LaneChart& chart, double width) {
-  if (chart.columns.empty()) return "";
+Drawing draw_chart(const LaneChart& chart, double width) {
+  if (chart.columns.empty()) return {"", lanes_bottom(chart) + 44};
   const double right = width - 8;
   const LaneGrid grid{right, (right - lanes_left) / static_cast<double>(chart.columns.size()),
                       lanes_bottom(chart)};
@@ -128,13 +127,12 @@ std::string svg_lanes(const LaneChart& chart, double width) {
   svg += lanes_time_axis(chart, grid);
   for (std::size_t i = 0; i < chart.columns.size(); ++i)
     svg += grid.box("column", i, i + 1, text_element("title", chart.columns[i].hover));
-  return fmt::format(R"(<g class="{}">{}</g>)",
-                     !chart.series                       ? "both"
-                     : *chart.series == Series::baseline ? "baseline"
-                                                         : "candidate",
-                     svg);
+  return {fmt::format(R"(<g class="{}">{}</g>)",
+                      !chart.series                       ? "both"
+                      : *chart.series == Series::baseline ? "baseline"
+                                                          : "candidate",
+                      svg),
+          lanes_bottom(chart) + 44};
 }
-
-double svg_lanes_height(const LaneChart& chart) { return lanes_bottom(chart) + 44; }
 
 }  // namespace shakedown

@@ -1,10 +1,9 @@
-#include "document/svg_tree.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "document/markup.h"
+#include "document/svg.h"
 
 namespace shakedown {
 namespace {
@@ -53,9 +52,7 @@ std::string svg_tree_layer(const TreeChart& chart, std::size_t layer, std::size_
 
 }  // namespace
 
-double svg_tree_height(const TreeChart& chart) { return tree_row_middle(chart.rows.size()); }
-
-std::string svg_tree(const TreeChart& chart, double width) {
+Drawing draw_chart(const TreeChart& chart, double width) {
   std::size_t layers = 1;
   for (const TreeChart::Row& row : chart.rows) layers = std::max(layers, row.path.size());
   const std::size_t most_letters = std::clamp<std::size_t>(56 / layers, 4, 24);
@@ -79,7 +76,7 @@ std::string svg_tree(const TreeChart& chart, double width) {
     }
     svg += "</g>";
   }
-  return svg;
+  return {svg, tree_row_middle(chart.rows.size())};
 }
 
 }  // namespace shakedown

@@ -1,13 +1,10 @@
 #include <filesystem>
 
-#include "core/json.h"
 #include "imports/commands.h"
 #include "imports/imported_side.h"
 #include "os/files.h"
 #include "records/run_directory.h"
 #include "report/pilot_report.h"
-#include "report/reply.h"
-#include "verdict/judge.h"
 #include "verdict/policy_options.h"
 
 namespace shakedown::imports {
@@ -83,7 +80,7 @@ void write_verdict_report(const std::string& path, const Evidence& evidence,
   os::write_file_atomically(path, page);
 }
 
-Reply answer_verdict(const Arguments& arguments) {
+Answer<report::JudgedPilot> answer_verdict(const Arguments& arguments) {
   Evidence evidence =
       arguments.has("RUN_DIR") ? evidence_from_directory(arguments) : evidence_from_logs(arguments);
   if (arguments.has("--warmup")) {
@@ -93,15 +90,12 @@ Reply answer_verdict(const Arguments& arguments) {
   }
   verdict::apply_policy_options(arguments, evidence);
 
-  const Verdict judged = verdict::judge(evidence);
-  Reply reply = report::verdict_reply(evidence, judged);
+  report::JudgedPilot judged = report::judge_pilot(evidence);
   if (const std::optional<std::string> path = arguments.find("--report")) {
-    write_verdict_report(*path, evidence, report::html_report(evidence, judged));
-    const std::string absolute = std::filesystem::absolute(*path).lexically_normal().string();
-    reply.json["report"] = absolute;
-    reply.text += "Report: " + absolute + "\n";
+    write_verdict_report(*path, evidence, to_html(report::pilot_document(evidence, judged)));
+    judged.report = std::filesystem::absolute(*path).lexically_normal().string();
   }
-  return reply;
+  return report::pilot_answer(evidence, judged);
 }
 
 }  // namespace

@@ -4,8 +4,7 @@
 
 #include "core/distribution.h"
 #include "core/text.h"
-#include "verdict/timing.h"
-#include "verdict/work.h"
+#include "verdict/throughput.h"
 
 namespace shakedown::inspect {
 namespace {

@@ -287,8 +287,8 @@ void compare_choices(const Evidence& evidence, const Verdict& verdict, const Tar
   const PilotPlan& plan = evidence.plan;
   if (!plan.decision) return;
   const Decision& decision = *plan.decision;
-  if (!decision.tokens || decision.hosts_per_zone.empty() || verdict.work_unit != "tokens" ||
-      !verdict.candidate.throughput_per_s) {
+  if (!decision.tokens || decision.hosts_per_zone.empty() ||
+      verdict.work_unit != WorkUnit::tokens || !verdict.candidate.throughput_per_s) {
     sheet.notes.emplace_back(
         "To compare the choices, give decision.tokens and decision.hosts_per_zone, and have the "
         "job log its tokens, or its batch and sequence length.");

@@ -6,6 +6,7 @@
 #include <map>
 #include <set>
 
+#include "core/calendar.h"
 #include "core/text.h"
 #include "pilot/freeze.h"
 #include "pilot/input_topics.h"
@@ -155,10 +156,13 @@ class DriftSurvey {
     for (const std::string& name :
          {topic::model, topic::parallel_sizes, topic::collective_sizes, topic::topology,
           topic::software, topic::storage, topic::method}) {
-      DriftTopic found{name, gaps_[name].empty() ? "unchanged" : "unchecked", {}, gaps_[name]};
+      DriftTopic found{name,
+                       gaps_[name].empty() ? DriftState::unchanged : DriftState::unchecked,
+                       {},
+                       gaps_[name]};
       for (const InputChange& change : changes_) {
         if (change.topic != name) continue;
-        found.state = "changed";
+        found.state = DriftState::changed;
         found.changes.push_back(change.text);
         drift.policy_changed = drift.policy_changed || change.input.starts_with("policy.");
         for (const std::string& stage : stages_outdated_by(change)) outdated.insert(stage);
@@ -173,6 +177,7 @@ class DriftSurvey {
       }
     }
     drift.stale = !drift.rerun.empty();
+    if (!pilot_.runs.empty()) drift.measured_at = format_utc(pilot_.runs.back().started_at_s);
     return drift;
   }
 

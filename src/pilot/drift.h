@@ -8,10 +8,11 @@
 
 namespace shakedown::pilot {
 
+SHAKEDOWN_ENUM(DriftState, unchecked, unchanged, changed)
+
 struct DriftTopic {
   std::string name;
-  // "changed", "unchanged" or "unchecked".
-  std::string state;
+  DriftState state = DriftState::unchecked;
   std::vector<std::string> changes;
   // What could not be compared, and how to have it compared.
   std::vector<std::string> unchecked;
@@ -28,8 +29,10 @@ struct Drift {
   // In the order in which they run.
   std::vector<std::string> rerun;
   std::vector<DriftTopic> topics;
+  // When the last run of the job started, in UTC.
+  std::optional<std::string> measured_at;
 };
-SHAKEDOWN_FIELDS(Drift, stale, policy_changed, changed, unchecked, rerun, topics)
+SHAKEDOWN_FIELDS(Drift, stale, policy_changed, changed, unchecked, rerun, topics, measured_at)
 
 // What is known today.
 struct Present {

@@ -1,7 +1,6 @@
 #include "pilot/drill.h"
 
 #include "pilot/stage.h"
-#include "report/pilot_report.h"
 
 namespace shakedown::pilot {
 
@@ -13,7 +12,7 @@ PilotResult run_drill(const Setup& setup, const os::Path& out, bool resume) {
     if (!stage.is_finished(setup, directory.evidence())) stage.run(setup, fleet, directory);
   }
   PilotResult result = result_in(out);
-  os::write_file_atomically(result.report, report::html_report(result.evidence, result.verdict));
+  result.write_report();
   return result;
 }
 

@@ -13,7 +13,6 @@
 #include "pilot/stop_early.h"
 #include "report/pilot_report.h"
 #include "stages/traffic/traffic.h"
-#include "verdict/judge.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -142,15 +141,20 @@ PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
     directory.add(*gate);
   }
   PilotResult result = result_in(out);
-  os::write_file_atomically(result.report, report::html_report(result.evidence, result.verdict));
+  result.write_report();
   return result;
 }
 
 PilotResult result_in(const os::Path& out) {
   PilotResult result{.evidence = read_run_directory(out)};
-  result.verdict = verdict::judge(result.evidence);
+  result.judged = report::judge_pilot(result.evidence);
   result.report = std::filesystem::canonical(out) / "report.html";
+  result.judged.report = result.report.string();
   return result;
+}
+
+void PilotResult::write_report() const {
+  os::write_file_atomically(report, to_html(report::pilot_document(evidence, judged)));
 }
 
 }  // namespace shakedown::pilot

@@ -1,15 +1,18 @@
 #pragma once
 
 #include "pilot/setup.h"
-#include "records/verdict.h"
+#include "report/pilot_report.h"
 
 namespace shakedown::pilot {
 
 struct PilotResult {
   Evidence evidence;
-  Verdict verdict;
+  report::JudgedPilot judged;
   // Absolute.
   os::Path report;
+
+  void write_report() const;
+  Answer<report::JudgedPilot> answer() const { return report::pilot_answer(evidence, judged); }
 };
 
 // Climbs the stages and writes the report. With `resume`, goes on from what `out` holds, if it

@@ -8,6 +8,7 @@
 #include "records/recipe_secrets.h"
 #include "stages/preflight/options.h"
 #include "text/text_source.h"
+#include "verdict/policy_options.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -67,7 +68,7 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   recipe.storage = read_storage_table(top.find("storage"));
   recipe.monitor = read_monitor_table(top.find("monitor"));
   if (const auto table = top.find("supervise")) recipe.supervise = read_supervise_table(*table);
-  if (const auto policy = top.find("policy")) recipe.policy = read_policy_table(*policy);
+  if (const auto policy = top.find("policy")) recipe.policy = verdict::read_policy_table(*policy);
   if (const auto table = top.find("drill")) {
     const DrillRecipe drill = read_drill_table(*table);
     if (stage_is_enabled(*table)) recipe.drill = drill;

@@ -23,6 +23,5 @@ supervise::Options read_supervise_table(const OptionValue& table);
 JobRecipe read_job_table(const OptionValue& job);
 CostRecipe read_cost_table(const std::optional<OptionValue>& table);
 Decision read_decision_table(const OptionValue& table);
-Policy read_policy_table(const OptionValue& policy);
 
 }  // namespace shakedown::pilot

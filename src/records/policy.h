@@ -9,6 +9,9 @@
 
 namespace shakedown {
 
+// The plain rule judges without intervals.
+SHAKEDOWN_ENUM(JudgingRule, interval, plain)
+
 // What the candidate must achieve, and by which rule it is judged.
 struct Policy {
   double min_throughput_ratio = 0.95;
@@ -17,8 +20,7 @@ struct Policy {
   int repetitions = 3;
   std::optional<double> min_tokens_per_s;
   std::optional<double> min_samples_per_s;
-  // "interval" or "plain".
-  std::string rule = "interval";
+  JudgingRule rule = JudgingRule::interval;
   // Settings and variables ("env.NAME") that may differ, and "p95" to waive an unknown p95.
   std::vector<std::string> allow;
   // The user's reason for a run's failures, keyed by "PLACEMENT:REPETITION", as in "candidate:2".

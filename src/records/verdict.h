@@ -13,8 +13,14 @@ namespace shakedown {
 
 SHAKEDOWN_ENUM(Outcome, inconclusive, accept, reject)
 
+SHAKEDOWN_ENUM(ReasonCode, throughput, p95, failures, too_few_repetitions, too_few_steps, too_noisy,
+               not_comparable, no_target, work_unknown, gate, drill, drill_not_run, unfinished,
+               unhealthy_baseline, suspect_host, wrong_sums, link_unused)
+SHAKEDOWN_ENUM(WorkUnit, steps, samples, tokens)
+SHAKEDOWN_ENUM(TimeBasis, step_times, wall)
+
 struct Reason {
-  std::string code;
+  ReasonCode code = ReasonCode::throughput;
   std::string text;
 };
 SHAKEDOWN_FIELDS(Reason, code, text)
@@ -28,8 +34,7 @@ struct RunSummary {
   std::optional<double> throughput_per_s;
   std::optional<double> tokens_per_s;
   std::optional<double> samples_per_s;
-  // "wall" or "step-times".
-  std::string time_basis;
+  TimeBasis time_basis = TimeBasis::step_times;
   std::optional<Distribution> step_time_s;
   std::int64_t failed_steps = 0;
   std::int64_t skipped_steps = 0;
@@ -91,9 +96,8 @@ struct Verdict {
   std::optional<std::string> window;
   // A failure that comes less often than once in this time could have spared the candidate's runs.
   // Unknown where one of them failed.
-  std::optional<double> missed_failure_interval_s;
-  // "tokens", "samples" or "steps".
-  std::string work_unit;
+  std::optional<Seconds> missed_failure_interval;
+  WorkUnit work_unit = WorkUnit::steps;
   MeasuredSize measured_at;
   std::optional<SideSummary> baseline;
   SideSummary candidate;
@@ -102,7 +106,7 @@ struct Verdict {
 };
 SHAKEDOWN_FIELDS(Verdict, verdict, plain_verdict, throughput_ratio, p95_ratio, tokens_per_s,
                  samples_per_s, confidence, reasons, next_step, differs, differences, unchecked,
-                 window, missed_failure_interval_s, work_unit, measured_at, baseline, candidate,
+                 window, missed_failure_interval, work_unit, measured_at, baseline, candidate,
                  policy, warnings)
 
 }  // namespace shakedown

@@ -1,6 +1,5 @@
 #include <filesystem>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "os/files.h"
 #include "records/recipe_secrets.h"
@@ -9,23 +8,36 @@
 #include "report/csv.h"
 #include "report/pilot_report.h"
 #include "report/redact.h"
-#include "verdict/judge.h"
 
 namespace shakedown::report {
 namespace {
 
-std::string report_format(const Arguments& arguments) {
-  if (arguments.has("--format")) return arguments.choice("--format", {"html", "markdown", "csv"});
+SHAKEDOWN_ENUM(ReportFormat, html, markdown, csv)
+
+struct WrittenReport {
+  Flat<JudgedPilot> pilot;
+  ReportFormat format = ReportFormat::html;
+  // Its path, or else its text.
+  std::optional<std::string> report;
+  std::optional<std::string> content;
+};
+SHAKEDOWN_FIELDS(WrittenReport, pilot, format, report, content)
+
+ReportFormat report_format(const Arguments& arguments) {
+  if (arguments.has("--format")) {
+    return named<ReportFormat>(arguments.choice("--format", names_of(ReportFormat{}))).value();
+  }
   const std::string out = to_lower(arguments.find("--out").value_or(""));
-  if (out.ends_with(".csv") || arguments.has("--table")) return "csv";
-  return out.ends_with(".md") || out.ends_with(".markdown") ? "markdown" : "html";
+  if (out.ends_with(".csv") || arguments.has("--table")) return ReportFormat::csv;
+  return out.ends_with(".md") || out.ends_with(".markdown") ? ReportFormat::markdown
+                                                            : ReportFormat::html;
 }
 
-Reply answer_report(const Arguments& arguments) {
-  const std::string format = report_format(arguments);
+Answer<WrittenReport> answer_report(const Arguments& arguments) {
+  const ReportFormat format = report_format(arguments);
   std::optional<std::string> table;
   if (arguments.has("--table")) table = arguments.choice("--table", csv_table_names());
-  if (table && format != "csv") {
+  if (table && format != ReportFormat::csv) {
     throw bad_input({"--table"}, "only CSV comes a table at a time", "use --format csv");
   }
   const std::string out = arguments.find("--out").value_or("-");
@@ -36,25 +48,18 @@ Reply answer_report(const Arguments& arguments) {
   if (arguments.has("--redact")) {
     evidence = redacted(evidence, figures_of_recipe(evidence.plan.recipe));
   }
-  const Verdict judged = verdict::judge(evidence);
-  const std::string content = format == "csv"    ? csv_report(evidence, judged, table)
-                              : format == "html" ? html_report(evidence, judged)
-                                                 : markdown_report(evidence, judged);
-  Reply reply{.json = {{"verdict", judged.verdict},
-                       {"format", format},
-                       {"report", nullptr},
-                       {"content", nullptr}},
-              .warnings = judged.warnings};
+  const JudgedPilot judged = judge_pilot(evidence);
+  const auto render = format == ReportFormat::html ? to_html : to_markdown;
+  const std::string content = format == ReportFormat::csv
+                                  ? csv_report(evidence, judged.verdict, table)
+                                  : render(pilot_document(evidence, judged));
   if (out == "-") {
-    reply.json["content"] = content;
-    reply.text = content;
-    return reply;
+    return {
+        {judged, format, std::nullopt, content}, {Preformatted{content}}, judged.verdict.warnings};
   }
-  const os::Path path = std::filesystem::absolute(out).lexically_normal();
+  const std::string path = std::filesystem::absolute(out).lexically_normal().string();
   os::write_file_atomically(path, content);
-  reply.json["report"] = path.string();
-  reply.text = "Report: " + path.string() + "\n";
-  return reply;
+  return {{judged, format, path}, {Paragraph{"Report: " + path}}, judged.verdict.warnings};
 }
 
 }  // namespace

@@ -1,15 +1,28 @@
 #include "report/pilot_report.h"
 
-#include "models/choices.h"
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "os/progress.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
 
 namespace shakedown::report {
 namespace {
 
-Document pilot_document(const Evidence& evidence, const Verdict& verdict) {
+Tone tone_of(Outcome outcome) {
+  if (outcome == Outcome::accept) return Tone::good;
+  return outcome == Outcome::reject ? Tone::bad : Tone::undecided;
+}
+
+}  // namespace
+
+Document pilot_document(const Evidence& evidence, const JudgedPilot& judged) {
+  const Verdict& verdict = judged.verdict;
   Document document{.title = "shakedown report",
-                    .outcome = outcome_name(verdict.verdict),
+                    .outcome = name_of(verdict.verdict),
+                    .tone = tone_of(verdict.verdict),
                     .headline = headline(evidence, verdict),
                     .notice = stand_in_notice(evidence.plan)};
   if (const auto hosts = host_notice(verdict)) {
@@ -17,18 +30,18 @@ Document pilot_document(const Evidence& evidence, const Verdict& verdict) {
   }
   document.sections = {
       decision_section(evidence, verdict),
-      cost_section(models::pilot_cost(evidence, verdict)),
-      cause_section(verdict::find_cause(evidence, verdict)),
+      cost_section(judged.cost_sheet),
+      cause_section(judged.cause),
       host_gate_section(evidence),
       transport_section(evidence, verdict::price_of_transport(evidence)),
       network_section(evidence),
-      collectives_section(evidence, collectives::compare_curves(evidence.sweeps)),
+      collectives_section(evidence, judged.curves),
       storage_section(evidence, storage::storage_effects_by_side(evidence)),
       step_times_section(evidence, verdict),
       runs_section(verdict),
       job_profile_section(evidence),
       comparability_section(evidence, verdict),
-      timeline_section(evidence, monitor::timeline_of(evidence)),
+      timeline_section(evidence, judged.timeline),
       drill_section(evidence, verdict),
       imported_section(evidence),
       rank_map_section(evidence),
@@ -41,14 +54,20 @@ Document pilot_document(const Evidence& evidence, const Verdict& verdict) {
   return document;
 }
 
-}  // namespace
-
-std::string html_report(const Evidence& evidence, const Verdict& verdict) {
-  return to_html(pilot_document(evidence, verdict));
-}
-
-std::string markdown_report(const Evidence& evidence, const Verdict& verdict) {
-  return to_markdown(pilot_document(evidence, verdict));
+Answer<JudgedPilot> pilot_answer(const Evidence& evidence, const JudgedPilot& judged) {
+  Answer<JudgedPilot> answer{
+      judged, terminal_summary(evidence, judged, os::progress::wants_colour(STDOUT_FILENO)),
+      evidence.plan.warnings};
+  for (const std::string& warning : judged.verdict.warnings) {
+    if (std::ranges::count(answer.warnings, warning) == 0) answer.warnings.push_back(warning);
+  }
+  if (!evidence.imported.empty() && judged.curves.empty() && evidence.sweeps.size() > 1) {
+    answer.warnings.emplace_back(
+        "the curves were not compared: they share no tool, collective, size and number of ranks");
+  }
+  if (judged.verdict.verdict == Outcome::reject) answer.exit = ExitCode::rejected;
+  if (judged.verdict.verdict == Outcome::inconclusive) answer.exit = ExitCode::inconclusive;
+  return answer;
 }
 
 }  // namespace shakedown::report

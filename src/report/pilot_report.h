@@ -1,21 +1,20 @@
 #pragma once
 
-#include <string>
-
+#include "document/document.h"
+#include "options/command.h"
 #include "records/evidence.h"
-#include "records/verdict.h"
-#include "verdict/cause/cause.h"
+#include "report/judged_pilot.h"
 
+// What is shown of a judged pilot. Nothing here analyses it again.
 namespace shakedown::report {
 
 // One screen, the verdict first.
-std::string terminal_summary(const Evidence& evidence, const Verdict& verdict,
-                             const verdict::Cause& cause, bool colour);
+Blocks terminal_summary(const Evidence& evidence, const JudgedPilot& judged, bool colour);
 
-// One page that needs no network.
-std::string html_report(const Evidence& evidence, const Verdict& verdict);
+// For to_html() and to_markdown().
+Document pilot_document(const Evidence& evidence, const JudgedPilot& judged);
 
-// The same sections without their plots, for a ticket.
-std::string markdown_report(const Evidence& evidence, const Verdict& verdict);
+// With its summary, its warnings and its exit code.
+Answer<JudgedPilot> pilot_answer(const Evidence& evidence, const JudgedPilot& judged);
 
 }  // namespace shakedown::report

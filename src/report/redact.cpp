@@ -4,7 +4,9 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/json.h"
@@ -40,40 +42,69 @@ bool is_common_value(const std::string& text) {
   return RE2::FullMatch(text, common);
 }
 
+// A text stands under `key`, in a record or a map that stands under `parent`.
+struct TextPlace {
+  std::string parent;
+  std::string key;
+  // The text is itself a key of the map.
+  bool is_key = false;
+};
+using ChangeText = std::function<void(std::string&, const TextPlace&)>;
+
+// The parent of the fields of a check that the user did not write.
+constexpr const char* own_check = "a built-in check";
+
+// A type that is not known here does not compile, so no new field can slip past.
+template <typename T>
+void change_texts(T& value, const TextPlace& place, const ChangeText& change) {
+  if constexpr (std::is_same_v<T, std::string>) {
+    change(value, place);
+  } else if constexpr (std::is_same_v<T, Json>) {
+    value = nullptr;
+  } else if constexpr (HasFields<T>) {
+    std::string parent = place.key;
+    if constexpr (std::is_same_v<T, CheckResult>) {
+      static const std::vector<std::string> own_checks = preflight::health_check_names();
+      if (std::ranges::count(own_checks, value.name) > 0) parent = own_check;
+    }
+    for_each_field(value, [&]<typename Field>(const char* name, Field& field) {
+      change_texts(field, is_a<Field, Flat> ? place : TextPlace{parent, name}, change);
+    });
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) change_texts(*value, place, change);
+  } else if constexpr (json_step::KeyedByText<T>) {
+    T changed;
+    for (auto& [name, member] : value) {
+      std::string key = name;
+      change_texts(member, {place.key, key}, change);
+      change(key, {place.key, "", true});
+      changed[key] = std::move(member);
+    }
+    value = std::move(changed);
+  } else if constexpr (std::ranges::range<T>) {
+    for (auto& item : value) change_texts(item, place, change);
+  } else {
+    static_assert(std::is_arithmetic_v<T> || std::is_enum_v<T> || !unit_suffix<T>().empty());
+  }
+}
+
 class Redactor {
  public:
   // Hosts are numbered in the order in which they are met.
-  void learn(const Json& value, const std::string& key) {
+  void learn(const std::string& text, const TextPlace& place) {
     static const RE2 host_key{R"((\w+_)?(hosts?|hostname|spares?|replacement|partners?|victim))"};
-    if (value.is_string() && RE2::FullMatch(key, host_key)) add_host(value);
-    if (value.is_string() && key.ends_with("zone")) zones_.insert(value.get<std::string>());
-    if (!value.is_structured()) return;
-    for (const auto& member : value.items()) {
-      const bool inherits = value.is_array() || (key == "hosts" && member.key() == "name");
-      learn(member.value(), inherits ? key : member.key());
+    if (RE2::FullMatch(place.key, host_key) || (place.parent == "hosts" && place.key == "name")) {
+      add_host(text);
     }
+    if (place.key.ends_with("zone")) zones_.insert(text);
   }
 
-  // `value` stands under `key` in a record that stands under `parent`.
-  void apply(Json& value, const std::string& parent, const std::string& key) {
-    if (value.is_string()) value = allowed_text(value, parent, key);
-    if (value.is_array()) {
-      for (Json& item : value) apply(item, parent, key);
-    }
-    if (!value.is_object()) return;
-    const bool is_own_check =
-        key == "checks" && std::ranges::count(own_checks_, value.value("name", "")) > 0;
-    Json allowed = Json::object();
-    for (const auto& member : value.items()) {
-      apply(member.value(), is_own_check ? own_check : key, member.key());
-      allowed[allowed_key(key, member.key())] = std::move(member.value());
-    }
-    value = std::move(allowed);
+  std::string allowed(const std::string& text, const TextPlace& place) {
+    return place.is_key ? allowed_key(place.parent, text)
+                        : allowed_text(text, place.parent, place.key);
   }
 
  private:
-  static constexpr const char* own_check = "a built-in check";
-
   void add_host(const std::string& name) {
     if (hosts_.contains(to_lower(name))) return;
     const std::string alias = fmt::format("host-{}", ++host_count_);
@@ -138,36 +169,22 @@ class Redactor {
     return kept;
   }
 
-  const std::vector<std::string> own_checks_ = preflight::health_check_names();
   std::map<std::string, std::string> hosts_;
   int host_count_ = 0;
   FieldNames zones_;
   std::map<std::string, std::size_t> others_;
 };
 
-// A field that does not read back as it was written is an enumeration, and holds our own term.
-void restore_enumerations(Json& hidden, const Json& read_back, const Json& original) {
-  if (hidden.is_string() && hidden != read_back) hidden = original;
-  if (!hidden.is_structured()) return;
-  for (std::size_t i = 0; hidden.is_array() && i < hidden.size(); ++i) {
-    restore_enumerations(hidden[i], read_back.at(i), original.at(i));
-  }
-  if (!hidden.is_object()) return;
-  for (const auto& [key, member] : original.items()) {
-    if (hidden.contains(key)) restore_enumerations(hidden[key], read_back.at(key), member);
-  }
-}
-
 }  // namespace
 
 Evidence redacted(const Evidence& evidence, const std::string& recipe) {
-  const Json original = evidence;
-  Json hidden = original;
+  // Through its stored form, which drops every member that is not among the fields.
+  auto result = Json(evidence).get<Evidence>();
   Redactor redactor;
-  redactor.learn(original, "");
-  redactor.apply(hidden, "", "");
-  restore_enumerations(hidden, hidden.get<Evidence>(), original);
-  auto result = hidden.get<Evidence>();
+  change_texts(result, {}, std::bind_front(&Redactor::learn, &redactor));
+  change_texts(result, {}, [&](std::string& text, const TextPlace& place) {
+    text = redactor.allowed(text, place);
+  });
   // An empty one would mean imported logs.
   result.plan.recipe = "# Only the recipe's figures are shown.\n" + recipe;
   return result;

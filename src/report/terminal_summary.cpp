@@ -2,14 +2,16 @@
 
 #include <algorithm>
 #include <cctype>
+#include <iterator>
+#include <map>
 #include <utility>
 
 #include "core/text.h"
-#include "report/cause_text.h"
 #include "report/drill_text.h"
 #include "report/pilot_report.h"
 #include "report/thresholds.h"
 #include "report/wording.h"
+#include "stages/collectives/curve_table.h"
 
 namespace shakedown::report {
 namespace {
@@ -50,7 +52,10 @@ std::size_t explained_runs(const SideSummary& side) {
 
 void add_cause_notes(const Evidence& evidence, const verdict::Cause& cause,
                      std::vector<SummaryNote>& notes) {
-  if (!says_more_than_verdict(cause)) return;
+  using verdict::CauseKind;
+  // The verdict's reasons are then all that is known.
+  if (cause.kind == CauseKind::none || (cause.kind == CauseKind::unknown && !cause.lost_step))
+    return;
   const bool is_repeat = evidence.gate && evidence.gate->cause == cause.evidence;
   notes.push_back({"Cause", cause_headline(cause) + (is_repeat ? "" : " " + cause.evidence), 3});
   if (!is_repeat) notes.push_back({"Try", cause.next_experiment, 2});
@@ -102,13 +107,11 @@ std::vector<SummaryNote> leading_notes(const Evidence& evidence, const Verdict& 
   return notes;
 }
 
-std::size_t line_count(const std::string& text) { return std::ranges::count(text, '\n'); }
-
 // Each note gets at most `most_lines`.
-std::string notes_text(const std::vector<SummaryNote>& notes, std::size_t width,
-                       std::size_t most_lines) {
+WrappedLines note_lines(const std::vector<SummaryNote>& notes, std::size_t width,
+                        std::size_t most_lines) {
   const std::string cut_mark = " ...";
-  std::string text;
+  WrappedLines all;
   for (const SummaryNote& note : notes) {
     WrappedLines lines = wrap_words(note.text, width - label_width);
     if (const std::size_t kept = std::max(most_lines, note.least_lines); lines.size() > kept) {
@@ -116,21 +119,21 @@ std::string notes_text(const std::vector<SummaryNote>& notes, std::size_t width,
       lines.back() = wrap_words(lines.back(), width - label_width - cut_mark.size())[0] + cut_mark;
     }
     for (std::size_t i = 0; i < lines.size(); ++i) {
-      text += fmt::format("  {:<{}}{}\n", i == 0 ? note.label : "", label_width - 2, lines[i]);
+      all.push_back(fmt::format("  {:<{}}{}", i == 0 ? note.label : "", label_width - 2, lines[i]));
     }
   }
-  return text;
+  return all;
 }
 
 // Widens, then shortens the longest notes, then leaves out the last of the unlabelled ones.
 // Labelled notes go last.
-std::string fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
-  std::string text = notes_text(notes, narrow_screen, summary_lines);
-  if (line_count(text) <= room) return text;
-  text = notes_text(notes, wide_screen, summary_lines);
-  if (line_count(text) <= room) return text;
-  const std::string pointer = "  (Shortened to fit; --json and the report have all of it.)\n";
-  while (line_count(notes_text(notes, wide_screen, 1)) >= room) {
+WrappedLines fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
+  WrappedLines lines;
+  for (const std::size_t width : {narrow_screen, wide_screen}) {
+    lines = note_lines(notes, width, summary_lines);
+    if (lines.size() <= room) return lines;
+  }
+  while (note_lines(notes, wide_screen, 1).size() >= room) {
     const auto reason = std::find_if(notes.rbegin(), notes.rend(),
                                      [](const SummaryNote& note) { return note.label.empty(); });
     const auto longer = std::find_if(notes.rbegin(), notes.rend(),
@@ -143,10 +146,11 @@ std::string fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
       notes.pop_back();
     }
   }
-  for (std::size_t most = room; most > 0 && line_count(text) >= room; --most) {
-    text = notes_text(notes, wide_screen, most);
+  for (std::size_t most = room; most > 0 && lines.size() >= room; --most) {
+    lines = note_lines(notes, wide_screen, most);
   }
-  return text + pointer;
+  lines.emplace_back("  (Shortened to fit; --json and the report have all of it.)");
+  return lines;
 }
 
 const char* outcome_colour(Outcome outcome) {
@@ -154,25 +158,63 @@ const char* outcome_colour(Outcome outcome) {
   return outcome == Outcome::reject ? "\x1b[1;31m" : "\x1b[1;33m";
 }
 
+Lines opening_lines(const Evidence& evidence, const Verdict& verdict, bool colour) {
+  std::string word = name_of(verdict.verdict);
+  for (char& c : word) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  WrappedLines lines = wrap_words(word + ": " + headline(evidence, verdict), narrow_screen);
+  if (colour) lines[0].replace(0, word.size(), outcome_colour(verdict.verdict) + word + "\x1b[0m");
+  if (const auto notice = stand_in_notice(evidence.plan)) lines.push_back(printable(*notice));
+  std::ranges::copy(note_lines(leading_notes(evidence, verdict), wide_screen, 1),
+                    std::back_inserter(lines));
+  return {lines};
+}
+
+std::string other_files(const std::vector<ImportedFile>& imported) {
+  std::map<std::string, int> files;
+  for (const ImportedFile& file : imported) ++files[file.kind.value_or("passed over")];
+  std::vector<std::string> kinds;
+  kinds.reserve(files.size());
+  for (const auto& [kind, count] : files) kinds.push_back(fmt::format("{} {}", count, kind));
+  return "Other files, shown by --report and --json: " + join(kinds, ", ");
+}
+
+// Right under the last lines, so as not to spend a line of the screen on a gap.
+void add_line(Blocks& blocks, std::string line) {
+  if (!std::holds_alternative<Lines>(blocks.back())) blocks.emplace_back(Lines{});
+  std::get<Lines>(blocks.back()).items.push_back(std::move(line));
+}
+
 }  // namespace
 
-std::string terminal_summary(const Evidence& evidence, const Verdict& verdict,
-                             const verdict::Cause& cause, bool colour) {
-  std::string word = outcome_name(verdict.verdict);
-  for (char& c : word) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  std::string text =
-      join(wrap_words(word + ": " + headline(evidence, verdict), narrow_screen), "\n") + "\n";
-  if (colour) text.replace(0, word.size(), outcome_colour(verdict.verdict) + word + "\x1b[0m");
-  if (const auto notice = stand_in_notice(evidence.plan)) text += printable(*notice) + "\n";
-  text += notes_text(leading_notes(evidence, verdict), wide_screen, 1);
+Blocks terminal_summary(const Evidence& evidence, const JudgedPilot& judged, bool colour) {
+  const Verdict& verdict = judged.verdict;
+  Blocks blocks = {opening_lines(evidence, verdict, colour)};
   if (!evidence.runs.empty()) {
-    const Table thresholds = threshold_table(verdict);
-    if (!thresholds.rows.empty()) text += "\n" + to_terminal(thresholds);
-    text += "\n" + to_terminal(sides_table(verdict));
+    if (Table table = threshold_table(verdict); !table.rows.empty())
+      blocks.emplace_back(std::move(table));
+    blocks.emplace_back(sides_table(verdict));
   }
-  text += "\n";
-  const std::size_t used = std::min(line_count(text), summary_lines - fewest_note_lines);
-  return text + fit_notes(summary_notes(evidence, verdict, cause), summary_lines - used);
+  const std::size_t used = std::min<std::size_t>(std::ranges::count(to_terminal(blocks), '\n') + 1,
+                                                 summary_lines - fewest_note_lines);
+  blocks.emplace_back(
+      Lines{fit_notes(summary_notes(evidence, verdict, judged.cause), summary_lines - used)});
+  if (!judged.imported.empty()) {
+    if (evidence.runs.empty() && !judged.curves.empty()) {
+      blocks.emplace_back(collectives::brief_curve_table(judged.curves));
+    }
+    add_line(blocks, other_files(judged.imported));
+  }
+  if (judged.cost_sheet) {
+    for (const Block& block : models::cost_blocks(*judged.cost_sheet)) {
+      if (const auto* bill = std::get_if<Paragraph>(&block)) {
+        add_line(blocks, bill->text);
+      } else {
+        blocks.push_back(block);
+      }
+    }
+  }
+  if (judged.report) add_line(blocks, "Report: " + *judged.report);
+  return blocks;
 }
 
 }  // namespace shakedown::report

@@ -3,14 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "report/drill_text.h"
 #include "verdict/cause/cause.h"
-#include "verdict/findings.h"
 
 namespace shakedown::report {
 namespace {
@@ -19,21 +18,22 @@ std::string why_accepted(const Verdict& verdict) {
   std::string text =
       verdict.baseline ? "The candidate meets every threshold" : "The placement meets its target";
   if (verdict.baseline && !verdict.p95_ratio) text += " but p95, which was waived";
-  return text + (verdict.policy.rule == "plain" ? ", judged without intervals." : ".");
+  return text + (verdict.policy.rule == JudgingRule::plain ? ", judged without intervals." : ".");
 }
 
 // The reason that decided comes first. Those after it may be less than certain.
-std::string leading_code(const Verdict& verdict) {
-  return verdict.reasons.empty() ? "" : verdict.reasons.front().code;
+std::optional<ReasonCode> leading_code(const Verdict& verdict) {
+  return verdict.reasons.empty() ? std::nullopt : std::optional(verdict.reasons.front().code);
 }
 
 std::string why_rejected(const Verdict& verdict) {
   const std::string subject = verdict.baseline ? "The candidate " : "The placement ";
-  const std::string code = leading_code(verdict);
-  if (code == "throughput") return subject + "delivers too little throughput.";
-  if (code == "p95") return subject + "has too many slow steps.";
-  if (code == "failures") return subject + "failed without an explanation.";
-  if (code == "drill") return subject + "did not recover from the drill as the policy asks.";
+  const std::optional<ReasonCode> code = leading_code(verdict);
+  if (code == ReasonCode::throughput) return subject + "delivers too little throughput.";
+  if (code == ReasonCode::p95) return subject + "has too many slow steps.";
+  if (code == ReasonCode::failures) return subject + "failed without an explanation.";
+  if (code == ReasonCode::drill)
+    return subject + "did not recover from the drill as the policy asks.";
   return subject + "does not meet the policy.";
 }
 
@@ -50,24 +50,25 @@ std::string why_undecided(const Evidence& evidence, const Verdict& verdict) {
                        drill_in_brief(*finished_drills(evidence).front()));
   }
   if (evidence.runs.empty()) return "No run of the job has finished, so nothing is decided.";
-  const std::string code = leading_code(verdict);
-  if (code == "not-comparable") return "The runs are not comparable.";
-  if (code == "failures") return "A run failed, so the comparison cannot be trusted.";
-  if (code == "unfinished") return "A run stops early, and its log does not say why.";
-  if (code == "unhealthy-baseline") return "The baseline is not healthy, so it is no fair measure.";
-  if (code == "wrong-sums") return "Collectives gave wrong results.";
-  if (code == "link-unused") return "The job did not use the link between its hosts.";
-  if (code == "too-few-repetitions") return "There are too few runs to decide.";
-  if (code == "too-few-steps") return "The logs time too few steps to decide.";
-  if (code == "drill") return "The job did not pass the drill, and may itself be at fault.";
-  if (code == "drill-not-run") return "The drill has not run, so nothing can be accepted.";
-  if (code == "too-noisy") return "The runs vary too much to decide.";
-  if (code == "no-target") return "There is no baseline or target to judge by.";
-  if (code == "work-unknown") return "The logs do not count the work that the target asks for.";
-  if (code == "throughput" || code == "p95") {
-    return "A threshold was missed, but not clearly enough to reject.";
-  }
-  return "The evidence neither accepts nor rejects.";
+  static const std::map<std::optional<ReasonCode>, std::string> sentences = {
+      {ReasonCode::not_comparable, "The runs are not comparable."},
+      {ReasonCode::failures, "A run failed, so the comparison cannot be trusted."},
+      {ReasonCode::unfinished, "A run stops early, and its log does not say why."},
+      {ReasonCode::unhealthy_baseline, "The baseline is not healthy, so it is no fair measure."},
+      {ReasonCode::wrong_sums, "Collectives gave wrong results."},
+      {ReasonCode::link_unused, "The job did not use the link between its hosts."},
+      {ReasonCode::too_few_repetitions, "There are too few runs to decide."},
+      {ReasonCode::too_few_steps, "The logs time too few steps to decide."},
+      {ReasonCode::drill, "The job did not pass the drill, and may itself be at fault."},
+      {ReasonCode::drill_not_run, "The drill has not run, so nothing can be accepted."},
+      {ReasonCode::too_noisy, "The runs vary too much to decide."},
+      {ReasonCode::no_target, "There is no baseline or target to judge by."},
+      {ReasonCode::work_unknown, "The logs do not count the work that the target asks for."},
+      {ReasonCode::throughput, "A threshold was missed, but not clearly enough to reject."},
+      {ReasonCode::p95, "A threshold was missed, but not clearly enough to reject."}};
+  const auto sentence = sentences.find(leading_code(verdict));
+  return sentence != sentences.end() ? sentence->second
+                                     : "The evidence neither accepts nor rejects.";
 }
 
 std::string hosts_by_zone(const Hosts& hosts) {
@@ -134,8 +135,6 @@ std::vector<std::string> side_row(const std::string& name, const SideSummary& si
 
 }  // namespace
 
-std::string outcome_name(Outcome outcome) { return Json(outcome).get<std::string>(); }
-
 std::string headline(const Evidence& evidence, const Verdict& verdict) {
   if (verdict.verdict == Outcome::accept) return why_accepted(verdict);
   if (verdict.verdict == Outcome::reject) return why_rejected(verdict);
@@ -143,8 +142,7 @@ std::string headline(const Evidence& evidence, const Verdict& verdict) {
 }
 
 bool names_a_host(const Reason& reason) {
-  return reason.code == verdict::code::unhealthy_baseline ||
-         reason.code == verdict::code::suspect_host;
+  return reason.code == ReasonCode::unhealthy_baseline || reason.code == ReasonCode::suspect_host;
 }
 
 std::optional<std::string> host_notice(const Verdict& verdict) {
@@ -156,9 +154,9 @@ std::optional<std::string> host_notice(const Verdict& verdict) {
 }
 
 std::optional<std::string> missed_failures(const Verdict& verdict) {
-  if (!verdict.missed_failure_interval_s) return std::nullopt;
+  if (!verdict.missed_failure_interval) return std::nullopt;
   return fmt::format("a failure that is rarer than one in {} of training",
-                     format_duration(Seconds{*verdict.missed_failure_interval_s}));
+                     format_duration(*verdict.missed_failure_interval));
 }
 
 std::optional<std::string> stand_in_notice(const PilotPlan& plan) {
@@ -198,9 +196,15 @@ std::optional<std::string> next_step_of(const Evidence& evidence, const Verdict&
   return evidence.gate->next_step;
 }
 
-std::string rate_name(const Verdict& verdict) {
-  return verdict.work_unit.empty() ? "throughput" : verdict.work_unit + "/s";
+std::string cause_headline(const verdict::Cause& cause) {
+  std::string text = name_of(cause.kind);
+  if (!cause.hosts.empty()) text += " (" + list_briefly(cause.hosts) + ")";
+  if (!cause.explained_share) return text + ".";
+  return fmt::format("{}: {:.0f}% of the lost step time, by a model.", text,
+                     100 * *cause.explained_share);
 }
+
+std::string rate_name(const Verdict& verdict) { return name_of(verdict.work_unit) + "/s"; }
 
 Table sides_table(const Verdict& verdict) {
   const char* runs = verdict.policy.windows > 1 ? "windows" : "runs";

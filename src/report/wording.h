@@ -2,19 +2,17 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "document/cells.h"
 #include "document/table.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
+#include "verdict/cause/cause.h"
 
 // What the terminal and the page both say, so that they never disagree.
 namespace shakedown::report {
 
-// "accept", "reject" or "inconclusive".
-std::string outcome_name(Outcome outcome);
 // The decision in a sentence.
 std::string headline(const Evidence& evidence, const Verdict& verdict);
 // The reasons that name a slow or suspect host stand apart, right after the headline.
@@ -29,6 +27,8 @@ std::string measured_size(const Evidence& evidence, const Verdict& verdict);
 // The worst figures between zones, then those inside one.
 std::vector<std::string> zone_links(const Evidence& evidence);
 std::optional<std::string> next_step_of(const Evidence& evidence, const Verdict& verdict);
+// "slow-host (b1): 81% of the lost step time, by a model."
+std::string cause_headline(const verdict::Cause& cause);
 
 // "tokens/s", "samples/s" or "steps/s".
 std::string rate_name(const Verdict& verdict);

@@ -32,17 +32,17 @@ void report_difference(const Difference& difference, const Verdict& verdict, Fin
       "The runs differ in {}: {}{} in the candidate.", name,
       verdict.baseline ? difference.baseline + " in the baseline, " : "", difference.candidate);
   if (!difference.allowed) {
-    findings.add(Effect::bars_any_verdict, {code::not_comparable, text},
+    findings.add(Effect::bars_any_verdict, {ReasonCode::not_comparable, text},
                  fmt::format("Run again with the same {}, or pass --allow {} if it is meant to "
                              "differ.",
                              name, difference.setting));
     return;
   }
   const bool changes_the_unit =
-      (difference.setting == setting::global_batch && verdict.work_unit == "steps") ||
-      (difference.setting == setting::sequence_length && verdict.work_unit != "tokens");
+      (difference.setting == setting::global_batch && verdict.work_unit == WorkUnit::steps) ||
+      (difference.setting == setting::sequence_length && verdict.work_unit != WorkUnit::tokens);
   findings.warn(text + " That was allowed." +
-                (changes_the_unit ? " Throughput counts " + verdict.work_unit +
+                (changes_the_unit ? " Throughput counts " + name_of(verdict.work_unit) +
                                         ", which then hold different amounts of work."
                                   : ""));
 }
@@ -128,7 +128,7 @@ void refuse_copies_across_sides(const std::vector<Stretch>& runs, Findings& find
     });
     if (original == runs.end()) continue;
     findings.add(Effect::bars_any_verdict,
-                 {code::not_comparable,
+                 {ReasonCode::not_comparable,
                   fmt::format("The same run is on both sides: {} has the very times of {}.",
                               run.name, original->name)},
                  "Give each side the logs of its own runs.");
@@ -160,7 +160,7 @@ void weigh_copies(const std::vector<Stretch>& runs, const Verdict& verdict, Find
       continue;
     }
     findings.add(Effect::bars_thresholds,
-                 {code::too_few_repetitions,
+                 {ReasonCode::too_few_repetitions,
                   fmt::format("Without its copies the {} has {}; the thresholds need {} a side.",
                               baseline ? baseline_name : candidate_name,
                               counted(distinct.size(), "run"), verdict.policy.repetitions)},

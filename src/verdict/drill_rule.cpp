@@ -37,10 +37,10 @@ void weigh_missing_drill(const Evidence& evidence, Findings& findings) {
   const std::string why = why_not_drilled(evidence, candidate_name);
   findings.add(
       Effect::bars_accept,
-      {code::drill_not_run, fmt::format("{}, and the drill has not run{}.",
-                                        asked_for ? "The recipe asks for a drill"
-                                                  : "The policy limits the time to recover",
-                                        why)},
+      {ReasonCode::drill_not_run, fmt::format("{}, and the drill has not run{}.",
+                                              asked_for ? "The recipe asks for a drill"
+                                                        : "The policy limits the time to recover",
+                                              why)},
       why.empty() ? "Go on with pilot --resume." : resume_for_drill);
 }
 
@@ -83,19 +83,21 @@ void weigh_drills(const Evidence& evidence, Findings& findings) {
   if (baseline == nullptr && evidence.plan.baseline) {
     findings.add(
         Effect::bars_accept,
-        {code::drill,
+        {ReasonCode::drill,
          fmt::format("{} The job itself may be at fault, as the baseline was not drilled{}.", text,
                      why_not_drilled(evidence, baseline_name))},
         resume_for_drill);
   } else if (baseline != nullptr && !passes_drill(*baseline, policy)) {
-    findings.add(Effect::bars_any_verdict,
-                 {code::drill, fmt::format("{} The job is at fault, since the baseline too {}.",
-                                           text, how_drill_fell_short(*baseline, policy))},
-                 fmt::format("Read {}, mend how the job recovers, and start a new pilot.", output));
+    findings.add(
+        Effect::bars_any_verdict,
+        {ReasonCode::drill, fmt::format("{} The job is at fault, since the baseline too {}.", text,
+                                        how_drill_fell_short(*baseline, policy))},
+        fmt::format("Read {}, mend how the job recovers, and start a new pilot.", output));
   } else {
-    findings.add(Effect::failure_rejects,
-                 {code::drill, text + (baseline != nullptr ? " The baseline passed it." : "")},
-                 fmt::format("Read {} for what held the recovery up.", output));
+    findings.add(
+        Effect::failure_rejects,
+        {ReasonCode::drill, text + (baseline != nullptr ? " The baseline passed it." : "")},
+        fmt::format("Read {} for what held the recovery up.", output));
   }
 }
 

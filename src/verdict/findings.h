@@ -9,26 +9,6 @@
 
 namespace shakedown::verdict {
 
-namespace code {
-constexpr const char* throughput = "throughput";
-constexpr const char* p95 = "p95";
-constexpr const char* failures = "failures";
-constexpr const char* too_few_repetitions = "too-few-repetitions";
-constexpr const char* too_few_steps = "too-few-steps";
-constexpr const char* too_noisy = "too-noisy";
-constexpr const char* not_comparable = "not-comparable";
-constexpr const char* no_target = "no-target";
-constexpr const char* work_unknown = "work-unknown";
-constexpr const char* gate = "gate";
-constexpr const char* drill = "drill";
-constexpr const char* drill_not_run = "drill-not-run";
-constexpr const char* unfinished = "unfinished";
-constexpr const char* unhealthy_baseline = "unhealthy-baseline";
-constexpr const char* suspect_host = "suspect-host";
-constexpr const char* wrong_sums = "wrong-sums";
-constexpr const char* link_unused = "link-unused";
-}  // namespace code
-
 // What a verdict lists as unchecked, besides settings.
 namespace unchecked {
 constexpr const char* planned_end = "planned_end";

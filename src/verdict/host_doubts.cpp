@@ -185,11 +185,11 @@ void weigh_sums(const Evidence& evidence, const std::string& side, Findings& fin
     return sweep.placement == side && collectives::rows_with_wrong_results(sweep) > 0;
   };
   if (sources.empty() && std::ranges::none_of(evidence.sweeps, is_wrong)) return;
-  findings.add(
-      Effect::bars_accept,
-      {code::wrong_sums, fmt::format("Collectives gave wrong results on the {}{}.", side,
-                                     sources.empty() ? "" : ", in " + list_briefly(sources, 2))},
-      "Find the host or link that corrupts data, replace it, and repeat.");
+  findings.add(Effect::bars_accept,
+               {ReasonCode::wrong_sums,
+                fmt::format("Collectives gave wrong results on the {}{}.", side,
+                            sources.empty() ? "" : ", in " + list_briefly(sources, 2))},
+               "Find the host or link that corrupts data, replace it, and repeat.");
 }
 
 void weigh_link_use(const Evidence& evidence, const Placement& side, Verdict& verdict,
@@ -206,7 +206,7 @@ void weigh_link_use(const Evidence& evidence, const Placement& side, Verdict& ve
   }
   if (apart.empty()) return;
   findings.add(Effect::bars_accept,
-               {code::link_unused,
+               {ReasonCode::link_unused,
                 fmt::format("The {}'s hosts did not exchange data in {} {}, so the job says "
                             "nothing of the link between them.",
                             side.name, apart.size() == 1 ? "run" : "runs", list_briefly(apart))},
@@ -247,10 +247,10 @@ void weigh_hosts(const Evidence& evidence, Verdict& verdict, Findings& findings)
     const std::string text = fmt::format("In the {}, {}.", doubt.placement, doubt.text);
     findings.warn(text);
     if (doubt.is_certain && doubt.placement == baseline_name) {
-      findings.add(Effect::bars_accept, {code::unhealthy_baseline, text},
+      findings.add(Effect::bars_accept, {ReasonCode::unhealthy_baseline, text},
                    "Repair or replace that host of the baseline, and compare again.");
     } else {
-      findings.add(Effect::is_told, {code::suspect_host, text}, "");
+      findings.add(Effect::is_told, {ReasonCode::suspect_host, text}, "");
     }
   }
   for (const Placement* side : sides_in_plan(evidence.plan)) {

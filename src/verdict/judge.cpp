@@ -14,11 +14,9 @@
 #include "verdict/equal_windows.h"
 #include "verdict/failures.h"
 #include "verdict/host_doubts.h"
-#include "verdict/run_end.h"
 #include "verdict/sufficiency.h"
 #include "verdict/summary.h"
 #include "verdict/thresholds.h"
-#include "verdict/window_guard.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -34,7 +32,8 @@ Outcome outcome_of(const Findings& findings, Effect Finding::*effect) {
 
 // Tells the strongest findings first.
 void conclude(Findings findings, Verdict& verdict) {
-  const auto effect = verdict.policy.rule == "plain" ? &Finding::plain_effect : &Finding::effect;
+  const auto effect =
+      verdict.policy.rule == JudgingRule::plain ? &Finding::plain_effect : &Finding::effect;
   verdict.verdict = outcome_of(findings, effect);
   verdict.plain_verdict = outcome_of(findings, &Finding::plain_effect);
   verdict.warnings = std::move(findings.warnings);
@@ -46,8 +45,9 @@ void conclude(Findings findings, Verdict& verdict) {
     verdict.reasons.push_back(finding.reason);
     // Only what stands in the way now: more runs mend nothing while the runs are not comparable.
     const bool in_the_way = finding.*effect == findings.all.front().*effect ||
-                            finding.reason.code == code::too_few_steps;
-    const bool stopped = verdict.reasons.front().code == code::gate && verdict.reasons.size() > 1;
+                            finding.reason.code == ReasonCode::too_few_steps;
+    const bool stopped =
+        verdict.reasons.front().code == ReasonCode::gate && verdict.reasons.size() > 1;
     if (in_the_way && !stopped && !finding.next_step.empty() &&
         std::ranges::find(next_steps, finding.next_step) == next_steps.end()) {
       next_steps.push_back(finding.next_step);
@@ -79,7 +79,7 @@ MeasuredSize measured_size(const Placement& candidate, const std::vector<Stretch
 }
 
 // The rule of three: had failures come more often, 95% of such trials would have met one.
-std::optional<double> missed_failure_interval_s(const std::vector<Stretch>& runs) {
+std::optional<Seconds> missed_failure_interval(const std::vector<Stretch>& runs) {
   double stepped_s = 0;
   for (const Stretch& run : runs) {
     if (run.is_baseline()) continue;
@@ -87,7 +87,7 @@ std::optional<double> missed_failure_interval_s(const std::vector<Stretch>& runs
     const StepLog& log = run.run->log;
     stepped_s += job::lap_over(log.records, 0, log.records.size(), true).time_s;
   }
-  return std::isnormal(stepped_s) ? std::optional(stepped_s / 3) : std::nullopt;
+  return std::isnormal(stepped_s) ? std::optional(Seconds{stepped_s / 3}) : std::nullopt;
 }
 
 void warn_of_slow_starts(const std::vector<Stretch>& runs, Findings& findings) {
@@ -109,7 +109,7 @@ Verdict judge(const Evidence& evidence) {
   const std::vector<Stretch> runs = compared_runs(evidence);
   const std::vector<Stretch> stretches = repetitions_in(runs, plan.policy);
   Verdict verdict{.window = describe_windows(runs, plan.finds_warmup),
-                  .missed_failure_interval_s = missed_failure_interval_s(runs),
+                  .missed_failure_interval = missed_failure_interval(runs),
                   .measured_at = measured_size(plan.candidate, stretches),
                   .policy = plan.policy};
   if (plan.baseline) verdict.baseline.emplace();
@@ -117,7 +117,7 @@ Verdict judge(const Evidence& evidence) {
   Findings findings;
   if (const std::optional<Gate>& gate = evidence.gate) {
     findings.add(Effect::bars_any_verdict,
-                 {code::gate,
+                 {ReasonCode::gate,
                   fmt::format("The pilot stopped at the {} stage: {}", gate->stage, gate->cause)},
                  gate->next_step);
   }
@@ -140,7 +140,7 @@ Verdict judge(const Evidence& evidence) {
   weigh_failures(stretches, verdict, findings);
   if (evidence.runs.empty() && !evidence.imported.empty()) {
     findings.add(Effect::bars_any_verdict,
-                 {code::too_few_repetitions,
+                 {ReasonCode::too_few_repetitions,
                   "There is no step log. The layers below a job can explain a verdict, but only "
                   "the job can decide."},
                  "Add the logs of the job's runs to each side, or run a pilot.");
@@ -160,13 +160,14 @@ bool more_runs_could_decide(const Verdict& verdict) {
   // Neither the drill, which comes later, nor a suspect is a reason for more runs, or for fewer.
   std::vector<Reason> reasons = verdict.reasons;
   std::erase_if(reasons, [](const Reason& reason) {
-    return reason.code == code::drill || reason.code == code::drill_not_run ||
-           reason.code == code::suspect_host;
+    return reason.code == ReasonCode::drill || reason.code == ReasonCode::drill_not_run ||
+           reason.code == ReasonCode::suspect_host;
   });
   return verdict.verdict == Outcome::inconclusive && !reasons.empty() &&
          std::ranges::all_of(reasons, [](const Reason& reason) {
-           return reason.code == code::too_noisy || reason.code == code::too_few_repetitions ||
-                  reason.code == code::throughput || reason.code == code::p95;
+           return reason.code == ReasonCode::too_noisy ||
+                  reason.code == ReasonCode::too_few_repetitions ||
+                  reason.code == ReasonCode::throughput || reason.code == ReasonCode::p95;
          });
 }
 

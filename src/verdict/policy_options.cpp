@@ -1,10 +1,12 @@
 #include "verdict/policy_options.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/text.h"
+#include "options/setting.h"
+#include "verdict/failures.h"
 #include "verdict/policy_names.h"
-#include "verdict/run_end.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -33,56 +35,91 @@ void add_explanation(const std::string& typed, Evidence& evidence) {
                   "write RUN=TEXT, where RUN is a log as given or one of " + list_briefly(keys));
 }
 
+// The range refuses 95 for 0.95, which would reject every candidate, and 0.10 for "10% more".
+Binding as_policy_ratio(double& target, double least, double most) {
+  const auto set = [&target, least, most](const OptionValue& value) {
+    target = value.is_flag() ? value.number(least, most) : value.positive_number();
+    if (value.is_flag() || (target >= least && target < most)) return;
+    throw value.wrong(fmt::format("cannot be {}: it is the candidate over the baseline", target),
+                      "write a ratio: 0.95 for 5% less, 1.10 for 10% more");
+  };
+  return {"RATIO", set, fmt::format("{}", target)};
+}
+
+Binding as_target_rate(std::optional<double>& target) {
+  return {"RATE", [&target](const OptionValue& value) {
+            target = value.is_flag() ? value.number(0, 1e15) : value.positive_number();
+          }};
+}
+
+SettingList policy_settings(Policy& policy) {
+  const auto add_allowances = [&policy](const OptionValue& names) {
+    for (const OptionValue& name : names.items())
+      policy.allow.push_back(name.parsed(allowance_name));
+  };
+  const auto limit_recovery = [&policy](const OptionValue& limit) {
+    policy.max_recovery_s = limit.positive_duration().count();
+  };
+  const auto add_explanations = [&policy](const OptionValue& table) {
+    static const RE2 run_name("(baseline|candidate):[1-9][0-9]*");
+    for (const auto& [run, text] : table.members()) {
+      if (!RE2::FullMatch(run, run_name)) {
+        throw text.wrong("does not name a run",
+                         R"(write "candidate:2" = "what caused its failure")");
+      }
+      policy.explanations[run] = text.text();
+    }
+  };
+  return {
+      {"min_throughput_ratio", as_policy_ratio(policy.min_throughput_ratio, 0, 10),
+       "Least useful throughput, over the baseline's"},
+      {"max_p95_ratio", as_policy_ratio(policy.max_p95_ratio, 0.25, 100),
+       "Largest p95 step time, over the baseline's"},
+      {"max_unexplained_failures", as_count(policy.max_unexplained_failures, 0),
+       "Failures a side that need no explanation"},
+      {"repetitions", as_count(policy.repetitions, 1, 1000), "Runs a side that a verdict needs"},
+      {"min_tokens_per_s", as_target_rate(policy.min_tokens_per_s),
+       "An absolute target for the candidate"},
+      {"min_samples_per_s", as_target_rate(policy.min_samples_per_s),
+       "An absolute target for the candidate"},
+      {"rule", as_name(policy.rule), "interval, or plain to judge without bounds"},
+      {"windows", as_count(policy.windows, 1, 1000),
+       "Split each run into N windows that count as repetitions"},
+      {"allow",
+       {"SETTING", add_allowances, "", true},
+       "A setting or env.NAME that may differ, or p95 to judge without an unknown p95"},
+      {"max_recovery",
+       {"TIME", limit_recovery},
+       "The longest that the drill may take",
+       Scope::recipe_only},
+      {"explanations",
+       {"TABLE", add_explanations},
+       "The causes of failed runs",
+       Scope::recipe_only}};
+}
+
 }  // namespace
 
 std::vector<Option> policy_options() {
-  const Policy usual;
-  const auto with_default = [](const char* help, const auto& value) {
-    return fmt::format("{} (default {})", help, value);
-  };
-  return {
-      {"--min-throughput-ratio", "RATIO",
-       with_default("Least useful throughput, over the baseline's", usual.min_throughput_ratio)},
-      {"--max-p95-ratio", "RATIO",
-       with_default("Largest p95 step time, over the baseline's", usual.max_p95_ratio)},
-      {"--max-unexplained-failures", "N",
-       with_default("Failures a side that need no explanation", usual.max_unexplained_failures)},
-      {"--repetitions", "N", with_default("Runs a side that a verdict needs", usual.repetitions)},
-      {"--min-tokens-per-s", "RATE", "An absolute target for the candidate"},
-      {"--min-samples-per-s", "RATE", "An absolute target for the candidate"},
-      {"--rule", "RULE", with_default("interval, or plain to judge without bounds", usual.rule)},
-      {"--windows", "N", "Split each run into N windows that count as repetitions"},
-      {.name = "--allow",
-       .value = "SETTING",
-       .help = "A setting or env.NAME that may differ, or p95 to judge without an unknown p95",
-       .many = true},
+  Policy usual;
+  std::vector<Option> options = flags_of(policy_settings(usual));
+  options.push_back(
       {.name = "--explain",
        .value = "RUN=TEXT",
        .help = "Explain a run's failures; RUN is its log, or a name such as candidate:2",
-       .many = true}};
+       .many = true});
+  return options;
 }
 
 void apply_policy_options(const Arguments& arguments, Evidence& evidence) {
-  Policy& policy = evidence.plan.policy;
-  const auto take_number = [&](const char* flag, auto& value, double least, double most) {
-    if (arguments.has(flag)) value = arguments.number(flag, least, most);
-  };
-  const auto take_count = [&](const char* flag, int& value, int least, int most) {
-    if (arguments.has(flag)) value = static_cast<int>(arguments.integer(flag, least, most));
-  };
-  // The ranges refuse a percentage typed as a ratio, and 0.10 meant as "10% more".
-  take_number("--min-throughput-ratio", policy.min_throughput_ratio, 0, 10);
-  take_number("--max-p95-ratio", policy.max_p95_ratio, 0.25, 100);
-  take_number("--min-tokens-per-s", policy.min_tokens_per_s, 0, 1e15);
-  take_number("--min-samples-per-s", policy.min_samples_per_s, 0, 1e15);
-  take_count("--max-unexplained-failures", policy.max_unexplained_failures, 0, 1'000'000);
-  take_count("--repetitions", policy.repetitions, 1, 1000);
-  take_count("--windows", policy.windows, 1, 1000);
-  if (arguments.has("--rule")) policy.rule = arguments.choice("--rule", {"interval", "plain"});
-  for (const std::string& typed : arguments.list("--allow")) {
-    policy.allow.push_back(located({"--allow"}, [&] { return allowance_name(typed); }));
-  }
+  read_flags(policy_settings(evidence.plan.policy), arguments);
   for (const std::string& typed : arguments.all("--explain")) add_explanation(typed, evidence);
+}
+
+Policy read_policy_table(const OptionValue& table) {
+  Policy policy;
+  read_table(policy_settings(policy), table);
+  return policy;
 }
 
 }  // namespace shakedown::verdict

@@ -7,8 +7,8 @@
 #include "core/text.h"
 #include "job/warmup.h"
 #include "verdict/equal_windows.h"
+#include "verdict/failures.h"
 #include "verdict/policy_names.h"
-#include "verdict/run_end.h"
 
 namespace shakedown::verdict {
 

@@ -47,7 +47,7 @@ void check_repetitions(const Look& look, const Verdict& verdict, Findings& findi
   const auto lacking = [&](const auto& count, const char* noun, std::size_t runs, Effect effect,
                            Effect plain_effect, const char* why) {
     findings.all.push_back(
-        {{code::too_few_repetitions,
+        {{ReasonCode::too_few_repetitions,
           fmt::format("{}; {} {} a side.", state_runs(verdict, count, noun), why, runs)},
          effect,
          plain_effect,
@@ -75,7 +75,7 @@ void check_measured_steps(const Verdict& verdict, Findings& findings) {
   if (names.empty()) return;
   findings.add(
       Effect::bars_accept,
-      {code::too_few_steps,
+      {ReasonCode::too_few_steps,
        "No step was measured after the warm-up in " + list_briefly(names, 3) + "."},
       "Make the runs longer or the warm-up shorter, and check that the job logs its steps.");
 }
@@ -93,7 +93,7 @@ void check_p95_known(const Verdict& verdict, Findings& findings) {
       findings.warn(text + " That was allowed, so it was not checked.");
       return;
     }
-    findings.add(Effect::bars_accept, {code::too_few_steps, text},
+    findings.add(Effect::bars_accept, {ReasonCode::too_few_steps, text},
                  mend + ", or pass --allow p95 to judge without it.");
   };
   const bool short_runs_failed =
@@ -109,15 +109,35 @@ void check_p95_known(const Verdict& verdict, Findings& findings) {
 
 }  // namespace
 
+Look look_at(const std::vector<int>& looks, const Verdict& verdict) {
+  if (looks.size() < 2 || verdict.policy.windows > 1) return {};
+  const std::size_t candidate = verdict.candidate.runs.size();
+  const std::size_t baseline = verdict.baseline ? verdict.baseline->runs.size() : candidate;
+  const auto runs_at = [&](std::size_t index) { return static_cast<std::size_t>(looks[index]); };
+  std::size_t index = 0;
+  while (index + 1 < looks.size() && runs_at(index + 1) <= std::min(baseline, candidate)) ++index;
+
+  // A second look shares half of its runs with the first, so two risks of 3% and 3.5% make 5%.
+  const double later_risk =
+      looks.size() == 2 ? 0.035 : 0.02 / static_cast<double>(looks.size() - 1);
+  Look look{.confidence = index == 0 ? 0.97 : 1 - later_risk};
+  if (index + 1 < looks.size()) {
+    look.next = runs_at(index + 1);
+    look.between = std::max(baseline, candidate) > runs_at(index);
+  }
+  return look;
+}
+
 void check_sufficiency(const Look& look, const Verdict& verdict, Findings& findings) {
   check_measured_steps(verdict, findings);
   check_repetitions(look, verdict, findings);
   if (verdict.baseline) {
     check_p95_known(verdict, findings);
   } else if (!verdict.policy.min_tokens_per_s && !verdict.policy.min_samples_per_s) {
-    findings.add(Effect::bars_accept,
-                 {code::no_target, "There is no baseline and no target to judge the candidate by."},
-                 "Add a baseline, or set --min-tokens-per-s or --min-samples-per-s.");
+    findings.add(
+        Effect::bars_accept,
+        {ReasonCode::no_target, "There is no baseline and no target to judge the candidate by."},
+        "Add a baseline, or set --min-tokens-per-s or --min-samples-per-s.");
   }
 }
 

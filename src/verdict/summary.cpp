@@ -8,8 +8,7 @@
 #include "core/interval.h"
 #include "core/text.h"
 #include "verdict/policy_names.h"
-#include "verdict/timing.h"
-#include "verdict/work.h"
+#include "verdict/throughput.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -59,11 +58,11 @@ std::optional<double> work_rate(const std::optional<double>& work, double time_s
 }
 
 // Each run's throughput starts as steps a second, and becomes the finest unit that all runs have.
-std::string settle_work_unit(std::vector<RunSummary>& runs, Findings& findings) {
-  std::string unit = "steps";
-  std::optional<std::string> partly_known;
-  for (const auto& [name, rate] : {std::pair{"tokens", &RunSummary::tokens_per_s},
-                                   std::pair{"samples", &RunSummary::samples_per_s}}) {
+WorkUnit settle_work_unit(std::vector<RunSummary>& runs, Findings& findings) {
+  WorkUnit unit = WorkUnit::steps;
+  std::optional<WorkUnit> partly_known;
+  for (const auto& [finer, rate] : {std::pair{WorkUnit::tokens, &RunSummary::tokens_per_s},
+                                    std::pair{WorkUnit::samples, &RunSummary::samples_per_s}}) {
     std::size_t measured = 0;
     std::size_t known = 0;
     for (const RunSummary& run : runs) {
@@ -72,16 +71,16 @@ std::string settle_work_unit(std::vector<RunSummary>& runs, Findings& findings) 
     }
     if (known > 0 && known == measured) {
       for (RunSummary& run : runs) run.throughput_per_s = run.*rate;
-      unit = name;
+      unit = finer;
       break;
     }
-    if (known > 0 && !partly_known) partly_known = name;
+    if (known > 0 && !partly_known) partly_known = finer;
   }
   if (partly_known) {
     findings.warn(fmt::format(
         "Only some runs count their {}, so throughput is in {} a second. That is fair only if "
         "{} hold the same work in every run.",
-        *partly_known, unit, unit));
+        name_of(*partly_known), name_of(unit), name_of(unit)));
   }
   return unit;
 }
@@ -115,7 +114,7 @@ void summarise_runs(const std::vector<Stretch>& stretches, Verdict& verdict, Fin
     const double time_s = by_wall_time ? timing.wall_s.value_or(0) : timing.step_times_s;
     const Work work = useful_work(stretches[index], by_wall_time, infer_tokens);
     RunSummary& run = runs.emplace_back(summary_without_rates(stretches[index], verdict.policy));
-    run.time_basis = by_wall_time ? "wall" : "step-times";
+    run.time_basis = by_wall_time ? TimeBasis::wall : TimeBasis::step_times;
     run.throughput_per_s = work_rate(work.steps, time_s);
     run.samples_per_s = work_rate(work.samples, time_s);
     run.tokens_per_s = work_rate(work.tokens, time_s);

@@ -12,7 +12,7 @@ namespace shakedown::verdict {
 namespace {
 
 struct Threshold {
-  const char* code = nullptr;
+  ReasonCode code = ReasonCode::throughput;
   // "useful throughput".
   const char* subject = nullptr;
   // Of an absolute target; a ratio to the baseline has none.
@@ -112,7 +112,8 @@ void weigh_threshold(const Threshold& threshold, const Look& look, Findings& fin
         threshold.subject, state_interval(threshold),
         threshold.unit != nullptr ? std::string(threshold.unit) + " a second" : "of the baseline's",
         show_figure(threshold, threshold.limit));
-    findings.all.push_back({{code::too_noisy, text}, Effect::bars_accept, Effect::none, more_runs});
+    findings.all.push_back(
+        {{ReasonCode::too_noisy, text}, Effect::bars_accept, Effect::none, more_runs});
   }
 }
 
@@ -137,14 +138,15 @@ std::optional<Estimate> weigh_rate(const char* unit, const std::optional<double>
     if (!target) return std::nullopt;
     findings.add(
         Effect::bars_accept,
-        {code::work_unknown,
+        {ReasonCode::work_unknown,
          fmt::format("The target is in {0} a second, but the logs do not count {0}.", unit)},
         fmt::format("Log the {} of each step, or set the target in a unit that is logged.", unit));
     return std::nullopt;
   }
   const std::optional<Estimate> level = estimate_level(runs, look.confidence);
   if (!level || !target) return level;
-  Threshold threshold{code::throughput, "useful throughput", unit, *target, true, *level, runs};
+  Threshold threshold{
+      ReasonCode::throughput, "useful throughput", unit, *target, true, *level, runs};
   threshold.whole = rate_of_whole(runs, verdict.policy);
   weigh_whole_run(threshold, findings);
   weigh_threshold(threshold, look, findings);
@@ -157,7 +159,7 @@ void apply_thresholds(const Look& look, Verdict& verdict, Findings& findings) {
   const Policy& policy = verdict.policy;
   if (verdict.baseline) {
     const std::vector<double> baseline = rates_of(*verdict.baseline, &RunSummary::throughput_per_s);
-    Threshold throughput{.code = code::throughput,
+    Threshold throughput{.code = ReasonCode::throughput,
                          .subject = "useful throughput",
                          .limit = policy.min_throughput_ratio,
                          .runs = rates_of(verdict.candidate, &RunSummary::throughput_per_s)};
@@ -165,7 +167,7 @@ void apply_thresholds(const Look& look, Verdict& verdict, Findings& findings) {
     const std::optional<double> below = rate_of_whole(baseline, policy);
     if (above && below) throughput.whole = *above / *below;
     verdict.throughput_ratio = weigh_ratio(throughput, baseline, look, findings);
-    verdict.p95_ratio = weigh_ratio({.code = code::p95,
+    verdict.p95_ratio = weigh_ratio({.code = ReasonCode::p95,
                                      .subject = "p95 step time",
                                      .limit = policy.max_p95_ratio,
                                      .is_minimum = false,

@@ -1,5 +1,3 @@
-#include "verdict/window_guard.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "core/interval.h"
 #include "job/laps.h"
 #include "verdict/equal_windows.h"
+#include "verdict/thresholds.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -95,7 +94,7 @@ class WindowGuard {
         verdict_(verdict),
         findings_(findings),
         same_steps_(cover_the_same_steps(runs)) {
-    const bool by_wall = verdict.candidate.runs.front().time_basis == "wall";
+    const bool by_wall = verdict.candidate.runs.front().time_basis == TimeBasis::wall;
     for (const Stretch& run : runs) {
       const std::vector<StepRecord>& records = run.run->log.records;
       (run.is_baseline() ? baseline_ : candidate_)
@@ -119,7 +118,7 @@ class WindowGuard {
     };
     if (!is_dwarfed(baseline_, candidate_) && !is_dwarfed(candidate_, baseline_)) return;
     findings_.add(Effect::bars_thresholds,
-                  {code::not_comparable,
+                  {ReasonCode::not_comparable,
                    fmt::format("The baseline's runs have {:.0f} steps and the candidate's {:.0f}. "
                                "Runs under a twentieth as long as the others meet too little of "
                                "what those meet.",
@@ -194,7 +193,7 @@ class WindowGuard {
         usual_figure(candidate_, whole_p95_s) / usual_figure(baseline_, whole_p95_s);
     if (!(ratio > limit)) return;
     findings_.add(Effect::bars_accept,
-                  {code::not_comparable,
+                  {ReasonCode::not_comparable,
                    fmt::format("With the steps that were left out for equal windows, the "
                                "candidate's p95 step time is {:.1f}% of the baseline's.",
                                100 * ratio)},
@@ -242,7 +241,7 @@ class WindowGuard {
 
   void add_doubt(Effect effect, bool by_interval, bool by_plain_rule, const std::string& how,
                  const Estimate& other) const {
-    findings_.all.push_back({{code::not_comparable,
+    findings_.all.push_back({{ReasonCode::not_comparable,
                               fmt::format("{}, the throughput ratio is {:.3f}.", how, other.value)},
                              by_interval ? effect : Effect::none,
                              by_plain_rule ? effect : Effect::none,

@@ -18,30 +18,6 @@ ObjectSchema& may_fail_midway(ObjectSchema& out) {
   return out.with<ErrorDetails>("error").sometimes("error");
 }
 
-void describe_verdict(ObjectSchema& out) {
-  out.with_members_of<Verdict>()
-      .with<verdict::Cause>("cause")
-      .with<std::vector<collectives::CurvePoint>>("curves")
-      .with<decltype(monitor::timeline_of({}))>("timeline")
-      .with<std::vector<JobProfile>>("profiles")
-      .with<std::vector<ImportedFile>>("imported")
-      .with<std::optional<PreflightResult>>("preflight")
-      .with<std::optional<DrillResult>>("drill", "baseline_drill")
-      .add("transport", array_schema(out.nested()
-                                         .with<Text>("placement", "state", "finding")
-                                         .with<int>("repetition")
-                                         .json()))
-      .with<Text>("report")
-      .sometimes("report");
-}
-
-void describe_pilot(ObjectSchema& out) {
-  describe_verdict(out);
-  ObjectSchema cost = out.nested();
-  describe_worksheet(cost);
-  out.add("cost", nullable_schema(cost.json())).with<Text>("report");
-}
-
 void describe_collectives(ObjectSchema& out) {
   may_fail_midway(out)
       .with<Text>("backend")
@@ -96,22 +72,9 @@ void describe_record(ObjectSchema& out) {
 }  // namespace
 
 Outputs measuring_outputs() {
-  return {{"demo", describe_pilot},
-          {"pilot", describe_pilot},
-          {"pilot",
-           [](ObjectSchema& out) { out.with_members_of<pilot::DryRun>().with<bool>("dry_run"); }},
-          {"verdict", describe_verdict},
-          {"init",
+  return {{"init",
            [](ObjectSchema& out) {
              out.with<MaybeText>("recipe").with<Texts>("baseline", "candidate").with<Text>("text");
-           }},
-          {"report",
-           [](ObjectSchema& out) {
-             out.with<Outcome>("verdict").with<Text>("format").with<MaybeText>("report", "content");
-           }},
-          {"drift",
-           [](ObjectSchema& out) {
-             out.with_members_of<pilot::Drift>().with<MaybeText>("measured_at");
            }},
           {"preflight", describe_record<PreflightResult>},
           {"net", describe_record<NetResult>},

@@ -1,9 +1,7 @@
 #include "pilot/drift.h"
 
-#include "core/calendar.h"
-#include "core/json.h"
 #include "core/text.h"
-#include "document/table.h"
+#include "document/document.h"
 #include "fleet/fleet.h"
 #include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
@@ -42,7 +40,7 @@ Present present_from(const Arguments& arguments) {
   return present;
 }
 
-std::string drift_text(const Drift& drift, const std::string& folder) {
+Blocks drift_blocks(const Drift& drift, const std::string& folder) {
   constexpr std::size_t most_changes = 8;
   Table table{{"topic", "state", "detail"}, {}};
   for (const DriftTopic& topic : drift.topics) {
@@ -52,7 +50,7 @@ std::string drift_text(const Drift& drift, const std::string& folder) {
       lines.push_back("and " + counted(count - most_changes, "more change"));
     }
     for (const std::string& gap : topic.unchecked) lines.push_back("not checked: " + gap);
-    table.rows.push_back({topic.name, topic.state, lines.empty() ? "" : lines.front()});
+    table.rows.push_back({topic.name, name_of(topic.state), lines.empty() ? "" : lines.front()});
     for (std::size_t i = 1; i < lines.size(); ++i) table.rows.push_back({"", "", lines[i]});
   }
   std::string headline = "STALE: run these stages again: " + join(drift.rerun, ", ") + ".";
@@ -60,33 +58,30 @@ std::string drift_text(const Drift& drift, const std::string& folder) {
     headline = drift.unchecked.empty() ? "CURRENT: no stage needs to run again."
                                        : "NO DRIFT SEEN: but not everything could be checked.";
   }
+  Lines opening{{headline}};
   if (drift.policy_changed) {
-    headline += "\nThe policy changed, so the verdict may too: give `shakedown verdict " +
-                shell_quote(folder) + "` the new thresholds.";
+    opening.items.push_back("The policy changed, so the verdict may too: give `shakedown verdict " +
+                            shell_quote(folder) + "` the new thresholds.");
   }
-  return headline + "\n\n" + to_terminal(table);
+  return {opening, table,
+          Paragraph{drift.measured_at ? "The job was last measured at " + *drift.measured_at + "."
+                                      : ""}};
 }
 
-Reply answer_drift(const Arguments& arguments) {
+Answer<Drift> answer_drift(const Arguments& arguments) {
   const std::string folder = arguments.text("RUN_DIR");
   const Evidence evidence = read_run_directory(folder);
   const Drift drift = drift_since(evidence, read_frozen_inputs(folder), present_from(arguments));
-  Reply reply{.json = drift,
-              .text = drift_text(drift, folder),
-              .exit = drift.stale ? ExitCode::rejected : ExitCode::done};
-  reply.json["measured_at"] = nullptr;
+  Answer<Drift> answer{.record = drift,
+                       .shown = drift_blocks(drift, folder),
+                       .exit = drift.stale ? ExitCode::rejected : ExitCode::done};
   if (evidence.runs.empty()) {
-    reply.warnings.emplace_back("this pilot has no finished run of the job");
-  } else {
-    const std::string when = format_utc(evidence.runs.back().started_at_s);
-    reply.json["measured_at"] = when;
-    reply.text += "\nThe job was last measured at " + when + ".\n";
-    if (evidence.gate || next_run(evidence, std::nullopt)) {
-      reply.warnings.emplace_back(
-          "this pilot is unfinished; `shakedown pilot --resume` goes on with it");
-    }
+    answer.warnings.emplace_back("this pilot has no finished run of the job");
+  } else if (evidence.gate || next_run(evidence, std::nullopt)) {
+    answer.warnings.emplace_back(
+        "this pilot is unfinished; `shakedown pilot --resume` goes on with it");
   }
-  return reply;
+  return answer;
 }
 
 }  // namespace

@@ -5,7 +5,6 @@
 #include "pilot/drill_flags.h"
 #include "pilot/save_guard.h"
 #include "report/drill_text.h"
-#include "report/reply.h"
 #include "text/text_source.h"
 #include "verdict/drill_rule.h"
 
@@ -22,7 +21,7 @@ Reply drill_reply(const PilotResult& result) {
   verdict::Findings findings;
   verdict::weigh_drills(evidence, findings);
   Reply reply{.json = {{"drill", *candidate},
-                       {"baseline_drill", report::drill_json(evidence, baseline_name)},
+                       {"baseline_drill", result.judged.baseline_drill},
                        {"passed", findings.all.empty()},
                        {"reasons", Json::array()},
                        {"report", result.report.string()}},

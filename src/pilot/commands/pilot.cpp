@@ -1,23 +1,25 @@
 #include "pilot/pilot.h"
 
-#include "core/json.h"
 #include "pilot/commands.h"
 #include "pilot/drill_flags.h"
 #include "pilot/dry_run.h"
-#include "pilot/reply.h"
 #include "pilot/save_guard.h"
 
 namespace shakedown::pilot {
 namespace {
 
-Reply answer_pilot(const Arguments& arguments) {
+struct PlannedPilot {
+  Flat<DryRun> plan;
+  bool dry_run = true;
+};
+SHAKEDOWN_FIELDS(PlannedPilot, plan, dry_run)
+
+Answer<std::variant<report::JudgedPilot, PlannedPilot>> answer_pilot(const Arguments& arguments) {
   const Recipe recipe = read_recipe(arguments.text("RECIPE"));
   if (arguments.has("--dry-run")) {
     refuse_saves_on_this_machine(recipe);
     const DryRun plan = dry_run(recipe);
-    Reply reply{.json = plan, .text = dry_run_text(plan), .warnings = plan.warnings};
-    reply.json["dry_run"] = true;
-    return reply;
+    return {PlannedPilot{plan}, {Preformatted{dry_run_text(plan)}}, plan.warnings};
   }
   Setup setup = set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
   setup.stop_early = arguments.has("--stop-early");
@@ -28,7 +30,8 @@ Reply answer_pilot(const Arguments& arguments) {
   }
   refuse_harmful_saves(setup, out);
   confirm_drill_or_warn(arguments, setup);
-  return pilot_reply(run_pilot(setup, out, arguments.has("--resume")));
+  const auto judged = run_pilot(setup, out, arguments.has("--resume")).answer();
+  return {judged.record, judged.shown, judged.warnings, judged.exit};
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
+#include "core/units.h"
+#include "models/plan_text.h"
 #include "report/sections/sections.h"
 #include "report/thresholds.h"
 #include "report/wording.h"
@@ -30,14 +32,13 @@ Plot threshold_plot(const Threshold& threshold, const Estimate& estimate) {
 std::string rule_in_words(const Verdict& verdict) {
   const std::string failures =
       fmt::format("Unexplained failures allowed: {}.", verdict.policy.max_unexplained_failures);
-  if (verdict.policy.rule == "plain") {
+  if (verdict.policy.rule == JudgingRule::plain) {
     return "Medians over runs against the thresholds, without regard to the bounds. " + failures;
   }
   std::string rule =
       "To accept, the bounds must meet every threshold; to reject, both must miss one. " + failures;
   if (verdict.plain_verdict == verdict.verdict) return rule;
-  return fmt::format("{} The medians alone would say {}.", rule,
-                     outcome_name(verdict.plain_verdict));
+  return fmt::format("{} The medians alone would say {}.", rule, name_of(verdict.plain_verdict));
 }
 
 }  // namespace
@@ -67,6 +68,70 @@ Section decision_section(const Evidence& evidence, const Verdict& verdict) {
   if (evidence.runs.empty()) return section;
   if (Table table = threshold_table(verdict); !table.rows.empty()) section.add(std::move(table));
   section.add(sides_table(verdict));
+  return section;
+}
+
+Section cost_section(const std::optional<models::Worksheet>& sheet) {
+  Section section{"Money and time"};
+  if (!sheet) return section;
+  section.add(Paragraph{"Dollars and dates are worked out from the bytes and rates measured."});
+  section.add(models::results_table(*sheet));
+  for (const models::Comparison& comparison : sheet->comparisons) {
+    if (comparison.rows.empty()) continue;
+    if (comparison.key == "flows") {
+      section.add(FoldedTable{"Traffic by purpose", models::comparison_table(comparison)});
+    } else {
+      section.add(models::comparison_table(comparison));
+    }
+  }
+  for (const std::string& warning : sheet->warnings) section.add(Paragraph{warning});
+  Table inputs = models::inputs_table(*sheet);
+  inputs.header = {"input", "value", "origin"};
+  section.add(std::move(inputs));
+  section.add(List{sheet->notes});
+  return section;
+}
+
+Section cause_section(const verdict::Cause& cause) {
+  Section section{"Cause"};
+  if (cause.kind == verdict::CauseKind::none) return section;
+  section.add(Table{.rows = {{"Cause", cause_headline(cause)},
+                             {"Evidence", cause.evidence},
+                             {"Next experiment", cause.next_experiment}}});
+  if (cause.suspects.empty()) return section;
+  Table suspects{.header = {"suspect", "a step, by the model", "share", "what was measured"}};
+  for (const verdict::Suspect& suspect : cause.suspects) {
+    const std::optional<double>& share = suspect.explained_share;
+    suspects.rows.push_back(
+        {name_of(suspect.kind), format_duration(Seconds{suspect.modelled_step_s}),
+         share ? fmt::format("{:.0f}%", 100 * *share) : unknown, suspect.evidence});
+  }
+  section.add(std::move(suspects));
+  section.add(Paragraph{
+      "Times and shares are a model's, from what the layers below the job measured. Where "
+      "computing hides traffic the times add up to more than was lost, and the shares are scaled "
+      "down to fit. Only the next experiment can confirm a cause."});
+  return section;
+}
+
+Section comparability_section(const Evidence& evidence, const Verdict& verdict) {
+  Section section{"Comparability"};
+  if (evidence.runs.empty()) return section;
+  Table table{{"setting", "baseline", "candidate", "effect"}, {}};
+  for (const Difference& difference : verdict.differences) {
+    table.rows.push_back({difference.setting, difference.baseline, difference.candidate,
+                          difference.allowed ? "allowed" : "blocks the verdict"});
+  }
+  if (table.rows.empty()) {
+    section.add(Paragraph{"No difference was found in the settings that could be seen."});
+  } else {
+    section.add(Paragraph{"These settings are not the same in every run."});
+    section.add(std::move(table));
+  }
+  if (!verdict.unchecked.empty()) {
+    section.add(Paragraph{"Unchecked, because they could not be seen for every run: " +
+                          join(verdict.unchecked, ", ") + "."});
+  }
   return section;
 }
 

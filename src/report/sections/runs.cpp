@@ -1,5 +1,9 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <set>
+
+#include "job/warmup.h"
 #include "report/sections/parts.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
@@ -12,7 +16,7 @@ std::vector<std::string> run_row(const NamedRun& named) {
   const auto steps = [&](std::int64_t count) {
     return run.records > 0 ? std::to_string(count) : unknown;
   };
-  const char* timed_by = run.time_basis == "wall" ? "wall clock" : "step times";
+  const char* timed_by = run.time_basis == TimeBasis::wall ? "wall clock" : "step times";
   return {named.name,
           rate_or_unknown(run.throughput_per_s),
           run.throughput_per_s ? timed_by : "",
@@ -37,6 +41,67 @@ void add_run_failures(Section& section, const NamedRun& named) {
     section.add(Quotation{*run.explanation, "The user's explanation, not verified"});
 }
 
+// Over all runs, so that the page stays small however long they are.
+constexpr std::size_t most_step_points = 6000;
+
+// Beyond this spread a linear axis would flatten the ordinary steps.
+bool spans_decades(double least, double most) { return most > 20 * least; }
+
+Plot step_distribution_plot(const std::vector<RangeChart::Row>& rows, bool logarithmic) {
+  return {.title = "Distribution in each run",
+          .caption =
+              "Marker: median. Bar: median to p95, where it is known. Line: fastest to "
+              "slowest step.",
+          .chart = RangeChart{.axis = {.label = logarithmic ? "step time (log scale)" : "step time",
+                                       .unit = Axis::Unit::seconds,
+                                       .logarithmic = logarithmic},
+                              .rows = rows}};
+}
+
+// Keeps the fastest and the slowest record of each stretch, so that no stall is lost.
+LineChart::Line step_line(const JobRun& run, std::size_t first, std::size_t stretches) {
+  const std::vector<StepRecord>& records = run.log.records;
+  const std::size_t length = (records.size() - first + stretches - 1) / stretches;
+  LineChart::Line line{.series = series_of(run.placement)};
+  for (std::size_t start = first; start < records.size(); start += length) {
+    std::size_t fastest = start;
+    std::size_t slowest = start;
+    for (std::size_t i = start; i < std::min(start + length, records.size()); ++i) {
+      if (records[i].step_time_s < records[fastest].step_time_s) fastest = i;
+      if (records[i].step_time_s > records[slowest].step_time_s) slowest = i;
+    }
+    for (const std::size_t i : std::set{fastest, slowest}) {
+      line.points.push_back(
+          {static_cast<double>(i - first + 1), records[i].step_time_s,
+           fmt::format("{} {}, step {}: {}", run.placement, run.repetition, records[i].step,
+                       duration_or_unknown(records[i].step_time_s))});
+    }
+  }
+  return line;
+}
+
+Plot step_course_plot(const Evidence& evidence, bool logarithmic) {
+  const std::vector<JobRun>& runs = evidence.runs;
+  const job::Warmup warmup(evidence);
+  const std::size_t stretches = std::clamp<std::size_t>(most_step_points / 2 / runs.size(), 1, 200);
+  LineChart chart{.x = {.label = "log record after warm-up"},
+                  .y = {.label = logarithmic ? "step time (log scale)" : "step time",
+                        .unit = Axis::Unit::seconds,
+                        .logarithmic = logarithmic},
+                  .dense = true};
+  bool thinned = false;
+  for (const JobRun& run : runs) {
+    const std::size_t first = warmup.of(run);
+    chart.lines.push_back(step_line(run, first, stretches));
+    thinned |= chart.lines.back().points.size() + first < run.log.records.size();
+  }
+  return {.title = "Step by step",
+          .caption = thinned ? "One line a run, through the fastest and the slowest record of each "
+                               "stretch."
+                             : "One line a run.",
+          .chart = std::move(chart)};
+}
+
 }  // namespace
 
 Section runs_section(const Verdict& verdict) {
@@ -57,6 +122,35 @@ Section runs_section(const Verdict& verdict) {
   section.add(std::move(table));
   section.add(FoldedTable{"The log of each run", std::move(sources)});
   for (const NamedRun& run : runs) add_run_failures(section, run);
+  return section;
+}
+
+Section step_times_section(const Evidence& evidence, const Verdict& verdict) {
+  Section section{"Step times"};
+  Table table{{"run", "records", "fastest", "median", "p95", "p99", "slowest"}, {}};
+  std::vector<RangeChart::Row> rows;
+  std::vector<double> extremes;
+  for (const NamedRun& run : named_runs(verdict)) {
+    if (!run.summary->step_time_s) continue;
+    const Distribution& time = *run.summary->step_time_s;
+    const std::vector<std::string>& cells = table.rows.emplace_back(
+        std::vector{run.name, std::to_string(time.samples), duration_or_unknown(time.min),
+                    duration_or_unknown(time.median), duration_or_unknown(time.p95),
+                    duration_or_unknown(time.p99), duration_or_unknown(time.max)});
+    rows.push_back({.label = run.name,
+                    .series = run.series,
+                    .value = time.median,
+                    .bar = time.p95 ? std::optional(Span{time.median, *time.p95}) : std::nullopt,
+                    .whisker = Span{time.min, time.max},
+                    .hover = fmt::format("{}: fastest {}, median {}, p95 {}, slowest {}", run.name,
+                                         cells[2], cells[3], cells[4], cells[6])});
+    extremes.insert(extremes.end(), {time.min, time.max});
+  }
+  if (rows.empty() || evidence.runs.empty()) return section;
+  const bool logarithmic = spans_decades(std::ranges::min(extremes), std::ranges::max(extremes));
+  section.add(step_distribution_plot(rows, logarithmic));
+  section.add(step_course_plot(evidence, logarithmic));
+  section.add(FoldedTable{"Step times after warm-up, in figures", std::move(table)});
   return section;
 }
 

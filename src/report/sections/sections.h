@@ -13,8 +13,8 @@
 #include "verdict/cause/cause.h"
 #include "verdict/transport_price.h"
 
-// Each is defined in the file of its name, and listed in pilot_report.cpp, which hands it the
-// results of any analysis. A section with no blocks is left out.
+// Each is listed in pilot_report.cpp, which hands it the results of any analysis. A section with no
+// blocks is left out.
 namespace shakedown::report {
 
 Section decision_section(const Evidence& evidence, const Verdict& verdict);

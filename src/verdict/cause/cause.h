@@ -9,23 +9,14 @@
 
 namespace shakedown::verdict {
 
-namespace cause_kind {
-constexpr const char* none = "none";
-constexpr const char* latency = "latency";
-constexpr const char* jitter = "jitter";
-constexpr const char* bandwidth = "bandwidth";
-constexpr const char* loss = "loss";
-constexpr const char* slow_host = "slow-host";
-constexpr const char* storage = "storage";
-constexpr const char* rank_order = "rank-order";
-constexpr const char* transport = "transport";
-constexpr const char* unknown = "unknown";
-}  // namespace cause_kind
+SHAKEDOWN_ENUM(CauseKind, unknown, none, latency, jitter, bandwidth, loss, slow_host, storage,
+               rank_order, transport)
+SHAKEDOWN_ENUM(StepFigure, mean, p95)
 
 // Something that a layer below the job shows, and what it would cost the candidate.
 struct Suspect {
   // Unknown for a slowness that no layer could pin down.
-  std::string kind;
+  CauseKind kind = CauseKind::unknown;
   // Of each step, beyond what it costs the baseline.
   double modelled_step_s = 0;
   std::optional<double> explained_share;
@@ -36,22 +27,22 @@ struct Suspect {
 SHAKEDOWN_FIELDS(Suspect, kind, modelled_step_s, explained_share, evidence, next_experiment, hosts)
 
 struct Cause {
-  std::string kind = cause_kind::unknown;
+  CauseKind kind = CauseKind::unknown;
   std::string evidence;
   std::string next_experiment;
   // The first of the hosts, where any are named.
   std::optional<std::string> host;
   std::vector<std::string> hosts;
-  // Measured: how much longer the candidate's step is, at the "mean" or at the "p95".
-  std::optional<double> lost_step_s;
-  std::optional<std::string> lost_at;
+  // Measured: how much longer the candidate's step is, and in which figure.
+  std::optional<Seconds> lost_step;
+  std::optional<StepFigure> lost_at;
   // Of that time. Its origin is always "model".
   std::optional<double> explained_share;
   std::optional<std::string> explained_share_origin;
   // The costliest first.
   std::vector<Suspect> suspects;
 };
-SHAKEDOWN_FIELDS(Cause, kind, evidence, next_experiment, host, hosts, lost_step_s, lost_at,
+SHAKEDOWN_FIELDS(Cause, kind, evidence, next_experiment, host, hosts, lost_step, lost_at,
                  explained_share, explained_share_origin, suspects)
 
 Cause find_cause(const Evidence& evidence, const Verdict& verdict);

@@ -40,7 +40,7 @@ void add_slow_hosts(const Case& given, Suspects& suspects) {
   const PilotPlan& plan = given.evidence.plan;
   const std::vector<HostSpeed> slow = slow_hosts_of(given.evidence, plan.candidate);
   if (slow.empty()) return;
-  Suspect suspect{.kind = cause_kind::slow_host, .modelled_step_s = slowest_sender_s(given, slow)};
+  Suspect suspect{.kind = CauseKind::slow_host, .modelled_step_s = slowest_sender_s(given, slow)};
   if (plan.baseline) {
     suspect.modelled_step_s -=
         slowest_sender_s(given, slow_hosts_of(given.evidence, *plan.baseline));
@@ -75,7 +75,7 @@ void add_straggler(const Case& given, Suspects& suspects) {
       std::ranges::count(evidence.profiles, baseline_name, &JobProfile::placement) > 0;
   const double share = straggler->wait_share - straggler_wait_share(evidence, baseline_name);
   Suspect suspect{
-      .kind = is_compared ? cause_kind::slow_host : cause_kind::unknown,
+      .kind = is_compared ? CauseKind::slow_host : CauseKind::unknown,
       .modelled_step_s = share * given.candidate->mean_s,
       .next_experiment = fmt::format("Move rank {} to another host, and repeat.", straggler->rank)};
   for (const Rank& rank : rank_map_of(evidence.plan.candidate.hosts)) {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "core/units.h"
-#include "verdict/cause/link_cost.h"
+#include "verdict/cause/path.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -66,7 +66,7 @@ Suspect loss_suspect(const Case& given, LinkSide& side, const LossSeen& loss) {
   const double bound =
       streams * 1.22 * segment_bytes / side.path.median_rtt_s / std::sqrt(loss.share);
   if (side.path.bytes_per_s > bound / 3) cost_s += std::exchange(side.cost.wire_s, 0);
-  return {.kind = cause_kind::loss,
+  return {.kind = CauseKind::loss,
           .modelled_step_s = cost_s,
           .evidence = loss.text,
           .next_experiment =
@@ -77,7 +77,7 @@ Suspect order_suspect(const LinkSide& side, double cost_s) {
   const LinkCost& cost = side.cost;
   const bool is_distance = cost.latency_s + cost.jitter_s > cost.wire_s;
   return {
-      .kind = cause_kind::rank_order,
+      .kind = CauseKind::rank_order,
       .modelled_step_s = cost_s,
       .evidence = fmt::format(
           "A ring in rank order changes zone {} times, where {} would do.{}", cost.zone_changes,
@@ -96,7 +96,7 @@ void add_link_properties(const LinkSide& candidate, const std::optional<LinkSide
     return baseline ? fmt::format(", against {} {}.", figure, other.path.place) : ".";
   };
   const Path& path = candidate.path;
-  suspects.push_back({.kind = cause_kind::latency,
+  suspects.push_back({.kind = CauseKind::latency,
                       .modelled_step_s = candidate.cost.latency_s - other.cost.latency_s,
                       .evidence = fmt::format("The shortest round trip {} is {}{}", path.place,
                                               time_text(path.least_rtt_s),
@@ -105,7 +105,7 @@ void add_link_properties(const LinkSide& candidate, const std::optional<LinkSide
                           "Cross less often: use larger gradient buckets or more accumulation, or "
                           "let the pipeline span the zones. Or try a nearer pair of zones."});
   suspects.push_back(
-      {.kind = cause_kind::jitter,
+      {.kind = CauseKind::jitter,
        .modelled_step_s = candidate.cost.jitter_s - other.cost.jitter_s,
        .evidence =
            fmt::format("A usual round trip {} lies {} above the shortest ({}){}", path.place,
@@ -115,7 +115,7 @@ void add_link_properties(const LinkSide& candidate, const std::optional<LinkSide
                           "another pair of zones."});
   if (!path.bytes_per_s) return;
   suspects.push_back(
-      {.kind = cause_kind::bandwidth,
+      {.kind = CauseKind::bandwidth,
        .modelled_step_s = candidate.cost.wire_s - other.cost.wire_s,
        .evidence = fmt::format(
            "The best pair of hosts {} reaches {}{}", path.place, rate_text(*path.bytes_per_s),
@@ -134,7 +134,7 @@ void doubt_bandwidth(const Case& given, const LinkSide& candidate, const LinkSid
       *inside > baseline.path.bytes_per_s.value_or(0) / 2) {
     return;
   }
-  bandwidth.kind = cause_kind::unknown;
+  bandwidth.kind = CauseKind::unknown;
   bandwidth.evidence +=
       fmt::format(" Inside one of its zones the rate is only {}, so a host may be the limit.",
                   rate_text(*inside));
@@ -153,12 +153,12 @@ void add_swept_suspects(const Case& given, Suspects& suspects) {
   };
   const double delay_s = std::max(0.0, more_s(smallest, &Distribution::min));
   suspects.push_back(
-      {.kind = cause_kind::latency,
+      {.kind = CauseKind::latency,
        .modelled_step_s = delay_s,
        .evidence = "Even the smallest collectives, at their fastest, take longer on the candidate.",
        .next_experiment = "Measure the round trips with `shakedown net`, then cross less often."});
   suspects.push_back(
-      {.kind = cause_kind::unknown,
+      {.kind = CauseKind::unknown,
        .modelled_step_s = more_s(given, &Distribution::median) - delay_s,
        .evidence =
            "Collectives of the job's sizes are slower than small ones explain. A slow link, "
@@ -184,7 +184,7 @@ void add_link_suspects(const Case& given, Suspects& suspects) {
   suspects.push_back(
       order_suspect(*candidate, candidate->cost.order_s - (baseline ? baseline->cost.order_s : 0)));
   add_link_properties(*candidate, baseline, suspects);
-  if (baseline && suspects.back().kind == cause_kind::bandwidth) {
+  if (baseline && suspects.back().kind == CauseKind::bandwidth) {
     doubt_bandwidth(given, *candidate, *baseline, suspects.back());
   }
 }

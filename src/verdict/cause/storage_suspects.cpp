@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "verdict/cause/link_cost.h"
+#include "verdict/cause/path.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -67,7 +67,7 @@ void add_storage_suspects(const Case& given, Suspects& suspects) {
   const Placement other = given.evidence.plan.baseline.value_or(Placement{});
   const double competing_s = std::max(0.0, load.cost_s - storage_load(given, other).cost_s);
   const double pausing_s = longer_pauses_s(given, *candidate, baseline);
-  Suspect suspect{.kind = cause_kind::storage,
+  Suspect suspect{.kind = CauseKind::storage,
                   .modelled_step_s = competing_s + pausing_s,
                   .next_experiment =
                       "Move the storage: give each zone its own, or keep its traffic "

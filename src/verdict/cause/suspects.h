@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "verdict/cause/calls.h"
 #include "verdict/cause/cause.h"
 #include "verdict/cause/steps.h"
 
@@ -42,5 +41,11 @@ void add_timeline_suspects(const Case& given, Suspects& suspects);
 
 std::string time_text(double time_s);
 std::string rate_text(double bytes_per_s);
+
+// Shares `lost_s` out among the suspects, and names one where the evidence allows.
+Cause weigh_suspects(const Case& given, double lost_s);
+
+// Names a suspect as the cause.
+void name_suspect(const Suspect& suspect, Cause& cause);
 
 }  // namespace shakedown::verdict::cause

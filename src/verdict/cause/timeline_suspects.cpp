@@ -10,7 +10,7 @@ namespace shakedown::verdict::cause {
 namespace {
 
 struct SignalMeaning {
-  const char* kind;
+  CauseKind kind;
   // Without one it only bears out what another layer shows, since a slow step can also cause it.
   const char* next_experiment = nullptr;
 };
@@ -19,20 +19,20 @@ std::optional<SignalMeaning> meaning_of(const monitor::Coincidence& match,
                                         const SignalKind& signal) {
   switch (signal.signal) {
     case Signal::round_trip_us:
-      return SignalMeaning{cause_kind::jitter};
+      return SignalMeaning{CauseKind::jitter};
     case Signal::tcp_retransmits:
     case Signal::lost_probes_percent:
-      return SignalMeaning{cause_kind::loss};
+      return SignalMeaning{CauseKind::loss};
     case Signal::efa_retransmits:
     case Signal::ib_errors:
-      return SignalMeaning{cause_kind::loss,
+      return SignalMeaning{CauseKind::loss,
                            "Show the provider these counters, or take other hosts, and repeat."};
     case Signal::ena_bandwidth_exceeded:
-      return SignalMeaning{cause_kind::bandwidth,
+      return SignalMeaning{CauseKind::bandwidth,
                            "Cut the volume, or take hosts with a larger network allowance."};
     case Signal::gpus_throttled:
       if (!match.host) return std::nullopt;
-      return SignalMeaning{cause_kind::slow_host, "Replace that host, and repeat."};
+      return SignalMeaning{CauseKind::slow_host, "Replace that host, and repeat."};
     default:
       return std::nullopt;
   }

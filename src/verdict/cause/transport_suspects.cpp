@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 #include "records/nccl_log.h"
-#include "verdict/cause/link_cost.h"
+#include "verdict/cause/path.h"
 #include "verdict/transport_price.h"
 
 namespace shakedown::verdict::cause {
@@ -61,7 +61,7 @@ void add_transport_suspects(const Case& given, Suspects& suspects) {
                                         candidate.hosts_on_tcp.end());
   const bool is_some = !candidate.fabrics.empty();
   Suspect suspect{
-      .kind = cause_kind::transport,
+      .kind = CauseKind::transport,
       .evidence =
           fmt::format("NCCL used TCP on {}, and {} on the baseline.",
                       is_some ? list_briefly(on_tcp) : "the candidate", *baseline.fabrics.begin()),

@@ -32,13 +32,14 @@ struct AcceptedPilot : testing::Test {
     verdict = {.verdict = Outcome::accept,
                .throughput_ratio = Estimate{0.99, 0.98, 1},
                .p95_ratio = Estimate{1.01, 1, 1.02},
-               .work_unit = "tokens",
+               .work_unit = WorkUnit::tokens,
                .baseline = side,
                .candidate = side};
   }
 
   std::string summary() const {
-    return terminal_summary(evidence, verdict, verdict::find_cause(evidence, verdict), false);
+    return to_terminal(
+        terminal_summary(evidence, {verdict, verdict::find_cause(evidence, verdict)}, false));
   }
 
   Evidence evidence;
@@ -100,7 +101,7 @@ TEST_F(AcceptedPilot, SummaryFitsOneScreenHoweverMuchThereIsToSay) {
   evidence.plan.stand_in = "loopback";
   verdict.next_step = "run again " + long_text;
   for (const std::size_t reasons : {1, 3, 8, 40}) {
-    verdict.reasons.assign(reasons, {"failures", long_text});
+    verdict.reasons.assign(reasons, {ReasonCode::failures, long_text});
     const std::string text = summary();
 
     EXPECT_LE(std::ranges::count(text, '\n'), 22);
@@ -115,7 +116,7 @@ TEST_F(AcceptedPilot, PageQuotesAnExplanationAsText) {
   verdict.candidate.runs[1].failures = {{"crash", "rank 3 <died>"}};
   verdict.candidate.runs[1].explanation = "I pulled <i>a cable</i>";
 
-  const std::string html = html_report(evidence, verdict);
+  const std::string html = to_html(pilot_document(evidence, {verdict}));
 
   EXPECT_THAT(html, HasSubstr("Failures in candidate 2, explained"));
   EXPECT_THAT(html, HasSubstr("<blockquote><p>I pulled &lt;i&gt;a cable&lt;/i&gt;</p>"));

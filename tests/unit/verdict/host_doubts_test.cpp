@@ -42,7 +42,7 @@ TEST(HostDoubts, ASlowBaselineHostBarsAnAcceptButNotAReject) {
     Evidence evidence = runs_with_slow_host(name);
     const Verdict judged = judge(evidence);
     EXPECT_EQ(judged.verdict, Outcome::inconclusive);
-    EXPECT_EQ(judged.reasons[0].code, "unhealthy-baseline");
+    EXPECT_EQ(name_of(judged.reasons[0].code), "unhealthy-baseline");
     EXPECT_THAT(judged.reasons[0].text, HasSubstr(name));
     EXPECT_FALSE(verdict::more_runs_could_decide(judged));
     change_logs(evidence, candidate_name, [](StepLog& log) { log = steady_log(2); });
@@ -64,13 +64,12 @@ TEST(HostDoubts, AnAcceptNamesASlowOrSuspectHostInItsFirstLines) {
     const Verdict judged = judge(evidence);
     EXPECT_EQ(judged.verdict, Outcome::accept);
     EXPECT_THAT(codes_of(judged), ElementsAre("suspect-host"));
-    const std::string text =
-        report::terminal_summary(evidence, judged, verdict::find_cause(evidence, judged), false);
+    const std::string text = to_terminal(report::terminal_summary(evidence, {judged}, false));
     const std::string first_lines = text.substr(0, text.find("\n\n"));
     for (const char* part : {"candidate, b1", "link_use", "rarer than one in 40 s"}) {
       EXPECT_THAT(first_lines, HasSubstr(part));
     }
-    const std::string page = report::markdown_report(evidence, judged);
+    const std::string page = to_markdown(report::pilot_document(evidence, {judged}));
     EXPECT_THAT(page.substr(0, page.find("\n## ")), HasSubstr("b1"));
   }
 }

@@ -39,7 +39,7 @@ TEST(Judge, IsInconclusiveWhereOnlyThePlainRuleAccepts) {
   EXPECT_THAT(*judged.next_step, HasSubstr("more runs"));
   EXPECT_TRUE(more_runs_could_decide(judged));
 
-  evidence.plan.policy.rule = "plain";
+  evidence.plan.policy.rule = JudgingRule::plain;
   EXPECT_EQ(judge(evidence).verdict, Outcome::accept);
   EXPECT_THAT(judge(evidence).reasons, IsEmpty());
 }
@@ -117,7 +117,7 @@ TEST(Judge, IsInconclusiveBehindAGate) {
                     .gate = Gate{"net", "b2 is down", "mend b2"}};
   const Verdict judged = judge(evidence);
   EXPECT_EQ(judged.verdict, Outcome::inconclusive);
-  EXPECT_EQ(judged.reasons[0].code, "gate");
+  EXPECT_EQ(name_of(judged.reasons[0].code), "gate");
   EXPECT_EQ(judged.next_step, "mend b2");
   EXPECT_FALSE(more_runs_could_decide(judged));
 }

@@ -57,7 +57,8 @@ void change_logs(Evidence& evidence, const std::string& placement, const Change&
 
 inline std::vector<std::string> codes_of(const Verdict& verdict) {
   std::vector<std::string> codes(verdict.reasons.size());
-  std::ranges::transform(verdict.reasons, codes.begin(), &Reason::code);
+  std::ranges::transform(verdict.reasons, codes.begin(),
+                         [](const Reason& reason) { return name_of(reason.code); });
   return codes;
 }
 

@@ -117,9 +117,9 @@ TEST(RunEnd, APilotsJobThatAlwaysEndsCleanlyIsSoundUnlessItsTotalSaysOtherwise) 
 
 TEST(RunEnd, SaysHowRareAFailureTheRunsCouldHaveMissed) {
   Evidence evidence = equal_runs(100);
-  EXPECT_EQ(judge(evidence).missed_failure_interval_s, 100);
+  EXPECT_EQ(judge(evidence).missed_failure_interval, Seconds{100});
   evidence.runs[3].log.failures = {{"crash", "exit 1"}};
-  EXPECT_FALSE(judge(evidence).missed_failure_interval_s);
+  EXPECT_FALSE(judge(evidence).missed_failure_interval);
 }
 
 }  // namespace

@@ -94,7 +94,7 @@ TEST(Throughput, FallsBackToStepTimesWhenOutputCameInBursts) {
   }
   const Verdict judged = judge(evidence);
   EXPECT_EQ(judged.verdict, Outcome::accept);
-  EXPECT_EQ(judged.baseline->runs[0].time_basis, "step-times");
+  EXPECT_EQ(name_of(judged.baseline->runs[0].time_basis), "step-times");
   EXPECT_THAT(judged.warnings, Contains(HasSubstr("buffered output")));
 }
 
@@ -112,7 +112,7 @@ TEST(Throughput, TrustsWholeSecondsOverAShortRunOnlyWhereTheyShowALoss) {
     StepLog log = steady_log(0.7);
     add_clock(log, pause_s);
     for (StepRecord& record : log.records) record.timestamp_s = std::floor(*record.timestamp_s);
-    return summary_of(log).time_basis;
+    return name_of(summary_of(log).time_basis);
   };
   EXPECT_EQ(basis_with_pause(0), "step-times");
   EXPECT_EQ(basis_with_pause(1), "wall");
@@ -133,7 +133,7 @@ TEST(Throughput, NeverDividesTokensBySteps) {
     for (StepRecord& record : log.records) record.tokens = 4096;
   });
   const Verdict judged = judge(evidence);
-  EXPECT_EQ(judged.work_unit, "steps");
+  EXPECT_EQ(name_of(judged.work_unit), "steps");
   EXPECT_DOUBLE_EQ(judged.throughput_ratio->value, 1);
   EXPECT_THAT(judged.warnings, Contains(HasSubstr("Only some runs count their tokens")));
 }

@@ -136,7 +136,7 @@ TEST(MonitorRecorder, AThousandHostsForAnHourARunStaySmall) {
     log.repetition = evidence.runs.back().repetition;
     evidence.monitors.push_back(log);
   }
-  const std::string page = report::html_report(evidence, verdict::judge(evidence));
+  const std::string page = to_html(report::pilot_document(evidence, report::judge_pilot(evidence)));
   EXPECT_THAT(page, testing::HasSubstr("which has its slowest step"));
   EXPECT_LT(page.size(), 2'000'000);
   RecordProperty("log_bytes", std::to_string(to_text(log).size()));

@@ -1,11 +1,10 @@
-#include "document/heat_map.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 
 #include "document/markup.h"
+#include "document/svg.h"
 
 namespace shakedown {
 namespace {
@@ -58,11 +57,7 @@ std::string heat_legend(const HeatMap& map, double top, double width) {
 
 }  // namespace
 
-double svg_heat_map_height(double width) {
-  return heat_top + width - heat_left + heat_legend_height;
-}
-
-std::string svg_heat_map(const HeatMap& map, double width) {
+Drawing draw_chart(const HeatMap& map, double width) {
   const double square = width - heat_left;
   const double side = square / static_cast<double>(std::max<std::size_t>(map.items.size(), 1));
   const auto offset = [&](std::size_t index) { return side * static_cast<double>(index); };
@@ -81,7 +76,8 @@ std::string svg_heat_map(const HeatMap& map, double width) {
     svg += heat_label("end", heat_left - 6, heat_top + offset(row) + side / 2 + 4,
                       map.items[row].label, heat_left);
   }
-  return svg + heat_groups(map, side, width) + heat_legend(map, heat_top + square + 14, width);
+  return {svg + heat_groups(map, side, width) + heat_legend(map, heat_top + square + 14, width),
+          heat_top + square + heat_legend_height};
 }
 
 }  // namespace shakedown

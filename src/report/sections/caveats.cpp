@@ -1,7 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
+#include "core/text.h"
+#include "core/units.h"
+#include "report/sections/parts.h"
 #include "report/sections/sections.h"
 #include "report/thresholds.h"
 
@@ -22,6 +26,23 @@ void add_drill_gaps(const Evidence& evidence, List& gaps) {
 }
 
 }  // namespace
+
+Section warnings_section(const Evidence& evidence, const Verdict& verdict) {
+  Section section{"Warnings"};
+  std::vector<std::string> warnings;
+  std::set<std::string> seen;
+  const auto add_new = [&](const std::vector<std::string>& more) {
+    for (const std::string& warning : more) {
+      if (seen.insert(warning).second) warnings.push_back(warning);
+    }
+  };
+  add_new(verdict.warnings);
+  add_new(evidence.plan.warnings);
+  if (evidence.net) add_new(evidence.net->warnings);
+  for (const CollectiveSweep& sweep : evidence.sweeps) add_new(sweep.warnings);
+  if (!warnings.empty()) section.add(short_list(std::move(warnings), 50));
+  return section;
+}
 
 Section not_measured_section(const Evidence& evidence, const Verdict& verdict) {
   List gaps;
@@ -51,6 +72,32 @@ Section not_measured_section(const Evidence& evidence, const Verdict& verdict) {
   add_drill_gaps(evidence, gaps);
   if (gaps.items.empty()) return {};
   return {"Not measured", {gaps}};
+}
+
+Section limits_section(const Evidence& evidence) {
+  List limits;
+  if (evidence.plan.stand_in) {
+    limits.items.push_back(fmt::format(
+        "This ran on {}. It shows how the test works, and says nothing of any real cluster.",
+        *evidence.plan.stand_in));
+  }
+  Seconds total{0};
+  for (const JobRun& run : evidence.runs) total += Seconds{run.duration_s};
+  if (total.count() > 0 && !evidence.plan.candidate.hosts.empty()) {
+    limits.items.push_back(fmt::format("The job ran for {} in all, over {}.",
+                                       format_duration(total),
+                                       counted(evidence.runs.size(), "run")));
+  }
+  limits.items.insert(
+      limits.items.end(),
+      {"A short test misses rare faults. A clean run does not tell how often hosts will fail over "
+       "weeks.",
+       "The bounds cover the noise between these runs. Other tenants' traffic at another hour or "
+       "on another day can move the result beyond them.",
+       "The result holds for this job at this size. More hosts, or another model, batch, rank "
+       "order or software version, need a new test.",
+       "Speed and failures are judged, not the quality of the trained model."});
+  return {"Limits of a short test", {limits}};
 }
 
 }  // namespace shakedown::report

@@ -1,9 +1,8 @@
-#include "document/phase_chart.h"
-
 #include <fmt/format.h>
 
 #include "document/markup.h"
 #include "document/scale.h"
+#include "document/svg.h"
 
 namespace shakedown {
 namespace {
@@ -72,7 +71,7 @@ double phases_bottom(const PhaseChart& chart) {
 
 }  // namespace
 
-std::string svg_phases(const PhaseChart& chart, double width) {
+Drawing draw_chart(const PhaseChart& chart, double width) {
   const double right = width - 20;
   const double bottom = phases_bottom(chart);
   const Scale scale({}, phase_chart_extent(chart), phases_left, right);
@@ -93,9 +92,7 @@ std::string svg_phases(const PhaseChart& chart, double width) {
     svg += phase_rule("limit", x, phases_top - 4, bottom) +
            svg_text("end strong", x, phases_top - 9, chart.limit_label);
   }
-  return svg;
+  return {svg, bottom + 44};
 }
-
-double svg_phases_height(const PhaseChart& chart) { return phases_bottom(chart) + 44; }
 
 }  // namespace shakedown
