@@ -1,12 +1,13 @@
-"""`net` on loopback beside sockperf and iperf3, and on 4,096 simulated hosts.
+"""`net` on loopback beside sockperf and iperf3, in the lab, and on 4,096 simulated hosts.
 
-usage: net.py [round-trips] [throughput] [scale]
+usage: net.py [round-trips] [throughput] [lab] [scale]
 """
 
 import json
 import re
 import resource
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -116,13 +117,43 @@ def compare_streams(streams: int) -> None:
             lambda: with_cpu_per_byte(lambda: iperf3(streams)))
 
 
+def beside_peer_in_lab(script: str, *link: str) -> tuple[Any, str]:
+    """Our link from zone a to b, which the script leaves in the file $0, and what it printed."""
+    with tempfile.NamedTemporaryFile("r") as ours:
+        text = output_of(SHAKEDOWN, "lab", "--hosts-per-zone", 1, *link, "--", "sh", "-ec", script,
+                         ours.name)
+        return json.load(ours)["zone_pairs"][0], text
+
+
+def over_ping_in_lab() -> float:
+    link, text = beside_peer_in_lab("""
+        shakedown lab exec a1 -- ping -n -c 200 -i 0.01 b1 &
+        shakedown net --stages rtt --json > "$0"
+        wait $!""", "--delay", "2ms")
+    ping_us = 1000 * statistics.median(map(float, re.findall(r"time=([\d.]+)", text)))
+    return float(link["rtt_us"]["median"] / ping_us)
+
+
+def over_iperf3_in_lab() -> float:
+    link, text = beside_peer_in_lab("""
+        shakedown lab exec b1 -- iperf3 --server --one-off > /dev/null &
+        shakedown net --stages throughput --no-slow-hosts --json > "$0"
+        shakedown lab exec a1 -- iperf3 --client b1 --time 2 --json""", "--rate", "200Mbit")
+    received = json.loads(text)["end"]["sum_received"]
+    return float(link["throughput_bits_per_s"] / received["bits_per_second"])
+
+
 def main() -> None:
-    parts = sys.argv[1:] or ["round-trips", "throughput", "scale"]
+    parts = sys.argv[1:] or ["round-trips", "throughput", "lab", "scale"]
     if "round-trips" in parts:
         compare("sockperf's", our_round_trips, sockperf)
     if "throughput" in parts:
         compare_streams(1)
         compare_streams(4)
+    if "lab" in parts:
+        for title, ratio in (("ping's round trip, at 2 ms", over_ping_in_lab),
+                             ("iperf3's throughput, at 200 Mbit/s", over_iperf3_in_lab)):
+            print(f"in the lab, over {title}: {describe_ratios([ratio() for _ in range(PAIRS)])}")
     if "scale" in parts:
         program = Path(SHAKEDOWN).with_name("net-scale")
         subprocess.run(["cmake", "--build", program.parents[1], "--target", program.name],

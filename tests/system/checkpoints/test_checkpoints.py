@@ -71,6 +71,7 @@ def test_a_lost_folder_comes_back_with_its_pointer(tmp_path, s3, tool, url):
     assert files_in(tmp_path / "ckpt") == before and POINTER in before
 
 
+@pytest.mark.long
 def test_an_interrupted_copy_or_restore_is_no_checkpoint(tmp_path, s3):
     rclone, url, folder = need("rclone"), f"store:{BUCKET}/cut", tmp_path / "ckpt"
 

@@ -305,6 +305,7 @@ def plays(request, tmp_path_factory, ssh_config):  # noqa: F811
                for scenario in chosen}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda scenario: scenario.__name__)
 def test_scenario(plays, scenario):
     plays[scenario].result()

@@ -7,7 +7,7 @@ import socket
 import subprocess
 
 import pytest
-from harness import BIN, answer, shakedown, wait_until
+from harness import BIN, answer, free_ports, shakedown, wait_until
 
 QUICK = ["--stages", "rtt", "--duration", "50ms"]
 
@@ -17,12 +17,6 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 @pytest.fixture(scope="module")
 def ssh_config(tmp_path_factory):
     """A configuration in which the hosts gpu1 and gpu2 lead to an sshd, and `gone` nowhere."""
@@ -30,14 +24,14 @@ def ssh_config(tmp_path_factory):
     for key in ("host", "user"):
         subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key],
                        check=True)
-    port = free_port()
+    port, closed_port = free_ports(2)
     (folder / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nUsePAM no\n"
         f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nPasswordAuthentication no\n"
         # As a chatty login script does.
         "ForceCommand printf 'Welcome'; eval \"$SSH_ORIGINAL_COMMAND\"\n")
     (folder / "config").write_text(
-        f"Host gone\n  Port {free_port()}\n"
+        f"Host gone\n  Port {closed_port}\n"
         f"Host *\n  HostName 127.0.0.1\n  Port {port}\n  User {getpass.getuser()}\n"
         f"  IdentityFile {folder}/user\n  UserKnownHostsFile {folder}/known\n"
         "  StrictHostKeyChecking accept-new\n")

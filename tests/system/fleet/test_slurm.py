@@ -72,6 +72,7 @@ def test_a_command_needs_neither_hosts_nor_a_launcher_in_a_batch_job(slurm, tmp_
         *NODES}
 
 
+@pytest.mark.long
 def test_every_stage_runs_through_srun_with_its_whole_node(slurm, tmp_path):
     seen = "$(hostname) $IMAGE $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES ${SLURM_PROCID-no-task}"
     records = pilot(slurm, tmp_path, f'command = "echo {seen} >rank$RANK; sh job.sh"',

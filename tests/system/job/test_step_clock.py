@@ -24,7 +24,7 @@ for step in range(30):
 def with_clock(folder, *command, after=""):
     clock = folder / "clock"
     clock.mkdir()
-    for source in (ROOT / "src" / "stages" / "step_clock").glob("*.py"):
+    for source in (ROOT / "src" / "job" / "step_clock").glob("*.py"):
         shutil.copy(source, clock)
     return subprocess.run(command, env=environment({"PYTHONPATH": f"{clock}{after}"}),
                           capture_output=True, text=True, check=True, timeout=300)
@@ -71,6 +71,7 @@ def test_the_clock_can_be_turned_off(tmp_path):
     assert "path=own." in next((tmp_path / "run" / "output").iterdir()).read_text()
 
 
+@pytest.mark.long
 @frameworks.needs_frameworks
 def test_hugging_face_with_its_default_logging_goes_from_init_to_a_verdict(tmp_path):
     script = ROOT / "examples" / "huggingface" / "train.py"

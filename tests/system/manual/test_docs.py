@@ -72,6 +72,7 @@ def after_first_pilot(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 @each_page("sh")
 def test_the_commands_run_as_typed(page, after_first_pilot, tmp_path):
     if page == FIRST_PILOT:

@@ -5,6 +5,7 @@ import os
 import shutil
 from pathlib import Path
 
+import pytest
 from harness import ROOT, answer, shakedown
 from interruption import interrupt
 
@@ -23,6 +24,8 @@ def path_without_mpi(folder):
     return str(folder)
 
 
+@pytest.mark.quiet
+@pytest.mark.long
 def test_step_replay_over_a_good_link_is_not_rejected(tmp_path):
     reply = pilot_in_lab(["--delay", "0us", "--rate", "10Gbit"], "lab", tmp_path / "run",
                          expect=None)
@@ -32,6 +35,8 @@ def test_step_replay_over_a_good_link_is_not_rejected(tmp_path):
     assert len(reply["candidate"]["runs"]) in (3, 6)
 
 
+@pytest.mark.quiet
+@pytest.mark.long
 def test_the_demo_resumes_after_ctrl_c_rejects_its_slow_link_and_exits_with_0(tmp_path):
     interrupt(tmp_path, "collectives:", "demo", "--out", tmp_path / "run")
 
@@ -42,6 +47,7 @@ def test_the_demo_resumes_after_ctrl_c_rejects_its_slow_link_and_exits_with_0(tm
     assert "<svg" in Path(reply["report"]).read_text()
 
 
+@pytest.mark.long
 def test_pytorch_is_rejected_over_a_slow_link_without_mpi(tmp_path):
     reply = pilot_in_lab(["--rate", "100Mbit"], "pytorch", tmp_path / "run", expect=1,
                          env={"PATH": path_without_mpi(tmp_path / "bin")})

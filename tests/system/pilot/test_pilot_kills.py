@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 
+import pytest
 from drills import JOB, drill_recipe
 from harness import SHAKEDOWN, answer, environment, processes_with, wait_until
 from recipes import write_recipe
@@ -60,6 +61,7 @@ def kill_soon_after(moment, command, env, dice):
     wait_until(lambda: not processes_with("TMPDIR=" + env["TMPDIR"]))
 
 
+@pytest.mark.long
 def test_twenty_kills_leave_nothing_behind_and_every_measurement_once(tmp_path):
     run = tmp_path / "run"
     command = ["pilot", write_recipe(tmp_path, STAGES), "--out", run, "--resume"]

@@ -77,6 +77,7 @@ def test_cross_zone_bytes_match_the_link_and_choices_follow_from_the_pace(tmp_pa
     assert answer("plan", "cost", tmp_path / "run", "--tariff", "azure")["total_usd"] == 0
 
 
+@pytest.mark.quiet
 def test_the_bill_holds_the_pilots_own_probes(tmp_path):
     (tmp_path / "pilot.toml").write_text("""
         baseline.hosts = ["a1", "a2"]

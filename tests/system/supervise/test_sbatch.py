@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 
+import pytest
 from harness import ROOT, shakedown, wait_until
 from slurm_lab import NODES, slurm_lab
 
@@ -47,6 +48,7 @@ def weights_in(text):
     return re.findall(r"weights sha256 (\w+)", text)
 
 
+@pytest.mark.long
 def test_pytorch_survives_a_lost_node_with_the_weights_of_an_undisturbed_run(tmp_path):
     (tmp_path / "hold.py").write_text(HOLD)
     with slurm_lab(tmp_path) as slurm:
@@ -70,6 +72,7 @@ def test_pytorch_survives_a_lost_node_with_the_weights_of_an_undisturbed_run(tmp
     assert weights_in(resumed) == weights_in(undisturbed) != []
 
 
+@pytest.mark.long
 def test_the_job_is_requeued_when_the_batch_host_is_lost_and_not_when_cancelled(tmp_path):
     with slurm_lab(tmp_path) as slurm:
         job, _ = submit(slurm, tmp_path, "--nodes 2 --spare-nodes 1 --batch-host-limit 3s",

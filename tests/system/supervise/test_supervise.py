@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+import pytest
 from harness import ROOT, SHAKEDOWN
 from supervised import JOB, Run, finished_checkpoints, in_lab, on_host, until
 
@@ -28,6 +29,7 @@ def weights_in(log):
     return re.findall(r"weights sha256 (\w+)", Path(log).read_text())
 
 
+@pytest.mark.long
 @in_lab(lab=["--zones", "1", "--hosts-per-zone", "5"])
 def test_pytorch_ends_with_the_same_weights_after_six_faults():
     # A pause in each save holds the job back, and gives a kill the time to land there.
@@ -85,6 +87,7 @@ def test_processes_that_are_stuck_on_several_hosts_at_once_cordon_none():
     assert run.finish()["cordoned"] == []
 
 
+@pytest.mark.long
 def test_a_few_seeded_faults_of_the_campaign(tmp_path):
     from supervise_campaign import LAB, endure, in_new_lab
     result = in_new_lab(tmp_path, SHAKEDOWN, LAB, endure, 3, 3)
@@ -171,6 +174,7 @@ def test_a_bug_in_one_rank_follows_the_job_and_the_spare_is_given_back():
     assert answer["recoveries"][-1]["blame"] == "job"
 
 
+@pytest.mark.quiet
 @in_lab
 def test_a_host_on_which_the_job_keeps_failing_is_cordoned_though_its_victim_fell_first():
     script = ('case $(hostname) in a2) touch broke; sleep 0.1; exit 3;; a1) sleep 0.05; '
@@ -209,6 +213,7 @@ def test_a_slow_start_and_a_long_checkpoint_are_no_hang_but_a_silent_rank_is():
     assert (causes(answer), answer["cordoned"]) == (["hang"], [])
 
 
+@pytest.mark.quiet
 @in_lab(lab=["--zones", "1", "--hosts-per-zone", "5", "--host-rate", "400Mbit",
              "--slow-host", "a2:20Mbit"])
 def test_group_tests_find_the_host_behind_a_lasting_slowdown():

@@ -61,6 +61,7 @@ def start(tmp_path):
         job.process.wait()
 
 
+@pytest.mark.long
 def test_only_a_pause_without_life_or_past_the_users_limit_is_a_hang(start):
     def pause(work, *options):
         return start(STEPS + ONCE + work, *options)
@@ -109,6 +110,7 @@ def test_an_early_stop_megatrons_exit_codes_and_unread_steps_are_reported(start)
     assert reply["goodput"] is None and "no step has been read" in reply["warnings"][0]
 
 
+@pytest.mark.long
 def test_neither_a_lasting_nan_nor_an_outage_costs_the_last_sound_checkpoint(start):
     def trainer(at_start, in_step):
         return start(TRAINER % (at_start, in_step), "--checkpoints", "ckpt")

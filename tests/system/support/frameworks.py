@@ -10,4 +10,4 @@ PYTHON = Path(os.environ.get("SHAKEDOWN_FRAMEWORKS_PYTHON",
                              ROOT / "build" / "tools" / "frameworks" / "bin" / "python"))
 
 needs_frameworks = pytest.mark.skipif(
-    not PYTHON.exists() and not os.environ.get("CI"), reason="micromamba has not installed them")
+    not PYTHON.exists(), reason="micromamba has not installed PyTorch, Transformers and Lightning")

@@ -1,7 +1,11 @@
 """Runs the built shakedown as its users do."""
 
+import contextlib
+import itertools
 import json
 import os
+import random
+import socket
 import subprocess
 import time
 from pathlib import Path
@@ -42,6 +46,17 @@ def wait_until(condition, seconds=30):
     while not condition():
         assert time.monotonic() < deadline, "the condition never came true"
         time.sleep(0.02)
+
+
+def free_ports(count):
+    """From below the range in which the kernel gives ports to the tests that run meanwhile."""
+    def is_free(port):
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return True
+        return False
+    ports = random.sample(range(20_000, 29_000), 1000)
+    return list(itertools.islice(filter(is_free, ports), count))
 
 
 def processes_with(marker):

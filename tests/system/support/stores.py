@@ -3,13 +3,12 @@
 import contextlib
 import os
 import shutil
-import socket
 import subprocess
 import urllib.request
 from pathlib import Path
 
 import pytest
-from harness import ROOT, STORED, wait_until
+from harness import ROOT, STORED, free_ports, wait_until
 
 TOOL_PATH = os.pathsep.join([str(ROOT / "build/tools/aws/bin"), os.environ["PATH"],
                              str(ROOT / "build/tools/seaweedfs/bin")])
@@ -19,12 +18,6 @@ FIRST_STORE = STORED / "store-layout-1"
 
 def need(program):
     return shutil.which(program, path=TOOL_PATH) or pytest.skip(f"{program} is not installed")
-
-
-def free_ports(count):
-    with contextlib.ExitStack() as stack:
-        return [stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1]
-                for _ in range(count)]
 
 
 def client_environment(endpoint):

@@ -1,6 +1,6 @@
 """Tests whose body runs inside a lab of its own, with the benchmarks' supervised job at hand."""
 
-import sys
+import os
 
 from harness import SHAKEDOWN
 from supervision.run import FLAKY, JOB, Run, finished_checkpoints, in_new_lab, on_host, until
@@ -15,4 +15,4 @@ def in_lab(body=None, lab=()):
     def test(tmp_path):
         in_new_lab(tmp_path, SHAKEDOWN, lab, body)
 
-    return test if "pytest" in sys.modules else body
+    return body if "SHAKEDOWN_LAB_HOSTS" in os.environ else test

@@ -65,6 +65,7 @@ def pilots(tmp_path_factory):
         return dict(zip(CASES, labs.map(run, CASES)))
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("kind", CASES)
 def test_the_pilot_names_the_labs_fault(pilots, kind):
     out, reply = pilots[kind]

@@ -157,6 +157,7 @@ def test_the_automatic_backend_is_stated(tmp_path, gpus, count, backend, why):
     assert result["backend"] == backend and why in result["backend_reason"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("backend", ["mpi", "nccl"])
 def test_groups_run_alone_and_together_as_the_ranks_are_laid_out(tmp_path, gpus, backend):
     hosts = on_hosts(tmp_path, "a1 slots=2 zone=a", "a2 slots=2 zone=a", "b1 slots=2 zone=b",

@@ -116,6 +116,7 @@ def records(folder, kind):
     return [record["data"] for record in map(json.loads, lines) if record["type"] == kind]
 
 
+@pytest.mark.quiet
 def test_slow_steps_are_tied_to_their_signal_and_host_despite_a_wrong_clock(lab_pilot):
     _, timeline = lab_pilot
     assert job_runs(timeline)[0]["clocks"]["offset_s"] == pytest.approx(-1000, abs=1)

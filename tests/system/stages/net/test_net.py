@@ -18,6 +18,7 @@ def directions(links):
     return sorted(f"{link['from']}>{link['to']}" for link in links)
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("in_a, rounds", [(3, 5), (2, 3)])
 def test_every_pair_is_measured_both_ways_in_rounds(net, in_a, rounds):
     result = answer(*net(f"a[1-{in_a}] zone=a", "b1 zone=b", "c1 zone=c"), "--stages", "rtt")
@@ -32,6 +33,7 @@ def test_every_pair_is_measured_both_ways_in_rounds(net, in_a, rounds):
         assert link["throughput_bits_per_s"] is None and link["loaded_rtt_us"] is None
 
 
+@pytest.mark.alone
 def test_every_stage_runs_by_default(net):
     result = answer(*net("a1 zone=a", "b1 zone=b"), "--streams", 2, "--sustain", "30ms")
     assert directions(result["pairs"]) == ["a1>b1", "b1>a1"]

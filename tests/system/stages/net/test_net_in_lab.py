@@ -7,9 +7,6 @@ import statistics
 import pytest
 from harness import shakedown
 
-# Other work on the machine can disturb either tool, so a comparison gets several tries.
-TRIES = 8
-
 
 def in_lab(folder, script, *settings, expect=0):
     return shakedown("lab", "--hosts-per-zone", 1, *settings, "--", "sh", "-ec", script,
@@ -22,35 +19,26 @@ def links_in(path):
     return links
 
 
-def assert_agreement(measure_ratios):
-    seen = []
-    for _ in range(TRIES):
-        seen.append(measure_ratios())
-        if all(0.9 <= ratio <= 1.1 for ratio in seen[-1]):
-            return
-    pytest.fail(f"never within 10% of the other tool: {seen}")
-
-
+@pytest.mark.quiet
 def test_the_median_round_trip_agrees_with_ping(tmp_path):
-    def ratios():
-        done = in_lab(tmp_path, """
-            shakedown lab exec a1 -- ping -n -c 200 -i 0.01 b1 &
-            shakedown net --stages rtt --json > net.json
-            wait $!""", "--delay", "2ms")
-        ping_us = 1000 * statistics.median(map(float, re.findall(r"time=([\d.]+)", done.stdout)))
-        return [link["rtt_us"]["median"] / ping_us for link in links_in(tmp_path / "net.json")]
-    assert_agreement(ratios)
+    done = in_lab(tmp_path, """
+        shakedown lab exec a1 -- ping -n -c 100 -i 0.02 b1 &
+        shakedown net --stages rtt --json > net.json
+        wait $!""", "--delay", "5ms")
+    ping_us = 1000 * statistics.median(map(float, re.findall(r"time=([\d.]+)", done.stdout)))
+    for link in links_in(tmp_path / "net.json"):
+        assert link["rtt_us"]["median"] == pytest.approx(ping_us, rel=0.1)
 
 
+@pytest.mark.quiet
 def test_throughput_agrees_with_iperf3(tmp_path):
-    def ratios():
-        done = in_lab(tmp_path, """
-            shakedown lab exec b1 -- iperf3 --server --one-off > /dev/null &
-            shakedown net --stages throughput --no-slow-hosts --json > net.json
-            shakedown lab exec a1 -- iperf3 --client b1 --time 2 --json""", "--rate", "200Mbit")
-        iperf3 = json.loads(done.stdout)["end"]["sum_received"]["bits_per_second"]
-        return [link["throughput_bits_per_s"] / iperf3 for link in links_in(tmp_path / "net.json")]
-    assert_agreement(ratios)
+    done = in_lab(tmp_path, """
+        shakedown lab exec b1 -- iperf3 --server --one-off > /dev/null &
+        shakedown net --stages throughput --no-slow-hosts --json > net.json
+        shakedown lab exec a1 -- iperf3 --client b1 --time 2 --json""", "--rate", "50Mbit")
+    iperf3 = json.loads(done.stdout)["end"]["sum_received"]["bits_per_second"]
+    for link in links_in(tmp_path / "net.json"):
+        assert link["throughput_bits_per_s"] == pytest.approx(iperf3, rel=0.1)
 
 
 def test_round_trips_under_load_show_the_queue(tmp_path):
@@ -61,16 +49,15 @@ def test_round_trips_under_load_show_the_queue(tmp_path):
         assert link["throughput_bits_per_s"] is None
 
 
-def test_pairs_at_once_share_the_uplink_that_a_pair_alone_has_to_itself(tmp_path):
-    def ratios():
-        done = shakedown("lab", "--hosts-per-zone", 2, "--rate", "50Mbit", "--", "shakedown", "net",
-                         "--stages", "throughput", "--no-slow-hosts", "--budget", "1s",
-                         "--duration", "400ms", "--json")
-        link = json.loads(done.stdout)["zone_pairs"][1]
-        assert link["spread"]["shared_senders"] == 2
-        assert link["shared_bits_per_s"] < 0.7 * 50e6
-        return [link["throughput_bits_per_s"] / 48e6]
-    assert_agreement(ratios)
+@pytest.mark.quiet
+def test_pairs_at_once_share_the_uplink_that_a_pair_alone_has_to_itself():
+    done = shakedown("lab", "--hosts-per-zone", 2, "--rate", "50Mbit", "--", "shakedown", "net",
+                     "--stages", "throughput", "--no-slow-hosts", "--budget", "1s",
+                     "--duration", "400ms", "--json")
+    link = json.loads(done.stdout)["zone_pairs"][1]
+    assert link["spread"]["shared_senders"] == 2
+    assert link["shared_bits_per_s"] < 0.7 * 50e6
+    assert link["throughput_bits_per_s"] == pytest.approx(48e6, rel=0.1)
 
 
 def test_loss_shows_below_saturation(tmp_path):
@@ -87,6 +74,7 @@ def test_heavy_loss_is_measured_or_named(tmp_path):
     assert done.returncode == 0 or "packet loss" in done.stderr
 
 
+@pytest.mark.quiet
 def test_mpi_sees_the_same_link(tmp_path):
     in_lab(tmp_path, "shakedown net --transport mpi --no-slow-hosts --sizes 64KiB "
            "--duration 200ms --json > net.json", "--rate", "200Mbit")

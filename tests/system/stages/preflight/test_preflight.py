@@ -187,6 +187,7 @@ def test_a_hung_check_is_ended_with_all_that_it_started():
     assert processes_with(marker) == []
 
 
+@pytest.mark.quiet
 def test_a_slow_host_is_confirmed_and_a_far_zone_is_no_outlier(tmp_path):
     (tmp_path / "hosts").write_text("a[1-3] zone=a\nb1 zone=b\n")
     reply = in_lab("--hosts-per-zone 3 --rate 20Mbit --host-rate 400Mbit --slow-host a2:40Mbit",

@@ -57,6 +57,7 @@ def test_a_missing_directory_is_named_and_not_made(tmp_path, on_disk):
     assert "--size" in shakedown(*on_disk, "--size", "0B", expect=2).stderr
 
 
+@pytest.mark.quiet
 def test_the_far_zones_traffic_crosses_the_link_and_slows_the_collectives():
     done = shakedown("lab", "--hosts-per-zone", 1, "--rate", "40Mbit", "--", "shakedown", "storage",
                      "--size", "2MiB", "--sizes", "64KiB", "--json")
