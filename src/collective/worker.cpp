@@ -24,6 +24,22 @@ int report_worker_error(const Error& error) {
 
 }  // namespace
 
+std::optional<WorkerError> parse_worker_error(std::string_view line) {
+  if (!line.starts_with(worker_error_prefix)) return std::nullopt;
+  line.remove_prefix(worker_error_prefix.size());
+  const std::size_t advice = line.rfind(worker_advice_separator);
+  WorkerError error{.cause = std::string(line.substr(0, advice))};
+  if (advice != std::string_view::npos) {
+    error.next_step = line.substr(advice + worker_advice_separator.size());
+  }
+  return error;
+}
+
+std::string too_few_gpus(int gpus, int slots) {
+  return "CUDA shows " + counted(static_cast<std::size_t>(gpus), "GPU") + " for " +
+         counted(static_cast<std::size_t>(slots), "slot");
+}
+
 void print_line(const std::string& line) { os::write_all(STDOUT_FILENO, line + "\n"); }
 
 void print_message(const SweepMessage& message) { print_line(to_text(message)); }

@@ -37,7 +37,7 @@ PreflightOptions checks_after_failure(PreflightOptions options, bool has_efa) {
 
 std::map<std::string, std::string> unfit_hosts(const std::vector<HostOutput>& hosts,
                                                PreflightOptions options) {
-  for (const char* between_hosts : {"clock", "pingpong", "collective", "bandwidth"}) {
+  for (const std::string& between_hosts : preflight::checks_between_hosts()) {
     options.skipped.emplace_back(between_hosts);
     std::erase(options.required, between_hosts);
   }

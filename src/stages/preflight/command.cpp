@@ -1,9 +1,8 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
+#include <cstdlib>
 #include <iterator>
 
+#include "collective/worker.h"
 #include "fleet/cluster_options.h"
 #include "stages/preflight/commands.h"
 #include "stages/preflight/files.h"
@@ -28,20 +27,14 @@ void refuse_mixed_preflight_sources(const Arguments& arguments) {
   refuse("--local", {"--hosts", "--launcher", "--launcher-args"});
 }
 
-// As Slurm calls it, where a prolog runs.
-std::string name_of_this_host() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return os::environment_value("SLURMD_NODENAME").value_or(name.data());
-}
-
 std::vector<HostOutput> collect_live_output(const Arguments& arguments,
                                             const PreflightOptions& options) {
   const bool is_local = arguments.has("--local");
   // Slurm gives a prolog no search path.
   if (is_local) ::setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 0);
-  const Hosts hosts =
-      is_local ? Hosts{Host{.name = name_of_this_host()}} : fleet::hosts_from(arguments);
+  const std::string own_name =
+      os::environment_value("SLURMD_NODENAME").value_or(collective::own_hostname());
+  const Hosts hosts = is_local ? Hosts{Host{.name = own_name}} : fleet::hosts_from(arguments);
   fleet::Fleet fleet{
       is_local ? fleet::Launcher{} : fleet::launcher_from(arguments), hosts, {.keep_going = true}};
   return collect_preflight(fleet, hosts, options);
@@ -60,7 +53,7 @@ Answer<PreflightResult> answer_preflight(const Arguments& arguments) {
   if (!from) hosts = collect_live_output(arguments, options);
   answer.record = judge_hosts(hosts, options);
   const PreflightResult& result = answer.record;
-  answer.shown = {Preformatted{preflight_text(result)}};
+  answer.shown = preflight_blocks(result);
   if (out) {
     write_preflight_files(*out, hosts, result);
     if (!from) save_raw_output(*out, hosts);

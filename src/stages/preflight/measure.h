@@ -8,7 +8,7 @@
 
 namespace shakedown::preflight {
 
-// Collects from all hosts at once, for verdict::judge_hosts. A host that is lost or hangs holds up
+// Collects from all hosts at once, for judge_hosts. A host that is lost or hangs holds up
 // no other; start the fleet with `keep_going` to cover those that cannot be reached at all.
 std::vector<HostOutput> collect_preflight(fleet::Fleet& fleet, const Hosts& hosts,
                                           const PreflightOptions& options);

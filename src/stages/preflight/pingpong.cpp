@@ -13,6 +13,8 @@ namespace {
 // A client that comes before its server listens is refused.
 constexpr Seconds pingpong_server_start_limit{10};
 
+using ExamineePair = std::pair<Examinee*, Examinee*>;
+
 class PingpongRing {
  public:
   PingpongRing(fleet::Fleet& fleet, std::string provider, const PreflightOptions& options)
@@ -20,9 +22,8 @@ class PingpongRing {
 
   void run(const Examinees& ring) {
     std::vector<ExamineePair> pairs;
-    for (const auto& round : neighbour_rounds(ring)) {
-      pairs.insert(pairs.end(), round.begin(), round.end());
-    }
+    for (std::size_t i = 1; i < ring.size(); ++i) pairs.emplace_back(ring[i - 1], ring[i]);
+    if (ring.size() > 2) pairs.emplace_back(ring.back(), ring.front());
     run_pairs(pairs);
     // A host between two broken ones gets another chance.
     const auto sound =
@@ -112,19 +113,8 @@ class PingpongRing {
 
 }  // namespace
 
-std::vector<std::vector<ExamineePair>> neighbour_rounds(const Examinees& ring) {
-  if (ring.size() < 2) return {};
-  if (ring.size() == 2) return {{{ring[0], ring[1]}}};
-  std::vector<std::vector<ExamineePair>> rounds(2 + ring.size() % 2);
-  for (std::size_t i = 0; i + 1 < ring.size(); ++i)
-    rounds[i % 2].emplace_back(ring[i], ring[i + 1]);
-  rounds.back().emplace_back(ring.back(), ring.front());
-  return rounds;
-}
-
 void run_pingpongs(fleet::Fleet& fleet, const Examinees& hosts, const PreflightOptions& options) {
-  const bool wants_tcp =
-      !options.before_other_stages || std::ranges::count(options.required, "pingpong") > 0;
+  const bool wants_tcp = !options.before_other_stages || requires_check(options, "pingpong");
   // By provider and, as EFA does not cross zones, by zone.
   std::map<std::pair<std::string, std::string>, Examinees> rings;
   for (Examinee* host : hosts) {

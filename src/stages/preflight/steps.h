@@ -19,6 +19,7 @@ struct Examinee {
 using Examinees = std::vector<Examinee*>;
 
 bool wants_check(const PreflightOptions& options, const std::string& check);
+bool requires_check(const PreflightOptions& options, const std::string& check);
 
 // A tool that has been started on a host.
 struct ToolCall {
@@ -35,12 +36,6 @@ ToolOutput finish_tool(fleet::Fleet& fleet, const ToolCall& call);
 void collect_host_tools(fleet::Fleet& fleet, const Examinees& hosts,
                         const PreflightOptions& options);
 
-using ExamineePair = std::pair<Examinee*, Examinee*>;
-// Each host with the next, in up to three rounds in which no host stands twice.
-std::vector<std::vector<ExamineePair>> neighbour_rounds(const Examinees& ring);
-
 void run_pingpongs(fleet::Fleet& fleet, const Examinees& hosts, const PreflightOptions& options);
-// Sets each host's `bandwidth`, or says in `not_run` why not.
-void look_for_slow_hosts(fleet::Fleet& fleet, const Examinees& hosts);
 
 }  // namespace shakedown::preflight

@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <map>
 
 #include "core/text.h"
+#include "stages/preflight/health/judge.h"
 
 namespace shakedown::preflight {
 
@@ -17,10 +17,7 @@ std::string preflight_headline(const PreflightResult& result) {
       {HealthState::unchecked, "could not be checked"}};
   std::vector<std::string> parts;
   for (const auto& [state, words] : wordings) {
-    std::vector<std::string> names;
-    for (const HostHealth& host : result.hosts) {
-      if (host.state == state) names.push_back(host.name);
-    }
+    const std::vector<std::string> names = hosts_in_state(result, state);
     if (names.empty()) continue;
     parts.push_back(fmt::format("{} {}", names.size(), words) +
                     (state == HealthState::pass ? "" : " (" + list_briefly(names) + ")"));
@@ -69,17 +66,16 @@ std::vector<std::string> preflight_findings(const PreflightResult& result, Healt
   return lines;
 }
 
-std::string preflight_text(const PreflightResult& result) {
-  std::string text = to_terminal(preflight_check_table(result));
-  const std::vector<std::pair<HealthState, std::string>> titles = {
-      {HealthState::unchecked, "Not checked"},
-      {HealthState::warn, "Warnings"},
-      {HealthState::fail, "Failures"}};
-  for (const auto& [state, title] : titles) {
-    const std::vector<std::string> lines = preflight_findings(result, state);
-    if (!lines.empty()) text += fmt::format("\n{}\n  {}\n", title, join(lines, "\n  "));
+Blocks preflight_blocks(const PreflightResult& result) {
+  Blocks blocks = {preflight_check_table(result)};
+  for (const auto& [state, title] : {std::pair{HealthState::unchecked, "Not checked"},
+                                     {HealthState::warn, "Warnings"},
+                                     {HealthState::fail, "Failures"}}) {
+    const std::vector<std::string> findings = preflight_findings(result, state);
+    if (!findings.empty()) blocks.insert(blocks.end(), {Subheading{title}, List{findings}});
   }
-  return text + "\n" + preflight_headline(result) + "\n";
+  blocks.emplace_back(Paragraph{preflight_headline(result)});
+  return blocks;
 }
 
 }  // namespace shakedown::preflight

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "document/table.h"
+#include "document/document.h"
 #include "records/preflight.h"
 
 namespace shakedown::preflight {
@@ -15,6 +15,6 @@ Table preflight_check_table(const PreflightResult& result);
 // A line for each finding in `state`. Hosts with the same finding share one.
 std::vector<std::string> preflight_findings(const PreflightResult& result, HealthState state);
 
-std::string preflight_text(const PreflightResult& result);
+Blocks preflight_blocks(const PreflightResult& result);
 
 }  // namespace shakedown::preflight

@@ -1,10 +1,53 @@
 #include "stages/preflight/health/checks.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "core/text.h"
 
 namespace shakedown::preflight {
+
+const Checks& all_checks() {
+  static const Checks all = [] {
+    Checks checks;
+    for (const auto family : {inventory_checks, gpu_checks, board_checks, device_checks,
+                              software_checks, network_checks}) {
+      for (Check& check : family()) checks.push_back(std::move(check));
+    }
+    return checks;
+  }();
+  return all;
+}
+
+Source tool_source(std::vector<std::string> argv) {
+  std::string name = argv.at(0);
+  return {std::move(name),
+          [argv = std::move(argv)](const auto&, const auto&) { return Invocation{argv}; }};
+}
+
+// head starts each file with the line "==> PATH <==".
+Source file_source(std::string name, const std::string& patterns) {
+  Source source =
+      tool_source({"/bin/sh", "-c", "head -v -c 65536 -- " + patterns + " 2>/dev/null"});
+  return {std::move(name), std::move(source.invocation), "head"};
+}
+
+std::map<std::string, std::string> files_read(const HostReadings& host, const std::string& name) {
+  static const RE2 heading("==> (.+) <==");
+  std::map<std::string, std::string> files;
+  for (const ToolOutput* run : host.runs_of(name)) {
+    std::string path;
+    for (const std::string_view line : split(run->text, '\n')) {
+      if (RE2::FullMatch(std::string(line), heading, &path)) {
+        files[path].clear();
+      } else if (!path.empty()) {
+        files[path].append(line).push_back('\n');
+      }
+    }
+  }
+  for (auto& [path, text] : files) text = std::string(trim(text));
+  return files;
+}
 
 CheckResult check_passed(std::string detail) {
   return {"", HealthState::pass, std::move(detail), std::nullopt};

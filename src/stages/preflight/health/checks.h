@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -7,52 +8,74 @@
 #include <vector>
 
 #include "records/preflight.h"
-#include "stages/preflight/health/readings.h"
+#include "stages/preflight/health/peers.h"
+#include "stages/preflight/steps.h"
 
+// A check is declared once, at the foot of the file that holds its judgement. Its name in --require
+// and --skip, what is run on the hosts, and its place in every result follow from that.
 namespace shakedown::preflight {
-
-// How many hosts have each value of something.
-struct Census {
-  std::map<std::string, std::size_t> hosts_by_value;
-  std::size_t hosts = 0;
-
-  void add(const std::string& value);
-  // The most common values: several in a tie.
-  std::vector<std::string> leaders() const;
-};
-
-// The best that any GPU of one model reports.
-struct ModelPeers {
-  int nvlinks = 0;
-  double nvlink_gb_per_s = 0;
-  double power_limit_w = 0;
-  int pcie_width = 0;
-  bool has_fabric = false;
-};
-
-// What the hosts are like together.
-struct Peers {
-  std::optional<int> gpus;
-  std::optional<int> neuron_devices;
-  std::optional<int> efa_devices;
-  std::map<std::string, ModelPeers> by_model;
-  // Of the hosts that are set apart (true), and of the others.
-  std::map<bool, Census> models;
-  // By component.
-  std::map<std::string, Census> versions;
-  // The median clock.
-  ClockOffset clock;
-  // Their fi_pingpong worked with nobody.
-  std::set<std::string> cut_off;
-};
-
-Peers survey_peers(const std::vector<HostReadings>& hosts, const PreflightOptions& options);
 
 struct HealthCase {
   const HostReadings& host;
   const Peers& peers;
   const PreflightOptions& options;
 };
+
+// Nothing is run where `argv` is empty.
+struct Invocation {
+  std::vector<std::string> argv;
+  // Beyond the timeout of a check.
+  Seconds more_time{0};
+};
+
+// Something that is read on each host, once for all the checks that want it.
+struct Source {
+  // Its output is saved under this name, and HostReadings::runs_of gives it.
+  std::string name;
+  std::function<Invocation(const PreflightOptions&, const HostSurvey&)> invocation;
+  // The source is missing where this program is. By default that is `name`.
+  std::optional<std::string> program;
+};
+
+Source tool_source(std::vector<std::string> argv);
+// `patterns` are the shell's, such as "/sys/class/infiniband/*/ports/*/state".
+Source file_source(std::string name, const std::string& patterns);
+// What that source found: each file's text, by its path.
+std::map<std::string, std::string> files_read(const HostReadings& host, const std::string& name);
+
+inline Source gpu_query() { return tool_source({host_tool::nvidia_smi, "-q"}); }
+inline Source neuron_list() { return tool_source({host_tool::neuron_ls, "--json-output"}); }
+
+// A measurement between hosts. It adds to their output, and throws for no host's fault.
+struct Trial {
+  void (*run)(fleet::Fleet&, const Examinees&, const PreflightOptions&) = nullptr;
+  // A pilot leaves it to this stage, unless the check is required.
+  std::optional<std::string> later_stage;
+  // On all hosts, before their tools load them. Any other is made afterwards, on the sound ones.
+  bool comes_first = false;
+};
+
+struct Check {
+  std::string name;
+  CheckResult (*judge)(const HealthCase&);
+  // The check fails where one of these hung.
+  std::vector<Source> needs;
+  // It can do without these.
+  std::vector<Source> consults;
+  // A reason leaves the host unchecked.
+  std::optional<std::string> (*why_not_applicable)(const HealthCase&) = nullptr;
+  Trial trial;
+};
+using Checks = std::vector<Check>;
+
+// Each is a file in this folder.
+Checks inventory_checks();
+Checks gpu_checks();
+Checks board_checks();
+Checks device_checks();
+Checks software_checks();
+Checks network_checks();
+const Checks& all_checks();
 
 // These leave the result's name empty.
 CheckResult check_passed(std::string detail);
@@ -79,26 +102,5 @@ std::optional<CheckResult> wrong_device_count(int count, const std::string& noun
 // By the options, or else by the host's slots, type and peers.
 WantedDevices accelerators_wanted(const HealthCase& subject);
 bool should_have_accelerators(const HealthCase& subject);
-
-CheckResult check_accelerators(const HealthCase& subject);
-CheckResult check_power(const HealthCase& subject);
-CheckResult check_pcie(const HealthCase& subject);
-CheckResult check_fabric(const HealthCase& subject);
-CheckResult check_dcgm(const HealthCase& subject);
-CheckResult check_ecc(const HealthCase& subject);
-CheckResult check_xids(const HealthCase& subject);
-CheckResult check_nvlink(const HealthCase& subject);
-CheckResult check_neuron(const HealthCase& subject);
-
-CheckResult check_efa(const HealthCase& subject);
-CheckResult check_fi_provider(const HealthCase& subject);
-CheckResult check_pingpong(const HealthCase& subject);
-CheckResult check_collective(const HealthCase& subject);
-CheckResult check_bandwidth(const HealthCase& subject);
-
-CheckResult check_memlock(const HealthCase& subject);
-CheckResult check_clock(const HealthCase& subject);
-CheckResult check_versions(const HealthCase& subject);
-CheckResult check_compatibility(const HealthCase& subject);
 
 }  // namespace shakedown::preflight

@@ -96,36 +96,6 @@ std::optional<std::string> doubt_about_count(const HostReadings& host, int count
   return std::nullopt;
 }
 
-}  // namespace
-
-WantedDevices accelerators_wanted(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  if (const auto stated = subject.options.accelerators) {
-    return {*stated, "the expected count is", true};
-  }
-  // A Neuron device has several cores, each of which takes a slot.
-  const bool has_neuron =
-      host.neuron_devices || (host.type && host.type->accelerator.starts_with("Trainium"));
-  const bool slots_count =
-      host.slots() > 1 && !has_neuron && (host.gpus || subject.options.is_acceptance);
-  WantedDevices wanted{slots_count ? host.slots() : 0, "its slots call for"};
-  // A job may be given a part of a host.
-  if (host.gpus == host.slots() && (slots_count || host.type)) return {host.slots(), wanted.says};
-  const Peers& peers = subject.peers;
-  const std::optional<int> usual = has_neuron || !peers.gpus ? peers.neuron_devices : peers.gpus;
-  const WantedDevices other =
-      host.type ? WantedDevices{host.type->accelerators, "a " + host.type->name + " has"}
-                : WantedDevices{usual.value_or(0), "other hosts have"};
-  return other.count > wanted.count ? other : wanted;
-}
-
-bool should_have_accelerators(const HealthCase& subject) {
-  if (subject.options.accelerators == 0) return false;
-  const HostReadings& host = subject.host;
-  return accelerators_wanted(subject).count > 0 || !host.gpu_sightings().empty() ||
-         (host.survey && host.survey->nvidia_pci_devices > 0);
-}
-
 CheckResult check_accelerators(const HealthCase& subject) {
   const HostReadings& host = subject.host;
   if (auto fault = gpu_driver_fault(subject)) return *fault;
@@ -161,19 +131,41 @@ CheckResult check_accelerators(const HealthCase& subject) {
                       "have its cooling and power checked");
 }
 
-CheckResult check_neuron(const HealthCase& subject) {
+}  // namespace
+
+WantedDevices accelerators_wanted(const HealthCase& subject) {
   const HostReadings& host = subject.host;
-  const auto runs = host.runs_of(host_tool::neuron_ls);
-  const bool ran = !runs.empty() && !runs.front()->missing;
-  const bool is_trainium = host.type && host.type->accelerator.starts_with("Trainium");
-  if (!host.neuron_devices) {
-    std::string why = why_tool_told_nothing(host, host_tool::neuron_ls);
-    if (!ran || !(is_trainium || subject.peers.neuron_devices)) return check_not_made(why);
-    return check_failed("no Neuron device: " + why, "load the Neuron driver, or replace the host");
+  if (const auto stated = subject.options.accelerators) {
+    return {*stated, "the expected count is", true};
   }
-  const std::string noun = "Neuron device";
-  return wrong_device_count(*host.neuron_devices, noun, accelerators_wanted(subject))
-      .value_or(check_passed(counted(static_cast<std::size_t>(*host.neuron_devices), noun)));
+  // A Neuron device has several cores, each of which takes a slot.
+  const bool has_neuron =
+      host.neuron_devices || (host.type && host.type->accelerator.starts_with("Trainium"));
+  const bool slots_count =
+      host.slots() > 1 && !has_neuron && (host.gpus || subject.options.is_acceptance);
+  WantedDevices wanted{slots_count ? host.slots() : 0, "its slots call for"};
+  // A job may be given a part of a host.
+  if (host.gpus == host.slots() && (slots_count || host.type)) return {host.slots(), wanted.says};
+  const Peers& peers = subject.peers;
+  const std::optional<int> usual = has_neuron || !peers.gpus ? peers.neuron_devices : peers.gpus;
+  const WantedDevices other =
+      host.type ? WantedDevices{host.type->accelerators, "a " + host.type->name + " has"}
+                : WantedDevices{usual.value_or(0), "other hosts have"};
+  return other.count > wanted.count ? other : wanted;
+}
+
+bool should_have_accelerators(const HealthCase& subject) {
+  if (subject.options.accelerators == 0) return false;
+  const HostReadings& host = subject.host;
+  return accelerators_wanted(subject).count > 0 || !host.gpu_sightings().empty() ||
+         (host.survey && host.survey->nvidia_pci_devices > 0);
+}
+
+Checks inventory_checks() {
+  return {{.name = "accelerators",
+           .judge = check_accelerators,
+           .needs = {gpu_query()},
+           .consults = {neuron_list()}}};
 }
 
 }  // namespace shakedown::preflight

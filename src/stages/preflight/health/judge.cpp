@@ -14,50 +14,25 @@ namespace {
 
 const std::string reachable_check = "reachable";
 
-struct HealthCheck {
-  std::string name;
-  CheckResult (*judge)(const HealthCase&);
-  // The check fails if this tool hung.
-  std::string tool;
-};
-
-const std::vector<HealthCheck>& health_checks() {
-  static const std::vector<HealthCheck> checks = {
-      {"accelerators", check_accelerators, host_tool::nvidia_smi},
-      {"dcgm", check_dcgm, host_tool::dcgmi},
-      {"ecc", check_ecc, host_tool::nvidia_smi},
-      {"xid", check_xids, host_tool::dmesg},
-      {"nvlink", check_nvlink, host_tool::nvidia_smi},
-      {"fabric", check_fabric, host_tool::nvidia_smi},
-      {"pcie", check_pcie, host_tool::nvidia_smi},
-      {"power", check_power, host_tool::nvidia_smi},
-      {"neuron", check_neuron, host_tool::neuron_ls},
-      {"efa", check_efa, host_tool::fi_info},
-      {"fi-provider", check_fi_provider, ""},
-      {"memlock", check_memlock, ""},
-      {"clock", check_clock, ""},
-      {"versions", check_versions, ""},
-      {"compatibility", check_compatibility, host_tool::ldd},
-      {"pingpong", check_pingpong, ""},
-      {"collective", check_collective, ""},
-      {"bandwidth", check_bandwidth, ""}};
-  return checks;
-}
-
 CheckResult tool_hung(const std::string& what, Seconds after) {
   return check_failed(
       fmt::format("{} hung, and was ended at its timeout of {}", what, format_duration(after)),
       "reboot or replace the host; if the check is only slow, give it a longer timeout");
 }
 
-CheckResult judge_built_in_check(const HealthCheck& check, const HealthCase& subject) {
-  if (std::ranges::count(subject.options.skipped, check.name) > 0) return check_not_made("skipped");
+CheckResult judge_built_in_check(const Check& check, const HealthCase& subject) {
+  if (!wants_check(subject.options, check.name)) return check_not_made("skipped");
   const std::optional<HostNotes>& notes = subject.host.output->notes;
   if (notes && notes->not_run.contains(check.name)) {
     return check_not_made(notes->not_run.at(check.name));
   }
-  for (const ToolOutput* run : subject.host.runs_of(check.tool)) {
-    if (run->hung_after) return tool_hung(check.tool, *run->hung_after);
+  for (const Source& source : check.needs) {
+    for (const ToolOutput* run : subject.host.runs_of(source.name)) {
+      if (run->hung_after) return tool_hung(source.name, *run->hung_after);
+    }
+  }
+  if (check.why_not_applicable != nullptr) {
+    if (const auto why = check.why_not_applicable(subject)) return check_not_made(*why);
   }
   return check.judge(subject);
 }
@@ -78,8 +53,7 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
   std::vector<CheckResult> checks;
   const auto add = [&](const std::string& name, CheckResult result) {
     result.name = name;
-    if (result.state == HealthState::unchecked &&
-        std::ranges::count(subject.options.required, name) > 0) {
+    if (result.state == HealthState::unchecked && requires_check(subject.options, name)) {
       result.state = HealthState::fail;
       result.detail = "required, but unchecked: " + result.detail;
       result.next_step = "give the host what the check needs, or do not require it";
@@ -93,7 +67,7 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
     return checks;
   }
   if (output.notes) add(reachable_check, check_passed("its agent answered"));
-  for (const HealthCheck& check : health_checks()) {
+  for (const Check& check : all_checks()) {
     add(check.name, judge_built_in_check(check, subject));
   }
   for (const ToolOutput& run : output.tools) {
@@ -144,8 +118,16 @@ PreflightResult judge_hosts(const std::vector<HostOutput>& hosts, const Prefligh
 }
 
 std::vector<std::string> health_check_names() {
-  std::vector<std::string> names(health_checks().size());
-  std::ranges::transform(health_checks(), names.begin(), &HealthCheck::name);
+  std::vector<std::string> names(all_checks().size());
+  std::ranges::transform(all_checks(), names.begin(), &Check::name);
+  return names;
+}
+
+std::vector<std::string> checks_between_hosts() {
+  std::vector<std::string> names;
+  for (const Check& check : all_checks()) {
+    if (check.trial.run != nullptr) names.push_back(check.name);
+  }
   return names;
 }
 

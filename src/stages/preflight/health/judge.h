@@ -13,6 +13,8 @@ PreflightResult judge_hosts(const std::vector<HostOutput>& hosts, const Prefligh
 
 // The built-in checks that can be required or skipped.
 std::vector<std::string> health_check_names();
+// Those of them that measure between hosts.
+std::vector<std::string> checks_between_hosts();
 // Throws a bad-input Error without a place, unless a user's check may have this name.
 void require_free_check_name(const std::string& name, const std::vector<UserCheck>& others);
 

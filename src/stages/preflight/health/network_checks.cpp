@@ -1,22 +1,17 @@
+// What hosts can do together.
+
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "core/hardware.h"
 #include "core/text.h"
-#include "formats/nccl/transport.h"
+#include "fleet/mpi.h"
+#include "stages/collectives/measure.h"
+#include "stages/net/slow_hosts/measure.h"
 #include "stages/preflight/health/checks.h"
-#include "stages/preflight/health/judge.h"
 
 namespace shakedown::preflight {
 namespace {
-
-// FI_PROVIDER is a list of providers to use, or after ^ of those to leave out.
-bool provider_filter_admits(const std::string& filter, const std::string& provider) {
-  const bool excludes = filter.starts_with('^');
-  const std::string names = to_lower(replace_all(filter.substr(excludes ? 1 : 0), ";", ","));
-  return (std::ranges::count(split(names, ','), provider) > 0) != excludes;
-}
 
 std::string describe_failed_pingpong(const ToolOutput& run) {
   const std::string with = run.partner ? " with " + *run.partner : "";
@@ -26,7 +21,7 @@ std::string describe_failed_pingpong(const ToolOutput& run) {
   return fmt::format("failed{}: {}", with, in_quotes(trim(split(trim(run.text), '\n').back())));
 }
 
-// Earlier releases retested a host below half of its peers, and saved the trials unjudged.
+// The first release retested a host below half of its peers, and saved the trials unjudged.
 HostSpeed speed_from_trials(const BandwidthTrial& trial, const Host& host) {
   constexpr double slow_share = 0.5;
   constexpr double least_distance_us = 200;
@@ -46,61 +41,6 @@ HostSpeed speed_from_trials(const BandwidthTrial& trial, const Host& host) {
   speed.state = is_far ? host_speed::far : host_speed::slow;
   for (const PairTrial& retest : trial.retests) speed.partners.push_back(retest.to);
   return speed;
-}
-
-WantedDevices efa_devices_wanted(const HealthCase& subject) {
-  if (const auto stated = subject.options.efa_devices)
-    return {*stated, "the expected count is", true};
-  const std::optional<InstanceType>& type = subject.host.type;
-  if (!type) return {subject.peers.efa_devices.value_or(0), "other hosts have"};
-  if (type->fabric != "efa" || formats::declares_tcp(subject.options.env)) return {};
-  // A job that is given a part of a host is given that part of its devices.
-  const int part = std::min(accelerators_wanted(subject).count, type->accelerators);
-  return {type->fabric_devices * part / type->accelerators,
-          (part < type->accelerators ? "its part of a " : "a ") + type->name + " has"};
-}
-
-}  // namespace
-
-CheckResult check_efa(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  const WantedDevices wanted = efa_devices_wanted(subject);
-  // The survey has counted the kernel's devices, whatever fi_info said.
-  if (!host.efa_devices && (!host.survey || wanted.count == 0)) {
-    return check_not_made(why_tool_told_nothing(host, host_tool::fi_info));
-  }
-  const int count = host.efa_devices.value_or(0);
-  if (count == 0 && host.survey && host.survey->efa_devices > 0 &&
-      subject.options.efa_devices != 0) {
-    return check_failed("the kernel has EFA devices, but libfabric finds none",
-                        "give the job /dev/infiniband, and a libfabric with the efa provider");
-  }
-  if (auto wrong = wrong_device_count(count, "EFA device", wanted)) return *wrong;
-  if (count == 0) return check_not_made("libfabric finds no EFA device");
-  return check_passed(counted(static_cast<std::size_t>(count), "EFA device"));
-}
-
-CheckResult check_fi_provider(const HealthCase& subject) {
-  const HostReadings& host = subject.host;
-  if (!host.survey) return check_not_made("the host's environment was not saved");
-  if (!host.survey->fi_provider) return check_passed("FI_PROVIDER is not set");
-  const std::string& filter = *host.survey->fi_provider;
-  const std::string setting = "FI_PROVIDER=" + filter;
-  std::string fault;
-  if (host.efa_devices > 0 && !provider_filter_admits(filter, "efa")) {
-    fault = setting + " turns off this host's EFA";
-  } else if (!host.providers) {
-    return check_not_made(setting + ", and " + why_tool_told_nothing(host, host_tool::fi_info));
-  } else if (std::ranges::none_of(*host.providers, [&](const std::string& provider) {
-               return provider_filter_admits(filter, provider);
-             })) {
-    fault = setting + " leaves libfabric no provider";
-  }
-  if (fault.empty()) return check_passed(setting);
-  if (host.survey->fi_provider_is_declared) {
-    return check_warned("the recipe's " + fault, "remove it from the recipe, unless it is meant");
-  }
-  return check_failed(fault, "unset FI_PROVIDER");
 }
 
 CheckResult check_pingpong(const HealthCase& subject) {
@@ -135,6 +75,29 @@ CheckResult check_pingpong(const HealthCase& subject) {
                       next_step);
 }
 
+void run_trial_collective(fleet::Fleet& fleet, const Examinees& hosts,
+                          const PreflightOptions& options) {
+  Placement placement{.name = "preflight"};
+  for (const Examinee* host : hosts) placement.hosts.emplace_back(host->host).slots = 1;
+  if (const auto why = fleet::why_no_mpi(fleet, placement.hosts)) {
+    for (Examinee* host : hosts) host->notes.not_run["collective"] = *why;
+    return;
+  }
+  const collective::SweepSpec spec{
+      {Operation::all_reduce}, {std::uint64_t{1} << 18}, 3, Seconds{0.2}};
+  CollectiveTrial trial{.hosts = static_cast<int>(hosts.size())};
+  try {
+    // MPI takes long to start on many hosts, however short the checks' timeout is.
+    const CollectiveSweep sweep = collectives::measure_collectives(
+        fleet, placement, spec, std::max(options.timeout, Seconds{30}));
+    trial.failure = sweep.failure;
+    for (const CollectiveRow& row : sweep.rows) trial.wrong += row.wrong.value_or(0);
+  } catch (const Error& error) {
+    trial.failure = error.what();
+  }
+  for (Examinee* host : hosts) host->notes.collective = trial;
+}
+
 CheckResult check_collective(const HealthCase& subject) {
   const std::optional<HostNotes>& notes = subject.host.output->notes;
   if (!notes || !notes->collective) return check_not_made("it was not run");
@@ -147,9 +110,19 @@ CheckResult check_collective(const HealthCase& subject) {
   }
   if (!trial.failure) return check_passed(what + " gave the right result");
   // The fault may be MPI's alone, which the job need not use.
-  const bool is_required = std::ranges::count(subject.options.required, "collective") > 0;
-  return (is_required ? check_failed : check_warned)(what + " failed: " + *trial.failure,
-                                                     "look closer with `shakedown collectives`");
+  return (requires_check(subject.options, "collective") ? check_failed : check_warned)(
+      what + " failed: " + *trial.failure, "look closer with `shakedown collectives`");
+}
+
+void look_for_slow_hosts(fleet::Fleet& fleet, const Examinees& hosts, const PreflightOptions&) {
+  net::SlowHostOptions options;
+  Hosts searched;
+  for (const Examinee* host : hosts) {
+    searched.push_back(host->host);
+    options.machine_types[host->host.name] = host->notes.survey.value_or(HostSurvey{}).product;
+  }
+  const SlowHostSearch search = net::find_slow_hosts(fleet, searched, options);
+  for (std::size_t i = 0; i < hosts.size(); ++i) hosts[i]->notes.speed = search.hosts[i];
 }
 
 CheckResult check_bandwidth(const HealthCase& subject) {
@@ -176,6 +149,16 @@ CheckResult check_bandwidth(const HealthCase& subject) {
   return (own < least_passing_share * theirs ? check_failed : check_warned)(
       found + "; confirmed with " + list_briefly(speed.partners, 3),
       "look at its network card and cable, or replace the host");
+}
+
+}  // namespace
+
+Checks network_checks() {
+  return {{.name = "pingpong", .judge = check_pingpong, .trial = {run_pingpongs}},
+          {.name = "collective",
+           .judge = check_collective,
+           .trial = {run_trial_collective, "collectives"}},
+          {.name = "bandwidth", .judge = check_bandwidth, .trial = {look_for_slow_hosts, "net"}}};
 }
 
 }  // namespace shakedown::preflight

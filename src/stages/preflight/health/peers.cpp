@@ -1,6 +1,8 @@
+#include "stages/preflight/health/peers.h"
+
 #include <algorithm>
 
-#include "stages/preflight/health/checks.h"
+#include "core/hardware.h"
 
 namespace shakedown::preflight {
 namespace {

@@ -2,7 +2,9 @@
 
 #include <chrono>
 
+#include "core/json.h"
 #include "core/text.h"
+#include "os/clock.h"
 #include "stages/preflight/health/checks.h"
 
 namespace shakedown::preflight {
@@ -16,8 +18,6 @@ std::optional<std::int64_t> major_version_of(const std::string& version) {
   return parse_integer(split(version, '.').front());
 }
 
-}  // namespace
-
 CheckResult check_memlock(const HealthCase& subject) {
   const std::optional<HostSurvey>& survey = subject.host.survey;
   if (!survey) return check_not_made("the host's limits were not saved");
@@ -28,6 +28,34 @@ CheckResult check_memlock(const HealthCase& subject) {
   if (survey->rdma_devices == 0) return check_passed(found + ", and no RDMA device needs more");
   return check_failed(found + ", too little for RDMA",
                       "set memlock to unlimited in limits.conf, slurmd's unit or the container");
+}
+
+// A clock was read at some time between the question and the answer. The tightest try counts.
+void read_host_clocks(fleet::Fleet& fleet, const Examinees& hosts, const PreflightOptions&) {
+  if (hosts.size() == 1) {
+    hosts[0]->notes.not_run["clock"] = "there is only one host";
+    return;
+  }
+  constexpr int tries = 3;
+  for (int i = 0; i < tries; ++i) {
+    std::map<Examinee*, std::pair<double, fleet::RequestId>> asked;
+    for (Examinee* host : hosts) {
+      if (host->notes.unreachable) continue;
+      asked[host] = {os::wall_clock_s(), fleet.ask(host->host.name, "read_clock", Json::object())};
+    }
+    const os::Deadline deadline{Seconds{30}};
+    for (const auto& [host, question] : asked) {
+      try {
+        const double read_s = fleet.await(question.second, deadline);
+        const Seconds half{(os::wall_clock_s() - question.first) / 2};
+        std::optional<ClockOffset>& clock = host->notes.clock;
+        if (!clock || half < clock->uncertainty)
+          clock = {Seconds{read_s - question.first} - half, half};
+      } catch (const Error& error) {
+        host->notes.unreachable = error.what();
+      }
+    }
+  }
 }
 
 CheckResult check_clock(const HealthCase& subject) {
@@ -70,6 +98,10 @@ CheckResult check_versions(const HealthCase& subject) {
   return check_passed("as on the other hosts: " + join(alike, ", "));
 }
 
+Invocation libraries_of_plugin(const PreflightOptions&, const HostSurvey& survey) {
+  return survey.plugin_path ? Invocation{{host_tool::ldd, *survey.plugin_path}} : Invocation{};
+}
+
 CheckResult check_compatibility(const HealthCase& subject) {
   const HostReadings& host = subject.host;
   std::vector<std::string> fitting;
@@ -101,6 +133,19 @@ CheckResult check_compatibility(const HealthCase& subject) {
   }
   if (fitting.empty()) return check_not_made("no NCCL plugin or CUDA toolkit was found");
   return check_passed(join(fitting, ", and "));
+}
+
+}  // namespace
+
+Checks software_checks() {
+  return {{"memlock", check_memlock},
+          {.name = "clock",
+           .judge = check_clock,
+           .trial = {.run = read_host_clocks, .comes_first = true}},
+          {.name = "versions",
+           .judge = check_versions,
+           .consults = {gpu_query(), tool_source({host_tool::fi_info, "--version"})}},
+          {"compatibility", check_compatibility, {{host_tool::ldd, libraries_of_plugin}}}};
 }
 
 }  // namespace shakedown::preflight

@@ -4,11 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/text.h"
 #include "stages/preflight/health/checks.h"
 
 namespace shakedown::preflight {
+namespace {
+
+Invocation dcgm_diagnosis(const PreflightOptions& options, const HostSurvey&) {
+  constexpr std::array<double, 4> minutes_by_level = {0, 15, 60, 180};
+  return {{host_tool::dcgmi, "diag", "-r", std::to_string(options.dcgm_level), "-j"},
+          Seconds{60 * minutes_by_level.at(static_cast<std::size_t>(options.dcgm_level - 1))}};
+}
 
 CheckResult check_dcgm(const HealthCase& subject) {
   std::set<std::string> failed;
@@ -68,6 +76,13 @@ CheckResult check_ecc(const HealthCase& subject) {
   return check_passed("no uncorrected error");
 }
 
+// Before util-linux 2.37 there is no --since, and the whole log counts.
+Invocation recent_kernel_log(const PreflightOptions& options, const HostSurvey&) {
+  return {{"/bin/sh", "-c",
+           fmt::format("dmesg --since '{:.0f} seconds ago' 2>/dev/null || dmesg",
+                       options.xid_window.count())}};
+}
+
 CheckResult check_xids(const HealthCase& subject) {
   const std::optional<std::vector<XidEvent>>& events = subject.host.xids;
   if (!events) return check_not_made(why_tool_told_nothing(subject.host, host_tool::dmesg));
@@ -95,28 +110,12 @@ CheckResult check_xids(const HealthCase& subject) {
                                      : "no fault of the host's: only " + list_faults(benign));
 }
 
-CheckResult check_power(const HealthCase& subject) {
-  constexpr double least_passing_share = 0.9;
-  const HostReadings& host = subject.host;
-  const double of_peers = subject.peers.by_model.at(host.gpu_model).power_limit_w;
-  std::set<std::string> capped;
-  std::optional<double> lowest;
-  bool is_fault = false;
-  for (const SmiGpu* gpu : host.gpu_sightings()) {
-    if (!gpu->power_limit_w) continue;
-    const double limit = *gpu->power_limit_w;
-    lowest = std::min(lowest.value_or(limit), limit);
-    // A peer's limit may have been raised above the default.
-    const double full = gpu->full_power_w().value_or(of_peers);
-    const double wanted = limit < least_passing_share * of_peers ? std::max(full, of_peers) : full;
-    if (limit >= wanted) continue;
-    capped.insert(fmt::format("{} is capped at {:.0f} W of {:.0f} W", gpu->name(), limit, wanted));
-    is_fault = is_fault || limit < least_passing_share * full;
-  }
-  if (!lowest) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
-  if (capped.empty()) return check_passed(fmt::format("each GPU may draw {:.0f} W", *lowest));
-  return (is_fault && subject.options.is_acceptance ? check_failed : check_warned)(
-      list_faults(capped), "have the cap lifted; if you agreed to it, skip the check `power`");
+}  // namespace
+
+Checks gpu_checks() {
+  return {{"dcgm", check_dcgm, {{host_tool::dcgmi, dcgm_diagnosis}}},
+          {"ecc", check_ecc, {gpu_query()}},
+          {"xid", check_xids, {{host_tool::dmesg, recent_kernel_log}}}};
 }
 
 }  // namespace shakedown::preflight

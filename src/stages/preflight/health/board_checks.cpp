@@ -1,4 +1,4 @@
-// The links of a host's GPUs: to each other, and to the processor.
+// What a host's board gives its GPUs: links to each other and to the processor, and power.
 
 #include <fmt/format.h>
 
@@ -26,13 +26,16 @@ int nvlinks_expected(const HealthCase& subject) {
   return std::max(of_peers, by_design.value_or(is_on_a_board ? 1 : 0));
 }
 
-}  // namespace
+std::optional<std::string> why_no_nvlink(const HealthCase& subject) {
+  const auto has_others = [](const SmiGpu* gpu) { return gpu->index > 0; };
+  if (subject.host.gpus != 1 || std::ranges::any_of(subject.host.gpu_sightings(), has_others)) {
+    return std::nullopt;
+  }
+  return "one GPU needs no NVLink";
+}
 
 CheckResult check_nvlink(const HealthCase& subject) {
   const HostReadings& host = subject.host;
-  const auto has_others = [](const SmiGpu* gpu) { return gpu->index > 0; };
-  if (host.gpus == 1 && std::ranges::none_of(host.gpu_sightings(), has_others))
-    return check_not_made("one GPU needs no NVLink");
   const int expected = nvlinks_expected(subject);
   const double best = subject.peers.by_model.at(host.gpu_model).nvlink_gb_per_s;
   std::set<std::string> faults;
@@ -128,6 +131,42 @@ CheckResult check_pcie(const HealthCase& subject) {
   }
   if (!is_known) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
   return check_passed("no link is narrower than it should be");
+}
+
+CheckResult check_power(const HealthCase& subject) {
+  constexpr double least_passing_share = 0.9;
+  const HostReadings& host = subject.host;
+  const double of_peers = subject.peers.by_model.at(host.gpu_model).power_limit_w;
+  std::set<std::string> capped;
+  std::optional<double> lowest;
+  bool is_fault = false;
+  for (const SmiGpu* gpu : host.gpu_sightings()) {
+    if (!gpu->power_limit_w) continue;
+    const double limit = *gpu->power_limit_w;
+    lowest = std::min(lowest.value_or(limit), limit);
+    // A peer's limit may have been raised above the default.
+    const double full = gpu->full_power_w().value_or(of_peers);
+    const double wanted = limit < least_passing_share * of_peers ? std::max(full, of_peers) : full;
+    if (limit >= wanted) continue;
+    capped.insert(fmt::format("{} is capped at {:.0f} W of {:.0f} W", gpu->name(), limit, wanted));
+    is_fault = is_fault || limit < least_passing_share * full;
+  }
+  if (!lowest) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
+  if (capped.empty()) return check_passed(fmt::format("each GPU may draw {:.0f} W", *lowest));
+  return (is_fault && subject.options.is_acceptance ? check_failed : check_warned)(
+      list_faults(capped), "have the cap lifted; if you agreed to it, skip the check `power`");
+}
+
+}  // namespace
+
+Checks board_checks() {
+  return {{.name = "nvlink",
+           .judge = check_nvlink,
+           .needs = {gpu_query(), tool_source({host_tool::nvidia_smi, "nvlink", "-s"})},
+           .why_not_applicable = why_no_nvlink},
+          {"fabric", check_fabric, {gpu_query()}},
+          {"pcie", check_pcie, {gpu_query()}},
+          {"power", check_power, {gpu_query()}}};
 }
 
 }  // namespace shakedown::preflight
