@@ -162,6 +162,18 @@ def a_killed_supervisors_job_is_adopted(scene):
     scene.finish_unharmed()
 
 
+def an_adopted_job_with_a_step_file_is_not_started_again(scene):
+    def supervise():
+        job = "echo $1 >> starts; exec >> steps.csv" + JOB
+        scene.supervise("--step-file", "steps.csv", job=job)
+    supervise()
+    scene.await_steps()
+    scene.kill()
+    supervise()
+    assert scene.finish()["restarts"] == 0
+    assert sorted(scene.lines("starts")) == ["h1", "h2"]
+
+
 def a_job_that_finished_unattended_is_not_run_again(scene):
     scene.supervise()
     scene.await_steps()
@@ -276,7 +288,7 @@ SCENARIOS = [
     a_real_ssh_connection_drops, the_line_to_the_host_that_prints_stalls_past_the_hang_limit,
     every_line_is_refused_and_they_return_one_by_one, the_supervisor_of_one_host_is_paused,
     a_killed_supervisors_job_is_adopted, a_job_that_finished_unattended_is_not_run_again,
-    an_unattended_job_ends_at_its_limit,
+    an_adopted_job_with_a_step_file_is_not_started_again, an_unattended_job_ends_at_its_limit,
     other_hosts_start_only_once_the_old_ones_have_ended_the_job,
     stop_ends_the_job_with_and_without_its_supervisor,
     a_host_that_we_cannot_reach_ends_its_share_before_its_replacement_starts,
