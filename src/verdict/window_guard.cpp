@@ -9,7 +9,7 @@
 #include "core/distribution.h"
 #include "core/interval.h"
 #include "job/laps.h"
-#include "verdict/equal_windows.h"
+#include "verdict/stretch.h"
 #include "verdict/thresholds.h"
 
 namespace shakedown::verdict {
