@@ -5,6 +5,7 @@
 
 #include "core/text.h"
 #include "formats/log_line.h"
+#include "formats/prefixed_document.h"
 
 namespace shakedown::formats {
 namespace {
@@ -154,7 +155,7 @@ CapacityReply read_capacity(TextSource& text) {
 }
 
 CapacityReply read_capacity_file(const std::string& path, bool wants_offers) {
-  TextSource text{path};
+  TextSource text = open_document(path);
   CapacityReply reply = read_capacity(text);
   if ((reply.format == "offerings") == wants_offers) return reply;
   throw bad_input(

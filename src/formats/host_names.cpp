@@ -9,6 +9,7 @@
 #include "core/host.h"
 #include "core/text.h"
 #include "formats/hosts_file.h"
+#include "formats/prefixed_document.h"
 #include "text/json_text.h"
 #include "text/text_source.h"
 
@@ -111,14 +112,10 @@ std::vector<std::string> host_names_in_lines(TextSource& source) {
 }  // namespace
 
 std::vector<std::string> read_host_names(const std::string& path) {
-  TextSource source(path);
-  const std::string_view head = trim(source.head());
-  std::vector<std::string> names = head.starts_with('{') || head.starts_with('[')
-                                       ? host_names_in_json(source)
-                                       : host_names_in_lines(source);
-  if (source.gzip_was_cut_off()) {
-    throw bad_input({path}, "the gzip stream is cut off", "copy the file again");
-  }
+  TextSource source = open_document(path);
+  std::vector<std::string> names =
+      starts_like_json(source.head()) ? host_names_in_json(source) : host_names_in_lines(source);
+  source.require_whole_gzip();
   names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }

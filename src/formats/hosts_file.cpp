@@ -10,6 +10,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "formats/prefixed_document.h"
 #include "text/text_source.h"
 
 namespace shakedown::formats {
@@ -236,7 +237,7 @@ std::vector<ListedHost> read_listed_hosts(TextSource& source) {
 }
 
 Hosts read_hosts_file(const std::string& path) {
-  TextSource source(path);
+  TextSource source = open_document(path);
   Hosts hosts;
   for (ListedHost& listed : read_listed_hosts(source)) hosts.push_back(std::move(listed.host));
   return hosts;

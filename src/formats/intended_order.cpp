@@ -8,6 +8,7 @@
 
 #include "core/text.h"
 #include "formats/hosts_file.h"
+#include "formats/prefixed_document.h"
 #include "text/csv.h"
 #include "text/json_text.h"
 
@@ -145,7 +146,7 @@ topology::IntendedOrder order_in_hosts_file(TextSource source) {
 }  // namespace
 
 topology::IntendedOrder read_intended_order(const std::string& path) {
-  const std::string text = read_text(path);
+  const std::string text = read_text(open_document(path));
   if (starts_like_json(text)) {
     TextSource source = TextSource::from_string(path, text);
     return order_in_json(source);

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "formats/formats.h"
+#include "formats/capacity.h"
+#include "formats/fault_trace.h"
 #include "formats/line_prefixes.h"
 #include "formats/log_line.h"
+#include "formats/nccl/nccl_tests_parts.h"
 #include "formats/topology/topology_file.h"
+#include "formats/trace/trace_reader.h"
 
 namespace shakedown::formats {
 namespace {
@@ -23,28 +26,15 @@ int drop_document_prefixes(std::string_view& line, int most) {
   return count;
 }
 
-}  // namespace
+struct PrefixRemover {
+  void operator()(std::string& prefixed, bool last, std::string& plain);
 
-std::optional<PrefixedDocument> PrefixedDocument::starting(std::string_view head) {
-  std::string uncoloured;
-  for (const std::string_view line : split(head.substr(0, longest_line_prefix), '\n')) {
-    std::string_view text = without_colour(line.substr(0, line.find('\r')), uncoloured);
-    const int prefixes = drop_document_prefixes(text, most_line_prefixes);
-    text = trim(text);
-    if (text.empty()) continue;
-    if (prefixes == 0 && !contains(head, "\x1b")) break;
-    // A topology may itself start its lines with hosts' names.
-    if (prefixes > 0 && !trim(head).starts_with('[') && claims_topology(head)) break;
-    std::string prefixed(head);
-    std::string plain;
-    PrefixedDocument(prefixes).move_as_plain(prefixed, true, plain);
-    if (is_document_kind(plain)) return PrefixedDocument(prefixes);
-    break;
-  }
-  return std::nullopt;
-}
+  // As many as the first line has, so that a number of the document's own is never taken for one.
+  int prefixes = 0;
+  bool at_line_start = true;
+};
 
-void PrefixedDocument::move_as_plain(std::string& prefixed, bool last, std::string& plain) {
+void PrefixRemover::operator()(std::string& prefixed, bool last, std::string& plain) {
   std::string uncoloured;
   std::string_view rest = prefixed;
   while (!rest.empty()) {
@@ -57,13 +47,42 @@ void PrefixedDocument::move_as_plain(std::string& prefixed, bool last, std::stri
     }
     std::string_view text = without_colour(rest.substr(0, end), uncoloured);
     if (ends_line && text.ends_with('\r')) text.remove_suffix(1);
-    if (at_line_start_) drop_document_prefixes(text, prefixes_);
+    if (at_line_start) drop_document_prefixes(text, prefixes);
     plain += text;
     if (ends_line) plain += '\n';
-    at_line_start_ = ends_line;
+    at_line_start = ends_line;
     rest.remove_prefix(ends_line ? end + 1 : end);
   }
   prefixed.erase(0, prefixed.size() - rest.size());
+}
+
+bool is_document_kind(std::string_view head) {
+  static const RE2 opening(R"(^\s*(?:\[\s*)?\{\s*")", RE2::Latin1);
+  if (!RE2::PartialMatch(head, opening)) return claims_topology(head);
+  return is_trace(head) || is_nccl_tests_json(head) || claims_fault_trace(head) ||
+         claims_capacity(head) || claims_topology(head);
+}
+
+}  // namespace
+
+TextSource without_document_prefixes(TextSource source) {
+  const std::string_view head = source.head();
+  std::string uncoloured;
+  for (const std::string_view line : split(head.substr(0, longest_line_prefix), '\n')) {
+    std::string_view text = without_colour(line.substr(0, line.find('\r')), uncoloured);
+    const int prefixes = drop_document_prefixes(text, most_line_prefixes);
+    text = trim(text);
+    if (text.empty()) continue;
+    if (prefixes == 0 && !contains(head, "\x1b")) break;
+    // A topology may itself start its lines with hosts' names.
+    if (prefixes > 0 && !trim(head).starts_with('[') && claims_topology(head)) break;
+    std::string prefixed(head);
+    std::string plain;
+    PrefixRemover{prefixes}(prefixed, true, plain);
+    if (is_document_kind(plain)) source.rewrite_with(PrefixRemover{prefixes});
+    break;
+  }
+  return source;
 }
 
 }  // namespace shakedown::formats

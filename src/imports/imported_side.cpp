@@ -9,13 +9,13 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "formats/formats.h"
 #include "formats/nccl/nccl_log_reader.h"
 #include "formats/nccl/nccl_tests_reader.h"
+#include "formats/prefixed_document.h"
 #include "formats/steps/step_log_reader.h"
 #include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
-#include "inspect/inspections.h"
+#include "inspect/kinds.h"
 #include "os/walk.h"
 #include "pilot/input_topics.h"
 #include "records/run_directory.h"
@@ -35,8 +35,8 @@ bool can_be_read_again(const std::string& path) {
   return path != "-" && std::filesystem::is_regular_file(path, unreadable);
 }
 
-Reply inspect_again(const std::string& path, const std::string& kind) {
-  TextSource text(path);
+inspect::Inspection inspect_again(const std::string& path, const std::string& kind) {
+  TextSource text = formats::open_document(path);
   return inspect::inspect_as(kind, text);
 }
 
@@ -185,9 +185,9 @@ class SideImport {
 
   // Gives the steps, if the file has any, and keeps all else.
   std::optional<StepLog> read_file(const std::string& path) {
-    TextSource text(path);
-    const std::string kind = formats::kind_of(text);
-    if (kind == formats::step_log_kind) return read_steps(path, text);
+    TextSource text = formats::open_document(path);
+    const std::string kind = inspect::kind_of(text);
+    if (kind == inspect::step_log_kind) return read_steps(path, text);
     if (kind == formats::trace_kind) {
       traces_.push_back(formats::read_trace(text));
       evidence_.imported.push_back({.placement = side_.name, .file = path, .kind = kind});
@@ -223,8 +223,10 @@ class SideImport {
     return log;
   }
 
-  void add_layer(const std::string& path, const std::string& kind, const Reply& inspection) {
-    evidence_.imported.push_back({side_.name, path, kind, inspection.json, inspection.text});
+  void add_layer(const std::string& path, const std::string& kind,
+                 const inspect::Inspection& inspection) {
+    evidence_.imported.push_back({side_.name, path, kind, {}, to_terminal(inspection.shown)});
+    inspection.write_summary(evidence_.imported.back().summary);
     for (const std::string& warning : inspection.warnings) warn(warning);
   }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "formats/fault_trace.h"
+#include "formats/prefixed_document.h"
 #include "models/interruptions.h"
 #include "models/pilot_facts.h"
 #include "plan/sources.h"
@@ -83,7 +84,7 @@ Option fault_trace_option() {
 std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
   const std::optional<std::string> path = inputs.text("--fault-trace");
   if (!path) return std::nullopt;
-  TextSource source(*path);
+  TextSource source = formats::open_document(*path);
   FleetTrace fleet{formats::read_fault_trace(source),
                    static_cast<int>(inputs.need("--fleet-hosts"))};
   const models::FaultSummary summary = models::summarise_faults(fleet.trace);

@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fields.h"
+
 namespace shakedown {
 
 namespace transport {
@@ -70,6 +72,7 @@ struct NcclCollective {
   // By all the processes in the log together.
   std::uint64_t calls = 0;
 };
+SHAKEDOWN_FIELDS(NcclCollective, collective, size_bytes, ranks, calls)
 
 struct NcclWarning {
   std::string host;

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "formats/hosts_file.h"
+#include "formats/prefixed_document.h"
 #include "supervise/health.h"
 
 namespace shakedown::supervise {
@@ -195,7 +196,7 @@ void SparePool::finish(const State& state) {
 }
 
 Hosts read_spares_file(const std::string& path) {
-  TextSource source(path);
+  TextSource source = formats::open_document(path);
   if (source.head().size() < 4096 && std::ranges::all_of(split(source.head(), '\n'), [](auto line) {
         return trim(line).empty() || trim(line).starts_with('#');
       })) {

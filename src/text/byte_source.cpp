@@ -1,17 +1,25 @@
 #include "text/byte_source.h"
 
+#include <endian.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <new>
+#include <cstdint>
 #include <system_error>
-#include <utility>
+
+#include "core/error.h"
 
 namespace shakedown {
 namespace {
+
+// gzip reaches 1,030 times on one byte repeated, and 300 times on one line repeated.
+constexpr std::int64_t most_gzip_growth = 500;
+constexpr std::int64_t growth_is_free_up_to_bytes = std::int64_t{128} << 20;
+constexpr std::int64_t most_unpacked_bytes = std::int64_t{64} << 30;
 
 Error unreadable_file(const std::string& name, int reason) {
   if (reason == ENOENT) return bad_input({name}, "there is no such file", "check the path");
@@ -24,104 +32,54 @@ Error unreadable_file(const std::string& name, int reason) {
 
 }  // namespace
 
-void ByteSource::EndInflate::operator()(z_stream_s* stream) const {
-  inflateEnd(stream);
-  std::default_delete<z_stream_s>()(stream);
-}
-
 ByteSource::ByteSource(const std::string& path)
     : name_(path == "-" ? "standard input" : path),
-      file_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                        : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)),
+      file_(gzdopen(descriptor_, "rb"), gzclose) {
   if (!file_) throw unreadable_file(name_, errno);
-  stored_.resize(2);
-  stored_.resize(read_stored(stored_.data(), stored_.size()));
-  start_unpacking_if_gzip();
-}
-
-ByteSource::ByteSource(std::string name, std::string bytes)
-    : name_(std::move(name)),
-      stored_(std::move(bytes)),
-      stored_bytes_(stored_.size()),
-      ended_(true) {
-  start_unpacking_if_gzip();
+  gzbuffer(file_.get(), 1U << 16U);
 }
 
 void ByteSource::check_unpacked_size() const {
   const std::string next_step = "if it really is a log, unpack it with gunzip first";
-  if (unpacked_bytes_ > most_unpacked_bytes) {
+  const std::int64_t unpacked = gztell(file_.get());
+  if (unpacked > most_unpacked_bytes) {
     throw bad_input({name_}, "the gzip data unpacks to more than 64 GiB", next_step);
   }
-  if (unpacked_bytes_ > std::max(growth_is_free_up_to_bytes, stored_bytes_ * most_gzip_growth)) {
+  // A pipe has no offset.
+  const std::int64_t packed = gzoffset(file_.get());
+  if (packed >= 0 && unpacked > std::max(growth_is_free_up_to_bytes, packed * most_gzip_growth)) {
     throw bad_input({name_}, "the gzip data unpacks to more than 500 times its size", next_step);
   }
 }
 
-void ByteSource::start_unpacking_if_gzip() {
-  if (!stored_.starts_with("\x1f\x8b")) return;
-  gzip_.reset(std::make_unique<z_stream>().release());
-  constexpr int gzip_wrapper = 16;
-  if (inflateInit2(gzip_.get(), gzip_wrapper + MAX_WBITS) != Z_OK) throw std::bad_alloc();
-  // A short string lies inside this object, and would leave next_in behind when that is moved.
-  stored_.reserve(std::string().capacity() + 1);
-  gzip_->next_in = reinterpret_cast<Bytef*>(stored_.data());
-  gzip_->avail_in = static_cast<uInt>(stored_.size());
+// zlib passes over it in silence. A gzip file ends with the size of its last part, and four letters
+// read as a size are over 160 MB.
+bool ByteSource::has_text_after_gzip() const {
+  struct stat about {};
+  std::uint32_t size = 0;
+  return ::fstat(descriptor_, &about) == 0 &&
+         ::pread(descriptor_, &size, sizeof size, about.st_size - 4) == 4 &&
+         le32toh(size) > gztell(file_.get());
 }
 
 bool ByteSource::append_to(std::string& bytes, std::size_t count) {
   const std::size_t before = bytes.size();
-  if (!gzip_) bytes += std::exchange(stored_, {});
-  const std::size_t start = bytes.size();
-  bytes.resize(start + count);
-  char* into = bytes.data() + start;
-  bytes.resize(start + (gzip_ ? unpack(into, count) : read_stored(into, count)));
+  bytes.resize(before + count);
+  bytes.resize(before + gzfread(bytes.data() + before, 1, count, file_.get()));
+  int status = Z_OK;
+  gzerror(file_.get(), &status);
+  if (status == Z_ERRNO) throw unreadable_file(name_, errno);
+  cut_off_ = cut_off_ || status == Z_BUF_ERROR;
+  const bool is_gzip = gzdirect(file_.get()) == 0;
+  const bool has_ended = is_gzip && !cut_off_ && gzeof(file_.get()) != 0;
+  if ((status != Z_OK && status != Z_BUF_ERROR) || (has_ended && has_text_after_gzip())) {
+    throw bad_input({name_}, "the gzip data is damaged",
+                    "copy the file again, and check it with gzip -t");
+  }
+  if (is_gzip) check_unpacked_size();
   return bytes.size() > before;
-}
-
-std::size_t ByteSource::read_stored(char* into, std::size_t count) {
-  std::size_t done = 0;
-  while (done < count && !ended_) {
-    const ssize_t got = ::read(file_.get(), into + done, count - done);
-    if (got < 0 && errno != EINTR) throw unreadable_file(name_, errno);
-    if (got > 0) done += static_cast<std::size_t>(got);
-    ended_ = got == 0;
-  }
-  stored_bytes_ += done;
-  return done;
-}
-
-std::size_t ByteSource::unpack(char* into, std::size_t count) {
-  z_stream& stream = *gzip_;
-  stream.next_out = reinterpret_cast<Bytef*>(into);
-  stream.avail_out = static_cast<uInt>(count);
-  while (stream.avail_out > 0) {
-    if (stream.avail_in == 0) {
-      stored_.resize(std::size_t{1} << 17);
-      stream.next_in = reinterpret_cast<Bytef*>(stored_.data());
-      stream.avail_in = static_cast<uInt>(read_stored(stored_.data(), stored_.size()));
-    }
-    if (!inside_member_) {
-      if (stream.avail_in == 0) break;
-      // Tapes and block devices pad the last member with zeros.
-      if (*stream.next_in == 0) {
-        ++stream.next_in;
-        --stream.avail_in;
-        continue;
-      }
-    }
-    const int status = inflate(&stream, Z_NO_FLUSH);
-    inside_member_ = status != Z_STREAM_END;
-    if (status == Z_BUF_ERROR) break;
-    if (status == Z_STREAM_END) {
-      inflateReset(&stream);
-    } else if (status != Z_OK) {
-      throw bad_input({name_}, "the gzip data is damaged",
-                      "copy the file again, and check it with gzip -t");
-    }
-  }
-  unpacked_bytes_ += count - stream.avail_out;
-  check_unpacked_size();
-  return count - stream.avail_out;
 }
 
 }  // namespace shakedown

@@ -10,28 +10,6 @@ namespace {
 
 constexpr const char* save_json_again = "save the JSON again, whole and unedited";
 
-// Follows the brackets of one line, and returns how much of it belongs to the document.
-std::size_t follow_json_brackets(std::string_view line, int& depth, const TextSource& source) {
-  bool in_string = false;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    const char letter = line[at];
-    if (in_string) {
-      if (letter == '\\') ++at;
-      in_string = letter != '"';
-    } else if (letter == '"') {
-      in_string = true;
-    } else if (letter == '{' || letter == '[') {
-      if (++depth > JsonText::deepest_nesting) {
-        throw bad_input(source.where(), "the JSON is nested too deeply",
-                        "check that this is the right file");
-      }
-    } else if ((letter == '}' || letter == ']') && --depth == 0) {
-      return at + 1;
-    }
-  }
-  return line.size();
-}
-
 Location json_line_at(const JsonDocument& document, std::size_t offset) {
   const std::string_view before = std::string_view(document.text).substr(0, offset);
   return {document.where.file,
@@ -67,6 +45,52 @@ Location JsonDocument::where_is(std::string_view key_or_value, std::size_t skip)
   return at == std::string::npos ? where : json_line_at(*this, at);
 }
 
+void JsonGatherer::add(std::string_view& line, std::size_t line_number) {
+  if (is_open()) {
+    text_ += '\n';
+  } else {
+    first_line_ = line_number;
+  }
+  bool in_string = false;
+  std::size_t at = 0;
+  for (bool ended = false; at < line.size() && !ended; ++at) {
+    const char letter = line[at];
+    if (in_string) {
+      if (letter == '\\' && at + 1 < line.size()) ++at;
+      in_string = letter != '"';
+    } else if (letter == '"') {
+      in_string = true;
+    } else if (letter == ',') {
+      closable_ = text_.size() + at;
+    } else if (letter == '{' || letter == '[') {
+      closers_ += letter == '{' ? '}' : ']';
+      closable_ = text_.size() + at + 1;
+      if (closers_.size() > deepest_nesting) {
+        throw bad_input({file_, line_number}, "the JSON is nested too deeply",
+                        "check that this is the right file");
+      }
+    } else if (letter == '}' || letter == ']') {
+      closers_.pop_back();
+      closable_ = text_.size() + at + 1;
+      ended = closers_.empty();
+    }
+  }
+  text_ += line.substr(0, at);
+  line.remove_prefix(at);
+}
+
+void JsonGatherer::close() {
+  text_.resize(closable_);
+  text_.append(closers_.rbegin(), closers_.rend());
+}
+
+JsonDocument JsonGatherer::take() {
+  JsonDocument document{{}, {file_, first_line_}, std::exchange(text_, {})};
+  closers_.clear();
+  parse_json_document(document);
+  return document;
+}
+
 bool JsonText::skip_to_document() {
   while ((rest_ = trim(rest_)).empty()) {
     const auto line = source_.next_line();
@@ -78,26 +102,22 @@ bool JsonText::skip_to_document() {
 
 std::optional<JsonDocument> JsonText::next() {
   if (!skip_to_document()) {
-    if (!source_.gzip_was_cut_off()) return std::nullopt;
-    throw bad_input(source_.where(), "the gzip data is cut off", "copy the whole file again");
+    source_.require_whole_gzip();
+    return std::nullopt;
   }
   if (!starts_like_json(rest_)) {
     throw bad_input(source_.where(), "expected JSON, but found " + in_quotes(rest_),
                     "remove the text that is not JSON");
   }
-  JsonDocument document{.value = {}, .where = source_.where(), .text = {}};
-  for (int depth = 0;;) {
-    const std::size_t length = follow_json_brackets(rest_, depth, source_);
-    document.text += rest_.substr(0, length);
-    rest_.remove_prefix(length);
-    if (depth == 0) break;
+  JsonGatherer document(source_.where().file);
+  document.add(rest_, source_.line_number());
+  while (document.is_open()) {
     const auto line = source_.next_line();
     if (!line) break;
-    document.text += '\n';
     rest_ = *line;
+    document.add(rest_, source_.line_number());
   }
-  parse_json_document(document);
-  return document;
+  return document.take();
 }
 
 JsonDocument read_json(TextSource& source) {
@@ -126,6 +146,17 @@ std::optional<std::string> text_member(const JsonValue& value, std::string_view 
   const auto* text = member(value, key).get_ptr<const std::string*>();
   if (text == nullptr || text->empty()) return std::nullopt;
   return *text;
+}
+
+std::optional<double> number_member(const JsonValue& value, std::string_view key) {
+  const JsonValue& number = member(value, key);
+  return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
+}
+
+const JsonValue& array_member(const JsonValue& value, std::string_view key) {
+  static const JsonValue none = JsonValue::array();
+  const JsonValue& array = member(value, key);
+  return array.is_array() ? array : none;
 }
 
 }  // namespace shakedown

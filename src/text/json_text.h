@@ -5,12 +5,14 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "text/text_source.h"
 
 namespace shakedown {
 
-// Keys are sorted, so an object with very many of them still reads in good time.
+// Not Json, whose objects search their keys one by one and copy their members as they grow: a
+// large file of another tool would read far slower.
 using JsonValue = nlohmann::json;
 
 struct JsonDocument {
@@ -24,12 +26,33 @@ struct JsonDocument {
   Location where_is(std::string_view key_or_value, std::size_t skip = 0) const;
 };
 
+// Gathers one document after another from lines, by their brackets.
+class JsonGatherer {
+ public:
+  static constexpr std::size_t deepest_nesting = 200;
+
+  explicit JsonGatherer(std::string file) : file_(std::move(file)) {}
+  // Takes what belongs to the document off `line`, which starts with a bracket unless is_open().
+  void add(std::string_view& line, std::size_t line_number);
+  bool is_open() const { return !closers_.empty(); }
+  std::size_t size() const { return text_.size(); }
+  // Drops the unfinished end of a document that was cut off, and closes its brackets.
+  void close();
+  JsonDocument take();
+
+ private:
+  std::string file_;
+  std::size_t first_line_ = 0;
+  std::string text_;
+  // The brackets that are owed, outermost first, and how much of `text_` they could close.
+  std::string closers_;
+  std::size_t closable_ = 0;
+};
+
 // The JSON objects or arrays of a file, which may hold several in a row. Throws a bad-input Error
 // with the line for broken, cut-off or too deeply nested JSON, and for text between documents.
 class JsonText {
  public:
-  static constexpr int deepest_nesting = 200;
-
   explicit JsonText(TextSource& source) : source_(source) {}
   std::optional<JsonDocument> next();
 
@@ -50,5 +73,9 @@ bool starts_like_json(std::string_view head);
 const JsonValue& member(const JsonValue& value, std::string_view key);
 // Nothing unless the member is a string with something in it.
 std::optional<std::string> text_member(const JsonValue& value, std::string_view key);
+// Nothing unless it is a number.
+std::optional<double> number_member(const JsonValue& value, std::string_view key);
+// Empty unless it is an array.
+const JsonValue& array_member(const JsonValue& value, std::string_view key);
 
 }  // namespace shakedown

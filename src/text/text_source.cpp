@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/prefixed_document.h"
 #include "text/byte_source.h"
 #include "text/encoding.h"
 
@@ -16,40 +15,39 @@ constexpr std::string_view utf8_byte_order_mark = "\xef\xbb\xbf";
 }  // namespace
 
 struct TextSource::State {
-  explicit State(ByteSource source) : bytes(std::move(source)) {
-    bytes.append_to(text, text_block_bytes);
-    encoding = encoding_of(text);
-    if (encoding != Encoding::utf8) {
+  void begin() {
+    if (file) file->append_to(text, text_block_bytes);
+    if (starts_with_utf16_mark(text) && !is_event_file(text)) {
+      utf16.emplace();
       undecoded.swap(text);
-      move_as_utf8(undecoded, encoding, text);
       // The head holds as much text in any encoding.
-      while (text.size() < text_block_bytes && read_on(text_block_bytes)) {
-      }
+      fill_head();
     }
     if (text.starts_with(utf8_byte_order_mark)) text.erase(0, utf8_byte_order_mark.size());
     if (const auto kind = binary_kind(text)) {
-      throw bad_input({bytes.name()}, "the file is " + *kind + ", not text",
+      throw bad_input({name}, "the file is " + *kind + ", not text",
                       "unpack or export it as UTF-8 text; only gzip is unpacked for you");
     }
-    document = formats::PrefixedDocument::starting(head());
-    if (document) {
-      prefixed.swap(text);
-      while (text.size() < text_block_bytes && read_on(text_block_bytes)) {
-      }
-    }
-    find_line_ends();
-    has_line_feeds = feed != std::string::npos;
+    find_first_line_ends();
   }
 
-  std::string_view head() const { return std::string_view(text).substr(0, text_block_bytes); }
+  void fill_head() {
+    while (text.size() < text_block_bytes && read_on(text_block_bytes)) {
+    }
+  }
 
   // Adds about `count` bytes of the file to `text`. False at the end of the file.
   bool read_on(std::size_t count) {
-    std::string& decoded = document ? prefixed : text;
-    const bool more = bytes.append_to(encoding == Encoding::utf8 ? decoded : undecoded, count);
-    move_as_utf8(undecoded, encoding, decoded);
-    if (document) document->move_as_plain(prefixed, !more, text);
+    std::string& decoded = rewrite ? unrewritten : text;
+    const bool more = file && file->append_to(utf16 ? undecoded : decoded, count);
+    if (utf16) utf16->move_as_utf8(undecoded, decoded);
+    if (rewrite) rewrite(unrewritten, !more, text);
     return more;
+  }
+
+  void find_first_line_ends() {
+    find_line_ends();
+    has_line_feeds = feed != std::string::npos;
   }
 
   void find_line_ends() {
@@ -60,7 +58,7 @@ struct TextSource::State {
   // Drops the lines that were handed out and reads on. False at the end of the file.
   bool refill() {
     if (text.size() - start > longest_line_bytes) {
-      throw bad_input({bytes.name(), next_number}, "the line is longer than 64 MiB",
+      throw bad_input({name, next_number}, "the line is longer than 64 MiB",
                       "check that this is the right file, or remove the line");
     }
     text.erase(0, start);
@@ -78,11 +76,13 @@ struct TextSource::State {
            (carriage_return != std::string::npos && carriage_return + 1 < text.size());
   }
 
-  ByteSource bytes;
-  Encoding encoding = Encoding::utf8;
+  std::string name;
+  // None for text that is in memory.
+  std::optional<ByteSource> file;
+  std::optional<Utf16Decoder> utf16;
   std::string undecoded;
-  std::optional<formats::PrefixedDocument> document;
-  std::string prefixed;
+  Rewrite rewrite;
+  std::string unrewritten;
   std::string text;
   // Places in `text`: the next line's start, and the first of each line end from there on.
   std::size_t start = 0;
@@ -94,16 +94,30 @@ struct TextSource::State {
   bool unfinished = false;
 };
 
-TextSource::TextSource(std::unique_ptr<State> state) : state_(std::move(state)) {}
-TextSource::TextSource(const std::string& path)
-    : state_(std::make_unique<State>(ByteSource(path))) {}
+TextSource::TextSource() : state_(std::make_unique<State>()) {}
+
+TextSource::TextSource(const std::string& path) : TextSource() {
+  state_->name = state_->file.emplace(path).name();
+  state_->begin();
+}
 
 TextSource TextSource::from_string(std::string name, std::string text) {
-  return TextSource(std::make_unique<State>(ByteSource(std::move(name), std::move(text))));
+  TextSource source;
+  source.state_->name = std::move(name);
+  source.state_->text = std::move(text);
+  source.state_->begin();
+  return source;
 }
 
 TextSource::TextSource(TextSource&&) noexcept = default;
 TextSource::~TextSource() = default;
+
+void TextSource::rewrite_with(Rewrite rewrite) {
+  state_->rewrite = std::move(rewrite);
+  state_->unrewritten.swap(state_->text);
+  state_->fill_head();
+  state_->find_first_line_ends();
+}
 
 std::optional<std::string_view> TextSource::next_line() {
   State& state = *state_;
@@ -132,22 +146,28 @@ std::string_view TextSource::next_block() {
   return std::string_view(state.text).substr(std::exchange(state.start, state.text.size()));
 }
 
-std::string_view TextSource::head() const { return state_->head(); }
-Location TextSource::where() const { return {state_->bytes.name(), state_->number}; }
+std::string_view TextSource::head() const {
+  return std::string_view(state_->text).substr(0, text_block_bytes);
+}
+Location TextSource::where() const { return {state_->name, state_->number}; }
 std::size_t TextSource::line_number() const { return state_->number; }
 bool TextSource::line_was_unfinished() const { return state_->unfinished; }
-bool TextSource::gzip_was_cut_off() const { return state_->bytes.gzip_was_cut_off(); }
+bool TextSource::gzip_was_cut_off() const {
+  return state_->file && state_->file->gzip_was_cut_off();
+}
 
-std::string read_text(const std::string& path) {
-  TextSource source(path);
+void TextSource::require_whole_gzip() const {
+  if (!gzip_was_cut_off()) return;
+  throw bad_input(where(), "the gzip data is cut off", "copy the whole file again");
+}
+
+std::string read_text(TextSource source) {
   std::string text;
   while (const auto line = source.next_line()) {
     text += *line;
     if (!source.line_was_unfinished()) text += '\n';
   }
-  if (source.gzip_was_cut_off()) {
-    throw bad_input(source.where(), "the gzip data is cut off", "copy the whole file again");
-  }
+  source.require_whole_gzip();
   return text;
 }
 

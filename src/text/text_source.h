@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,8 +11,8 @@
 
 namespace shakedown {
 
-// The lines of a user's file as UTF-8, streamed. gzip, a BOM, UTF-16 and the kind of line end
-// make no difference. The path "-" is standard input.
+// The lines of a user's file as UTF-8, streamed. gzip, a byte order mark (which UTF-16
+// needs) and the kind of line end make no difference. The path "-" is standard input.
 class TextSource {
  public:
   static constexpr std::size_t longest_line_bytes = std::size_t{64} << 20;
@@ -21,6 +22,11 @@ class TextSource {
   static TextSource from_string(std::string name, std::string text);
   TextSource(TextSource&&) noexcept;
   ~TextSource();
+
+  // Moves `from` to the end of `to`, changed. Unless it is the `last`, a little may stay behind.
+  using Rewrite = std::function<void(std::string& from, bool last, std::string& to)>;
+  // All the text passes through `rewrite`. Call it at most once, before reading.
+  void rewrite_with(Rewrite rewrite);
 
   // Valid until the next call.
   std::optional<std::string_view> next_line();
@@ -36,15 +42,18 @@ class TextSource {
   bool line_was_unfinished() const;
   // Once the lines have run out: the file is a gzip stream that stops before its end.
   bool gzip_was_cut_off() const;
+  // Throws if so.
+  void require_whole_gzip() const;
 
  private:
   struct State;
-  explicit TextSource(std::unique_ptr<State> state);
+  TextSource();
 
   std::unique_ptr<State> state_;
 };
 
 // A small file whole, decoded in the same way, with "\n" line ends.
-std::string read_text(const std::string& path);
+std::string read_text(TextSource source);
+inline std::string read_text(const std::string& path) { return read_text(TextSource(path)); }
 
 }  // namespace shakedown

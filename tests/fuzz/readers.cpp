@@ -8,9 +8,9 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "formats/formats.h"
 #include "formats/hosts_file.h"
-#include "inspect/inspections.h"
+#include "formats/prefixed_document.h"
+#include "inspect/kinds.h"
 #include "pilot/recipe.h"
 
 namespace shakedown {
@@ -21,20 +21,22 @@ void read_as(const std::string& kind, const std::string& bytes) {
     pilot::parse_recipe("fuzz.toml", bytes);
     return;
   }
-  TextSource text = TextSource::from_string("fuzz", bytes);
+  TextSource text = formats::without_document_prefixes(TextSource::from_string("fuzz", bytes));
   if (kind == "hosts") {
     formats::read_listed_hosts(text);
   } else if (kind == "detection") {
-    formats::kind_of(text);
+    inspect::kind_of(text);
   } else {
-    to_text(inspect::inspect_as(kind, text).json);
+    Json summary;
+    inspect::inspect_as(kind, text).write_summary(summary);
+    to_text(summary);
   }
 }
 
 std::string chosen_kind() {
   const char* kind = std::getenv("SHAKEDOWN_FUZZ_KIND");
   if (kind != nullptr) return kind;
-  fmt::print("{} detection hosts recipe\n", join(formats::known_kinds(), " "));
+  fmt::print("{} detection hosts recipe\n", join(inspect::known_kinds(), " "));
   // libFuzzer takes exit() for a crash.
   std::fflush(stdout);
   std::_Exit(0);

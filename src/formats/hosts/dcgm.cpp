@@ -1,13 +1,16 @@
 #include "formats/hosts/dcgm.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "core/json.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/hosts/dcgm_results.h"
 
 namespace shakedown::formats {
@@ -196,5 +199,69 @@ DcgmReport read_dcgm(TextSource& text) {
   }
   return report;
 }
+
+namespace {
+
+SHAKEDOWN_ENUM(DcgmOutcome, unknown, pass, warn, fail)
+
+struct DcgmSummary {
+  DcgmOutcome result = DcgmOutcome::unknown;
+  std::size_t tests = 0;
+  std::vector<std::string> failed, warned, skipped;
+  std::set<int> failed_gpus;
+  std::vector<std::string> errors;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(DcgmSummary, result, tests, failed, warned, skipped, failed_gpus, errors, complete)
+
+std::vector<std::string> dcgm_tests_with(const DcgmReport& report, DcgmStatus status) {
+  std::vector<std::string> names;
+  for (const DcgmTest& test : report.tests) {
+    if (test.status == status) names.push_back(test.name);
+  }
+  return names;
+}
+
+Inspection inspect_dcgm(TextSource& text) {
+  constexpr std::array status_words = {"pass", "skip", "warn", "FAIL"};
+  const DcgmReport report = read_dcgm(text);
+  const auto failed = dcgm_tests_with(report, DcgmStatus::fail);
+  const auto warned = dcgm_tests_with(report, DcgmStatus::warn);
+  const auto skipped = dcgm_tests_with(report, DcgmStatus::skip);
+  const bool is_unknown = report.tests.empty() || !report.runtime_errors.empty();
+  DcgmOutcome result = is_unknown ? DcgmOutcome::unknown : DcgmOutcome::pass;
+  if (!warned.empty()) result = DcgmOutcome::warn;
+  if (!failed.empty()) result = DcgmOutcome::fail;
+  ToolAnswer answer{.notes = report.runtime_errors};
+  answer.headline = fmt::format("{}: {}, {} failed, {} warned, {} skipped", name_of(result),
+                                counted(report.tests.size(), "test"), failed.size(), warned.size(),
+                                skipped.size());
+  answer.table.header = {"test", "result", "where"};
+  std::set<int> failed_gpus;
+  for (const DcgmTest& test : report.tests) {
+    std::vector<std::string> places = test.failed_on;
+    for (const int gpu : test.failed_gpus) places.push_back(fmt::format("GPU {}", gpu));
+    failed_gpus.insert(test.failed_gpus.begin(), test.failed_gpus.end());
+    answer.table.rows.push_back({test.name, status_words.at(static_cast<std::size_t>(test.status)),
+                                 list_briefly(places, 8)});
+    for (const std::string& message : test.messages)
+      answer.notes.push_back(test.name + ": " + message);
+  }
+  const auto is_serious = [](const DcgmTest& test) {
+    return test.status == DcgmStatus::fail && !test.failure_is_mild;
+  };
+  if (std::ranges::any_of(report.tests, is_serious))
+    answer.notes.emplace_back(
+        "Keep the host out of the job until the failed tests pass, or have it replaced.");
+  if (!skipped.empty())
+    answer.notes.emplace_back("A skipped test says nothing of that part of the GPU.");
+  return answer.with(DcgmSummary{result, report.tests.size(), failed, warned, skipped, failed_gpus,
+                                 report.runtime_errors, report.complete},
+                     report.complete);
+}
+
+}  // namespace
+
+Format dcgm_format() { return {"dcgm", claims_dcgm, inspect_dcgm, Format::Role::tool}; }
 
 }  // namespace shakedown::formats

@@ -1,10 +1,13 @@
 #include "formats/hosts/nvidia_smi.h"
 
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
+#include "core/hardware.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/hosts/pci_address.h"
 #include "formats/hosts/smi_host.h"
 #include "formats/tool_lines.h"
@@ -190,6 +193,113 @@ SmiReport read_nvidia_smi(TextSource& text) {
   }
   if (report.gpus.empty() || text.gzip_was_cut_off()) report.complete = false;
   return report;
+}
+
+namespace {
+
+struct SmiSummary {
+  std::optional<std::string> driver_version;
+  std::size_t gpus = 0;
+  std::optional<std::string> model;
+  std::optional<std::int64_t> uncorrected_ecc, remap_pending_gpus, remap_failed_gpus;
+  std::int64_t err_fields = 0;
+  std::size_t lost_gpus = 0;
+  std::optional<std::int64_t> nvlinks_up, gpus_without_nvlink;
+  std::vector<std::string> faults;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(SmiSummary, driver_version, gpus, model, uncorrected_ecc, remap_pending_gpus,
+                 remap_failed_gpus, err_fields, lost_gpus, nvlinks_up, gpus_without_nvlink, faults,
+                 complete)
+
+template <typename Field>
+std::optional<std::int64_t> sum_over_gpus(const SmiReport& report, Field field) {
+  std::optional<std::int64_t> sum;
+  for (const SmiGpu& gpu : report.gpus) {
+    if (gpu.*field) sum = sum.value_or(0) + static_cast<std::int64_t>(*(gpu.*field));
+  }
+  return sum;
+}
+
+void add_gpu_faults(const SmiGpu& gpu, std::vector<std::string>& faults) {
+  const auto add = [&](bool found, const std::string& words) {
+    if (found) faults.push_back(gpu.name() + " " + words);
+  };
+  for (const std::string& fault : gpu.memory_faults()) {
+    add(true, fault + ": reset it, and replace the host if that stays");
+  }
+  add(!gpu.fabric_fault.empty(), "has not joined its fabric, as " + gpu.fabric_fault);
+  add(gpu.power_limit_w && gpu.power_limit_w < gpu.full_power_w(),
+      fmt::format("is capped at {:.0f} W of {:.0f} W", gpu.power_limit_w.value_or(0),
+                  gpu.full_power_w().value_or(0)));
+  if (const auto narrow = gpu.narrow_pcie_link()) add(true, *narrow + ": look again under load");
+  add(gpu.needs_reset == true, "needs a reset, says the driver");
+  add(gpu.slowed_down == true, "is slowed by heat or power: have the host checked");
+  add(gpu.err_fields > 0, "has fields that it could not report: look for Xids in the kernel log");
+  const int expected = find_accelerator(gpu.model).value_or(Accelerator{}).nvlinks.value_or(0);
+  add(gpu.nvlinks_listed && gpu.nvlinks_up() < expected,
+      fmt::format("has {} of {} NVLinks up: check the fabric manager, then reboot",
+                  gpu.nvlinks_up(), expected));
+}
+
+std::string nvlink_cell(const SmiGpu& gpu) {
+  if (!gpu.nvlinks_listed) return unknown;
+  double total = 0;
+  for (const auto& link : gpu.nvlink_gb_per_s) total += link.second.value_or(0);
+  const auto rated = find_accelerator(gpu.model).value_or(Accelerator{}).link_gb_per_s;
+  return fmt::format("{} up, {}{}", gpu.nvlinks_up(), gigabytes_cell(total),
+                     rated ? " (maker's figure " + gigabytes_cell(rated) + ")" : "");
+}
+
+std::string smi_finding(const SmiReport& report, std::size_t faults) {
+  if (faults > 0) return counted(faults, "fault");
+  if (report.gpus.empty()) return "health unknown, as the output describes no GPU";
+  return report.complete ? "no fault in what this output shows"
+                         : "health unknown, as the output stops early";
+}
+
+Inspection inspect_nvidia_smi(TextSource& text) {
+  const SmiReport report = read_nvidia_smi(text);
+  ToolAnswer answer{.notes = report.errors};
+  for (const std::string& line : report.lost_gpus)
+    answer.notes.push_back(line + ": reboot or replace the host");
+  answer.table.header = {"GPU", "model", "uncorrected ECC", "NVLinks"};
+  std::int64_t err_fields = 0;
+  std::int64_t links_up = 0;
+  std::int64_t without_links = 0;
+  for (const SmiGpu& gpu : report.gpus) {
+    add_gpu_faults(gpu, answer.notes);
+    answer.table.rows.push_back({gpu.name(), gpu.model.empty() ? unknown : gpu.model,
+                                 count_cell(gpu.uncorrected_ecc), nvlink_cell(gpu)});
+    err_fields += gpu.err_fields;
+    links_up += gpu.nvlinks_up();
+    if (gpu.nvlinks_up() == 0) ++without_links;
+  }
+  answer.headline =
+      fmt::format("{}{}: {}", counted(report.gpus.size(), "GPU"),
+                  report.driver_version.empty() ? "" : ", driver " + report.driver_version,
+                  smi_finding(report, answer.notes.size()));
+  SmiSummary summary{.driver_version = unless_empty(report.driver_version),
+                     .gpus = report.gpus.size(),
+                     .model = unless_empty(report.gpus.empty() ? "" : report.gpus.front().model),
+                     .uncorrected_ecc = sum_over_gpus(report, &SmiGpu::uncorrected_ecc),
+                     .remap_pending_gpus = sum_over_gpus(report, &SmiGpu::remap_pending),
+                     .remap_failed_gpus = sum_over_gpus(report, &SmiGpu::remap_failed),
+                     .err_fields = err_fields,
+                     .lost_gpus = report.lost_gpus.size(),
+                     .faults = answer.notes,
+                     .complete = report.complete};
+  if (std::ranges::any_of(report.gpus, &SmiGpu::nvlinks_listed)) {
+    summary.nvlinks_up = links_up;
+    summary.gpus_without_nvlink = without_links;
+  }
+  return answer.with(summary, summary.complete);
+}
+
+}  // namespace
+
+Format nvidia_smi_format() {
+  return {"nvidia-smi", claims_nvidia_smi, inspect_nvidia_smi, Format::Role::preamble};
 }
 
 }  // namespace shakedown::formats

@@ -3,7 +3,13 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/hosts/pci_address.h"
 #include "formats/log_line.h"
 #include "formats/tool_lines.h"
@@ -96,5 +102,74 @@ XidLog read_xid(TextSource& text) {
   }
   return log;
 }
+
+namespace {
+
+struct XidSummary {
+  std::size_t xid_lines = 0;
+  std::set<int> xids;
+  std::size_t gpus = 0;
+  std::set<int> sxids;
+  bool application_only = false;
+  std::optional<bool> condemns_host;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(XidSummary, xid_lines, xids, gpus, sxids, application_only, condemns_host,
+                 complete)
+
+void add_xid_rows(const XidLog& log, Table& table) {
+  std::map<std::tuple<std::string, std::string, bool, int, XidClass>, std::size_t> counts;
+  const auto key = [](const XidEvent& event) {
+    return std::tuple(event.host, event.pci_address, event.from_switch, event.number,
+                      event.xid_class);
+  };
+  for (const XidEvent& event : log.events) ++counts[key(event)];
+  table.header = {"error", "device", "lines", "meaning", "what to do"};
+  for (const XidEvent& event : log.events) {
+    const auto first = counts.extract(key(event));
+    if (!first) continue;
+    table.rows.push_back({name_of(event), std::string(trim(event.host + " " + event.pci_address)),
+                          std::to_string(first.mapped()), meaning_of(event),
+                          remedy_for(event.xid_class)});
+  }
+}
+
+Inspection inspect_xid(TextSource& text) {
+  const XidLog log = read_xid(text);
+  XidSummary summary{.complete = !text.gzip_was_cut_off()};
+  std::set<std::string> gpus;
+  bool any_condemns = false;
+  bool any_is_unknown = false;
+  for (const XidEvent& event : log.events) {
+    any_condemns = any_condemns || condemns_host(event.xid_class);
+    any_is_unknown = any_is_unknown || event.xid_class == XidClass::unknown;
+    if (event.number == 0) continue;
+    (event.from_switch ? summary.sxids : summary.xids).insert(event.number);
+    if (event.from_switch) continue;
+    ++summary.xid_lines;
+    gpus.insert(event.pci_address);
+  }
+  summary.gpus = gpus.size();
+  const std::set<int> of_applications = {13, 31, 43, 45};
+  summary.application_only = !summary.xids.empty() && summary.sxids.empty() && !any_condemns &&
+                             std::ranges::includes(of_applications, summary.xids);
+  std::string finding = "some are not known here, so look them up";
+  if (any_condemns || !any_is_unknown) {
+    summary.condemns_host = any_condemns;
+    finding = any_condemns ? "the host is unfit until it is reset" : "none condemns the host";
+  }
+  ToolAnswer answer;
+  answer.headline = log.events.empty() ? "no Xid in this kernel log"
+                                       : counted(log.events.size(), "error line") + ": " + finding;
+  add_xid_rows(log, answer.table);
+  return answer.with(summary, summary.complete);
+}
+
+// A timestamp can look like the kernel's, so only an Xid itself counts in another file.
+bool has_xid(std::string_view text) { return mentions(text, R"((?:NVRM: +|\bS)Xid \()"); }
+
+}  // namespace
+
+Format xid_format() { return {"xid", claims_xid, inspect_xid, Format::Role::tool, has_xid}; }
 
 }  // namespace shakedown::formats

@@ -1,17 +1,100 @@
-#include "formats/links/iperf3.h"
-
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <cmath>
 #include <utility>
 
-#include "core/json.h"
 #include "core/text.h"
-#include "formats/links/iperf3_json.h"
-#include "formats/links/runs_by_host.h"
+#include "formats/links/runs.h"
+#include "formats/tool_json.h"
 
 namespace shakedown::formats {
 namespace {
+
+struct IperfRun {
+  // The way that the data went.
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  // "tcp" or "udp".
+  std::optional<std::string> protocol;
+  std::int64_t streams = 0;
+  std::optional<double> received_bits_per_s;
+  // With --bidir, the other way.
+  std::optional<double> reverse_bits_per_s;
+  std::optional<std::int64_t> retransmits;
+  std::optional<std::int64_t> lost_datagrams;
+  std::vector<std::string> errors;
+  bool complete = false;
+
+  double badness() const { return -received_bits_per_s.value_or(INFINITY); }
+  std::string line() const {
+    std::string text = fmt::format(
+        "{}: {} received over {}", route_of(from, to),
+        received_bits_per_s ? format_bandwidth({*received_bits_per_s}) : "an unknown rate",
+        counted(static_cast<std::size_t>(streams), "stream"));
+    if (reverse_bits_per_s) text += ", and " + format_bandwidth({*reverse_bits_per_s}) + " back";
+    if (retransmits) text += fmt::format("; retransmits {}", *retransmits);
+    if (lost_datagrams)
+      text += fmt::format("; UDP at a set rate, datagrams lost {}", *lost_datagrams);
+    return text;
+  }
+};
+SHAKEDOWN_FIELDS(IperfRun, from, to, protocol, streams, received_bits_per_s, reverse_bits_per_s,
+                 retransmits, lost_datagrams, errors, complete)
+
+std::optional<std::int64_t> iperf_count(const JsonValue& json, std::string_view key) {
+  const std::optional<double> count = number_member(json, key);
+  if (!count || *count < 0 || *count > 1e15) return std::nullopt;
+  return static_cast<std::int64_t>(*count);
+}
+
+// The side that did not hear from the receiver writes zeros for it.
+std::optional<double> iperf_rate(const JsonValue& sum) {
+  const std::optional<double> rate = number_member(sum, "bits_per_second");
+  return rate > 0.0 ? rate : std::nullopt;
+}
+
+void read_iperf_start(const JsonValue& start, IperfRun& run) {
+  const JsonValue& connected = array_member(start, "connected");
+  const JsonValue& test = member(start, "test_start");
+  run.streams = static_cast<std::int64_t>(connected.size());
+  if (const auto name = text_member(test, "protocol")) run.protocol = to_lower(printable(*name));
+  if (connected.empty()) return;
+  run.from = unless_empty(printable(text_member(connected[0], "local_host").value_or("")));
+  run.to = unless_empty(printable(text_member(connected[0], "remote_host").value_or("")));
+  const bool reversed = number_member(test, "reverse") == 1.0;
+  if (reversed != start.contains("accepted_connection")) std::swap(run.from, run.to);
+}
+
+void read_iperf_end(const JsonValue& end, IperfRun& run) {
+  // Before 3.11, UDP has only "sum".
+  const JsonValue& received = member(end, end.contains("sum_received") ? "sum_received" : "sum");
+  run.received_bits_per_s = iperf_rate(received);
+  run.reverse_bits_per_s = iperf_rate(member(end, "sum_received_bidir_reverse"));
+  run.retransmits = iperf_count(member(end, "sum_sent"), "retransmits");
+  run.lost_datagrams = iperf_count(received, "lost_packets");
+  run.complete = received.contains("bits_per_second");
+}
+
+void read_iperf_error(const JsonValue& error, IperfRun& run) {
+  if (error.is_string()) keep_message(run.errors, error.get_ref<const std::string&>());
+}
+
+// A whole --json document is a run. An event of --json-stream starts a run or adds to the last.
+void read_iperf3_document(const ToolDocument& document, std::vector<IperfRun>& runs) {
+  const JsonValue& json = document.value;
+  if (const auto event = text_member(json, "event")) {
+    if (event == "start" || runs.empty()) runs.emplace_back();
+    if (event == "start") read_iperf_start(member(json, "data"), runs.back());
+    if (event == "end") read_iperf_end(member(json, "data"), runs.back());
+    if (event == "error") read_iperf_error(member(json, "data"), runs.back());
+  } else if (json.contains("start")) {
+    read_iperf_start(member(json, "start"), runs.emplace_back());
+    read_iperf_end(member(json, "end"), runs.back());
+    read_iperf_error(member(json, "error"), runs.back());
+  }
+  if (!document.whole && !runs.empty()) runs.back().complete = false;
+}
 
 // The final lines of one role in one direction.
 struct IperfTotal {
@@ -164,8 +247,6 @@ struct IperfParser {
   bool in_server_output = false;
 };
 
-}  // namespace
-
 bool claims_iperf3(std::string_view head) {
   return mentions(head,
                   R"(Connecting to host \S+, port \d|Accepted connection from \S+, port \d|)"
@@ -174,8 +255,14 @@ bool claims_iperf3(std::string_view head) {
                   R"(bits/sec .* (?:sender|receiver)\s*$)");
 }
 
-std::vector<IperfRun> read_iperf3(TextSource& text) {
-  return runs_by_host(text, IperfParser{.json = ToolJson(text.where().file)});
+Inspection inspect_iperf3(TextSource& text) {
+  return inspect_runs(text, IperfParser{.json = ToolJson(text.where().file)},
+                      "This is the kernel's network, not RDMA. Clouds cap each stream: use -P to "
+                      "find the link's rate.");
 }
+
+}  // namespace
+
+Format iperf3_format() { return {"iperf3", claims_iperf3, inspect_iperf3, Format::Role::tool}; }
 
 }  // namespace shakedown::formats

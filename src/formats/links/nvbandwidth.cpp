@@ -1,15 +1,42 @@
-#include "formats/links/nvbandwidth.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <map>
 
+#include "core/distribution.h"
+#include "core/hardware.h"
 #include "core/text.h"
+#include "formats/format.h"
 #include "formats/tool_lines.h"
 
 namespace shakedown::formats {
 namespace {
+
+struct CopyTest {
+  std::string name;
+  bool between_gpus = false;
+  double min_gb_per_s = 0;
+  double median_gb_per_s = 0;
+  // Of the smallest cell: "row 6, column 0".
+  std::string slowest;
+};
+
+struct NvbandwidthReport {
+  // Of the first device. Empty where not printed.
+  std::string model;
+  std::vector<CopyTest> tests;
+  std::vector<std::string> errors;
+  bool complete = false;
+};
+
+struct NvbandwidthSummary {
+  std::size_t bandwidth_tests = 0;
+  std::map<std::string, double> min_gb_per_s;
+  std::optional<std::string> model;
+  std::vector<std::string> errors;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(NvbandwidthSummary, bandwidth_tests, min_gb_per_s, model, errors, complete)
 
 struct CopyCell {
   std::string test;
@@ -104,13 +131,12 @@ struct CopyParser {
   bool cut_off = false;
 };
 
-}  // namespace
-
 bool claims_nvbandwidth(std::string_view head) {
   return mentions(head, R"(nvbandwidth Version: |memcpy .*\(column\).* bandwidth \(GB/s\)|)"
                         R"(Running \w+_(?:memcpy|latency)_\w+\.)");
 }
 
+// A test that ran several times, or on several hosts, is one test.
 NvbandwidthReport read_nvbandwidth(TextSource& text) {
   NvbandwidthReport report{.complete = true};
   std::map<std::string, std::vector<double>> values;
@@ -135,6 +161,37 @@ NvbandwidthReport read_nvbandwidth(TextSource& text) {
   }
   if (report.tests.empty() || text.gzip_was_cut_off()) report.complete = false;
   return report;
+}
+
+Inspection inspect_nvbandwidth(TextSource& text) {
+  constexpr double uneven_below = 0.8;
+  const NvbandwidthReport report = read_nvbandwidth(text);
+  const auto rated = find_accelerator(report.model).value_or(Accelerator{}).link_gb_per_s;
+  ToolAnswer answer{.notes = report.errors};
+  answer.table.header = {"test", "slowest", "median", "maker's figure, one way"};
+  std::map<std::string, double> minima;
+  std::size_t uneven = 0;
+  for (const CopyTest& test : report.tests) {
+    minima[test.name] = test.min_gb_per_s;
+    answer.table.rows.push_back({test.name, gigabytes_cell(test.min_gb_per_s),
+                                 gigabytes_cell(test.median_gb_per_s),
+                                 gigabytes_cell(test.between_gpus ? rated : std::nullopt)});
+    if (test.min_gb_per_s >= uneven_below * test.median_gb_per_s) continue;
+    ++uneven;
+    answer.notes.push_back(fmt::format("{}: {} is over 20% below the median; check that GPU's link",
+                                       test.name, test.slowest));
+  }
+  answer.headline = fmt::format("{}, {} with a slow path",
+                                counted(report.tests.size(), "bandwidth test"), uneven);
+  return answer.with(NvbandwidthSummary{report.tests.size(), minima, unless_empty(report.model),
+                                        report.errors, report.complete},
+                     report.complete);
+}
+
+}  // namespace
+
+Format nvbandwidth_format() {
+  return {"nvbandwidth", claims_nvbandwidth, inspect_nvbandwidth, Format::Role::tool};
 }
 
 }  // namespace shakedown::formats

@@ -1,14 +1,39 @@
-#include "formats/links/osu.h"
-
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/text.h"
-#include "formats/links/runs_by_host.h"
+#include "document/cells.h"
+#include "formats/links/runs.h"
 
 namespace shakedown::formats {
 namespace {
+
+struct OsuRun {
+  // "Latency", "Allreduce Latency".
+  std::string test;
+  std::int64_t rows = 0;
+  std::optional<std::int64_t> max_size_bytes;
+  std::optional<double> min_latency_us;
+  std::optional<double> peak_gb_per_s;
+  // Rows whose validation column says Fail.
+  std::int64_t failed_rows = 0;
+  std::vector<std::string> errors;
+  // OSU prints no last line, so a cut between two rows cannot be seen.
+  bool complete = false;
+
+  double badness() const { return static_cast<double>(failed_rows); }
+  std::string line() const {
+    std::string text = test + ": " + counted(static_cast<std::size_t>(rows), "row");
+    if (min_latency_us) text += ", " + microseconds_or_unknown(min_latency_us) + " at best";
+    if (peak_gb_per_s) text += ", up to " + gigabytes_cell(peak_gb_per_s);
+    if (failed_rows > 0) text += fmt::format("; {} FAILED validation", failed_rows);
+    return text;
+  }
+};
+SHAKEDOWN_FIELDS(OsuRun, test, rows, max_size_bytes, min_latency_us, peak_gb_per_s, failed_rows,
+                 errors, complete)
 
 struct OsuParser {
   void read(const ToolLine& line) {
@@ -70,10 +95,15 @@ struct OsuParser {
   std::size_t decimals = 2;
 };
 
-}  // namespace
-
 bool claims_osu(std::string_view head) { return mentions(head, R"(# OSU \S+ .*Test\b)"); }
 
-std::vector<OsuRun> read_osu(TextSource& text) { return runs_by_host<OsuParser>(text); }
+Inspection inspect_osu(TextSource& text) {
+  return inspect_runs(text, OsuParser{},
+                      "These are MPI's figures, not NCCL's. A point-to-point latency is one way.");
+}
+
+}  // namespace
+
+Format osu_format() { return {"osu", claims_osu, inspect_osu, Format::Role::tool}; }
 
 }  // namespace shakedown::formats

@@ -1,15 +1,39 @@
-#include "formats/links/ping.h"
-
+#include <fmt/format.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "core/text.h"
-#include "formats/links/runs_by_host.h"
+#include "document/cells.h"
+#include "formats/links/runs.h"
 
 namespace shakedown::formats {
 namespace {
+
+struct PingRun {
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::optional<std::int64_t> sent;
+  std::int64_t received = 0;
+  std::optional<double> rtt_min_us;
+  std::optional<double> rtt_mean_us;
+  std::optional<double> rtt_max_us;
+  std::vector<std::string> errors;
+  bool complete = false;
+
+  std::int64_t lost() const { return sent.value_or(received) - received; }
+  double badness() const { return static_cast<double>(lost()) * 1e9 + rtt_mean_us.value_or(0); }
+  std::string line() const {
+    return fmt::format("{}: {} of {} answered{}; round trip {} on average, {} at worst",
+                       route_of(from, to), received, count_cell(sent),
+                       lost() > 0 ? fmt::format(", {} LOST", lost()) : "",
+                       microseconds_or_unknown(rtt_mean_us), microseconds_or_unknown(rtt_max_us));
+  }
+};
+SHAKEDOWN_FIELDS(PingRun, from, to, sent, received, rtt_min_us, rtt_mean_us, rtt_max_us, errors,
+                 complete)
 
 // Some locales write a decimal comma.
 double ping_microseconds(std::string_view milliseconds) {
@@ -46,7 +70,7 @@ struct PingParser {
     } else if (RE2::PartialMatch(line.text, heading, &a, &b)) {
       end();
       current().to = printable(a);
-      if (host.empty()) current().from = printable(b);
+      if (host.empty()) current().from = unless_empty(printable(b));
     } else if (RE2::PartialMatch(line.text, target, &a)) {
       if (run && run->complete) end();
       current().to = printable(a);
@@ -72,22 +96,22 @@ struct PingParser {
 
   void read_reply(const std::string& address, const std::string& milliseconds) {
     if (run && run->complete) end();
-    if (current().to.empty()) current().to = printable(address);
+    if (!current().to) current().to = printable(address);
     ++current().received;
     if (!milliseconds.empty()) replies_us.push_back(ping_microseconds(milliseconds));
   }
 
-  PingRun& current() { return run ? *run : run.emplace(PingRun{.from = host}); }
+  PingRun& current() { return run ? *run : run.emplace(PingRun{.from = unless_empty(host)}); }
 
   void end() {
     if (!run) return;
-    const double total = std::accumulate(replies_us.begin(), replies_us.end(), 0.0);
-    run->replies_us = distribution_of(std::exchange(replies_us, {}));
-    if (run->replies_us && !run->rtt_min_us) {
-      run->rtt_min_us = run->replies_us->min;
-      run->rtt_mean_us = total / static_cast<double>(run->replies_us->samples);
-      run->rtt_max_us = run->replies_us->max;
+    if (!replies_us.empty() && !run->rtt_min_us) {
+      const double total = std::accumulate(replies_us.begin(), replies_us.end(), 0.0);
+      run->rtt_min_us = std::ranges::min(replies_us);
+      run->rtt_mean_us = total / static_cast<double>(replies_us.size());
+      run->rtt_max_us = std::ranges::max(replies_us);
     }
+    replies_us.clear();
     runs.push_back(std::move(*run));
     run.reset();
   }
@@ -98,14 +122,20 @@ struct PingParser {
   std::vector<double> replies_us;
 };
 
-}  // namespace
-
 bool claims_ping(std::string_view head) {
   return mentions(head,
                   R"(\bPING6?[ (].*(?:bytes of data|data bytes|-->)|\d packets transmitted, \d|)"
                   R"(\d bytes from .*seq=\d|\bping: .*(?:not known|unreachable|name resolution))");
 }
 
-std::vector<PingRun> read_ping(TextSource& text) { return runs_by_host<PingParser>(text); }
+Inspection inspect_ping(TextSource& text) {
+  return inspect_runs(
+      text, PingParser{},
+      "A cluster's links should lose nothing; if all is lost, check the route and the firewall.");
+}
+
+}  // namespace
+
+Format ping_format() { return {"ping", claims_ping, inspect_ping, Format::Role::tool}; }
 
 }  // namespace shakedown::formats

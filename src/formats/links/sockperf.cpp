@@ -1,20 +1,42 @@
-#include "formats/links/sockperf.h"
-
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <utility>
 
 #include "core/text.h"
-#include "formats/links/runs_by_host.h"
+#include "document/cells.h"
+#include "formats/links/runs.h"
 
 namespace shakedown::formats {
 namespace {
 
+// Whole round trips, though sockperf prints halves by default.
+struct SockperfRun {
+  std::optional<std::string> from;
+  std::optional<std::string> to;
+  std::optional<std::string> protocol;
+  std::optional<std::int64_t> samples;
+  std::optional<std::int64_t> dropped;
+  std::optional<double> rtt_min_us;
+  std::optional<double> rtt_median_us;
+  std::optional<double> rtt_p99_us;
+  std::optional<double> rtt_max_us;
+  std::vector<std::string> errors;
+  bool complete = false;
+
+  double badness() const { return rtt_median_us.value_or(0); }
+  std::string line() const {
+    return fmt::format("{}: median round trip {}, p99 {}; dropped {}", route_of(from, to),
+                       microseconds_or_unknown(rtt_median_us), microseconds_or_unknown(rtt_p99_us),
+                       count_cell(dropped));
+  }
+};
+SHAKEDOWN_FIELDS(SockperfRun, from, to, protocol, samples, dropped, rtt_min_us, rtt_median_us,
+                 rtt_p99_us, rtt_max_us, errors, complete)
+
 struct SockperfParser {
   void read(const ToolLine& line) {
     static const RE2 server(R"((?:IP|ADDR) = (\S+) .*# (TCP|UDP))", RE2::Latin1);
-    static const RE2 messages(R"(Total Run.*SentMessages=(\d{1,15}); ReceivedMessages=(\d{1,15}))",
-                              RE2::Latin1);
     static const RE2 average(R"(====> avg-(lat|rtt))", RE2::Latin1);
     static const RE2 dropped(R"(# dropped (?:messages|packets) = (\d{1,15});)", RE2::Latin1);
     static const RE2 total(R"(Total (\d{1,15}) observations)", RE2::Latin1);
@@ -32,8 +54,8 @@ struct SockperfParser {
       if (run && run->samples) end();
       current().to = printable(a);
       current().protocol = to_lower(b);
-    } else if (RE2::PartialMatch(line.text, messages, &a, &b)) {
-      current().under_load = parse_integer(a).value_or(0) / 2 >= parse_integer(b).value_or(0);
+    } else if (contains(line.text, "[Total Run]")) {
+      current();
     } else if (RE2::PartialMatch(line.text, average, &a)) {
       if (run && run->samples) end();
       trips_per_figure = a == "rtt" ? 1 : 2;
@@ -57,7 +79,9 @@ struct SockperfParser {
     if (percentile == 99.0) current().rtt_p99_us = rtt_us;
   }
 
-  SockperfRun& current() { return run ? *run : run.emplace(SockperfRun{.from = host}); }
+  SockperfRun& current() {
+    return run ? *run : run.emplace(SockperfRun{.from = unless_empty(host)});
+  }
 
   void end() {
     trips_per_figure = 2;
@@ -73,15 +97,21 @@ struct SockperfParser {
   double trips_per_figure = 2;
 };
 
-}  // namespace
-
 bool claims_sockperf(std::string_view head) {
   return mentions(
       head, R"(sockperf: (?:== version|====> avg-|---> |ERROR|\[Total Run)|sockperf\[CLIENT\])");
 }
 
-std::vector<SockperfRun> read_sockperf(TextSource& text) {
-  return runs_by_host<SockperfParser>(text);
+Inspection inspect_sockperf(TextSource& text) {
+  return inspect_runs(
+      text, SockperfParser{},
+      "These are whole round trips; sockperf prints halves unless it ran with --full-rtt.");
+}
+
+}  // namespace
+
+Format sockperf_format() {
+  return {"sockperf", claims_sockperf, inspect_sockperf, Format::Role::tool};
 }
 
 }  // namespace shakedown::formats

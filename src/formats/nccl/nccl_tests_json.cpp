@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "core/text.h"
 #include "formats/nccl/nccl_tests_parts.h"
@@ -33,7 +34,7 @@ std::optional<NcclTestsTiming> nccl_json_timing(const JsonValue& object) {
 struct NcclJsonRun {
   bool take(int depth, JsonValue::parse_event_t event, const JsonValue& value) {
     using Event = JsonValue::parse_event_t;
-    if (depth > JsonText::deepest_nesting) {
+    if (std::cmp_greater(depth, JsonGatherer::deepest_nesting)) {
       throw bad_input({}, "the JSON is nested more than 200 deep",
                       "check that this is the right file");
     }

@@ -27,14 +27,21 @@ Table transport_table(const TransportProof& proof) {
   return table;
 }
 
-std::string transport_text(const TransportProof& proof) {
-  std::string text = proof.hosts.empty() ? "" : to_terminal(transport_table(proof)) + "\n";
-  if (proof.faults.empty()) text += "transport " + proof.state + ": " + proof.finding + "\n";
+Lines transport_findings(const TransportProof& proof) {
+  Lines lines;
+  if (proof.faults.empty())
+    lines.items.push_back("transport " + proof.state + ": " + proof.finding);
   for (const TransportFault& fault : proof.faults) {
-    text += "transport fail: " + fault.cause + "\n  next: " + fault.next_step + "\n";
+    lines.items.push_back("transport fail: " + fault.cause);
+    lines.items.push_back("  next: " + fault.next_step);
   }
-  for (const std::string& note : proof.notes) text += "note: " + note + "\n";
-  return text;
+  for (const std::string& note : proof.notes) lines.items.push_back("note: " + note);
+  return lines;
+}
+
+std::string transport_text(const TransportProof& proof) {
+  return (proof.hosts.empty() ? "" : to_terminal(transport_table(proof)) + "\n") +
+         transport_findings(proof).text();
 }
 
 }  // namespace shakedown::formats

@@ -8,13 +8,55 @@
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/steps/csv_header.h"
 #include "formats/steps/step_format.h"
 #include "formats/steps/values.h"
 #include "text/csv.h"
 
 namespace shakedown::formats {
 namespace {
+
+// The header line of the plain step log.
+struct CsvHeader {
+  char separator = ',';
+  std::size_t width = 0;
+  // The place of each known column, by its proper name.
+  std::map<std::string, std::size_t> columns;
+  std::vector<std::string> unknown_columns;
+};
+
+std::optional<CsvHeader> header_split_at(char separator, std::string_view text,
+                                         const Location& where) {
+  static const std::vector<std::string> known = {"step",    "step_time_s", "step_time_ms", "tokens",
+                                                 "samples", "timestamp",   "status",       "loss"};
+  const std::vector<std::string> cells = split_cells(text, separator);
+  CsvHeader header{separator, cells.size(), {}, {}};
+  std::optional<std::string> twice;
+  for (std::size_t at = 0; at < cells.size(); ++at) {
+    const std::string key = column_key(cells[at]);
+    const auto name = std::ranges::find(known, key, column_key);
+    if (name == known.end()) {
+      if (!key.empty()) header.unknown_columns.push_back(cells[at]);
+    } else if (!header.columns.emplace(*name, at).second) {
+      twice = *name;
+    }
+  }
+  const bool in_seconds = header.columns.contains("step_time_s");
+  if (!header.columns.contains("step") ||
+      !(in_seconds || header.columns.contains("step_time_ms"))) {
+    return std::nullopt;
+  }
+  if (twice) throw bad_input(where, "there are two columns " + *twice, "remove or rename one");
+  return header;
+}
+
+// Nothing unless the line names the columns of the step and its time.
+std::optional<CsvHeader> read_csv_header(std::string_view text, const Location& where) {
+  for (const char separator : {',', ';', '\t', '|'}) {
+    if (text.find(separator) == std::string_view::npos) continue;
+    if (auto header = header_split_at(separator, text, where)) return header;
+  }
+  return std::nullopt;
+}
 
 // "# global_batch: 256". Any other comment is only a comment.
 void read_csv_setting(std::string_view comment, Timeline& timeline) {

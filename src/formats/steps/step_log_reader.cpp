@@ -159,10 +159,12 @@ int StepLogReader::generation() const { return state_->generation; }
 
 RunEnd StepLogReader::end() const {
   const StepReading& reading = state_->best();
-  if (reading.format->was_misled()) return finish().end;
   StepLog outcome{.failures = log().failures};
   outcome.end = log().end;
-  state_->ending.conclude(reading.timeline, log(), outcome);
+  outcome.total_steps = log().total_steps;
+  // Records that turn out to be no steps do not count, and `outcome` has none.
+  state_->ending.conclude(reading.timeline, reading.format->was_misled() ? outcome : log(),
+                          outcome);
   return outcome.end;
 }
 

@@ -215,7 +215,7 @@ void read_cloud_json(const JsonDocument& reply, bool is_first, TopologyFile& fil
   if (!is_first && hosts.format != file.format) {
     throw bad_input(reply.where,
                     fmt::format("a reply of the format {} follows one of the format {}",
-                                format_name(hosts.format), format_name(file.format)),
+                                name_of(hosts.format), name_of(file.format)),
                     "keep each command's replies in a file of their own, and give both files");
   }
   file.format = hosts.format;

@@ -97,13 +97,6 @@ void refuse_other_aws_output(const std::vector<TopologyWords>& lines, const std:
 
 }  // namespace
 
-std::string format_name(TopologyFormat format) {
-  static const std::vector<std::string> names = {
-      "hosts-file",        "slurm-tree",    "slurm-block", "kubernetes",
-      "gcp-physical-host", "aws-instances", "aws-topology"};
-  return names.at(static_cast<std::size_t>(format));
-}
-
 bool claims_topology(std::string_view head) {
   if (starts_like_json(head)) return claims_cloud_json(head);
   const std::vector<TopologyWords> lines = opening_topology_lines(head);
@@ -133,9 +126,7 @@ TopologyFile read_topology_file(TextSource& source) {
   } else {
     read_zoned_hosts(source, file);
   }
-  if (source.gzip_was_cut_off()) {
-    throw bad_input(source.where(), "the gzip data is cut off", "copy the whole file again");
-  }
+  source.require_whole_gzip();
   return file;
 }
 

@@ -7,23 +7,15 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fields.h"
 #include "records/topology.h"
 #include "text/text_source.h"
 
 namespace shakedown::formats {
 
 // Where files name one host differently, the earliest of these gives the name.
-enum class TopologyFormat {
-  hosts_file,
-  slurm_tree,
-  slurm_block,
-  kubernetes,
-  gcp_physical_host,
-  aws_instances,
-  aws_topology
-};
-
-std::string format_name(TopologyFormat format);
+SHAKEDOWN_ENUM(TopologyFormat, hosts_file, slurm_tree, slurm_block, kubernetes, gcp_physical_host,
+               aws_instances, aws_topology)
 
 // What one file says of one host.
 struct HostMention {

@@ -9,6 +9,7 @@
 
 #include "core/text.h"
 #include "formats/hosts_file.h"
+#include "formats/prefixed_document.h"
 #include "formats/topology/same_hosts.h"
 
 namespace shakedown::formats {
@@ -166,7 +167,7 @@ bool paths_disagree(const SameHost& same, const std::vector<std::string>& chosen
 std::vector<TopologyFile> read_topology_files(const std::vector<std::string>& paths) {
   std::vector<TopologyFile> files;
   for (const std::string& path : paths) {
-    TextSource source(path);
+    TextSource source = open_document(path);
     files.push_back(read_topology_file(source));
   }
   return files;

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "formats/prefixed_document.h"
 #include "formats/trace/trace_tally.h"
 #include "os/walk.h"
 #include "text/json_cursor.h"
@@ -132,7 +133,7 @@ bool read_trace_object(TraceStream& stream, TraceTally& tally, TraceSummary& sum
 
 bool file_is_trace(const std::string& path) {
   try {
-    return is_trace(TextSource(path).head());
+    return is_trace(open_document(path).head());
   } catch (const Error&) {
     return false;
   }
@@ -202,7 +203,7 @@ std::vector<TraceSummary> read_traces(const std::vector<std::string>& paths) {
   for (const std::string& path : paths) {
     for (const std::string& file : trace_files_at(path)) {
       if (!seen.insert(std::filesystem::absolute(file).lexically_normal()).second) continue;
-      TextSource text(file);
+      TextSource text = open_document(file);
       traces.push_back(read_trace(text));
     }
   }

@@ -7,16 +7,13 @@
 #include "core/text.h"
 #include "core/units.h"
 #include "document/cells.h"
+#include "formats/format.h"
 
 namespace shakedown::formats {
 namespace {
 
 std::string traced_share_cell(const std::optional<double>& share) {
   return share ? fmt::format("{:.1f}%", *share * 100) : unknown;
-}
-
-std::string traced_count_cell(const std::optional<std::int64_t>& count) {
-  return count ? std::to_string(*count) : unknown;
 }
 
 std::string straggler_cell(const JobProfile& profile) {
@@ -61,7 +58,7 @@ Table traced_collectives_table(const TraceSummary& trace) {
     }
     table.rows.push_back({kind.collective,
                           kind.size_bytes ? format_size(Bytes{*kind.size_bytes}) : unknown,
-                          kind.group.value_or(unknown), traced_count_cell(kind.group_size),
+                          kind.group.value_or(unknown), count_cell(kind.group_size),
                           std::to_string(kind.calls), microseconds_or_unknown(kind.time_us)});
   }
   return table;
@@ -72,7 +69,7 @@ Table traced_ranks_table(const JobProfile& profile) {
       .header = {"rank", "steps", "traced", "collectives", "not hidden", "GPU busy", "file"}};
   for (const TraceSummary& trace : profile.traces) {
     table.rows.push_back(
-        {traced_count_cell(trace.rank), std::to_string(trace.steps),
+        {count_cell(trace.rank), std::to_string(trace.steps),
          microseconds_or_unknown(trace.traced_time_us),
          microseconds_or_unknown(trace.collective_time_us),
          microseconds_or_unknown(trace.exposed_collective_time_us),
@@ -82,20 +79,21 @@ Table traced_ranks_table(const JobProfile& profile) {
   return table;
 }
 
-std::string profile_text(const JobProfile& profile) {
+Blocks profile_blocks(const JobProfile& profile) {
   constexpr std::size_t most_ranks = 16;
   Table figures = profile_table({profile});
   figures.header.clear();
   if (profile.traces.size() == 1) figures.rows.pop_back();
   Table ranks = traced_ranks_table(profile);
   ranks.rows.resize(std::min(ranks.rows.size(), most_ranks));
-  std::string text = to_terminal(figures) + "\n" + to_terminal(ranks);
+  Blocks shown = {figures, ranks};
   if (profile.traces.size() > most_ranks) {
-    text += "and " + counted(profile.traces.size() - most_ranks, "more trace") + "; see --json\n";
+    shown.emplace_back(Paragraph{
+        "and " + counted(profile.traces.size() - most_ranks, "more trace") + "; see --json"});
   }
   const TraceSummary& first = profile.traces.at(0);
-  if (!first.collectives.empty()) text += "\n" + to_terminal(traced_collectives_table(first));
-  return text;
+  if (!first.collectives.empty()) shown.emplace_back(traced_collectives_table(first));
+  return shown;
 }
 
 }  // namespace shakedown::formats

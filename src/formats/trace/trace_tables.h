@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "document/table.h"
+#include "document/document.h"
 #include "records/trace.h"
 
 namespace shakedown::formats {
@@ -16,6 +16,6 @@ Table profile_table(const std::vector<JobProfile>& profiles);
 Table traced_collectives_table(const TraceSummary& trace);
 Table traced_ranks_table(const JobProfile& profile);
 
-std::string profile_text(const JobProfile& profile);
+Blocks profile_blocks(const JobProfile& profile);
 
 }  // namespace shakedown::formats

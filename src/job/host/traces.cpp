@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "core/json.h"
+#include "formats/prefixed_document.h"
 #include "formats/trace/trace_reader.h"
 #include "os/walk.h"
 
@@ -25,7 +26,7 @@ Json list_traces(const Json& arguments) {
 }
 
 Json summarise_trace(const Json& arguments) {
-  TextSource text(arguments.at("path").get<std::string>());
+  TextSource text = formats::open_document(arguments.at("path").get<std::string>());
   return formats::read_trace(text);
 }
 

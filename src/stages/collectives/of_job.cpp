@@ -5,6 +5,7 @@
 
 #include "collective/call.h"
 #include "formats/nccl/nccl_log_reader.h"
+#include "formats/prefixed_document.h"
 #include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
 
@@ -15,7 +16,8 @@ constexpr std::size_t most_job_calls_kept = 32;
 constexpr std::size_t most_job_calls_swept = 8;
 
 bool names_traces(const std::string& path) {
-  return std::filesystem::is_directory(path) || formats::is_trace(TextSource(path).head());
+  return std::filesystem::is_directory(path) ||
+         formats::is_trace(formats::open_document(path).head());
 }
 
 JobCalls job_calls_in_logs(const std::vector<std::string>& paths) {

@@ -39,7 +39,7 @@ def megatron(steps, loss="lm loss: 7.1E+00 | "):
 
 @pytest.mark.parametrize("content", [
     CSV, "\ufeff" + CSV, CSV.replace("\n", "\r\n"), CSV.replace("\n", "\r"), CSV.rstrip(),
-    CSV.encode("utf-16"), CSV.encode("utf-16-be"), CSV.replace(",", "\t"),
+    CSV.encode("utf-16"), ("\ufeff" + CSV).encode("utf-16-be"), CSV.replace(",", "\t"),
     gzip.compress(CSV[:30].encode()) + gzip.compress(CSV[30:].encode()),
     "Run 7, zone a\n\n" + CSV + ",,\nTotal,3.0,3000\n",
     " Step ; Step Time (s) ; TOKENS\n1;0,5;1.000\n2;1,5;1.000\n3;1,0;1.000\n",
@@ -49,6 +49,17 @@ def megatron(steps, loss="lm loss: 7.1E+00 | "):
 def test_a_csv_reads_alike_however_it_was_saved(summary, content):
     found = summary(content)
     assert (found["records"], found["median_step_s"], found["tokens_per_s"]) == (3, 1.0, 1000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_utf16_with_no_byte_order_mark_is_refused_by_name(saved, encoding):
+    said = shakedown("inspect", saved(CSV.encode(encoding)), expect=2).stderr
+    assert "UTF-16 with no byte order mark" in said and "UTF-8" in said
+
+
+def test_lines_added_to_a_gzip_file_are_not_dropped_in_silence(saved):
+    log = saved(gzip.compress(CSV.encode()) + b"4,9.0,1000\n")
+    assert "the gzip data is damaged" in shakedown("inspect", log, expect=2).stderr
 
 
 @pytest.mark.parametrize("row", ["4,-1,1000", "4,nan,1000", "4,,1000", "4,1,5,1000", "4,1.0,x"])

@@ -1,12 +1,19 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "formats/format.h"
+#include "records/nccl_log.h"
+#include "records/nccl_tests.h"
+#include "records/step_log.h"
 #include "text/text_source.h"
 
-namespace shakedown::formats {
+// Tells what kind a file is of, and inspects it as that.
+namespace shakedown::inspect {
+
+using formats::Format;
+using formats::Inspection;
 
 inline const std::string step_log_kind = "step-log";
 
@@ -14,9 +21,6 @@ std::vector<std::string> known_kinds();
 
 // Told from the head of the text, which stays unread, so a pipe will do.
 std::string kind_of(const TextSource& text);
-
-// Whether `head` starts a topology, or the JSON of a trace, nccl-tests, capacity or faults.
-bool is_document_kind(std::string_view head);
 
 struct FileKinds {
   std::string kind;
@@ -27,4 +31,10 @@ struct FileKinds {
 // As kind_of, but where `path` can be read twice, a tool's output is searched beyond its head.
 FileKinds kinds_of_file(const std::string& path, const TextSource& text);
 
-}  // namespace shakedown::formats
+Inspection inspect_as(const std::string& kind, TextSource& text);
+// For a caller that has read the file itself.
+Inspection inspection_of(const StepLog& log);
+Inspection inspection_of(const NcclLog& log);
+Inspection inspection_of(const NcclTests& tests);
+
+}  // namespace shakedown::inspect

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "formats/format.h"
+#include "formats/tool_lines.h"
+
+// What the tools share that measure a link in runs. A Run has `errors`, `complete`, a line() for
+// the terminal, and a badness(): the worst run heads the summary, and of equals the first.
+namespace shakedown::formats {
+
+template <typename Run>
+struct RunsSummary {
+  // Complete only if all are.
+  Flat<Run> worst;
+  std::vector<Run> each_run;
+};
+template <typename Run>
+SHAKEDOWN_FIELDS(RunsSummary<Run>, worst, each_run)
+
+inline std::string
+    route_of(const std::optional<std::string>& from, const std::optional<std::string>& to) {
+  return (from ? *from + " " : "") + (to ? "to " + *to : "a link");
+}
+
+// For a parser that has `runs` once `end()` has been called.
+template <typename Parser, typename Run = typename decltype(Parser::runs)::value_type>
+Inspection inspect_runs(TextSource& text, const Parser& fresh, const std::string& advice) {
+  std::vector<Run> runs;
+  for (Parser& parser : read_by_host(text, fresh)) {
+    parser.end();
+    for (Run& run : parser.runs) runs.push_back(std::move(run));
+  }
+  if (runs.empty()) runs.emplace_back();
+  if (text.gzip_was_cut_off()) runs.back().complete = false;
+  Run worst = *std::ranges::max_element(runs, {}, &Run::badness);
+  worst.complete = std::ranges::all_of(runs, &Run::complete);
+  ToolAnswer answer{.headline = worst.line()};
+  if (runs.size() > 1) answer.headline += " (one of " + std::to_string(runs.size()) + " runs)";
+  for (const Run& run : runs) {
+    if (runs.size() > 1) {
+      answer.table.rows.push_back({run.line() + (run.complete ? "" : " (incomplete)")});
+    }
+    answer.notes.insert(answer.notes.end(), run.errors.begin(), run.errors.end());
+  }
+  answer.notes.push_back(advice);
+  return answer.with(RunsSummary<Run>{worst, std::move(runs)}, worst.complete);
+}
+
+}  // namespace shakedown::formats
