@@ -1,47 +1,57 @@
 #include "cli/commands.h"
 
 #include "checkpoints/commands.h"
+#include "checkpoints/host/tasks.h"
 #include "cloud/commands.h"
 #include "collective/commands.h"
 #include "fleet/agent/commands.h"
 #include "imports/commands.h"
 #include "inspect/commands.h"
+#include "job/host/tasks.h"
 #include "lab/commands.h"
 #include "pilot/commands.h"
 #include "place/commands.h"
 #include "plan/commands.h"
 #include "report/commands.h"
-#include "stages/collectives/commands.h"
-#include "stages/net/commands.h"
-#include "stages/preflight/commands.h"
-#include "stages/storage/commands.h"
-#include "stages/transport/commands.h"
+#include "stages/all/table.h"
 #include "supervise/commands.h"
 
 namespace shakedown::cli {
+namespace {
+
+agent::Tasks host_tasks() {
+  agent::Tasks tasks = job::supervisor_tasks();
+  tasks.merge(checkpoints::checkpoint_tasks());
+  for (const stage::Stage& stage : stages::all()) {
+    if (stage.host_tasks != nullptr) tasks.merge(stage.host_tasks());
+  }
+  return tasks;
+}
+
+}  // namespace
 
 std::vector<Command> all_commands() {
   // clang-format off
-  return {
+  std::vector<Command> commands = {
       pilot::demo_command(),
       pilot::demo_in_lab_command(),
       pilot::init_command(),
       pilot::pilot_command(),
-      preflight::preflight_command(),
-      net::net_command(),
+  };
+  for (const stage::Stage& stage : stages::all()) {
+    if (stage.command != nullptr) commands.push_back(stage.command());
+  }
+  commands.insert(commands.end(), {
       imports::verdict_command(),
-      collectives::collectives_command(),
       pilot::supervise_command(),
       pilot::supervise_sbatch_command(),
       supervise::supervise_stop_command(),
       pilot::drill_command(),
-      storage::storage_command(),
       place::place_command(),
       inspect::inspect_command(),
       inspect::trace_command(),
-      transport::transport_command(),
       place::place_verify_command(),
-      agent::agent_command(),
+      agent::agent_command(host_tasks()),
       agent::keep_command(),
       collective::nccl_worker_command(),
       collective::escort_command(),
@@ -68,8 +78,9 @@ std::vector<Command> all_commands() {
       lab::lab_freeze_command(),
       lab::lab_cut_command(),
       lab::lab_traffic_command(),
-  };
+  });
   // clang-format on
+  return commands;
 }
 
 }  // namespace shakedown::cli

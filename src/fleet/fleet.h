@@ -135,7 +135,7 @@ class Fleet {
   // The lost host fell silent, rather than its agent or launcher ending.
   bool fell_silent(const std::string& host) const;
 
-  // Starts one of the tasks in agent/tasks.cpp. Tasks run side by side.
+  // Starts one of the agent's tasks. Tasks run side by side.
   RequestId ask(const std::string& host, const std::string& task, const Json& arguments);
   // await() would not wait.
   bool is_answered(RequestId request) const;

@@ -11,6 +11,7 @@
 #include "pilot/freeze.h"
 #include "pilot/input_topics.h"
 #include "pilot/stage.h"
+#include "stages/storage/stage.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -70,11 +71,11 @@ class DriftSurvey {
 
   // An empty table asks for these, and has no value to compare.
   void find_added_stages() {
-    for (const Stage& stage : {storage_stage(), drill_stage()}) {
+    for (const stage::Stage& stage : {storage::storage_stage(), drill_stage(present_.setup)}) {
       const bool is_noted = std::ranges::any_of(changes_, [&](const InputChange& change) {
         return change.input.starts_with(stage.name);
       });
-      if (is_noted || stage.why_skipped(present_.setup) ||
+      if (is_noted || why_skipped(stage, present_.setup) ||
           !present_.setup.recipe.values.contains(stage.name) ||
           contains("\n" + pilot_.plan.recipe, "\n[" + stage.name)) {
         continue;
@@ -171,8 +172,8 @@ class DriftSurvey {
       if (!found.unchecked.empty()) drift.unchecked.push_back(name);
       drift.topics.push_back(std::move(found));
     }
-    for (const Stage& stage : pilot_stages()) {
-      if (outdated.contains(stage.name) && !stage.why_skipped(present_.setup)) {
+    for (const stage::Stage& stage : pilot_stages(present_.setup)) {
+      if (outdated.contains(stage.name) && !why_skipped(stage, present_.setup)) {
         drift.rerun.push_back(stage.name);
       }
     }

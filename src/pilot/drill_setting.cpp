@@ -88,7 +88,7 @@ supervise::Assignment drill_assignment(const Setup& setup, const Placement& side
                                    .layout = place_request_for(side, recipe.job),
                                    .job = recipe.job.spec,
                                    .scratch = scratch,
-                                   .preflight = recipe.preflight.value_or(PreflightOptions{}),
+                                   .preflight = recipe.stages.or_default<PreflightOptions>(),
                                    .options = recipe.supervise,
                                    .out = out,
                                    .watch_only = drill.job_recovers};

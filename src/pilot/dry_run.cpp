@@ -6,11 +6,9 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
-#include "document/cells.h"
 #include "document/table.h"
 #include "models/plan_text.h"
 #include "models/transfer.h"
-#include "pilot/probe_bytes.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
 #include "verdict/policy_names.h"
@@ -46,7 +44,8 @@ void add_expected_totals(const Setup& setup, DryRun& plan) {
     return seconds / 3600 * static_cast<double>(plan.hosts);
   };
   double known_s = 0;
-  for (const PlannedStage& stage : plan.stages) known_s += stage.expected_s.value_or(0);
+  for (const PlannedStage& stage : plan.stages)
+    known_s += stage.expected.value_or(Seconds{0}).count();
   const std::optional<Seconds> run_time = expected_run_time(job);
   if (!run_time) {
     plan.warnings.emplace_back(R"(the job's steps take an unknown time; for an estimate, write )"
@@ -54,25 +53,25 @@ void add_expected_totals(const Setup& setup, DryRun& plan) {
     return;
   }
   const int added_runs = (plan.looks.back() - plan.looks.front()) * (plan.baseline ? 2 : 1);
-  plan.expected_s = known_s;
+  plan.expected = Seconds{known_s};
   plan.expected_host_hours = host_hours(known_s);
   plan.most_host_hours = host_hours(known_s + run_time->count() * added_runs);
 }
 
-void price_probes(const Recipe& recipe, DryRun& plan) {
+void price_probes(const Setup& setup, DryRun& plan) {
   double bytes = 0;
   for (const PlannedStage& stage : plan.stages) bytes += stage.probes_bytes;
-  const Tariff& tariff = recipe.cost.tariff;
+  const Tariff& tariff = setup.recipe.cost.tariff;
   if (std::ranges::count(tariff.uncharged, "probes") == 0) {
     plan.probes_usd = models::bill_usd(tariff, bytes * (1 + tariff.header_allowance));
   }
   if (bytes == 0) return;
-  const std::optional<Bandwidth> given = recipe.net ? recipe.net->expected_rate : std::nullopt;
-  plan.probes_basis =
-      fmt::format("{} at {}; {}", models::quantity_text(bytes, models::Unit::bytes),
-                  given ? format_bandwidth(*given) + " a host"
-                        : "an assumed " + format_bandwidth(assumed_stream_rate) + " a connection",
-                  tariff.name);
+  const std::optional<Bandwidth>& given = setup.host_rate;
+  plan.probes_basis = fmt::format(
+      "{} at {}; {}", models::quantity_text(bytes, models::Unit::bytes),
+      given ? format_bandwidth(*given) + " a host"
+            : "an assumed " + format_bandwidth(stage::assumed_stream_rate) + " a connection",
+      tariff.name);
 }
 
 // A real pilot says so during its first run, when it has seen the steps.
@@ -89,19 +88,33 @@ void warn_of_short_window(const Recipe& recipe, DryRun& plan) {
 }
 
 std::string planned_side_text(const Placement& side) {
-  return fmt::format("{}: {} ({})\n", side.name, list_briefly(names_of(side.hosts), 16),
+  return fmt::format("{}: {} ({})", side.name, list_briefly(names_of(side.hosts), 16),
                      side.ranks_known
                          ? counted(static_cast<std::size_t>(total_slots(side.hosts)), "slot")
                          : counted(side.hosts.size(), "host") + "; the job starts its own ranks");
 }
 
-std::string titled_lines(const std::string& title, const std::vector<std::string>& lines) {
-  std::string text = lines.empty() ? "" : "\n" + title + ":\n";
+// Equal lines are given once, with their number.
+Lines titled_lines(const std::string& title, const std::vector<std::string>& lines) {
+  if (lines.empty()) return {};
+  Lines shown{{title + ":"}};
   for (auto line = lines.begin(); line != lines.end();) {
     const auto next =
         std::find_if(line, lines.end(), [&](const auto& other) { return other != *line; });
-    text += "  " + *line + (next - line > 1 ? fmt::format("   # {} times\n", next - line) : "\n");
+    shown.items.push_back("  " + *line +
+                          (next - line > 1 ? fmt::format("   # {} times", next - line) : ""));
     line = next;
+  }
+  return shown;
+}
+
+std::string host_hours_text(const DryRun& plan) {
+  if (!plan.expected_host_hours || !plan.expected) return unknown;
+  std::string text = fmt::format("{} ({} held for {}, start-up not counted)",
+                                 format_number(*plan.expected_host_hours),
+                                 counted(plan.hosts, "host"), format_duration(*plan.expected));
+  if (plan.looks.size() > 1 && plan.most_host_hours) {
+    text += "; up to " + format_number(*plan.most_host_hours) + " with added runs";
   }
   return text;
 }
@@ -116,14 +129,13 @@ DryRun dry_run(const Recipe& recipe) {
               .hosts = setup.placements.hosts().size(),
               .warnings = setup.plan.warnings};
   add_launcher_lines(setup, plan);
-  for (const Stage& stage : pilot_stages()) {
+  for (const stage::Stage& stage : pilot_stages(setup)) {
     if (stage.name == "drill" && !recipe.drill) continue;
-    const std::optional<std::string> why = stage.why_skipped(setup);
-    const StagePreview preview =
-        why ? StagePreview{"skipped: " + *why, Seconds{0}} : stage.preview(setup);
-    plan.stages.push_back({stage.name, preview.work,
-                           preview.time ? std::optional(preview.time->count()) : std::nullopt,
-                           preview.launch_lines, why ? 0 : most_probe_bytes(setup, stage.name)});
+    const std::optional<std::string> why = why_skipped(stage, setup);
+    const stage::Preview preview =
+        why ? stage::Preview{"skipped: " + *why, Seconds{0}} : stage.preview(setup);
+    plan.stages.push_back(
+        {stage.name, preview.work, preview.time, preview.launch_lines, preview.probes_bytes});
   }
   // A dry run's output is what people paste into tickets.
   for (std::string& line : plan.launcher_lines) line = own_secrets::clean(line);
@@ -131,37 +143,31 @@ DryRun dry_run(const Recipe& recipe) {
     for (std::string& line : stage.launch_lines) line = own_secrets::clean(line);
   }
   add_expected_totals(setup, plan);
-  price_probes(recipe, plan);
+  price_probes(setup, plan);
   warn_of_short_window(recipe, plan);
   return plan;
 }
 
-std::string dry_run_text(const DryRun& plan) {
-  std::string text = "Dry run: nothing was started.\n\n";
-  if (plan.baseline) text += planned_side_text(*plan.baseline);
-  text += planned_side_text(plan.candidate) +
-          titled_lines("Hosts are reached with", plan.launcher_lines);
+Blocks dry_run_blocks(const DryRun& plan) {
+  Blocks blocks = {Paragraph{"Dry run: nothing was started."},
+                   Lines{{plan.baseline ? planned_side_text(*plan.baseline) : "",
+                          planned_side_text(plan.candidate)}},
+                   titled_lines("Hosts are reached with", plan.launcher_lines)};
   Table table{.header = {"stage", "work", "expected time"}};
   for (const PlannedStage& stage : plan.stages) {
-    text += titled_lines("Launch lines of the " + stage.stage, stage.launch_lines);
-    table.rows.push_back({stage.stage, stage.work, duration_or_unknown(stage.expected_s)});
+    blocks.emplace_back(titled_lines("Launch lines of the " + stage.stage, stage.launch_lines));
+    table.rows.push_back(
+        {stage.stage, stage.work, stage.expected ? format_duration(*stage.expected) : unknown});
   }
-  text += "\n" + to_terminal(table);
+  blocks.emplace_back(table);
   if (!plan.probes_basis.empty()) {
-    text += fmt::format(
-        "\nProbes between zones: up to about {} ({}).\n"
-        "The job's own traffic comes on top. A shorter net.sustain sends less.\n",
-        models::quantity_text(plan.probes_usd, models::Unit::usd), plan.probes_basis);
+    blocks.emplace_back(Lines{
+        {fmt::format("Probes between zones: up to about {} ({}).",
+                     models::quantity_text(plan.probes_usd, models::Unit::usd), plan.probes_basis),
+         "The job's own traffic comes on top. A shorter net.sustain sends less."}});
   }
-  text += "\nExpected host-hours: ";
-  if (!plan.expected_host_hours) return text + unknown + "\n";
-  text += fmt::format("{} ({} held for {}, start-up not counted)",
-                      format_number(*plan.expected_host_hours), counted(plan.hosts, "host"),
-                      duration_or_unknown(plan.expected_s));
-  if (plan.looks.size() > 1 && plan.most_host_hours) {
-    text += "; up to " + format_number(*plan.most_host_hours) + " with added runs";
-  }
-  return text + "\n";
+  blocks.emplace_back(Paragraph{"Expected host-hours: " + host_hours_text(plan)});
+  return blocks;
 }
 
 }  // namespace shakedown::pilot

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "document/document.h"
 #include "pilot/setup.h"
 
 namespace shakedown::pilot {
@@ -11,12 +12,12 @@ namespace shakedown::pilot {
 struct PlannedStage {
   std::string stage;
   std::string work;
-  std::optional<double> expected_s;
+  std::optional<Seconds> expected;
   std::vector<std::string> launch_lines;
   // About the most that its probes send between zones.
   double probes_bytes = 0;
 };
-SHAKEDOWN_FIELDS(PlannedStage, stage, work, expected_s, launch_lines, probes_bytes)
+SHAKEDOWN_FIELDS(PlannedStage, stage, work, expected, launch_lines, probes_bytes)
 
 // What a pilot would do. Every host counts as held from start to end.
 struct DryRun {
@@ -27,7 +28,7 @@ struct DryRun {
   std::vector<std::string> launcher_lines;
   std::vector<PlannedStage> stages;
   std::size_t hosts = 0;
-  std::optional<double> expected_s;
+  std::optional<Seconds> expected;
   std::optional<double> expected_host_hours;
   // With all the runs that may be added.
   std::optional<double> most_host_hours;
@@ -35,13 +36,15 @@ struct DryRun {
   double probes_usd = 0;
   std::string probes_basis;
   std::vector<std::string> warnings;
+  // Tells this answer from that of a pilot that ran.
+  bool dry_run = true;
 };
-SHAKEDOWN_FIELDS(DryRun, baseline, candidate, looks, launcher_lines, stages, hosts, expected_s,
-                 expected_host_hours, most_host_hours, probes_usd, probes_basis, warnings)
+SHAKEDOWN_FIELDS(DryRun, baseline, candidate, looks, launcher_lines, stages, hosts, expected,
+                 expected_host_hours, most_host_hours, probes_usd, probes_basis, dry_run)
 
 // Works away from the cluster too, with made-up hosts where the recipe gives only counts.
 DryRun dry_run(const Recipe& recipe);
 
-std::string dry_run_text(const DryRun& plan);
+Blocks dry_run_blocks(const DryRun& plan);
 
 }  // namespace shakedown::pilot

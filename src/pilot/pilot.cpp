@@ -8,11 +8,10 @@
 #include "pilot/freeze.h"
 #include "pilot/held_run.h"
 #include "pilot/input_topics.h"
-#include "pilot/monitored.h"
 #include "pilot/stage.h"
-#include "pilot/stop_early.h"
 #include "report/pilot_report.h"
-#include "stages/traffic/traffic.h"
+#include "stages/all/climb.h"
+#include "stages/all/table.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -75,53 +74,13 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
   return directory;
 }
 
-// What our own probes send between zones is billed too.
-std::optional<Gate> run_metered(const Stage& stage, const Setup& setup, fleet::Fleet& fleet,
-                                RunDirectory& directory) {
-  const Hosts hosts = setup.placements.hosts();
-  // The job's runs count their own traffic, and the drill loses a host on purpose.
-  if (stage.name == "job" || stage.name == "drill" || zones_of(hosts).size() < 2) {
-    return stage.run(setup, fleet, directory);
-  }
-  traffic::TrafficWatch watch{fleet, hosts};
-  std::optional<Gate> gate = stage.run(setup, fleet, directory);
-  if (auto traffic = watch.finish(setup.recipe.cost.peers)) {
-    for (Flow& flow : traffic->flows) {
-      if (flow.purpose == "job") flow.purpose = "probes";
-    }
-    directory.add(StageTraffic{stage.name, *traffic});
-  }
-  return gate;
-}
-
-std::optional<Gate> climb_stages(const Setup& setup, const fleet::Launcher& launcher,
-                                 RunDirectory& directory) {
-  const Evidence& evidence = directory.evidence();
-  std::optional<fleet::Fleet> fleet;
-  for (const Stage& stage : pilot_stages()) {
-    if (std::ranges::count(evidence.skipped, stage.name, &SkippedStage::stage) > 0) continue;
-    if (const auto why = stage.why_skipped(setup)) {
-      directory.add(SkippedStage{stage.name, *why});
-      continue;
-    }
-    if (stage.is_finished(setup, evidence)) continue;
-    if (auto gate = stage.name == "job" ? early_gate(setup, evidence) : std::nullopt) return gate;
-    try {
-      if (!fleet)
-        fleet.emplace(launcher, setup.placements.hosts(), fleet_options_for(directory.path()));
-    } catch (const Error& error) {
-      return gate_from(stage.name, error);
-    }
-    const auto run = [&] { return run_metered(stage, setup, *fleet, directory); };
-    // Each run of the job has a log of its own.
-    if (auto gate =
-            stage.name == "job" ? run() : run_monitored(stage.name, setup, *fleet, directory, run))
-      return gate;
-  }
-  return std::nullopt;
-}
-
 }  // namespace
+
+std::vector<stage::Stage> pilot_stages(const Setup& setup) {
+  std::vector<stage::Stage> rungs = stages::that_run();
+  rungs.insert(rungs.end(), {job_stage(setup), drill_stage(setup)});
+  return rungs;
+}
 
 RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume) {
   RunDirectory directory = resume && is_run_directory(out)
@@ -137,9 +96,9 @@ PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
   const os::InterruptNotice notice{
       "interrupted; what was finished is kept in " + out.string() +
       "\n  next: go on with `shakedown pilot RECIPE --out DIR --resume`"};
-  if (std::optional<Gate> gate = climb_stages(setup, launcher, directory)) {
-    directory.add(*gate);
-  }
+  stages::climb(
+      {pilot_stages(setup), launcher, fleet_options_for(directory.path()), setup.recipe.cost.peers},
+      setup, directory);
   PilotResult result = result_in(out);
   result.write_report();
   return result;

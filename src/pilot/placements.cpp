@@ -107,22 +107,6 @@ Placement place_side(const Recipe& recipe, const PlacementRecipe& side, fleet::H
 
 }  // namespace
 
-std::vector<Placement> Placements::sides() const {
-  if (baseline) return {*baseline, candidate};
-  return {candidate};
-}
-
-Hosts Placements::hosts() const {
-  Hosts all;
-  std::set<std::string> seen;
-  for (const Placement& side : sides()) {
-    for (const Host& host : side.hosts) {
-      if (seen.insert(host.name).second) all.push_back(host);
-    }
-  }
-  return all;
-}
-
 Placements choose_placements(const Recipe& recipe, const std::optional<fleet::HostPool>& found,
                              std::vector<std::string>& warnings) {
   fleet::HostPool pool = found ? *found : pool_named_by_recipe(recipe);
@@ -149,17 +133,6 @@ Placements choose_placements(const Recipe& recipe, const std::optional<fleet::Ho
                     join(regions, ", ")));
   }
   return placements;
-}
-
-Environment env_of_both_sides(const Placements& placements) {
-  Environment env = placements.candidate.env;
-  const Environment& other =
-      placements.baseline ? placements.baseline->env : placements.candidate.env;
-  std::erase_if(env, [&](const auto& entry) {
-    const auto twin = other.find(entry.first);
-    return twin == other.end() || twin->second != entry.second || contains(entry.second, "{");
-  });
-  return env;
 }
 
 std::optional<fleet::HostPool> made_up_pool(const Recipe& recipe) {

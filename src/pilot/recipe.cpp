@@ -3,10 +3,9 @@
 #include <algorithm>
 
 #include "pilot/recipe_tables.h"
-#include "pilot/recipe_trace.h"
 #include "pilot/transport.h"
 #include "records/recipe_secrets.h"
-#include "stages/preflight/options.h"
+#include "stages/all/table.h"
 #include "text/text_source.h"
 #include "verdict/policy_options.h"
 
@@ -36,12 +35,6 @@ bool stage_is_enabled(const OptionValue& table) {
   return !enabled || enabled->boolean();
 }
 
-std::vector<OptionValue> items_of_stage_list(const OptionValue& list) {
-  if (list.items().empty())
-    throw list.wrong("is empty", "to skip the stage, write enabled = false");
-  return list.items();
-}
-
 Recipe read_recipe(const std::string& file) { return parse_recipe(file, read_text(file)); }
 
 Recipe parse_recipe(const std::string& file, std::string_view text) {
@@ -54,19 +47,17 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   const TomlDocument document = parse_toml(file, text);
   learn_recipe_secrets(document.values);
   const OptionValue top(document);
-  top.allow_only({"cluster", "baseline", "candidate", "preflight", "net", "collectives", "storage",
-                  "monitor", "job", "supervise", "settings", "policy", "transport", "drill", "cost",
-                  "decision"});
+  std::vector<std::string> tables = stages::table_names();
+  tables.insert(tables.begin(), {"cluster", "baseline", "candidate"});
+  tables.insert(tables.end(), {"job", "supervise", "settings", "policy", "transport", "drill",
+                               "cost", "decision"});
+  top.allow_only(tables);
   Recipe recipe{.file = file, .values = document.values};
   if (const auto cluster = top.find("cluster")) recipe.cluster = read_cluster_table(*cluster);
   recipe.job = read_job_table(top.need("job", "a [job] table; `shakedown init` writes a recipe"));
   if (top.find(baseline_name)) recipe.baseline = read_placement_table(top, baseline_name);
   recipe.candidate = read_placement_table(top, candidate_name);
-  recipe.preflight = preflight::read_preflight_table(top.find("preflight"));
-  recipe.net = read_net_table(top.find("net"));
-  recipe.collectives = collectives::read_collectives_table(top.find("collectives"));
-  recipe.storage = read_storage_table(top.find("storage"));
-  recipe.monitor = read_monitor_table(top.find("monitor"));
+  recipe.stages = stages::read_options(top);
   if (const auto table = top.find("supervise")) recipe.supervise = read_supervise_table(*table);
   if (const auto policy = top.find("policy")) recipe.policy = verdict::read_policy_table(*policy);
   if (const auto table = top.find("drill")) {
@@ -75,7 +66,6 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   }
   recipe.cost = read_cost_table(top.find("cost"));
   if (const auto decision = top.find("decision")) recipe.decision = read_decision_table(*decision);
-  aim_sweep_at_job(recipe);
   read_transport_table(top, recipe);
   return recipe;
 }

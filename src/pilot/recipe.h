@@ -12,10 +12,7 @@
 #include "pilot/recipe_drill.h"
 #include "records/policy.h"
 #include "records/preflight.h"
-#include "stages/collectives/options.h"
-#include "stages/monitor/options.h"
-#include "stages/net/measure.h"
-#include "stages/storage/options.h"
+#include "stage/context.h"
 #include "stages/traffic/traffic.h"
 #include "supervise/options.h"
 
@@ -101,12 +98,7 @@ struct Recipe {
   ClusterRecipe cluster;
   std::optional<PlacementRecipe> baseline;
   PlacementRecipe candidate;
-  // Nothing where the stage is turned off.
-  std::optional<PreflightOptions> preflight;
-  std::optional<net::NetOptions> net;
-  std::optional<collectives::SweepRecipe> collectives;
-  std::optional<storage::StorageOptions> storage;
-  std::optional<monitor::MonitorOptions> monitor;
+  stage::Options stages;
   JobRecipe job;
   TransportRecipe transport;
   Policy policy;

@@ -6,7 +6,6 @@
 #include "formats/trace/trace_reader.h"
 #include "os/walk.h"
 #include "pilot/placeholders.h"
-#include "stages/collectives/of_job.h"
 
 namespace shakedown::pilot {
 
@@ -34,20 +33,6 @@ void read_job_trace(const OptionValue& value, JobRecipe& job) {
   }
   if (paths.empty()) throw value.wrong("is empty", "name a trace, or remove the key");
   job.profile = formats::profile_of(formats::read_traces(paths));
-}
-
-void aim_sweep_at_job(Recipe& recipe) {
-  if (!recipe.collectives) return;
-  collectives::SweepRecipe& sweep = *recipe.collectives;
-  if (const auto* replay = std::get_if<collective::ReplaySpec>(&recipe.job.spec.work)) {
-    sweep.job = collectives::job_calls_of(*replay);
-    sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, collective::swept_operations);
-  } else if (recipe.job.profile && sweep.job.source.empty()) {
-    sweep.job = collectives::job_calls_of(*recipe.job.profile);
-    if (sweep.sizes_are_open) {
-      sweep.spec.job_calls = collectives::calls_to_sweep(sweep.job, sweep.spec.collectives);
-    }
-  }
 }
 
 }  // namespace shakedown::pilot

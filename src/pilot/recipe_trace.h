@@ -8,7 +8,4 @@ namespace shakedown::pilot {
 // job.trace: files to read now, or a pattern under {scratch} for the files that the job writes.
 void read_job_trace(const OptionValue& value, JobRecipe& job);
 
-// Gives the sweep the calls of the step replay, or of traces that were given.
-void aim_sweep_at_job(Recipe& recipe);
-
 }  // namespace shakedown::pilot

@@ -11,6 +11,7 @@
 #include "pilot/rank_order.h"
 #include "pilot/schedule.h"
 #include "records/recipe_secrets.h"
+#include "stages/net/options.h"
 #include "text/toml_document.h"
 #include "verdict/comparability.h"
 
@@ -101,7 +102,13 @@ void warn_of_weak_plan(const Recipe& recipe, PilotPlan& plan) {
 }  // namespace
 
 Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
-  Setup setup{.recipe = recipe};
+  Setup setup;
+  setup.recipe = recipe;
+  setup.stand_in = stand_in_for_hosts(recipe.cluster);
+  const JobRecipe& job = recipe.job;
+  setup.job = {job.spec, job.parallel, job.dimension_order, job.profile};
+  setup.options = recipe.stages;
+  setup.host_rate = recipe.stages.or_default<net::NetOptions>().expected_rate;
   PilotPlan& plan = setup.plan;
   setup.placements = choose_placements(recipe, pool, plan.warnings);
   setup.frozen = freeze(recipe, setup.placements);
@@ -120,7 +127,7 @@ Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
     plan.decision->instance_type = instance_type_in_topology(recipe.cluster, plan.baseline->hosts);
   }
   plan.looks = plan_looks(recipe);
-  plan.stand_in = stand_in_for_hosts(recipe.cluster);
+  plan.stand_in = setup.stand_in;
   warn_of_weak_plan(recipe, plan);
   settle_drill(setup);
   if (const auto why = why_drill_is_barred(setup);

@@ -7,14 +7,14 @@
 #include "fleet/launcher.h"
 #include "pilot/placements.h"
 #include "records/run_directory.h"
+#include "stage/context.h"
 
 namespace shakedown::pilot {
 
 // A recipe with its hosts found: all that is settled before anything starts.
-struct Setup {
-  // These two hold secrets, and are never stored.
+struct Setup : stage::Context {
+  // Like the context, it holds secrets and is never stored.
   Recipe recipe;
-  Placements placements;
   // These two are what the run directory keeps.
   PilotPlan plan;
   FrozenInputs frozen;

@@ -45,11 +45,11 @@ std::optional<Gate> run_drill_stage(const Setup& setup, fleet::Fleet& fleet,
   return std::nullopt;
 }
 
-StagePreview preview_drill_stage(const Setup& setup) {
+stage::Preview preview_drill_stage(const Setup& setup) {
   const DrillRecipe& drill = setup.recipe.drill.value();
   const Placement& side = setup.placements.candidate;
-  StagePreview preview{.work =
-                           fmt::format("{} on {}", drill.fault, drill_victim(setup, side).name)};
+  stage::Preview preview{.work =
+                             fmt::format("{} on {}", drill.fault, drill_victim(setup, side).name)};
   if (!drill_is_confirmed(setup, side)) {
     preview.work += ", if confirmed with --confirm-drill " + drill_victims(setup);
   }
@@ -60,8 +60,17 @@ StagePreview preview_drill_stage(const Setup& setup) {
 
 }  // namespace
 
-Stage drill_stage() {
-  return {"drill", why_drill_is_barred, drill_is_finished, run_drill_stage, preview_drill_stage};
+stage::Stage drill_stage(const Setup& setup) {
+  return {
+      .name = "drill",
+      .why_idle = [&](const auto&) { return why_drill_is_barred(setup); },
+      .is_finished = [&](const auto&,
+                         const Evidence& evidence) { return drill_is_finished(setup, evidence); },
+      .run = [&](const auto&, fleet::Fleet& fleet,
+                 RunDirectory& directory) { return run_drill_stage(setup, fleet, directory); },
+      .preview = [&](const auto&) { return preview_drill_stage(setup); },
+      // It loses a host on purpose.
+      .watching = {.traffic = false}};
 }
 
 }  // namespace shakedown::pilot

@@ -8,18 +8,17 @@
 #include "os/progress.h"
 #include "pilot/first_run.h"
 #include "pilot/held_run.h"
-#include "pilot/job_storage.h"
-#include "pilot/monitored.h"
 #include "pilot/order_check.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
+#include "pilot/stop_early.h"
 #include "pilot/transport.h"
 #include "stages/monitor/monitor.h"
+#include "stages/monitor/stage.h"
+#include "stages/storage/stage.h"
 
 namespace shakedown::pilot {
 namespace {
-
-std::optional<std::string> job_is_never_skipped(const Setup&) { return std::nullopt; }
 
 bool job_is_finished(const Setup& setup, const Evidence& evidence) {
   return !next_run(evidence, setup.recipe.job.budget) && !socket_control_is_due(setup, evidence);
@@ -29,9 +28,10 @@ job::JobResult run_watched_job(const Setup& setup, fleet::Fleet& fleet, RunDirec
                                const std::string& stage, const Placement& side, int repetition,
                                const os::Path& output) {
   std::optional<monitor::Monitor> monitor;
-  if (setup.recipe.monitor) monitor.emplace(fleet, side.hosts, *setup.recipe.monitor);
+  if (const auto options = setup.options.find<monitor::MonitorOptions>())
+    monitor.emplace(fleet, side.hosts, *options);
   traffic::TrafficWatch traffic{fleet, side.hosts};
-  job::JobResult result = run_beside_storage_traffic(setup, fleet, side, [&] {
+  job::JobResult result = storage::run_beside_storage_traffic(setup, fleet, side, [&] {
     return job::run_job(fleet, setup.recipe.job.spec, side, repetition, output);
   });
   // Before the run is recorded, so that no run lacks its log.
@@ -69,7 +69,8 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
   const std::optional<Seconds>& budget = setup.recipe.job.budget;
   if (const auto& profile = setup.recipe.job.profile) directory.add(*profile);
   const auto zone_try = [&] { return try_zones(setup, fleet, directory); };
-  if (auto gate = run_monitored("zone try", setup, fleet, directory, zone_try)) return gate;
+  if (auto gate = monitor::run_monitored("zone try", setup, fleet, directory, zone_try))
+    return gate;
   while (const std::optional<NextRun> next = next_run(evidence, budget)) {
     os::Path output;
     const Placement& side = next->placement == baseline_name ? setup.placements.baseline.value()
@@ -110,11 +111,11 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
   return std::nullopt;
 }
 
-StagePreview preview_job_stage(const Setup& setup) {
+stage::Preview preview_job_stage(const Setup& setup) {
   const std::vector<int>& looks = setup.plan.looks;
   const std::vector<Placement> sides = setup.placements.sides();
   const std::size_t runs = static_cast<std::size_t>(looks.front()) * sides.size();
-  StagePreview preview{.work = counted(runs, "run")};
+  stage::Preview preview{.work = counted(runs, "run")};
   if (looks.size() > 1)
     preview.work += fmt::format(", and up to {} if undecided",
                                 static_cast<std::size_t>(looks.back()) * sides.size());
@@ -132,8 +133,16 @@ StagePreview preview_job_stage(const Setup& setup) {
 
 }  // namespace
 
-Stage job_stage() {
-  return {"job", job_is_never_skipped, job_is_finished, run_job_stage, preview_job_stage};
+stage::Stage job_stage(const Setup& setup) {
+  return {.name = "job",
+          .is_finished = [&](const auto&,
+                             const Evidence& evidence) { return job_is_finished(setup, evidence); },
+          .gate_before = [&](const Evidence& evidence) { return early_gate(setup, evidence); },
+          .run = [&](const auto&, fleet::Fleet& fleet,
+                     RunDirectory& directory) { return run_job_stage(setup, fleet, directory); },
+          .preview = [&](const auto&) { return preview_job_stage(setup); },
+          // Each run has a log and a count of its own.
+          .watching = {.monitor = false, .traffic = false}};
 }
 
 }  // namespace shakedown::pilot

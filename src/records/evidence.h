@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/error.h"
 #include "records/collective.h"
 #include "records/drill.h"
 #include "records/imported_file.h"
@@ -67,6 +68,13 @@ struct HostDoubt {
 };
 SHAKEDOWN_FIELDS(HostDoubt, placement, text, is_certain)
 
+// A record of a type that only its stage knows. records_of() in run_directory.h reads it.
+struct OwnRecord {
+  std::string type;
+  std::string json;
+  Location where;
+};
+
 // All that is known about a comparison, from a run directory or from imported files.
 struct Evidence {
   PilotPlan plan;
@@ -93,6 +101,9 @@ struct Evidence {
   std::map<std::string, std::string> host_products;
   // From the other stages of pilots whose runs were taken over.
   std::vector<HostDoubt> adopted_doubts;
+  // These are not among the fields, so that no JSON made of the evidence holds them. Nobody else
+  // can tell what in them is private, and a redacted report must have none of it.
+  std::vector<OwnRecord> own_records;
 };
 SHAKEDOWN_FIELDS(Evidence, plan, preflight, net, sweeps, storage, runs, drills, monitors, profiles,
                  imported, skipped, gate, zone_tries, socket_control, stopped_run, stage_traffic,

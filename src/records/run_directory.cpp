@@ -70,7 +70,7 @@ void replace_monitor_log(std::vector<MonitorLog>& logs, MonitorLog log) {
   logs.push_back(std::move(log));
 }
 
-void apply_run_record(const Json& record, Evidence& evidence) {
+void apply_run_record(const Json& record, const Location& where, Evidence& evidence) {
   const auto type = record.at("type").get<std::string>();
   const auto data = [&]() -> const Json& { return record.at("data"); };
   if (type == "net") {
@@ -108,6 +108,8 @@ void apply_run_record(const Json& record, Evidence& evidence) {
     evidence.stopped_run.reset();
   } else if (type == "explanations") {
     data().get_to(evidence.plan.policy.explanations);
+  } else if (record.contains("data")) {
+    evidence.own_records.push_back({type, to_text(data()), where});
   }
 }
 
@@ -134,7 +136,7 @@ void read_run_records(const os::Path& file, Evidence& evidence) {
     }
     if (record.is_discarded()) throw damaged_run_file(where, "this record is not JSON");
     try {
-      apply_run_record(record, evidence);
+      apply_run_record(record, where, evidence);
     } catch (const Json::exception& error) {
       throw damaged_run_file(where, error.what());
     }
@@ -180,6 +182,14 @@ Evidence read_run_directory(const os::Path& path) {
   Evidence evidence{.plan = read_manifest_part<PilotPlan>(path, "plan")};
   read_run_records(path / records_file, evidence);
   return evidence;
+}
+
+void read_own_record(const OwnRecord& record, const std::function<void(const Json&)>& read) {
+  try {
+    read(parse_json_text(record.json));
+  } catch (const Json::exception& error) {
+    throw damaged_run_file(record.where, error.what());
+  }
 }
 
 bool is_run_directory(const os::Path& path) {
@@ -255,10 +265,12 @@ RunDirectory::RunDirectory(os::Path path, os::Descriptor lock)
   write_plan_copies(path_, evidence_.plan);
 }
 
-void RunDirectory::append(const std::string& type, const Json& data) {
+void RunDirectory::append_json(const std::string& type, const std::function<void(Json&)>& write) {
+  Json data;
+  write(data);
   const std::string line = to_text({{"type", type}, {"at_s", os::wall_clock_s()}, {"data", data}});
   // Parsed back first, so that nothing is stored that a later reader would refuse.
-  apply_run_record(parse_json_text(line), evidence_);
+  apply_run_record(parse_json_text(line), {(path_ / records_file).string()}, evidence_);
   records_.append(line + "\n");
   records_.sync();
 }

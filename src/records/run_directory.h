@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
-#include "core/json.h"
+#include "core/record_json.h"
 #include "os/files.h"
 #include "records/evidence.h"
 
@@ -24,6 +26,26 @@ FrozenInputs read_frozen_inputs(const os::Path& path);
 // Throws unless `path` is missing or empty, so that a run there would overwrite nothing.
 void require_room_for_run(const os::Path& path);
 
+// A stage's own record has fields, and a type that no other record has:
+//
+//   static constexpr const char* record_type = "burn";
+template <typename T>
+concept IsOwnRecord = HasFields<T> && std::is_convertible_v<decltype(T::record_type), std::string>;
+
+// Throws an Error with the record's line if `read` finds it damaged.
+void read_own_record(const OwnRecord& record, const std::function<void(const Json&)>& read);
+
+// In the order in which they were added.
+template <IsOwnRecord Record>
+std::vector<Record> records_of(const Evidence& evidence) {
+  std::vector<Record> records;
+  for (const OwnRecord& own : evidence.own_records) {
+    if (own.type != Record::record_type) continue;
+    read_own_record(own, [&](const Json& json) { read_json(json, records.emplace_back()); });
+  }
+  return records;
+}
+
 // The one writer of a run directory. A record is on disk once add() returns.
 class RunDirectory {
  public:
@@ -37,7 +59,12 @@ class RunDirectory {
   // What read_run_directory would give now.
   const Evidence& evidence() const { return evidence_; }
 
-  // Takes the place of an earlier one.
+  template <IsOwnRecord Record>
+  void add(const Record& record) {
+    append(Record::record_type, record);
+  }
+
+  // The records that the verdict shares. Each of these two takes the place of an earlier one.
   void add(const PreflightResult& preflight) { append("preflight", preflight); }
   void add(const NetResult& net) { append("net", net); }
   // Takes the place of an earlier sweep of the same placement.
@@ -59,7 +86,7 @@ class RunDirectory {
   }
   void add(const SkippedStage& skipped) { append("skipped", skipped); }
   void add(const Gate& gate) { append("gate", gate); }
-  void lift_gate() { append("gate-lifted", Json::object()); }
+  void lift_gate() { append("gate-lifted", std::map<std::string, std::string>{}); }
   // Takes the place of the policy's explanations.
   void explain(const std::map<std::string, std::string>& texts) { append("explanations", texts); }
 
@@ -68,7 +95,11 @@ class RunDirectory {
 
  private:
   RunDirectory(os::Path path, os::Descriptor lock);
-  void append(const std::string& type, const Json& data);
+  template <typename Record>
+  void append(const std::string& type, const Record& record) {
+    append_json(type, [&](Json& json) { write_json(json, record); });
+  }
+  void append_json(const std::string& type, const std::function<void(Json&)>& write);
 
   os::Path path_;
   os::Descriptor lock_;

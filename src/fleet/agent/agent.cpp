@@ -50,8 +50,10 @@ std::string identity_of_network(const HostFacts& facts) {
 
 class Agent {
  public:
-  Agent(Seconds lease, os::Descriptor listener)
-      : listener_(std::move(listener)), terms_{.unattended_limit_s = lease.count()} {
+  Agent(Seconds lease, Tasks tasks, os::Descriptor listener)
+      : tasks_(std::move(tasks)),
+        listener_(std::move(listener)),
+        terms_{.unattended_limit_s = lease.count()} {
     greeting_.stays = static_cast<bool>(listener_);
     greeting_.network = identity_of_network(greeting_.facts);
     if (listener_) return;
@@ -261,7 +263,8 @@ class Agent {
     };
     Json reply;
     try {
-      reply = {{"event", "result"}, {"value", run_task(order.at("name"), order.at("arguments"))}};
+      reply = {{"event", "result"},
+               {"value", run_task(tasks_, order.at("name"), order.at("arguments"))}};
     } catch (const Error& error) {
       reply = failure(error.what(), error.next_step);
     } catch (const std::exception& error) {
@@ -276,6 +279,7 @@ class Agent {
 
   os::SignalQueue signals_{SIGCHLD, SIGTERM, SIGHUP, SIGINT};
   os::Doorbell doorbell_;
+  const Tasks tasks_;
   os::Descriptor listener_;
   Greeting greeting_{.facts = gather_host_facts(), .agent = os::random_token(12)};
   KeptProcesses processes_{greeting_.facts.executable};
@@ -310,7 +314,7 @@ void serve(const AgentOptions& options) {
   os::Descriptor listener =
       options.name ? enter_agent(*options.name, options.copy) : os::Descriptor{};
   os::adopt_orphans();
-  Agent agent{options.lease, std::move(listener)};
+  Agent agent{options.lease, options.tasks, std::move(listener)};
   const int code = agent.serve();
   remove_copy(options.copy);
   agent.bid_farewell(code);

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/units.h"
+#include "fleet/agent/tasks.h"
 
 namespace shakedown::agent {
 
@@ -14,6 +15,8 @@ struct AgentOptions {
   std::optional<std::string> name;
   // The folder of this binary, if that is a temporary copy.
   std::optional<std::string> copy;
+  // Of the features above the agent.
+  Tasks tasks;
 };
 
 // Speaks protocol.h until it is dismissed or its lease lapses. Then it ends all that it started,

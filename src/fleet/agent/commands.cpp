@@ -9,7 +9,7 @@
 
 namespace shakedown::agent {
 
-Command agent_command() {
+Command agent_command(const Tasks& tasks) {
   return {.name = "agent",
           .summary = "Serve a shakedown on another machine, over the standard streams",
           .example = "agent",
@@ -17,9 +17,9 @@ Command agent_command() {
                        fmt::format("{}s", default_unattended_limit.count())},
                       {"--name", "NAME", "Outlive these streams, and be found again by this name"},
                       {"--copy", "DIR", "Remove this copy of the programs at the end"}},
-          .pass_through = [](const Arguments& arguments) -> int {
+          .pass_through = [tasks](const Arguments& arguments) -> int {
             serve({arguments.parsed("--lease", parse_duration), arguments.find("--name"),
-                   arguments.find("--copy")});
+                   arguments.find("--copy"), tasks});
           },
           .internal = true};
 }

@@ -7,10 +7,11 @@
 
 namespace shakedown::agent {
 
-// Runs the named task on the calling thread; the agent gives each request a thread of its own.
-// A task bounds its own waits, and reports a failure by throwing an Error.
-Json run_task(const std::string& name, const Json& arguments);
-
+// By name. The agent gives each request a thread of its own. A task bounds its own waits, and
+// reports a failure by throwing an Error.
 using Tasks = std::map<std::string, Json (*)(const Json&)>;
+
+// Runs one of the agent's own tasks, or one of `more`.
+Json run_task(const Tasks& more, const std::string& name, const Json& arguments);
 
 }  // namespace shakedown::agent

@@ -1,12 +1,15 @@
 #include "job/host/tasks.h"
 
 #include "fleet/agent/job_sentry.h"
+#include "job/host/traces.h"
 
 namespace shakedown::job {
 
 agent::Tasks supervisor_tasks() {
   return {{"end_job", agent::end_job},
           {"find_rival", agent::find_rival},
+          {"list_traces", list_traces},
+          {"summarise_trace", summarise_trace},
           {"signal_workers", agent::signal_workers},
           {"watch_job", agent::watch_job}};
 }

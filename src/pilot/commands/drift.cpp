@@ -6,7 +6,6 @@
 #include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
 #include "pilot/commands.h"
-#include "pilot/job_python.h"
 #include "pilot/schedule.h"
 #include "stages/preflight/health/judge.h"
 #include "stages/preflight/measure.h"
@@ -15,8 +14,8 @@ namespace shakedown::pilot {
 namespace {
 
 PreflightResult versions_on_hosts(const Setup& setup) {
-  PreflightOptions options = setup.recipe.preflight.value_or(PreflightOptions{});
-  options.env = with_job_python(env_of_both_sides(setup.placements), setup.recipe);
+  PreflightOptions options = setup.recipe.stages.or_default<PreflightOptions>();
+  options.env = stage::with_job_python(env_of_both_sides(setup.placements), setup.job.spec);
   options.before_other_stages = true;
   options.user_checks.clear();
   options.required.clear();

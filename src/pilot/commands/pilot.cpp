@@ -19,7 +19,7 @@ Answer<std::variant<report::JudgedPilot, PlannedPilot>> answer_pilot(const Argum
   if (arguments.has("--dry-run")) {
     refuse_saves_on_this_machine(recipe);
     const DryRun plan = dry_run(recipe);
-    return {PlannedPilot{plan}, {Preformatted{dry_run_text(plan)}}, plan.warnings};
+    return {PlannedPilot{plan}, dry_run_blocks(plan), plan.warnings};
   }
   Setup setup = set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
   setup.stop_early = arguments.has("--stop-early");

@@ -36,7 +36,7 @@ void take_recipe(const Arguments& arguments, const Recipe& recipe,
                  supervise::Assignment& assignment, std::vector<std::string>& warnings) {
   assignment.launcher = launcher_of(recipe);
   assignment.job = recipe.job.spec;
-  assignment.preflight = recipe.preflight.value_or(PreflightOptions{});
+  assignment.preflight = recipe.stages.or_default<PreflightOptions>();
   supervise::Options& options = assignment.options = recipe.supervise;
   if (!options.hang_limit) options.hang_limit = recipe.job.spec.stall_limit;
   // The pilot's default is no limit that the user set.

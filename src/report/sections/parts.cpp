@@ -23,19 +23,6 @@ std::vector<NamedRun> named_runs(const Verdict& verdict) {
   return runs;
 }
 
-Series series_of(const std::string& placement) {
-  return placement == baseline_name ? Series::baseline : Series::candidate;
-}
-
-List short_list(std::vector<std::string> items, std::size_t most) {
-  if (items.size() > most) {
-    const std::size_t more = items.size() - most;
-    items.resize(most);
-    items.push_back(fmt::format("and {} more", more));
-  }
-  return {std::move(items)};
-}
-
 void add_titled_table(Section& section, const std::string& title, Table table) {
   if (table.rows.size() > 16) {
     section.add(FoldedTable{title, std::move(table)});

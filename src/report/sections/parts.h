@@ -5,6 +5,7 @@
 
 #include "document/document.h"
 #include "records/verdict.h"
+#include "stage/section_parts.h"
 
 // What several sections need.
 namespace shakedown::report {
@@ -21,10 +22,8 @@ struct NamedRun {
 // The baseline's runs, then the candidate's.
 std::vector<NamedRun> named_runs(const Verdict& verdict);
 
-Series series_of(const std::string& placement);
-
-// The first `most` items, and how many more there are.
-List short_list(std::vector<std::string> items, std::size_t most);
+using stage::series_of;
+using stage::short_list;
 
 // Folded where it is long.
 void add_titled_table(Section& section, const std::string& title, Table table);

@@ -7,11 +7,7 @@
 #include "models/worksheet.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
-#include "stages/collectives/curves.h"
-#include "stages/monitor/timeline/timeline.h"
-#include "stages/storage/effect.h"
 #include "verdict/cause/cause.h"
-#include "verdict/transport_price.h"
 
 // Each is listed in pilot_report.cpp, which hands it the results of any analysis. A section with no
 // blocks is left out.
@@ -22,19 +18,10 @@ Section cost_section(const std::optional<models::Worksheet>& sheet);
 Section step_times_section(const Evidence& evidence, const Verdict& verdict);
 Section runs_section(const Verdict& verdict);
 Section comparability_section(const Evidence& evidence, const Verdict& verdict);
-Section host_gate_section(const Evidence& evidence);
-Section network_section(const Evidence& evidence);
-Section collectives_section(const Evidence& evidence,
-                            const std::vector<collectives::CurvePoint>& points);
 Section job_profile_section(const Evidence& evidence);
 Section cause_section(const verdict::Cause& cause);
-Section storage_section(const Evidence& evidence, const storage::StorageEffects& by_side);
-Section timeline_section(const Evidence& evidence,
-                         const std::optional<monitor::PilotTimeline>& timeline);
 Section drill_section(const Evidence& evidence, const Verdict& verdict);
 Section imported_section(const Evidence& evidence);
-Section transport_section(const Evidence& evidence,
-                          const std::optional<verdict::TransportPrice>& price);
 Section rank_map_section(const Evidence& evidence);
 Section warnings_section(const Evidence& evidence, const Verdict& verdict);
 Section not_measured_section(const Evidence& evidence, const Verdict& verdict);

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "core/units.h"
+#include "options/setting.h"
 
 namespace shakedown::monitor {
 
@@ -13,5 +14,7 @@ struct MonitorOptions {
   std::optional<Seconds> probe_interval = Seconds{0.05};
   bool gpus = true;
 };
+
+SettingList settings_of(MonitorOptions& options);
 
 }  // namespace shakedown::monitor

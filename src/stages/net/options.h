@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/units.h"
+#include "options/setting.h"
 
 namespace shakedown::net {
 
@@ -44,5 +45,7 @@ struct NetOptions {
   // What a healthy host's link carries, which shows a fleet that is slow throughout.
   std::optional<Bandwidth> expected_rate;
 };
+
+SettingList settings_of(NetOptions& options);
 
 }  // namespace shakedown::net

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/units.h"
+#include "options/setting.h"
 
 namespace shakedown::storage {
 
@@ -20,5 +21,7 @@ struct StorageOptions {
   // The recipe has a [storage] table.
   bool asked_for = false;
 };
+
+SettingList settings_of(StorageOptions& options);
 
 }  // namespace shakedown::storage

@@ -1,12 +1,13 @@
+#include "options/command.h"
+
 #include <filesystem>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "formats/nccl/nccl_log_reader.h"
 #include "formats/nccl/transport.h"
 #include "formats/nccl/transport_table.h"
 #include "os/walk.h"
-#include "stages/transport/commands.h"
+#include "stages/transport/stage.h"
 
 namespace shakedown::transport {
 namespace {
@@ -38,7 +39,7 @@ void feed_nccl_folder(const std::string& folder, formats::NcclLogReader& reader,
   }
 }
 
-Reply prove_transport_of_logs(const Arguments& arguments) {
+Answer<TransportProof> prove_transport_of_logs(const Arguments& arguments) {
   formats::TransportExpectation expectation;
   if (arguments.has("--expect")) {
     expectation.transport = arguments.choice("--expect", formats::expectable_transports());
@@ -57,18 +58,17 @@ Reply prove_transport_of_logs(const Arguments& arguments) {
   }
   const NcclLog log = reader.log();
   const TransportProof proof = formats::prove_transport(log, expectation);
-  Reply reply{.json = proof, .text = formats::transport_text(proof), .warnings = log.warnings};
-  reply.warnings.insert(reply.warnings.end(), unread.begin(), unread.end());
+  Answer<TransportProof> answer{
+      proof, {Preformatted{formats::transport_text(proof)}}, log.warnings};
+  answer.warnings.insert(answer.warnings.end(), unread.begin(), unread.end());
   if (!silent.empty()) {
-    reply.warnings.push_back("NCCL wrote no line in " + list_briefly(silent) +
-                             ": run the job with NCCL_DEBUG=INFO, and mind NCCL_DEBUG_FILE");
+    answer.warnings.push_back("NCCL wrote no line in " + list_briefly(silent) +
+                              ": run the job with NCCL_DEBUG=INFO, and mind NCCL_DEBUG_FILE");
   }
   if (proof.state != "pass")
-    reply.exit = proof.state == "fail" ? ExitCode::rejected : ExitCode::inconclusive;
-  return reply;
+    answer.exit = proof.state == "fail" ? ExitCode::rejected : ExitCode::inconclusive;
+  return answer;
 }
-
-}  // namespace
 
 Command transport_command() {
   return {.name = "transport",
@@ -81,6 +81,13 @@ Command transport_command() {
                       {"--expect", "NAME",
                        "What every host must use: efa, infiniband, tcpx, socket or ofi-tcp"}},
           .answer = prove_transport_of_logs};
+}
+
+}  // namespace
+
+// The job's own log is the proof, so this stage runs nothing.
+stage::Stage transport_stage() {
+  return {.name = "transport", .section = transport_section, .command = transport_command};
 }
 
 }  // namespace shakedown::transport

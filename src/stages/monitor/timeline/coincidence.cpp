@@ -128,9 +128,9 @@ SlowSteps count_slow_steps(const std::string& placement, const std::vector<Timed
   side.slow_records = side.slowest.size();
   side.slowest = slowest_mentions(std::move(side.slowest));
   if (side.slowest.empty()) {
-    side.state = slow_steps_state::none;
+    side.state = SlowStepsState::none;
   } else if (!testable_signals(runs).empty()) {
-    side.state = slow_steps_state::unexplained;
+    side.state = SlowStepsState::unexplained;
   }
   return side;
 }
@@ -154,8 +154,8 @@ void draw_conclusions(const std::vector<TestedSignal>& tested, std::vector<SlowS
   for (std::size_t i = 0; i < sides.size(); ++i) {
     SlowSteps& side = sides[i];
     std::ranges::stable_sort(side.coincidences, std::greater{}, &Coincidence::step_count);
-    if (side.signals_tested > 0 && !could_tell[i]) side.state = slow_steps_state::too_few;
-    if (!side.coincidences.empty()) side.state = slow_steps_state::coincide;
+    if (side.signals_tested > 0 && !could_tell[i]) side.state = SlowStepsState::too_few;
+    if (!side.coincidences.empty()) side.state = SlowStepsState::coincide;
   }
 }
 

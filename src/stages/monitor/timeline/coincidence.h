@@ -36,20 +36,14 @@ struct Coincidence {
 SHAKEDOWN_FIELDS(Coincidence, signal, path, unit, in_slow_steps, in_other_steps, p_value,
                  step_count, steps, host)
 
-namespace slow_steps_state {
-constexpr const char* none = "none";
-constexpr const char* coincide = "coincide";
-constexpr const char* unexplained = "unexplained";
-// No match, however good, could have been told from chance.
-constexpr const char* too_few = "too-few";
-// The steps' times or the signals are missing.
-constexpr const char* unknown = "unknown";
-}  // namespace slow_steps_state
+// unknown: the steps' times or the signals are missing. too_few: no match, however good, could have
+// been told from chance.
+SHAKEDOWN_ENUM(SlowStepsState, unknown, none, coincide, unexplained, too_few)
 
 // Of one placement, over its runs.
 struct SlowSteps {
   std::string placement;
-  std::string state = slow_steps_state::unknown;
+  SlowStepsState state = SlowStepsState::unknown;
   std::size_t timed_records = 0;
   std::optional<std::size_t> slow_records;
   std::vector<StepMention> slowest;

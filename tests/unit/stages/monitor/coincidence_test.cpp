@@ -103,14 +103,14 @@ TEST(Coincidence, NamesTheStepsAndTheHost) {
 }
 
 TEST(Coincidence, OnePerfectMatchInAShortRunIsTooLittleToTell) {
-  EXPECT_EQ(explain_slow_steps(runs_with_drops_in_step_5(1)).at(0).state, "too-few");
+  EXPECT_EQ(explain_slow_steps(runs_with_drops_in_step_5(1)).at(0).state, SlowStepsState::too_few);
 }
 
 TEST(Coincidence, StepsWithoutTimesAreUnknownRatherThanNoneSlow) {
   Evidence evidence = runs_with_drops_in_step_5(1);
   evidence.monitors[0].step_ends_s.clear();
   const SlowSteps side = explain_slow_steps(evidence).at(0);
-  EXPECT_EQ(side.state, "unknown");
+  EXPECT_EQ(side.state, SlowStepsState::unknown);
   EXPECT_EQ(side.slow_records, std::nullopt);
 }
 

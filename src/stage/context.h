@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "job/run.h"
+#include "records/placement.h"
+#include "records/trace.h"
+#include "stage/options.h"
+
+namespace shakedown::stage {
+
+struct Placements {
+  std::optional<Placement> baseline;
+  Placement candidate;
+  // All that the sides were drawn from.
+  Hosts known;
+
+  // The baseline first.
+  std::vector<Placement> sides() const;
+  // Each host of either side, once.
+  Hosts hosts() const;
+};
+
+// What the job sees on either side, and needs no placeholder filled.
+Environment env_of_both_sides(const Placements& placements);
+
+// The job that the hosts are meant for, so that a stage can measure what it needs.
+struct IntendedJob {
+  job::JobSpec spec;
+  // Degrees of parallelism by "tp", "pp", "dp", "cp" and "ep", and their order as `place` takes it.
+  std::map<std::string, int> parallel;
+  std::optional<std::string> dimension_order;
+  // Of traces that the user gave.
+  std::optional<JobProfile> profile;
+};
+
+// `env`, and the Python that the job's command names, so that the job's own NCCL is found.
+Environment with_job_python(Environment env, const job::JobSpec& job);
+
+// All that a stage may know of the arrangement that runs it. It holds secrets, and is never stored.
+struct Context {
+  Placements placements;
+  // What the hosts are, where they are not real: "an emulated lab", "loopback".
+  std::optional<std::string> stand_in;
+  IntendedJob job;
+  Options options;
+  // What a healthy host's link carries, where the user has said.
+  std::optional<Bandwidth> host_rate;
+};
+
+// What AWS gives one TCP connection between zones.
+constexpr Bandwidth assumed_stream_rate{5e9};
+
+// About the most that one host sends on so many connections.
+double most_sent_bytes_per_s(const Context& context, int streams);
+
+}  // namespace shakedown::stage

@@ -1,9 +1,0 @@
-#pragma once
-
-#include "options/command.h"
-
-namespace shakedown::net {
-
-Command net_command();
-
-}  // namespace shakedown::net

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "stage/stage.h"
+
+namespace shakedown::transport {
+
+stage::Stage transport_stage();
+
+constexpr const char* section_title = "Transport";
+Section transport_section(const Evidence& evidence);
+
+}  // namespace shakedown::transport
