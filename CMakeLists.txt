@@ -34,7 +34,7 @@ shakedown_unit(records -Og "records/")
 shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
-  src/job/step_clock/*.py src/supervise/providers/*.sh)
+  src/job/step_clock/*.py src/pilot/supervised/*.sh)
 
 add_executable(shakedown src/main.cpp)
 target_link_libraries(shakedown PRIVATE shakedown_tool)

@@ -43,10 +43,9 @@ void Asker::run_command(const std::string& command) {
   try {
     const os::Finished done = here_.run({.argv = {"/bin/sh", "-c", command}}, Seconds{3600});
     if (done.succeeded()) return;
-    notes_.warn("checkpoint-problem",
-                "the request command " +
-                    (done.status ? os::describe(*done.status) : "did not finish in an hour") + " " +
-                    in_quotes(trim(done.errors)));
+    notes_.warn("the request command " +
+                (done.status ? os::describe(*done.status) : "did not finish in an hour") + " " +
+                in_quotes(trim(done.errors)));
   } catch (const Error& error) {
     if (!here_.is_cancelled()) notes_.warn("the request command did not run", error);
   }
@@ -57,7 +56,7 @@ std::optional<int> Asker::ask(const JobProgress& job, const std::string& why) {
   pending_ = {*since_, job.step};
   const bool to_exit = asked_for_the_last_ && options_.exit_signal;
   if (!to_exit && !options_.request.possible()) return std::nullopt;
-  notes_.tell("checkpoint-asked", "asked for " + why, {{"step", job.step}});
+  notes_.tell(EventKind::checkpoint_asked, "asked for " + why, {{"step", job.step}});
   if (to_exit) return options_.exit_signal;
   watcher_.set_request(true);
   if (const std::optional<std::string>& command = options_.request.command) {
@@ -77,10 +76,10 @@ std::optional<int> Asker::ask_if_due(const JobProgress& job, std::optional<Secon
     }
     pending_.reset();
     was_ignored_ = true;
-    notes_.warn("checkpoint-problem",
-                "the job was asked for a checkpoint, and none was seen to finish; check that it "
-                "heeds the request, and look at `shakedown checkpoints " +
-                    shell_quote(options_.folder) + "`");
+    notes_.warn(
+        "the job was asked for a checkpoint, and none was seen to finish; check that it "
+        "heeds the request, and look at `shakedown checkpoints " +
+        shell_quote(options_.folder) + "`");
   }
   const Seconds wait = interval.value_or(was_ignored_ ? unmeasured_interval : Seconds{0});
   if (now - *since_ < std::max(wait, shortest_interval)) return std::nullopt;

@@ -1,6 +1,5 @@
 #include "checkpoints/checkpoints.h"
 
-#include "checkpoints/check_options.h"
 #include "checkpoints/outcome.h"
 #include "checkpoints/state.h"
 
@@ -42,7 +41,7 @@ CheckpointAdvice Checkpoints::poll(const JobProgress& job) {
   state.take_writes();
   std::optional<Seconds> interval = state.options.interval;
   const std::optional<IntervalAdvice> called_for = state.report_interval();
-  if (!interval && called_for) interval = Seconds{called_for->interval_s};
+  if (!interval && called_for) interval = called_for->interval;
 
   CheckpointAdvice advice;
   if (const std::optional<Reclaiming> reclaiming = state.notices.earliest()) {
@@ -83,9 +82,8 @@ CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& i
   state.take_writes();
   state.warn_if_nothing_is_saved();
   for (const Checkpoint& each : ended_well ? state.watcher.cut_off() : CheckpointList{}) {
-    state.notes.warn("checkpoint-problem", "the job has ended, but " + each.name +
-                                               " is not finished (" + each.evidence +
-                                               "), so it is neither copied nor resumed from");
+    state.notes.warn("the job has ended, but " + each.name + " is not finished (" + each.evidence +
+                     "), so it is neither copied nor resumed from");
   }
   state.memory.deadline.reset();
   if (state.written > 0 || state.options.deadline.at) remember_checkpoints(state.out, state.memory);

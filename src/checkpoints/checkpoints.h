@@ -4,11 +4,14 @@
 #include <memory>
 
 #include "checkpoints/options.h"
+#include "checkpoints/summary.h"
 #include "core/error.h"
 #include "core/host.h"
 #include "core/json.h"
+#include "document/document.h"
 #include "fleet/launcher.h"
 #include "records/checkpoint.h"
+#include "records/journal.h"
 
 namespace shakedown::checkpoints {
 
@@ -25,13 +28,10 @@ struct JobProgress {
 
 // For the journal and the user.
 struct CheckpointNote {
-  // "checkpoint", "checkpoint-asked", "checkpoint-interval", "checkpoint-durable",
-  // "checkpoint-restored", "checkpoint-set-aside", "checkpoint-put-back", "checkpoint-problem",
-  // "deadline", "deadline-at-risk", "deadline-met" or "deadline-missed".
-  std::string kind;
+  EventKind kind = EventKind::checkpoint_problem;
   std::string text;
   bool is_warning = false;
-  // A "checkpoint" has name, step, size_bytes, write_s and stall_s (how long no step came).
+  // A finished checkpoint has name, step, size_bytes, write_s and stall_s (how long no step came).
   Json details = Json::object();
 };
 
@@ -55,11 +55,12 @@ struct ResumePoint {
   Environment env;
 };
 
-struct CheckpointOutcome {  // NOLINT(bugprone-exception-escape): Json's destructor allocates.
+struct CheckpointOutcome {
   std::vector<CheckpointNote> notes;
-  // For the answer's key "checkpoints", and the same in lines for people.
-  Json json;
-  std::string text;
+  // Nothing for a job without checkpoints.
+  std::optional<CheckpointSummary> summary;
+  // The same, for people.
+  Lines text;
   // The last checkpoint is not durable though it should be, or the deadline was missed.
   std::optional<Error> failure;
 };

@@ -24,7 +24,6 @@ bool CopyStatus::holds(const Checkpoint& checkpoint) const { return lists(durabl
 
 Copier::Copier(CheckpointOptions options, std::unique_ptr<Folder> folder, Notes& notes)
     : options_(std::move(options)),
-      durable_(options_.durable.value_or(DurableOptions{})),
       folder_(std::move(folder)),
       notes_(notes),
       worker_([this] { return copy_next(); }, notes, "a durable copy failed") {}
@@ -63,8 +62,8 @@ void Copier::move_to(const Hosts& hosts, Sharing sharing) {
 
 void Copier::read_store(Site& site, const CheckpointList& local) {
   if (status_.read([](const CopyStatus& status) { return status.stored.has_value(); })) return;
-  const Ownership own = find_own_copies(Store{durable_, site}.list(), local, options_);
-  if (own.warning) notes_.warn("checkpoint-problem", *own.warning);
+  const Ownership own = find_own_copies(Store{options_.durable, site}.list(), local, options_);
+  if (own.warning) notes_.warn(*own.warning);
   status_.change([&](CopyStatus& status) {
     if (status.stored) return;
     status.stored = own.copies;
@@ -72,8 +71,8 @@ void Copier::read_store(Site& site, const CheckpointList& local) {
   });
 }
 
-std::optional<double> Copier::longest_copy_s() const {
-  return status_.read([](const CopyStatus& status) { return status.longest_copy_s; });
+std::optional<Seconds> Copier::longest_copy() const {
+  return status_.read([](const CopyStatus& status) { return status.longest_copy; });
 }
 
 std::optional<Error> Copier::failure() const {
@@ -102,11 +101,11 @@ CheckpointList Copier::forget_what_is_gone() {
 }
 
 void Copier::warn_of_rotation() {
-  notes_.warn("checkpoint-problem",
-              fmt::format("the job removes or overwrites checkpoints faster than they are copied "
-                          "to {}, so not all of them become durable; save less often, keep more of "
-                          "them, or use a faster store",
-                          shown_url(durable_)));
+  notes_.warn(
+      fmt::format("the job removes or overwrites checkpoints faster than they are copied "
+                  "to {}, so not all of them become durable; save less often, keep more of "
+                  "them, or use a faster store",
+                  shown_url(options_.durable)));
 }
 
 void Copier::copy(Upload& upload) {
@@ -123,9 +122,9 @@ void Copier::copy(Upload& upload) {
   const Checkpoint& checkpoint = stored.checkpoint;
   const Seconds took = os::steady_now() - began;
   if (is_new) {
-    notes_.tell("checkpoint-durable",
-                fmt::format("{} is durable in {} after {}", checkpoint.name, shown_url(durable_),
-                            format_duration(took)),
+    notes_.tell(EventKind::checkpoint_durable,
+                fmt::format("{} is durable in {} after {}", checkpoint.name,
+                            shown_url(options_.durable), format_duration(took)),
                 {{"name", checkpoint.name}, {"step", checkpoint.step}, {"copy_s", took.count()}});
   }
   // Before it is known to be durable, since that may end the supervisor.
@@ -138,7 +137,7 @@ void Copier::copy(Upload& upload) {
     status.stored->push_back(stored);
     sort_oldest_first(*status.stored, &StoredCopy::checkpoint);
     ++status.copies;
-    status.longest_copy_s = std::max(status.longest_copy_s.value_or(0), took.count());
+    status.longest_copy = std::max(status.longest_copy.value_or(Seconds{0}), took);
   });
 }
 
@@ -156,7 +155,7 @@ void Copier::release(Upload& upload) {
 }
 
 void Copier::copy_or_drop(const Checkpoint& checkpoint) {
-  Upload upload{*folder_, durable_, checkpoint};
+  Upload upload{*folder_, options_.durable, checkpoint};
   try {
     copy(upload);
   } catch (const Error&) {

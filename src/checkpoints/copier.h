@@ -15,7 +15,7 @@ struct CopyStatus {
   CheckpointList waiting;
   std::optional<Checkpoint> under_way;
   int copies = 0;
-  std::optional<double> longest_copy_s;
+  std::optional<Seconds> longest_copy;
   // Since the last success.
   int failures = 0;
   std::optional<Error> failure;
@@ -41,7 +41,7 @@ class Copier {
   void read_store(Site& site, const CheckpointList& local);
   CopyStatus status() const { return status_.get(); }
   // Parts of that, for a loop that asks often.
-  std::optional<double> longest_copy_s() const;
+  std::optional<Seconds> longest_copy() const;
   std::optional<Error> failure() const;
   bool holds_as_new_as(const Checkpoint& checkpoint) const;
 
@@ -59,7 +59,6 @@ class Copier {
   Seconds rest_after(const Checkpoint& checkpoint, const Error& error);
 
   CheckpointOptions options_;
-  DurableOptions durable_;
   std::unique_ptr<Folder> folder_;
   Notes& notes_;
   Guarded<CopyStatus> status_;

@@ -5,10 +5,13 @@
 
 #include "checkpoints/host/order.h"
 #include "checkpoints/shards.h"
-#include "checkpoints/sharing.h"
 #include "checkpoints/site.h"
 
 namespace shakedown::checkpoints {
+
+// Where the job's checkpoints are: in a folder that this machine sees, in one that only the hosts
+// share, or on each host's own disk.
+enum class Sharing { here, hosts, none };
 
 enum class Look { quick, afresh, trying_to_write };
 

@@ -24,7 +24,7 @@ void DeadlineGuard::expect(const Reclaiming& reclaiming, double now_s) {
   reclaiming_ = reclaiming;
   first_left_ = Seconds{std::max(reclaiming.at_s - now_s, 0.0)};
   warned_of_time_ = warned_of_obstacle_ = false;
-  notes_.tell("deadline",
+  notes_.tell(EventKind::deadline,
               fmt::format("{} at {}, in {}", reclaiming.what, format_utc(reclaiming.at_s),
                           format_duration(first_left_)),
               reclaiming);
@@ -39,7 +39,7 @@ Seconds DeadlineGuard::margin_for(const GuardFacts& facts) const {
 
 void DeadlineGuard::warn_if_at_risk(const GuardFacts& facts, Seconds left) {
   const auto warn = [&](const std::string& why) {
-    notes_.warn("deadline-at-risk", "the last checkpoint may not be safe in time: " + why);
+    notes_.warn(EventKind::deadline_at_risk, "the last checkpoint may not be safe in time: " + why);
   };
   if (!facts.can_be_asked) {
     warn(

@@ -34,22 +34,22 @@ std::optional<IntervalAdvice> advise_interval(const WriteTimes& times, const Job
   const std::optional<Distribution> write = distribution_of(times.write_s);
   const std::optional<Distribution> stall = distribution_of(times.stall_s);
   if (!write || !stall) return std::nullopt;
-  IntervalAdvice advice{.write_s = write->median, .stall_s = stall->median};
+  IntervalAdvice advice{.write = Seconds{write->median}, .stall = Seconds{stall->median}};
   if (job.failures >= fewest_failures_for_a_rate && job.run_time > Seconds{0}) {
-    advice.mtbf_s = job.run_time.count() / job.failures;
-    advice.mtbf_source = "measured";
+    advice.mtbf = job.run_time / job.failures;
+    advice.mtbf_source = MtbfSource::measured;
   } else {
     const double host_count = std::max(static_cast<double>(hosts), 1.0);
     const Seconds assumed{models::day_s / assumed_failures_per_host_day / host_count};
-    advice.mtbf_s = given_mtbf.value_or(assumed).count();
-    advice.mtbf_source = given_mtbf ? "given" : "assumed";
+    advice.mtbf = given_mtbf.value_or(assumed);
+    advice.mtbf_source = given_mtbf ? MtbfSource::given : MtbfSource::assumed;
   }
   // A stall too short to see still costs something.
-  const models::Recovery recovery{.write_s = advice.write_s,
-                                  .stall_s = std::max({advice.stall_s, advice.write_s / 100, 0.01}),
-                                  .mtbf = {advice.mtbf_s}};
-  advice.young_interval_s = recovery.young_interval_s();
-  advice.interval_s = recovery.interval_s();
+  const models::Recovery recovery{.write_s = write->median,
+                                  .stall_s = std::max({stall->median, write->median / 100, 0.01}),
+                                  .mtbf = {advice.mtbf.count()}};
+  advice.young_interval = Seconds{recovery.young_interval_s()};
+  advice.interval = Seconds{recovery.interval_s()};
   return advice;
 }
 
@@ -57,8 +57,8 @@ std::string describe(const IntervalAdvice& advice) {
   return fmt::format(
       "a stall of {} (measured) and a failure every {} ({}) call for a checkpoint "
       "every {}",
-      format_duration(Seconds{advice.stall_s}), format_duration(Seconds{advice.mtbf_s}),
-      advice.mtbf_source, format_duration(Seconds{advice.interval_s}));
+      format_duration(advice.stall), format_duration(advice.mtbf), name_of(advice.mtbf_source),
+      format_duration(advice.interval));
 }
 
 }  // namespace shakedown::checkpoints

@@ -14,20 +14,6 @@ struct WriteTimes {
 };
 SHAKEDOWN_FIELDS(WriteTimes, write_s, stall_s)
 
-struct IntervalAdvice {
-  // Medians.
-  double write_s = 0;
-  double stall_s = 0;
-  double mtbf_s = 0;
-  // "measured", "given" or "assumed".
-  std::string mtbf_source;
-  double young_interval_s = 0;
-  // Daly's, but never so short that writes would overlap.
-  double interval_s = 0;
-};
-SHAKEDOWN_FIELDS(IntervalAdvice, write_s, stall_s, mtbf_s, mtbf_source, young_interval_s,
-                 interval_s)
-
 // Nothing until a write was measured.
 std::optional<IntervalAdvice> advise_interval(const WriteTimes& times, const JobProgress& job,
                                               std::optional<Seconds> given_mtbf, std::size_t hosts);

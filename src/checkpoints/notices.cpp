@@ -50,8 +50,7 @@ void Notices::look_for_file(const std::string& path) {
   if (written_s + options_.notice_period.count() > listening_since_s_) {
     return hear(std::min(written_s, os::wall_clock_s()));
   }
-  notes_.warn("checkpoint-problem",
-              "the notice " + path + " is an old one, and counts only if it is written again");
+  notes_.warn("the notice " + path + " is an old one, and counts only if it is written again");
 }
 
 Seconds Notices::listen() {
@@ -65,7 +64,7 @@ Seconds Notices::listen() {
     if (asked.succeeded()) hear(asked_s - between_notice_commands.count());
     // The shell's codes for a command that it cannot run.
     if (!asked.status || asked.status->code == 126 || asked.status->code == 127) {
-      notes_.warn("deadline-at-risk",
+      notes_.warn(EventKind::deadline_at_risk,
                   "the notice command " + (asked.status ? "cannot run: " + in_quotes(asked.errors)
                                                         : "does not finish in 20 s"));
     }

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/fields.h"
 #include "core/units.h"
+#include "options/setting.h"
 
 namespace shakedown::checkpoints {
 
@@ -19,15 +21,19 @@ struct CheckpointRequest {
   bool possible() const { return file || signal || command; }
 };
 
+SHAKEDOWN_ENUM(CopyTool, aws, rclone)
+
 struct DurableOptions {
-  // "s3://bucket/prefix", rclone's "remote:path", or a folder.
+  // "s3://bucket/prefix", rclone's "remote:path", or a folder. Empty: no copies are made.
   std::string url;
-  // "aws" or "rclone". Empty: by the form of the URL.
-  std::string tool;
+  // Unset: by the form of the URL.
+  std::optional<CopyTool> tool;
   // For every call of the tool, such as --endpoint-url.
   std::vector<std::string> arguments;
   // Its copies are this job's, whichever job made them.
   bool claim = false;
+
+  bool is_wanted() const { return !url.empty() || tool || !arguments.empty() || claim; }
 };
 
 // What a store knows its job by again. Both are empty for a copy that is made by hand.
@@ -61,11 +67,13 @@ struct SpoiledSaves {
   double until_s = 0;
 };
 
+// Where the folder is looked at.
+SHAKEDOWN_ENUM(SeenFrom, here, hosts, auto_)
+
 struct CheckpointOptions {
   // Empty: the job has none.
   std::string folder;
-  // Where the folder is looked at: "here", "hosts" or "auto".
-  std::string seen_from = "auto";
+  SeenFrom seen_from = SeenFrom::auto_;
   // Empty: the common names.
   std::vector<std::string> markers;
   // The job renames a checkpoint into place, so whatever has its final name is finished.
@@ -80,11 +88,23 @@ struct CheckpointOptions {
   std::optional<Seconds> interval;
   // Until the job has failed often enough to tell. Unset: from the number of hosts.
   std::optional<Seconds> mtbf;
-  std::optional<DurableOptions> durable;
+  DurableOptions durable;
   DeadlineOptions deadline;
   JobIdentity job;
   // Their durable copies are not restored.
   std::vector<SpoiledSaves> spoiled;
 };
+
+// How a finished checkpoint is known, and where its durable copy goes.
+SettingList layout_settings(CheckpointOptions& options);
+// Those, the folder, the ways to ask for a checkpoint, and the deadline.
+SettingList settings_of(CheckpointOptions& options);
+// [supervise.checkpoints]
+CheckpointOptions read_checkpoints_table(const OptionValue& table);
+
+// Throws a bad-input Error for options that contradict each other, or lack one that they need.
+void check_checkpoint_options(const CheckpointOptions& options);
+// Absolute, and without a slash at its end.
+std::string checkpoint_path(const std::string& text);
 
 }  // namespace shakedown::checkpoints

@@ -52,7 +52,7 @@ Error refusal_of_store(const StoredCopy& newest, const CheckpointOptions& option
 
 Ownership find_own_copies(std::vector<StoredCopy> stored, const CheckpointList& local,
                           const CheckpointOptions& options) {
-  const DurableOptions durable = options.durable.value_or(DurableOptions{});
+  const DurableOptions& durable = options.durable;
   const std::string url = shown_url(durable);
   std::set<std::string> ids;
   std::string id;

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "checkpoints/cut_off.h"
 #include "checkpoints/host/names.h"
+#include "checkpoints/host/order.h"
 #include "core/json.h"
 #include "core/text.h"
 
@@ -71,18 +71,17 @@ std::vector<StoredCopy> Resumer::stored(const FolderView& view) {
 }
 
 bool Resumer::fetch(const StoredCopy& copy) {
-  const DurableOptions durable = options_.durable.value_or(DurableOptions{});
+  const DurableOptions& durable = options_.durable;
   const Seconds began = os::steady_now();
   if (const std::optional<std::string> damage = download(folder_, durable, copy.key)) {
     damaged_.insert(copy.key);
-    notes_.warn("checkpoint-problem",
-                fmt::format("the durable copy {} is damaged and not used: {}", copy.key, *damage));
+    notes_.warn(fmt::format("the durable copy {} is damaged and not used: {}", copy.key, *damage));
     return false;
   }
   folder_.learn(copy);
   const Seconds took = os::steady_now() - began;
   const Checkpoint& restored = copy.checkpoint;
-  notes_.tell("checkpoint-restored",
+  notes_.tell(EventKind::checkpoint_restored,
               fmt::format("restored {} from {} in {}", restored.name, shown_url(durable),
                           format_duration(took)),
               {{"name", restored.name}, {"step", restored.step}, {"took_s", took.count()}});
@@ -112,8 +111,7 @@ bool Resumer::restore(const FolderView& view, const std::optional<Checkpoint>& b
                             (is_same(*newest, last.checkpoint) && is_misplaced(last));
     if (!is_further || !is_lacking(last)) return false;
     if (is_spoiled(last.checkpoint, options_)) {
-      notes_.warn("checkpoint-problem",
-                  "the durable copy " + last.key + " was saved with a NaN loss, and is not used");
+      notes_.warn("the durable copy " + last.key + " was saved with a NaN loss, and is not used");
       continue;
     }
     if (fetch(last)) break;
@@ -175,7 +173,7 @@ void Resumer::move_aside(const Checkpoint& checkpoint, const std::optional<Check
     }
   });
   notes_.warn(
-      "checkpoint-set-aside",
+      EventKind::checkpoint_set_aside,
       fmt::format("{} {}, so it is moved to {}; `shakedown checkpoints {} --put-back` "
                   "undoes that",
                   checkpoint.name, why, std::ranges::max(places), shell_quote(options_.folder)));
@@ -187,8 +185,7 @@ void Resumer::mend_pointers() {
     const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
     if (!view.pointer_is_stale || !newest || !newest->pointer) return;
     site.call("point_at_checkpoint", {{"folder", options_.folder}, {"checkpoint", *newest}});
-    notes_.warn("checkpoint-problem",
-                fmt::format("{} was left empty or at an unfinished checkpoint, and now names {}",
+    notes_.warn(fmt::format("{} was left empty or at an unfinished checkpoint, and now names {}",
                             *newest->pointer, newest->name));
   });
 }
@@ -232,8 +229,7 @@ void Resumer::fall_back(const FolderView& view) {
     before = finished_before(look(Look::afresh).checkpoints, *newest);
   }
   if (!before) {
-    notes_.warn("checkpoint-problem",
-                "the job does not start from " + newest->name + ", and there is no earlier one");
+    notes_.warn("the job does not start from " + newest->name + ", and there is no earlier one");
     return;
   }
   ++fallbacks_;
@@ -290,7 +286,7 @@ void Resumer::put_back() {
   keep_aside();
   const std::vector<std::string> names = std::ranges::max(by_site);
   if (names.empty()) return;
-  notes_.tell("checkpoint-put-back",
+  notes_.tell(EventKind::checkpoint_put_back,
               "put back " + list_briefly(names) + ", as falling back did not help",
               {{"names", names}});
 }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "checkpoints/deadline.h"
 #include "core/calendar.h"
+#include "core/json.h"
+#include "os/clock.h"
 #include "os/files.h"
 
 namespace shakedown::checkpoints {
@@ -16,16 +19,45 @@ constexpr int most_last_copy_failures = 2;
 std::unique_ptr<Copier> copier_for(const CheckpointOptions& options,
                                    const fleet::Launcher& launcher, const Hosts& hosts,
                                    Notes& notes) {
-  if (!options.durable) return nullptr;
+  if (!options.durable.is_wanted()) return nullptr;
   auto folder = std::make_unique<Folder>(options, launcher, hosts);
-  const std::string tool = tool_for(*options.durable);
+  const std::string& tool = name_of(tool_for(options.durable));
   if (folder->sharing() == Sharing::here && !os::find_program(tool)) {
     throw could_not_run("durable copies need " + tool + ", which is not on PATH", "install it");
   }
   return std::make_unique<Copier>(options, std::move(folder), notes);
 }
 
+os::Path memory_file(const std::string& out) { return os::Path(out) / "checkpoints.json"; }
+
+CheckpointMemory recall_checkpoints(const std::string& out, const DeadlineOptions& options) {
+  CheckpointMemory memory;
+  try {
+    memory =
+        parse_json_text(os::read_file(memory_file(out)).value_or("{}")).get<CheckpointMemory>();
+  } catch (const Json::exception&) {
+    memory = {};
+  }
+  const double now_s = os::wall_clock_s();
+  const auto still_counts = [&] {
+    const std::optional<Reclaiming> earlier =
+        planned_reclaiming({.at = options.at}, memory.began_s);
+    return earlier && earlier->at_s > now_s;
+  };
+  if (memory.deadline != options.at || !still_counts()) memory.began_s = now_s;
+  memory.deadline = options.at;
+  return memory;
+}
+
 }  // namespace
+
+void remember_checkpoints(const std::string& out, const CheckpointMemory& memory) {
+  try {
+    os::write_file_atomically(memory_file(out), to_text(memory, 1) + "\n");
+  } catch (const Error&) {
+    return;
+  }
+}
 
 Checkpoints::State::State(CheckpointOptions given, const fleet::Launcher& launcher,
                           Hosts given_hosts, std::string out_folder)
@@ -51,7 +83,7 @@ void Checkpoints::State::take_writes() {
   bool learned = false;
   for (const Write& write : watcher.take_writes()) {
     const Checkpoint& checkpoint = write.checkpoint;
-    notes.tell("checkpoint",
+    notes.tell(EventKind::checkpoint,
                fmt::format("{} is finished: {} in {}", checkpoint.name,
                            format_size(Bytes{checkpoint.size_bytes}), format_duration(write.took)),
                {{"name", checkpoint.name},
@@ -65,9 +97,9 @@ void Checkpoints::State::take_writes() {
     asker.see(write);
     ++written;
   }
-  const std::optional<double> copy_s = copier ? copier->longest_copy_s() : std::nullopt;
-  if (copy_s > memory.longest_copy_s) {
-    memory.longest_copy_s = copy_s;
+  const std::optional<Seconds> copy = copier ? copier->longest_copy() : std::nullopt;
+  if (copy > memory.longest_copy) {
+    memory.longest_copy = copy;
     learned = true;
   }
   if (learned) remember_checkpoints(out, memory);
@@ -79,7 +111,7 @@ void Checkpoints::State::see_progress(const JobProgress& now) {
     watcher.see_step(now.step_time.value_or(Seconds{0}));
     last_step = now.step;
     if (const std::optional<std::string> blindness = watcher.blindness()) {
-      notes.warn("checkpoint-problem", *blindness);
+      notes.warn(*blindness);
     }
   }
   if (job.run_time < time_to_first_checkpoint && now.run_time >= time_to_first_checkpoint) {
@@ -90,21 +122,21 @@ void Checkpoints::State::see_progress(const JobProgress& now) {
 
 void Checkpoints::State::warn_if_nothing_is_saved() {
   if (!last_step || written > 0 || !watcher.has_seen_none()) return;
-  notes.warn("checkpoint-problem",
-             fmt::format("the job has made steps, but has saved nothing in {}; "
-                         "check that this is the folder that it saves to",
-                         options.folder));
+  notes.warn(
+      fmt::format("the job has made steps, but has saved nothing in {}; "
+                  "check that this is the folder that it saves to",
+                  options.folder));
 }
 
 std::optional<IntervalAdvice> Checkpoints::State::report_interval() {
   std::optional<IntervalAdvice> advice =
       advise_interval(memory.times, job, options.mtbf, hosts.size());
-  const auto is_news = [&](double interval_s) {
-    return !reported_interval_s || std::abs(std::log2(interval_s / *reported_interval_s)) > 1;
+  const auto is_news = [&](Seconds interval) {
+    return !reported_interval || std::abs(std::log2(interval / *reported_interval)) > 1;
   };
-  if (advice && is_news(advice->interval_s)) {
-    reported_interval_s = advice->interval_s;
-    notes.tell("checkpoint-interval", describe(*advice), *advice);
+  if (advice && is_news(advice->interval)) {
+    reported_interval = advice->interval;
+    notes.tell(EventKind::checkpoint_interval, describe(*advice), *advice);
   }
   return advice;
 }
@@ -117,8 +149,8 @@ GuardFacts Checkpoints::State::facts_for_guard() const {
                    .step = job.step_time.value_or(Seconds{0}),
                    .write = memory.times.longest(),
                    .obstacle = watcher.blindness()};
-  if (!copier || memory.longest_copy_s) {
-    facts.copy = Seconds{copier ? memory.longest_copy_s.value_or(0) : 0};
+  if (!copier || memory.longest_copy) {
+    facts.copy = copier ? memory.longest_copy.value_or(Seconds{0}) : Seconds{0};
   }
   std::optional<Error> trouble = watcher.fault();
   if (!trouble && copier) trouble = copier->failure();

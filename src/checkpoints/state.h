@@ -2,10 +2,23 @@
 
 #include "checkpoints/asker.h"
 #include "checkpoints/guard.h"
-#include "checkpoints/memory.h"
+#include "checkpoints/interval.h"
 #include "checkpoints/notices.h"
 
 namespace shakedown::checkpoints {
+
+// What a supervisor that is started again takes over.
+struct CheckpointMemory {
+  WriteTimes times;
+  std::optional<Seconds> longest_copy;
+  // A deadline that was given as a duration, and since when it counts.
+  std::optional<std::string> deadline;
+  double began_s = 0;
+};
+SHAKEDOWN_FIELDS(CheckpointMemory, times, longest_copy, deadline, began_s)
+
+// Losing it costs only measurements, so a failure is ignored.
+void remember_checkpoints(const std::string& out, const CheckpointMemory& memory);
 
 struct Checkpoints::State {
   State(CheckpointOptions given, const fleet::Launcher& launcher, Hosts given_hosts,
@@ -40,7 +53,7 @@ struct Checkpoints::State {
   std::optional<std::int64_t> last_step;
   int failures_at_start = 0;
   int written = 0;
-  std::optional<double> reported_interval_s;
+  std::optional<Seconds> reported_interval;
 };
 
 }  // namespace shakedown::checkpoints

@@ -1,9 +1,28 @@
 #include "checkpoints/store.h"
 
+#include <fmt/format.h>
+
 #include "checkpoints/host/order.h"
 #include "core/json.h"
+#include "core/text.h"
 
 namespace shakedown::checkpoints {
+namespace {
+
+constexpr int rclone_found_no_folder = 3;
+constexpr int program_not_found = 127;
+
+std::string last_words_of(const os::Finished& finished) {
+  const std::string said = finished.errors.empty() ? finished.output : finished.errors;
+  // rclone puts the reason at the end of a long line.
+  constexpr std::size_t longest = 240;
+  const std::string_view line = split(trim(said), '\n').back();
+  if (line.size() <= longest) return std::string(line);
+  const std::size_t part = line.find(": ", line.size() - longest);
+  return std::string(line.substr(part == std::string_view::npos ? 0 : part + 2));
+}
+
+}  // namespace
 
 Seconds limit_for_copying(const Checkpoint& checkpoint) {
   return Seconds{600} + Bytes{checkpoint.size_bytes} / Bandwidth{8e6};
@@ -64,6 +83,98 @@ std::optional<std::string> Store::restore(const std::string& folder, const Manif
                        limit_for_copying(whole.checkpoint))
       .at("damage")
       .get<std::optional<std::string>>();
+}
+
+CopyTool tool_for(const DurableOptions& options) {
+  return options.tool.value_or(options.url.starts_with("s3://") ? CopyTool::aws : CopyTool::rclone);
+}
+
+std::string shown_url(const DurableOptions& options) {
+  const std::string& url = options.url;
+  const std::size_t settings = url.find(',');
+  const std::size_t path = url.rfind(':');
+  if (path == std::string::npos || settings > path) return url;
+  return url.substr(0, settings) + url.substr(path);
+}
+
+std::string Store::url_of(const std::string& path) const {
+  const std::string& url = options_.url;
+  return url + (url.ends_with('/') || url.ends_with(':') ? "" : "/") + path;
+}
+
+std::string Store::run_tool(std::vector<std::string> words, Seconds limit, bool may_be_absent) {
+  const std::string& tool = name_of(tool_for(options_));
+  // Left alone, rclone tries for many minutes. Trying again is the caller's business.
+  const std::vector<std::string> own =
+      tool == "aws" ? std::vector<std::string>{"--cli-connect-timeout=10"}
+                    : std::vector<std::string>{"--retries=1", "--low-level-retries=3",
+                                               "--contimeout=10s", "--copy-links"};
+  words.insert(words.begin(), tool);
+  words.insert(words.end(), own.begin(), own.end());
+  words.insert(words.end(), options_.arguments.begin(), options_.arguments.end());
+  const os::Finished finished = site_.run({.argv = words, .env = {{"AWS_PAGER", ""}}}, limit);
+  const int code = finished.status.value_or(os::ExitStatus{.code = -1}).code;
+  if (code == 0 || (may_be_absent && tool == "rclone" && code == rclone_found_no_folder)) {
+    return finished.output;
+  }
+  if (code == program_not_found) {
+    throw could_not_run(last_words_of(finished), "install " + tool + " where the folder is seen");
+  }
+  const std::string url = shown_url(options_);
+  throw could_not_run(
+      finished.status
+          ? fmt::format("{} failed on {}: {}", tool, url,
+                        replace_all(last_words_of(finished), options_.url, url))
+          : fmt::format("{} did not finish with {} in {}", tool, url, format_duration(limit)),
+      fmt::format("check the store's address, your credentials and the room there, with: {} {}",
+                  tool == "aws" ? "aws s3 ls" : "rclone lsf", shell_quote(url)));
+}
+
+void Store::copy_file(const std::string& from, const std::string& to, Seconds limit) {
+  if (tool_for(options_) == CopyTool::aws) {
+    run_tool({"s3", "cp", "--only-show-errors", from, to}, limit);
+  } else {
+    run_tool({"copyto", from, to}, limit);
+  }
+}
+
+void Store::copy_folder(const std::string& from, const std::string& to, const std::string& except,
+                        Seconds limit, bool may_be_absent) {
+  const bool is_aws = tool_for(options_) == CopyTool::aws;
+  std::vector<std::string> words = {"copy", from, to};
+  if (is_aws) words = {"s3", "sync", "--only-show-errors", from, to};
+  if (!except.empty()) words.push_back((is_aws ? "--exclude=" : "--exclude=/") + except);
+  run_tool(words, limit, may_be_absent);
+}
+
+void Store::compare_sizes(const std::string& key, const std::vector<Manifest>& parts,
+                          bool with_markers) {
+  const bool is_aws = tool_for(options_) == CopyTool::aws;
+  const std::string copy = key + "/";
+  const std::string listing = run_tool(
+      is_aws ? std::vector<std::string>{"s3", "ls", "--recursive", url_of(copy)}
+             : std::vector<std::string>{"lsf", "-R", "--files-only", "--format=sp", url_of(copy)},
+      Seconds{600});
+  // "2027-01-15 11:30:00   SIZE PREFIX/KEY/PATH", or "SIZE;PATH".
+  std::map<std::string, std::optional<std::int64_t>> sizes;
+  for (const std::string_view line : split(listing, '\n')) {
+    const std::vector<std::string_view> fields = is_aws ? split_words(line) : split(line, ';');
+    const std::size_t before = is_aws ? line.find(copy) : line.find(';');
+    if (before == std::string_view::npos || fields.size() < (is_aws ? 4U : 2U)) continue;
+    sizes[std::string(line.substr(before + (is_aws ? copy.size() : 1)))] =
+        parse_integer(fields[is_aws ? 2 : 0]);
+  }
+  for (const Manifest& part : parts) {
+    for (const ListedFile& file : part.files) {
+      const std::string path = (part.key + "/" + file.path).substr(copy.size());
+      if (!with_markers && file.path == part.checkpoint.marker) continue;
+      if (sizes[path] == static_cast<std::int64_t>(file.size_bytes)) continue;
+      throw could_not_run(
+          fmt::format("{} lacks {} or has it at another size, though {} copied it",
+                      shown_url(options_), path, name_of(tool_for(options_))),
+          "check that all hosts see the same store, and any filter among the tool's arguments");
+    }
+  }
 }
 
 }  // namespace shakedown::checkpoints

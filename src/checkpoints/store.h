@@ -5,8 +5,7 @@
 
 namespace shakedown::checkpoints {
 
-// "aws" or "rclone".
-std::string tool_for(const DurableOptions& options);
+CopyTool tool_for(const DurableOptions& options);
 // Without the settings, and so the secrets, that an rclone remote may carry.
 std::string shown_url(const DurableOptions& options);
 // Only against a tool that hangs: each gives up by itself on a silent connection.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "checkpoints/cut_off.h"
+#include "checkpoints/host/order.h"
 #include "core/json.h"
 
 namespace shakedown::checkpoints {
@@ -148,8 +148,7 @@ void Watcher::publish(FolderView view) {
     if (!newest || !free_bytes || *free_bytes >= newest->size_bytes) continue;
     is_short = true;
     if (warned_of_room_) continue;
-    notes_.warn("checkpoint-problem",
-                fmt::format("the disk of {} is nearly full: {} are free, and a checkpoint takes {}",
+    notes_.warn(fmt::format("the disk of {} is nearly full: {} are free, and a checkpoint takes {}",
                             options_.folder, format_size(Bytes{*free_bytes}),
                             format_size(Bytes{newest->size_bytes})));
   }

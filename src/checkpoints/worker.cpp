@@ -6,22 +6,22 @@
 
 namespace shakedown::checkpoints {
 
-void Notes::tell(std::string kind, std::string text, Json details) {
+void Notes::tell(EventKind kind, std::string text, Json details) {
   waiting_.change([&](auto& notes) {
-    notes.push_back({std::move(kind), std::move(text), false, std::move(details)});
+    notes.push_back({kind, std::move(text), false, std::move(details)});
   });
 }
 
-void Notes::warn(std::string kind, const std::string& text) {
+void Notes::warn(EventKind kind, const std::string& text) {
   warned_.change([&](auto& warned) {
     if (std::ranges::count(warned, text) > 0) return;
     warned.push_back(text);
-    waiting_.change([&](auto& notes) { notes.push_back({std::move(kind), text, true}); });
+    waiting_.change([&](auto& notes) { notes.push_back({kind, text, true}); });
   });
 }
 
 void Notes::warn(const std::string& what_failed, const Error& error) {
-  warn("checkpoint-problem", what_failed + ": " + error.what() + "; " + error.next_step);
+  warn(what_failed + ": " + error.what() + "; " + error.next_step);
 }
 
 Worker::Worker(std::function<Seconds()> routine, Notes& notes, std::string what_failed)

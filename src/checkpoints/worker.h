@@ -41,9 +41,10 @@ class Guarded {
 
 class Notes {
  public:
-  void tell(std::string kind, std::string text, Json details = Json::object());
+  void tell(EventKind kind, std::string text, Json details = Json::object());
   // Each text is given once.
-  void warn(std::string kind, const std::string& text);
+  void warn(EventKind kind, const std::string& text);
+  void warn(const std::string& text) { warn(EventKind::checkpoint_problem, text); }
   void warn(const std::string& what_failed, const Error& error);
   std::vector<CheckpointNote> take() { return waiting_.take(); }
 

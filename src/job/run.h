@@ -18,7 +18,7 @@ namespace shakedown::job {
 using Window = std::variant<std::int64_t, Seconds>;
 
 // How often the command is started.
-enum class Per { slot, host, job };
+SHAKEDOWN_ENUM(Per, slot, host, job)
 
 struct TransportGate {
   // What every host must use, unless its placement declares TCP. By default they must agree.

@@ -8,8 +8,9 @@
 #include "collective/spec.h"
 #include "core/error.h"
 #include "core/json.h"
+#include "drill/options.h"
+#include "fleet/cluster_options.h"
 #include "job/run.h"
-#include "pilot/recipe_drill.h"
 #include "records/policy.h"
 #include "records/preflight.h"
 #include "stage/context.h"
@@ -26,12 +27,7 @@ struct HostMention {
   Location where;
 };
 
-struct ClusterRecipe {
-  // As make_launcher takes them.
-  std::vector<std::string> launcher;
-  std::vector<std::string> launcher_args;
-  std::vector<std::string> wrap;
-  Location launcher_where;
+struct ClusterRecipe : fleet::LauncherOptions {
   std::vector<std::string> topology_files;
   std::optional<os::Path> hosts_file;
   // These two overrule what the source of the hosts says.
@@ -102,7 +98,7 @@ struct Recipe {
   JobRecipe job;
   TransportRecipe transport;
   Policy policy;
-  std::optional<DrillRecipe> drill;
+  std::optional<drill::DrillOptions> drill;
   supervise::Options supervise;
   CostRecipe cost;
   std::optional<Decision> decision;

@@ -1,22 +1,24 @@
 #include "formats/capacity.h"
+#include "options/setting.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/tariff.h"
 
 namespace shakedown::pilot {
 namespace {
 
+std::string read_peer_address(const OptionValue& value) {
+  if (value.text().find_first_not_of("0123456789abcdef.:*") == std::string::npos)
+    return value.text();
+  throw value.wrong("is no IP address", "write it like 10.0.3.7, or 10.0.3.* for several");
+}
+
 traffic::PeerRule read_peer_rule(const OptionValue& item) {
-  item.allow_only({"address", "port", "zone", "purpose"});
   traffic::PeerRule rule;
-  if (const auto address = item.find("address")) {
-    rule.address = address->text();
-    if (address->text().find_first_not_of("0123456789abcdef.:*") != std::string::npos) {
-      throw address->wrong("is no IP address", "write it like 10.0.3.7, or 10.0.3.* for several");
-    }
-  }
-  if (const auto port = item.find("port")) rule.port = static_cast<int>(port->integer(1, 32767));
-  if (const auto zone = item.find("zone")) rule.zone = zone->text();
-  if (const auto purpose = item.find("purpose")) rule.purpose = purpose->text();
+  read_table({{"address", as_read("IP", rule.address, read_peer_address)},
+              {"port", as_count(rule.port, 1, 32767)},
+              {"zone", as_text("NAME", rule.zone)},
+              {"purpose", as_text("NAME", rule.purpose)}},
+             item);
   if (!rule.address && !rule.port) throw item.wrong("names no peer", "give address or port");
   return rule;
 }
@@ -38,25 +40,24 @@ CostRecipe read_cost_table(const std::optional<OptionValue>& table) {
 }
 
 Decision read_decision_table(const OptionValue& table) {
-  table.allow_only(
-      {"hosts_per_zone", "tokens", "host_hour_usd", "goodput", "move", "offers", "instance_type"});
+  const auto read_goodput = [](const OptionValue& value) {
+    if (value.positive_number() > 1) throw value.wrong("is above 1", "write it like 0.9");
+    return value.positive_number();
+  };
+  const auto read_move = [](const OptionValue& value) { return value.duration().count(); };
+  const auto read_offers = [](const OptionValue& value) {
+    return formats::read_capacity_file(value.path(), true).offers;
+  };
   Decision decision;
-  if (const auto counts = table.find("hosts_per_zone")) {
-    decision.hosts_per_zone = read_hosts_per_zone(*counts);
-  }
-  if (const auto tokens = table.find("tokens")) decision.tokens = tokens->positive_number();
-  if (const auto price = table.find("host_hour_usd")) {
-    decision.host_hour_usd = price->positive_number();
-  }
-  if (const auto goodput = table.find("goodput")) {
-    decision.goodput = goodput->positive_number();
-    if (decision.goodput > 1) throw goodput->wrong("is above 1", "write it like 0.9");
-  }
-  if (const auto move = table.find("move")) decision.move_s = move->duration().count();
-  if (const auto offers = table.find("offers")) {
-    decision.offers = formats::read_capacity_file(offers->path(), true).offers;
-  }
-  if (const auto type = table.find("instance_type")) decision.instance_type = type->text();
+  read_table(
+      {{"hosts_per_zone", as_read("N,N", decision.hosts_per_zone, read_hosts_per_zone)},
+       {"tokens", as_read("N", decision.tokens, &OptionValue::positive_number)},
+       {"host_hour_usd", as_read("X", decision.host_hour_usd, &OptionValue::positive_number)},
+       {"goodput", as_read("X", decision.goodput, read_goodput)},
+       {"move", as_read("TIME", decision.move_s, read_move)},
+       {"offers", as_read("FILE", decision.offers, read_offers)},
+       {"instance_type", as_text("NAME", decision.instance_type)}},
+      table);
   return decision;
 }
 

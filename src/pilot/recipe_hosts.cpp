@@ -5,7 +5,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "fleet/launcher.h"
+#include "fleet/cluster_options.h"
 #include "formats/hosts_file.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
@@ -72,18 +72,9 @@ void add_declared_settings(const std::optional<OptionValue>& table, Settings& se
 }  // namespace
 
 ClusterRecipe read_cluster_table(const OptionValue& table) {
-  table.allow_only({"launcher", "launcher_args", "wrap", "hosts", "slots", "zones", "topology"});
-  ClusterRecipe cluster{.launcher_where = table.where()};
-  if (const auto launcher = table.find("launcher")) {
-    cluster.launcher = launcher->texts();
-    cluster.launcher_where = launcher->where();
-  }
-  if (const auto arguments = table.find("launcher_args"))
-    cluster.launcher_args = arguments->texts();
-  if (const auto wrap = table.find("wrap")) {
-    cluster.wrap = wrap->json().is_array() ? wrap->texts() : wrap->parsed(shell_words);
-    located(wrap->where(), [&] { return fleet::make_launcher({"local"}, {}, cluster.wrap); });
-  }
+  ClusterRecipe cluster;
+  read_table(fleet::settings_of(cluster), table, {"hosts", "slots", "zones", "topology"});
+  cluster.launcher_where = table.find("launcher").value_or(table).where();
   if (const auto file = table.find("hosts")) {
     if (file->json().is_array()) {
       throw file->wrong("names a hosts file, so it cannot be a list",

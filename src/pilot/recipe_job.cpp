@@ -1,5 +1,5 @@
 #include "core/json.h"
-#include "formats/steps/step_log_reader.h"
+#include "job/options.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/recipe_trace.h"
@@ -55,24 +55,6 @@ void read_job_replay(const OptionValue& job, const OptionValue& replay, job::Job
   spec.work = read_replay_table(replay);
 }
 
-void read_job_command(const OptionValue& job, job::JobSpec& spec) {
-  spec.work = read_command(job.need("command", R"(command = "...", or a [job.replay] table)"));
-  if (const auto per = job.find("per")) {
-    const std::string name = per->choice({"slot", "host", "job"});
-    if (name != "slot") spec.per = name == "host" ? job::Per::host : job::Per::job;
-  }
-  if (const auto file = job.find("step_file")) spec.step_file = read_step_file(*file);
-  if (const auto clock = job.find("step_clock")) spec.step_clock = clock->boolean();
-  if (const auto pattern = job.find("step_pattern")) {
-    spec.step_pattern = pattern->text();
-    try {
-      const formats::StepLogReader trial("", spec.step_pattern);
-    } catch (const Error& error) {
-      throw bad_input(pattern->where(), error.what(), error.next_step);
-    }
-  }
-}
-
 void read_job_parallel(const OptionValue& table, JobRecipe& job) {
   table.allow_only({"tp", "pp", "dp", "cp", "ep", "order", "dp_bytes", "pp_bytes"});
   for (const auto& [key, value] : table.members()) {
@@ -90,28 +72,28 @@ void read_job_parallel(const OptionValue& table, JobRecipe& job) {
 }  // namespace
 
 JobRecipe read_job_table(const OptionValue& table) {
-  // env and image are read with the placements.
-  table.allow_only({"command", "replay", "per", "directory", "scratch", "env", "image", "step_file",
-                    "step_pattern", "warmup", "measure", "budget", "expected_step", "start_limit",
-                    "stall_limit", "step_clock", "overwrite", "trace", "parallel"});
   JobRecipe job{.where = table.find("command").value_or(table).where()};
   job::JobSpec& spec = job.spec;
+  SettingList settings = job::settings_of(spec);
+  settings.insert(settings.end(), {{"scratch", as_path("DIR", spec.scratch)},
+                                   {"start_limit", as_positive_time(spec.start_limit)},
+                                   {"stall_limit", as_positive_time(spec.stall_limit)},
+                                   {"overwrite", as_switch(job.overwrite)},
+                                   {"budget", as_positive_time(job.budget)},
+                                   {"expected_step", as_positive_time(job.expected_step)}});
+  // env and image are read with the placements.
+  read_table(settings, table,
+             {"command", "replay", "env", "image", "warmup", "measure", "trace", "parallel"});
   if (const auto replay = table.find("replay")) {
     read_job_replay(table, *replay, spec);
   } else {
-    read_job_command(table, spec);
+    spec.work = read_command(table.need("command", R"(command = "...", or a [job.replay] table)"));
   }
-  if (const auto folder = table.find("directory")) spec.directory = folder->path().string();
-  if (const auto folder = table.find("scratch")) spec.scratch = folder->path().string();
+  if (const auto file = table.find("step_file")) spec.step_file = read_step_file(*file);
   if (const auto warmup = table.find("warmup")) spec.warmup = read_job_window(*warmup, 0);
   spec.finds_warmup = !table.find("warmup");
   spec.measure =
       read_job_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
-  if (const auto limit = table.find("start_limit")) spec.start_limit = limit->positive_duration();
-  if (const auto limit = table.find("stall_limit")) spec.stall_limit = limit->positive_duration();
-  if (const auto meant = table.find("overwrite")) job.overwrite = meant->boolean();
-  if (const auto budget = table.find("budget")) job.budget = budget->positive_duration();
-  if (const auto step = table.find("expected_step")) job.expected_step = step->positive_duration();
   if (const auto trace = table.find("trace")) read_job_trace(*trace, job);
   if (const auto parallel = table.find("parallel")) read_job_parallel(*parallel, job);
   return job;

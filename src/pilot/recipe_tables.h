@@ -12,8 +12,6 @@ ClusterRecipe read_cluster_table(const OptionValue& cluster);
 PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name);
 std::vector<int> read_hosts_per_zone(const OptionValue& counts);
 
-DrillRecipe read_drill_table(const OptionValue& table);
-supervise::Options read_supervise_table(const OptionValue& table);
 JobRecipe read_job_table(const OptionValue& job);
 CostRecipe read_cost_table(const std::optional<OptionValue>& table);
 Decision read_decision_table(const OptionValue& table);

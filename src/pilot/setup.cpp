@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/text.h"
-#include "pilot/drill_permit.h"
+#include "pilot/drill.h"
 #include "pilot/freeze.h"
 #include "pilot/job_launcher.h"
 #include "pilot/rank_order.h"
@@ -130,18 +130,13 @@ Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
   plan.stand_in = setup.stand_in;
   warn_of_weak_plan(recipe, plan);
   settle_drill(setup);
-  if (const auto why = why_drill_is_barred(setup);
+  if (const auto why = drill_permit(setup).why_barred();
       why && (recipe.drill || plan.policy.max_recovery_s)) {
     plan.warnings.push_back(skipped_drill_warning(candidate_name, *why));
   }
   return setup;
 }
 
-fleet::Launcher launcher_of(const Recipe& recipe) {
-  const ClusterRecipe& cluster = recipe.cluster;
-  return located(cluster.launcher_where, [&] {
-    return fleet::make_launcher(cluster.launcher, cluster.launcher_args, cluster.wrap);
-  });
-}
+fleet::Launcher launcher_of(const Recipe& recipe) { return fleet::launcher_of(recipe.cluster); }
 
 }  // namespace shakedown::pilot

@@ -38,22 +38,23 @@ double lost_work_in(const State& state, std::size_t index, double begin_s, doubl
 
 TimeAccount account_for_time(const State& state, double now_s) {
   const bool prints_steps = state.has_stepped();
-  TimeAccount time{.wall_s = now_s - state.began_s.value_or(now_s), .has_steps = prints_steps};
-  double work_s = 0;
+  TimeAccount time{.wall = Seconds{now_s - state.began_s.value_or(now_s)},
+                   .has_steps = prints_steps};
+  Seconds work{0};
   for (std::size_t i = 0; i < state.attempts.size(); ++i) {
     const Attempt& attempt = state.attempts[i];
     const double end_s = std::max(work_end_s(attempt, now_s), attempt.started_s);
     const double begin_s =
         std::min(attempt.working_since_s.value_or(prints_steps ? end_s : attempt.started_s), end_s);
     const double checkpoint_s = std::min(attempt.checkpoint_s, end_s - begin_s);
-    time.checkpoint_s += checkpoint_s;
-    work_s += end_s - begin_s - checkpoint_s;
-    time.lost_work_s += lost_work_in(state, i, begin_s, end_s);
-    if (attempt.stopped) time.detection_s += std::max(attempt.stopped->at_s - end_s, 0.0);
+    time.checkpoint += Seconds{checkpoint_s};
+    work += Seconds{end_s - begin_s - checkpoint_s};
+    time.lost_work += Seconds{lost_work_in(state, i, begin_s, end_s)};
+    if (attempt.stopped) time.detection += Seconds{std::max(attempt.stopped->at_s - end_s, 0.0)};
   }
-  time.lost_work_s = std::min(time.lost_work_s, work_s);
-  time.useful_s = work_s - time.lost_work_s;
-  time.restart_s = std::max(time.wall_s - work_s - time.checkpoint_s - time.detection_s, 0.0);
+  time.lost_work = std::min(time.lost_work, work);
+  time.useful = work - time.lost_work;
+  time.restart = std::max(time.wall - work - time.checkpoint - time.detection, Seconds{0});
   return time;
 }
 
@@ -70,16 +71,16 @@ std::vector<Recovery> recoveries_of(const State& state) {
                       .cause = stopped.cause.value_or(""),
                       .text = stopped.text,
                       .lost_steps = steps_lost_in(state, i)};
-    if (stopped.since_s) recovery.detect_s = stopped.at_s - *stopped.since_s;
+    if (stopped.since_s) recovery.detect = Seconds{stopped.at_s - *stopped.since_s};
     if (attempt.blamed) {
       recovery.blame = attempt.blamed->cause;
       recovery.hosts = names_of(attempt.blamed->hosts);
     }
-    if (attempt.torn_down) recovery.teardown_s = attempt.torn_down->at_s - stopped.at_s;
+    if (attempt.torn_down) recovery.teardown = Seconds{attempt.torn_down->at_s - stopped.at_s};
     if (attempt.torn_down && i + 1 < state.attempts.size()) {
       const Attempt& next = state.attempts[i + 1];
-      recovery.replace_s = next.started_s - attempt.torn_down->at_s;
-      if (next.working_since_s) recovery.restore_s = *next.working_since_s - next.started_s;
+      recovery.replace = Seconds{next.started_s - attempt.torn_down->at_s};
+      if (next.working_since_s) recovery.restore = Seconds{*next.working_since_s - next.started_s};
     }
     all.push_back(std::move(recovery));
   }

@@ -8,22 +8,22 @@
 
 namespace shakedown::supervise {
 
-// The five parts add up to wall_s.
+// The five parts add up to `wall`.
 struct TimeAccount {
-  double wall_s = 0;
-  double useful_s = 0;
-  double checkpoint_s = 0;
-  double detection_s = 0;
-  double restart_s = 0;
-  double lost_work_s = 0;
+  Seconds wall{0};
+  Seconds useful{0};
+  Seconds checkpoint{0};
+  Seconds detection{0};
+  Seconds restart{0};
+  Seconds lost_work{0};
   // Without steps, nothing shows that the job's time was useful.
   bool has_steps = false;
 
   std::optional<double> goodput() const {
-    return has_steps && wall_s > 0 ? std::optional(useful_s / wall_s) : std::nullopt;
+    return has_steps && wall > Seconds{0} ? std::optional(useful / wall) : std::nullopt;
   }
 };
-SHAKEDOWN_FIELDS(TimeAccount, wall_s, useful_s, checkpoint_s, detection_s, restart_s, lost_work_s)
+SHAKEDOWN_FIELDS(TimeAccount, wall, useful, checkpoint, detection, restart, lost_work)
 
 // From the end of one start's work to the beginning of the next one's.
 struct Recovery {
@@ -33,15 +33,15 @@ struct Recovery {
   std::optional<std::string> blame;
   std::vector<std::string> hosts;
   // From the last step, so unknown without one.
-  std::optional<double> detect_s;
-  std::optional<double> teardown_s;
+  std::optional<Seconds> detect;
+  std::optional<Seconds> teardown;
   // Tests, the choice of a spare and the back-off.
-  std::optional<double> replace_s;
-  std::optional<double> restore_s;
+  std::optional<Seconds> replace;
+  std::optional<Seconds> restore;
   std::optional<std::int64_t> lost_steps;
 };
-SHAKEDOWN_FIELDS(Recovery, at_s, cause, text, blame, hosts, detect_s, teardown_s, replace_s,
-                 restore_s, lost_steps)
+SHAKEDOWN_FIELDS(Recovery, at_s, cause, text, blame, hosts, detect, teardown, replace, restore,
+                 lost_steps)
 
 // A start that is still running counts as useful up to `now_s`.
 TimeAccount account_for_time(const State& state, double now_s);

@@ -6,19 +6,15 @@
 #include <vector>
 
 #include "checkpoints/options.h"
+#include "core/fields.h"
 #include "core/units.h"
+#include "options/setting.h"
 #include "supervise/providers/options.h"
 
 namespace shakedown::supervise {
 
 // What to try when a host must go and its zone has no spare.
-namespace no_spare {
-inline const std::string other_zone = "other-zone";
-inline const std::string shrink = "shrink";
-inline const std::string wait = "wait";
-inline const std::string stop = "stop";
-inline const std::vector<std::string> all = {other_zone, shrink, wait, stop};
-}  // namespace no_spare
+SHAKEDOWN_ENUM(NoSpare, other_zone, shrink, wait, stop)
 
 struct Options {
   // A host that neither we nor its neighbours hear for this long is lost, and by then has killed
@@ -47,7 +43,7 @@ struct Options {
   int strikes = 2;
 
   // Tried in this order. If none helps, the job stops.
-  std::vector<std::string> without_spare = {no_spare::other_zone};
+  std::vector<NoSpare> without_spare = {NoSpare::other_zone};
   std::optional<Seconds> wait_limit;
   // The numbers of hosts that the job may shrink to. Empty: the multiples of host_multiple.
   std::vector<int> sizes;
@@ -66,5 +62,10 @@ struct Options {
   checkpoints::CheckpointOptions checkpoints;
   ProviderOptions provider;
 };
+
+// With those of the checkpoints and the provider.
+SettingList all_settings(Options& options);
+// [supervise], and the tables in it.
+Options read_supervise_table(const OptionValue& table);
 
 }  // namespace shakedown::supervise

@@ -61,9 +61,7 @@ void Session::decide(JournalEvent event) {
 
 void Session::note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes) {
   for (const checkpoints::CheckpointNote& seen : notes) {
-    JournalEvent event{.event = named<EventKind>(seen.kind).value_or(EventKind::unknown),
-                       .text = seen.text,
-                       .details = seen.details};
+    JournalEvent event{.event = seen.kind, .text = seen.text, .details = seen.details};
     if (seen.is_warning) event.details["warning"] = true;
     if (event.event == EventKind::checkpoint) {
       seen.details.value("name", Json()).get_to(event.checkpoint);
@@ -204,7 +202,7 @@ Outcome Session::conclude(std::optional<Error> failure) {
   announcer_.publish(status_of(state(), state().ended ? state().ended->at_s : now_s()));
   announcer_.notify(true);
   if (!failure) failure = kept.failure ? kept.failure : journal_.flush();
-  return {journal_.events(), failure, kept.json, kept.text, announcer_.warnings()};
+  return {journal_.events(), failure, kept.summary, kept.text, announcer_.warnings()};
 }
 
 Outcome supervise(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer) {

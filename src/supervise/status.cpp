@@ -2,30 +2,50 @@
 
 #include <fmt/format.h>
 
+#include "core/calendar.h"
 #include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::supervise {
 namespace {
 
-std::string phase_of(const State& state) {
-  if (state.ended) return "ended";
-  if (state.waiting_since_s) return "waiting";
-  if (state.attempts.empty()) return "starting";
-  return state.attempts.back().stopped ? "recovering" : "running";
+JobPhase phase_of(const State& state) {
+  if (state.ended) return JobPhase::ended;
+  if (state.waiting_since_s) return JobPhase::waiting;
+  if (state.attempts.empty()) return JobPhase::starting;
+  return state.attempts.back().stopped ? JobPhase::recovering : JobPhase::running;
+}
+
+std::string phase_cell(std::optional<Seconds> time) {
+  return time ? format_duration(*time) : unknown;
+}
+
+Table interruptions_table(const std::vector<Recovery>& recoveries) {
+  Table table{{"when", "cause", "blame", "detect", "teardown", "replace", "restore", "steps lost"}};
+  for (const Recovery& recovery : recoveries) {
+    const std::string hosts = recovery.hosts.empty() || recovery.blame == name_of(Blame::job)
+                                  ? ""
+                                  : " " + list_briefly(recovery.hosts, 3);
+    table.rows.push_back({format_utc(recovery.at_s), recovery.cause,
+                          recovery.blame.value_or(name_of(Blame::nobody)) + hosts,
+                          phase_cell(recovery.detect), phase_cell(recovery.teardown),
+                          phase_cell(recovery.replace), phase_cell(recovery.restore),
+                          recovery.lost_steps ? std::to_string(*recovery.lost_steps) : unknown});
+  }
+  return table;
 }
 
 }  // namespace
 
 Status status_of(const State& state, double now_s) {
-  Status status{.at_s = now_s,
-                .state = phase_of(state),
-                .outcome = state.ended ? state.ended->cause : std::nullopt,
-                .restarts = restarts_of(state),
-                .hosts = names_of(state.hosts),
-                .spares = names_of(state.spares),
-                .time = account_for_time(state, now_s),
-                .checkpoint_step = state.best_checkpoint.step};
+  Status status{{.outcome = state.ended ? state.ended->cause : std::nullopt,
+                 .restarts = restarts_of(state),
+                 .hosts = names_of(state.hosts),
+                 .spares = names_of(state.spares),
+                 .time = account_for_time(state, now_s)},
+                now_s,
+                phase_of(state)};
+  status.checkpoint_step = state.best_checkpoint.step;
   status.goodput = status.time.goodput();
   for (const Cordon& cordon : state.cordons) status.cordoned.push_back(cordon.host.name);
   for (const Suspicion& suspicion : state.suspicions) {
@@ -40,6 +60,25 @@ Status status_of(const State& state, double now_s) {
         "whether the job took all its steps, since its log names no total");
   }
   return status;
+}
+
+Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveries) {
+  const TimeAccount& time = status.time;
+  std::vector<std::string> lines = {fmt::format(
+      "{} after {} and {}; goodput {}", status.outcome.value_or(name_of(status.state)),
+      format_duration(time.wall), counted(static_cast<std::size_t>(status.restarts), "restart"),
+      status.goodput ? fmt::format("{:.1f}%", 100 * *status.goodput) : unknown)};
+  for (const std::string& what : status.unchecked) lines.push_back("not checked: " + what);
+  if (!status.cordoned.empty()) lines.push_back("cordoned: " + join(status.cordoned, ", "));
+  if (!status.benched.empty())
+    lines.push_back("set aside on suspicion: " + join(status.benched, ", "));
+  Blocks blocks = {
+      Lines{lines},
+      Table{{"useful", "checkpoints", "detection", "restarts", "lost work"},
+            {{phase_cell(time.useful), phase_cell(time.checkpoint), phase_cell(time.detection),
+              phase_cell(time.restart), phase_cell(time.lost_work)}}}};
+  if (!recoveries.empty()) blocks.emplace_back(interruptions_table(recoveries));
+  return blocks;
 }
 
 std::string prometheus_text(const Status& status, const std::string& job_name) {
@@ -60,7 +99,8 @@ std::string prometheus_text(const Status& status, const std::string& job_name) {
     sample(name, "", *value);
   };
   gauge("updated_timestamp_seconds", "When this file was written.", std::optional(status.at_s));
-  gauge("job_running", "1 while the job runs.", std::optional(status.state == "running" ? 1 : 0));
+  gauge("job_running", "1 while the job runs.",
+        std::optional(status.state == JobPhase::running ? 1 : 0));
   family("restarts_total", "counter", "Starts of the job after the first.");
   sample("restarts_total", "", status.restarts);
   gauge("goodput_ratio", "The useful share of the wall time.", status.goodput);
@@ -74,11 +114,11 @@ std::string prometheus_text(const Status& status, const std::string& job_name) {
   sample("hosts", ",role=\"benched\"", status.benched.size());
   sample("hosts", ",role=\"cordoned\"", status.cordoned.size());
   family("time_seconds", "gauge", "The wall time by its use.");
-  sample("time_seconds", ",use=\"useful\"", status.time.useful_s);
-  sample("time_seconds", ",use=\"checkpoint\"", status.time.checkpoint_s);
-  sample("time_seconds", ",use=\"detection\"", status.time.detection_s);
-  sample("time_seconds", ",use=\"restart\"", status.time.restart_s);
-  sample("time_seconds", ",use=\"lost_work\"", status.time.lost_work_s);
+  sample("time_seconds", ",use=\"useful\"", status.time.useful.count());
+  sample("time_seconds", ",use=\"checkpoint\"", status.time.checkpoint.count());
+  sample("time_seconds", ",use=\"detection\"", status.time.detection.count());
+  sample("time_seconds", ",use=\"restart\"", status.time.restart.count());
+  sample("time_seconds", ",use=\"lost_work\"", status.time.lost_work.count());
   return text;
 }
 

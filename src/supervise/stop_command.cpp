@@ -1,4 +1,5 @@
-#include "core/json.h"
+#include <algorithm>
+
 #include "fleet/cluster_options.h"
 #include "supervise/commands.h"
 #include "supervise/stop.h"
@@ -6,27 +7,34 @@
 namespace shakedown::supervise {
 namespace {
 
-Reply answer_supervise_stop(const Arguments& arguments) {
-  StopOrder order{.out = arguments.text("DIR"),
-                  .grace = arguments.parsed("--grace", parse_duration),
-                  .are_missing_hosts_gone = arguments.has("--gone")};
-  if (arguments.has("--launcher") || arguments.has("--launcher-args") || arguments.has("--wrap")) {
-    order.launcher = fleet::launcher_from(arguments);
-  }
+struct StopAnswer {
+  bool was_running = false;
+};
+SHAKEDOWN_FIELDS(StopAnswer, was_running)
+
+SettingList stop_settings(StopOrder& o) {
+  return {{"grace", as_time(o.grace), "From SIGTERM to SIGKILL, for a job without a supervisor"},
+          {"gone", as_switch(o.are_missing_hosts_gone),
+           "Take the hosts that do not answer for gone, and the job with them"}};
+}
+
+Answer<StopAnswer> answer_supervise_stop(const Arguments& arguments) {
+  StopOrder order{.out = arguments.text("DIR")};
+  read_flags(stop_settings(order), arguments);
+  if (fleet::has_launcher_flags(arguments)) order.launcher = fleet::launcher_from(arguments);
   const bool was_running = stop_supervised_job(order);
-  return {.json = {{"was_running", was_running}},
-          .text = was_running ? "the job is stopped; the same supervise command resumes it\n"
-                              : "the job was not running\n"};
+  return {{was_running},
+          {Paragraph{was_running ? "the job is stopped; the same supervise command resumes it"
+                                 : "the job was not running"}}};
 }
 
 }  // namespace
 
 Command supervise_stop_command() {
-  std::vector<Option> options = fleet::with_cluster_options(
-      {{.name = "DIR", .help = "The supervisor's --out", .required = true},
-       {"--grace", "TIME", "From SIGTERM to SIGKILL, for a job without a supervisor", "5s"},
-       {"--gone", "", "Take the hosts that do not answer for gone, and the job with them"}});
-  std::erase_if(options, [](const Option& option) { return option.name == "--hosts"; });
+  std::vector<Option> options = flags_of<fleet::LauncherOptions>();
+  options.push_back({.name = "DIR", .help = "The supervisor's --out", .required = true});
+  StopOrder defaults;
+  std::ranges::move(flags_of(stop_settings(defaults)), std::back_inserter(options));
   return {.name = "supervise stop",
           .summary = "End a supervised job, whether or not its supervisor is still running",
           .example = "supervise stop run",

@@ -3,7 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "core/json.h"
+#include "checkpoints/summary.h"
+#include "document/document.h"
 #include "fleet/fleet.h"
 #include "job/run.h"
 #include "records/journal.h"
@@ -73,8 +74,8 @@ struct Outcome {
   // Why the job is not finished or safe, unless it was interrupted or met its deadline.
   std::optional<Error> failure;
   // What became of the checkpoints, in both forms.
-  Json checkpoints;
-  std::string checkpoints_text;
+  std::optional<checkpoints::CheckpointSummary> checkpoints;
+  Lines checkpoints_text;
   std::vector<std::string> warnings;
 };
 

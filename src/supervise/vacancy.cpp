@@ -135,9 +135,9 @@ std::optional<Move> shrink_without(const State& state, const Options& options, c
 }
 
 std::optional<Move> make_do(const State& state, const Assignment& assignment,
-                            const SpareView& spares, const Host& lost, const std::string& way) {
-  if (way == no_spare::other_zone) return take_a_spare(state, assignment, spares, lost, false);
-  if (way == no_spare::shrink) return shrink_without(state, assignment.options, lost);
+                            const SpareView& spares, const Host& lost, NoSpare way) {
+  if (way == NoSpare::other_zone) return take_a_spare(state, assignment, spares, lost, false);
+  if (way == NoSpare::shrink) return shrink_without(state, assignment.options, lost);
   return std::nullopt;
 }
 
@@ -162,9 +162,9 @@ Move fill_vacancy(const State& state, const Assignment& assignment, const SpareV
   }
   const Options& options = assignment.options;
   const Seconds waited{now_s - state.waiting_since_s.value_or(now_s)};
-  for (const std::string& way : options.without_spare) {
-    if (way == no_spare::stop) break;
-    if (way == no_spare::wait && (!options.wait_limit || waited < *options.wait_limit)) {
+  for (const NoSpare way : options.without_spare) {
+    if (way == NoSpare::stop) break;
+    if (way == NoSpare::wait && (!options.wait_limit || waited < *options.wait_limit)) {
       return wait_for_spare(state, lost);
     }
     if (const auto move = make_do(state, assignment, spares, lost, way)) return *move;
@@ -190,8 +190,8 @@ std::optional<Move> stand_in_for(const State& state, const Assignment& assignmen
   if (auto move = take_a_spare(state, assignment, spares, suspect, true)) return move;
   // A worse placement is worth trying only once the job is stuck.
   if (state.restarts_without_progress == 0) return std::nullopt;
-  for (const std::string& way : assignment.options.without_spare) {
-    if (way == no_spare::stop) break;
+  for (const NoSpare way : assignment.options.without_spare) {
+    if (way == NoSpare::stop) break;
     if (auto move = make_do(state, assignment, spares, suspect, way)) return move;
   }
   return std::nullopt;

@@ -50,6 +50,8 @@ std::optional<Checkpoint> newest_finished(const CheckpointList& list);
 // What a job may resume from: the finished ones of the highest step in a name, and the newest under
 // each other name, such as last.ckpt. Oldest first.
 CheckpointList resumable(const CheckpointList& list);
+// The unfinished ones that a trainer would try to resume from.
+CheckpointList cut_off_in_the_way(const CheckpointList& list);
 
 // The same writing of the same checkpoint.
 bool is_same(const Checkpoint& left, const Checkpoint& right);

@@ -4,7 +4,7 @@
 #include "lab/lab.h"
 #include "os/progress.h"
 #include "pilot/commands.h"
-#include "pilot/drill_permit.h"
+#include "pilot/drill.h"
 #include "pilot/pilot.h"
 
 namespace shakedown::pilot {
@@ -41,7 +41,7 @@ PilotResult run_demo_on_loopback(const os::Path& out, const std::string& why_no_
   // The drill ends only the demo's own processes.
   recipe.drill.value().production = false;
   Setup setup = set_up(recipe, pool);
-  setup.drill_confirmation = drill_victims(setup);
+  setup.drill_confirmation = drill_permit(setup).victims();
   settle_drill(setup);
   setup.plan.warnings.push_back(
       "both placements run on loopback, with nothing between the zones, because no lab can start "

@@ -1,9 +1,9 @@
 #include "pilot/drill.h"
 
-#include "core/json.h"
 #include "pilot/commands.h"
-#include "pilot/drill_flags.h"
+#include "pilot/pilot.h"
 #include "pilot/save_guard.h"
+#include "pilot/stage.h"
 #include "report/drill_text.h"
 #include "text/text_source.h"
 #include "verdict/drill_rule.h"
@@ -11,7 +11,29 @@
 namespace shakedown::pilot {
 namespace {
 
-Reply drill_reply(const PilotResult& result) {
+struct DrillAnswer {
+  DrillResult drill;
+  std::optional<DrillResult> baseline_drill;
+  bool passed = false;
+  std::vector<Reason> reasons;
+  std::string report;
+};
+SHAKEDOWN_FIELDS(DrillAnswer, drill, baseline_drill, passed, reasons, report)
+
+// The pilot's last stage alone, into a run directory with its report.
+PilotResult run_drill(const Setup& setup, const os::Path& out, bool resume) {
+  {
+    fleet::Fleet fleet{launcher_of(setup.recipe), setup.placements.hosts()};
+    RunDirectory directory = open_run(setup, out, resume);
+    const stage::Stage stage = drill_stage(setup);
+    if (!stage.is_finished(setup, directory.evidence())) stage.run(setup, fleet, directory);
+  }
+  PilotResult result = result_in(out);
+  result.write_report();
+  return result;
+}
+
+Answer<DrillAnswer> drill_answer(const PilotResult& result) {
   const Evidence& evidence = result.evidence;
   const DrillResult* candidate = verdict::finished_drill(evidence, candidate_name);
   if (candidate == nullptr) {
@@ -20,28 +42,25 @@ Reply drill_reply(const PilotResult& result) {
   }
   verdict::Findings findings;
   verdict::weigh_drills(evidence, findings);
-  Reply reply{.json = {{"drill", *candidate},
-                       {"baseline_drill", result.judged.baseline_drill},
-                       {"passed", findings.all.empty()},
-                       {"reasons", Json::array()},
-                       {"report", result.report.string()}},
-              .text = report::drill_summary(evidence),
-              .warnings = evidence.plan.warnings};
-  reply.warnings.insert(reply.warnings.end(), findings.warnings.begin(), findings.warnings.end());
+  Answer<DrillAnswer> answer{
+      .record = {.drill = *candidate, .baseline_drill = result.judged.baseline_drill, .passed = findings.all.empty(), .report = result.report},
+      .shown = {Preformatted{report::drill_summary(evidence)}},
+      .warnings = evidence.plan.warnings};
+  answer.warnings.insert(answer.warnings.end(), findings.warnings.begin(), findings.warnings.end());
   for (const verdict::Finding& finding : findings.all) {
-    reply.json["reasons"].push_back(finding.reason);
-    reply.text += "\n" + finding.reason.text + "\nNext: " + finding.next_step + "\n";
-    reply.exit = finding.effect == verdict::Effect::failure_rejects ? ExitCode::rejected
-                                                                    : ExitCode::inconclusive;
+    answer.record.reasons.push_back(finding.reason);
+    answer.shown.emplace_back(Lines{{finding.reason.text, "Next: " + finding.next_step}});
+    answer.exit = finding.effect == verdict::Effect::failure_rejects ? ExitCode::rejected
+                                                                     : ExitCode::inconclusive;
   }
-  reply.text += "\nReport: " + result.report.string() + "\n";
-  return reply;
+  answer.shown.emplace_back(Paragraph{"Report: " + result.report.string()});
+  return answer;
 }
 
-Reply answer_drill(const Arguments& arguments) {
+Answer<DrillAnswer> answer_drill(const Arguments& arguments) {
   const std::string file = arguments.text("RECIPE");
   Recipe recipe = parse_recipe_without_target(file, read_text(file));
-  if (!recipe.drill) recipe.drill = DrillRecipe{.where = {recipe.file}};
+  if (!recipe.drill) recipe.drill = drill::DrillOptions{.where = {recipe.file}};
   Setup setup = set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
   if (!arguments.has("--resume")) require_room_for_run(arguments.text("--out"));
   refuse_harmful_saves(setup, arguments.text("--out"));
@@ -49,7 +68,7 @@ Reply answer_drill(const Arguments& arguments) {
     throw bad_input(recipe.drill->where, "the drill may not run: " + *why,
                     "a drill ends a worker on purpose; allow it only where that does no harm");
   }
-  return drill_reply(run_drill(setup, arguments.text("--out"), arguments.has("--resume")));
+  return drill_answer(run_drill(setup, arguments.text("--out"), arguments.has("--resume")));
 }
 
 }  // namespace

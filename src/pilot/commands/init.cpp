@@ -1,13 +1,208 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/host.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/host_pool.h"
+#include "fleet/slurm.h"
 #include "pilot/commands.h"
-#include "pilot/proposal.h"
+#include "pilot/job_launcher.h"
 
 namespace shakedown::pilot {
 namespace {
+
+// The largest fair comparison that a pool of hosts allows.
+struct Proposal {
+  // Empty where no two equal placements are worth comparing.
+  Hosts baseline;
+  Hosts candidate;
+  // Counts by zone choose these very hosts, so the recipe need not name them.
+  bool by_zone = false;
+  // "16 hosts in one zone against 8 + 8".
+  std::string summary;
+  std::vector<std::string> warnings;
+};
+
+// Hosts of the size that holds most of the accelerators; with zones, where any have one.
+Hosts comparable_hosts(const Hosts& pool, std::vector<std::string>& warnings) {
+  const bool zoned = !zones_of(pool).empty();
+  std::map<int, int> slots_by_size;
+  for (const Host& host : pool) {
+    if (host.zone || !zoned) slots_by_size[host.slots] += host.slots;
+  }
+  const int size = std::ranges::max_element(slots_by_size, {}, [](const auto& entry) {
+                     return entry.second;
+                   })->first;
+  Hosts kept;
+  std::vector<std::string> left_out;
+  for (const Host& host : pool) {
+    if (host.slots == size && (host.zone || !zoned)) {
+      kept.push_back(host);
+    } else {
+      left_out.push_back(host.name);
+    }
+  }
+  if (!left_out.empty()) {
+    warnings.push_back("left out for having no zone, or another slot count than the rest: " +
+                       list_briefly(left_out));
+  }
+  return kept;
+}
+
+std::vector<std::size_t> host_counts_by_zone(const Hosts& hosts) {
+  std::vector<std::size_t> counts;
+  for (const std::string& zone : zones_of(hosts))
+    counts.push_back(fleet::hosts_in_zone(hosts, zone).size());
+  return counts;
+}
+
+// As evenly as the zones' sizes allow.
+Hosts spread_over_zones(const std::vector<Hosts>& zones, std::size_t count) {
+  std::vector<std::size_t> taken(zones.size());
+  for (std::size_t i = 0; count > 0; i = (i + 1) % zones.size()) {
+    if (taken[i] == zones[i].size()) continue;
+    ++taken[i];
+    --count;
+  }
+  Hosts hosts;
+  for (std::size_t i = 0; i < zones.size(); ++i) {
+    std::copy_n(zones[i].begin(), taken[i], std::back_inserter(hosts));
+  }
+  return hosts;
+}
+
+std::string proposed_hosts_line(const Hosts& hosts, bool by_zone) {
+  if (by_zone)
+    return fmt::format("hosts_per_zone = [{}]", fmt::join(host_counts_by_zone(hosts), ", "));
+  std::vector<std::string> names;
+  for (const Host& host : hosts) names.push_back(to_text(host.name));
+  return "hosts = [" + join(names, ", ") + "]";
+}
+
+constexpr std::string_view proposed_recipe_form = R"(# {summary}.
+# See what it would start: shakedown pilot THIS_FILE --dry-run
+# Run it:                  shakedown pilot THIS_FILE --out DIR
+
+[cluster]
+{hosts_file}
+{launcher}# or a command: ["kubectl", "exec", "-i", "{{host}}", "--"]
+# launcher_args = [{launcher_args}]
+# wrap = "apptainer exec --nv job.sif"   # run everything on a host inside this
+# topology = ["topology.conf"]           # rank hosts by their place in the network
+{baseline}
+[candidate]                 # the placement in question
+{candidate}
+# env = {{ NCCL_NET = "Socket" }}   # for this side only; reported as a declared difference
+
+[job]
+{command}
+{per:<28}# start the command once a "slot" (the default), "host" or "job"
+# directory = "."           # where it starts on the hosts
+# scratch = "/fsx/pilot"    # each run gets a fresh folder here, as {{scratch}}
+# warmup = 5                # steps, or a time such as "10min"; by default found from the steps
+measure = 100               # then the job is ended
+# budget = "10h"            # allows more runs where three cannot decide
+{replay}
+[settings]                  # what both sides share and the job's log may not show
+# precision = "bf16"
+# data_snapshot = "corpus-v3"
+
+[policy]
+min_throughput_ratio = 0.95
+max_p95_ratio = 1.10
+# min_tokens_per_s = 400000 # an absolute target; needed where there is no baseline
+# max_recovery = "10min"    # for the drill
+
+# [drill]                   # the last stage: end one worker, and time the recovery
+# production = false        # and name the host with --confirm-drill
+)";
+
+constexpr std::string_view proposed_replay = R"(
+[job.replay]                # a stand-in for your job: remove it once you give a command
+compute = "200ms"
+collectives = [{ op = "all_reduce", size = "16MiB" }]
+tokens_per_step = 65536
+)";
+
+Proposal propose_placements(const Hosts& pool) {
+  Proposal proposal;
+  const Hosts hosts = comparable_hosts(pool, proposal.warnings);
+  std::vector<Hosts> zones;
+  for (const std::string& zone : zones_of(hosts))
+    zones.push_back(fleet::hosts_in_zone(hosts, zone));
+  std::ranges::stable_sort(zones, std::greater{}, [](const Hosts& zone) { return zone.size(); });
+
+  if (zones.size() > 1 && zones[0].size() > 1) {
+    proposal.baseline = zones[0];
+    proposal.candidate = spread_over_zones(zones, zones[0].size());
+    proposal.by_zone = hosts.size() == pool.size();
+    proposal.summary = fmt::format("{} hosts in one zone against {}", zones[0].size(),
+                                   fmt::join(host_counts_by_zone(proposal.candidate), " + "));
+  } else if (zones.size() <= 1 && hosts.size() > 1) {
+    const std::ptrdiff_t half = std::ssize(hosts) / 2;
+    proposal.baseline.assign(hosts.begin(), hosts.begin() + half);
+    proposal.candidate.assign(hosts.begin() + half, hosts.begin() + 2 * half);
+    proposal.summary =
+        fmt::format("{} against another {}", counted(hosts.size() / 2, "host"), half);
+    proposal.warnings.emplace_back(
+        zones.empty() ? "no zones are known, so the recipe compares two halves of the hosts; to "
+                        "test across zones, use a hosts file with zone=NAME on each line"
+                      : "all hosts are in one zone, so the recipe compares two halves of it and "
+                        "says nothing about crossing zones");
+  } else {
+    proposal.candidate = hosts;
+    proposal.summary = counted(hosts.size(), "host") + " against an absolute target";
+    proposal.warnings.emplace_back(
+        "no zone has two hosts for a baseline; set "
+        "policy.min_tokens_per_s in the recipe before you run it");
+  }
+  return proposal;
+}
+
+// A commented recipe. Without a command, its job is the step replay.
+std::string proposed_recipe(const Proposal& proposal, const std::optional<std::string>& hosts_file,
+                            const std::optional<std::string>& command) {
+  const std::string baseline =
+      proposal.baseline.empty()
+          ? ""
+          : "\n[baseline]                  # the placement that you trust\n" +
+                proposed_hosts_line(proposal.baseline, proposal.by_zone) + "\n";
+  const std::optional<JobLauncher> launcher = launcher_in(command.value_or(""));
+  const bool in_slurm = !fleet::inside_lab() && fleet::inside_slurm_allocation();
+  return fmt::format(
+      fmt::runtime(proposed_recipe_form), fmt::arg("summary", "A pilot of " + proposal.summary),
+      fmt::arg("hosts_file",
+               hosts_file
+                   ? "hosts = " + to_text(*hosts_file)
+                   : R"(# hosts = "hosts.txt"       # default: the lab, or the Slurm allocation)"),
+      fmt::arg("launcher",
+               in_slurm ? R"(launcher = "slurm"          )" : R"(# launcher = "ssh"          )"),
+      fmt::arg("launcher_args",
+               in_slurm ? R"("--container-image=/fsx/job.sqsh", "--container-mounts=/fsx")"
+                        : R"("-l", "ubuntu")"),
+      fmt::arg("baseline", baseline),
+      fmt::arg("candidate", proposed_hosts_line(proposal.candidate, proposal.by_zone)),
+      fmt::arg("command", command ? "command = " + to_text(*command)
+                                  : R"(# command = "python3 train.py --save {scratch}")"),
+      fmt::arg("per", launcher ? "per = " + to_text(launcher->per) : R"(# per = "host")"),
+      fmt::arg("replay", command ? "" : proposed_replay));
+}
+
+struct ProposedRecipe {
+  // Where it was written, unless it was only printed.
+  std::optional<std::string> recipe;
+  std::vector<std::string> baseline;
+  std::vector<std::string> candidate;
+  std::string text;
+};
+SHAKEDOWN_FIELDS(ProposedRecipe, recipe, baseline, candidate, text)
 
 // Relative where the hosts file is beside or below the recipe, so that the two can move together.
 std::string hosts_path_for_recipe(const os::Path& hosts, const os::Path& recipe) {
@@ -23,7 +218,7 @@ std::string hosts_path_for_recipe(const os::Path& hosts, const os::Path& recipe)
   return (relative.string().starts_with("..") ? absolute : relative).string();
 }
 
-Reply answer_init(const Arguments& arguments) {
+Answer<ProposedRecipe> answer_init(const Arguments& arguments) {
   const std::string out = arguments.text("--out");
   std::error_code ignored;
   if (out != "-" && std::filesystem::exists(std::filesystem::symlink_status(out, ignored))) {
@@ -39,19 +234,15 @@ Reply answer_init(const Arguments& arguments) {
   }
   const Proposal proposal = propose_placements(pool->hosts);
   const std::string recipe = proposed_recipe(proposal, hosts_path, arguments.find("--command"));
-  Reply reply{.json = {{"recipe", nullptr},
-                       {"baseline", names_of(proposal.baseline)},
-                       {"candidate", names_of(proposal.candidate)},
-                       {"text", recipe}},
-              .text = recipe,
-              .warnings = proposal.warnings};
-  if (out == "-") return reply;
+  ProposedRecipe record{std::nullopt, names_of(proposal.baseline), names_of(proposal.candidate),
+                        recipe};
+  if (out == "-") return {record, {Preformatted{recipe}}, proposal.warnings};
   os::write_file_atomically(out, recipe);
-  reply.json["recipe"] = std::filesystem::absolute(out).lexically_normal().string();
-  reply.text =
-      fmt::format("Wrote {}: {}, from {}.\nCheck its [job], then: shakedown pilot {} --dry-run\n",
-                  out, proposal.summary, pool->source, shell_quote(out));
-  return reply;
+  record.recipe = std::filesystem::absolute(out).lexically_normal().string();
+  const Lines said{
+      {fmt::format("Wrote {}: {}, from {}.", out, proposal.summary, pool->source),
+       fmt::format("Check its [job], then: shakedown pilot {} --dry-run", shell_quote(out))}};
+  return {record, {said}, proposal.warnings};
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include "pilot/pilot.h"
 
 #include "pilot/commands.h"
-#include "pilot/drill_flags.h"
+#include "pilot/drill.h"
 #include "pilot/dry_run.h"
 #include "pilot/save_guard.h"
 

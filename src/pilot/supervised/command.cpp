@@ -5,18 +5,32 @@
 
 #include <csignal>
 
-#include "core/json.h"
 #include "core/text.h"
-#include "options/reply_error.h"
 #include "os/progress.h"
 #include "os/signals.h"
 #include "pilot/commands.h"
 #include "pilot/supervised/request.h"
 #include "supervise/journal_writer.h"
-#include "supervise/text.h"
+#include "supervise/status.h"
 
 namespace shakedown::pilot {
 namespace {
+
+struct SupervisedRun {
+  Flat<supervise::Summary> summary;
+  std::vector<supervise::Recovery> recoveries;
+  std::optional<checkpoints::CheckpointSummary> checkpoints;
+};
+SHAKEDOWN_FIELDS(SupervisedRun, summary, recoveries, checkpoints)
+
+struct DetachedSupervisor {
+  // Nothing if it ended before the job started.
+  std::optional<int> pid;
+  std::string log;
+};
+SHAKEDOWN_FIELDS(DetachedSupervisor, pid, log)
+
+using SuperviseAnswer = Answer<std::variant<SupervisedRun, DetachedSupervisor>>;
 
 // Ends the run on SIGINT or SIGTERM, and outlives a hang-up. Make it before any thread.
 class Operator final : public supervise::Observer {
@@ -45,7 +59,7 @@ class Operator final : public supervise::Observer {
 };
 
 // In the parent: its answer. In the child: the line to the parent.
-std::variant<Reply, os::Descriptor> detach_supervisor(const os::Path& out) {
+std::variant<SuperviseAnswer, os::Descriptor> detach_supervisor(const os::Path& out) {
   const os::Path log = out / "supervisor.log";
   supervise::make_supervisor_folder(out);
   os::AppendFile{log}.append("");
@@ -67,39 +81,32 @@ std::variant<Reply, os::Descriptor> detach_supervisor(const os::Path& out) {
   while (said.empty() && os::read_some(line.read.get(), said)) {
   }
   if (!said.empty()) {
-    return Reply{.json = {{"pid", child}, {"log", log.string()}},
-                 .text = fmt::format("supervising as process {}; see {}\n", child, log.string())};
+    return SuperviseAnswer{.record = DetachedSupervisor{child, log},
+                           .shown = {Paragraph{fmt::format("supervising as process {}; see {}",
+                                                           child, log.string())}}};
   }
   int status = 0;
   ::waitpid(child, &status, 0);
   const std::string text = os::read_file(log).value_or("");
   os::progress::note(trim(text.substr(std::min<std::size_t>(earlier_bytes, text.size()))));
-  return Reply{.json = {{"pid", nullptr}, {"log", log.string()}},
-               .exit = WIFEXITED(status) ? static_cast<ExitCode>(WEXITSTATUS(status))
-                                         : ExitCode::could_not_run};
+  return SuperviseAnswer{.record = DetachedSupervisor{.log = log},
+                         .exit = WIFEXITED(status) ? static_cast<ExitCode>(WEXITSTATUS(status))
+                                                   : ExitCode::could_not_run};
 }
 
-Reply supervision_reply(const supervise::Outcome& outcome) {
+SuperviseAnswer supervision_answer(const supervise::Outcome& outcome) {
   const supervise::State state = supervise::state_after(outcome.events);
   const supervise::Status status =
       supervise::status_of(state, state.ended ? state.ended->at_s : state.latest_s);
   const std::vector<supervise::Recovery> recoveries = supervise::recoveries_of(state);
-  Reply reply{.text = supervise::supervision_text(status, recoveries),
-              .warnings = outcome.warnings};
-  if (!outcome.checkpoints_text.empty()) reply.text += "\n" + outcome.checkpoints_text;
-  const Json whole = status;
-  for (const char* key : {"outcome", "restarts", "cordoned", "goodput", "benched", "hosts",
-                          "spares", "step", "time", "unchecked"}) {
-    reply.json[key] = whole.at(key);
-  }
-  reply.json["recoveries"] = recoveries;
-  reply.json["checkpoints"] = outcome.checkpoints;
-  if (status.outcome == name_of(Ending::interrupted)) reply.exit = ExitCode::inconclusive;
-  if (outcome.failure) fail(reply, *outcome.failure);
-  return reply;
+  Blocks shown = supervise::status_blocks(status, recoveries);
+  shown.emplace_back(outcome.checkpoints_text);
+  return {SupervisedRun{{status}, recoveries, outcome.checkpoints}, shown, outcome.warnings,
+          status.outcome == name_of(Ending::interrupted) ? ExitCode::inconclusive : ExitCode::done,
+          outcome.failure};
 }
 
-Reply answer_supervise(const Arguments& arguments) {
+SuperviseAnswer answer_supervise(const Arguments& arguments) {
   std::vector<std::string> warnings;
   supervise::Assignment assignment = assignment_from(arguments, warnings);
   assignment.outlives_supervisor = true;
@@ -108,14 +115,14 @@ Reply answer_supervise(const Arguments& arguments) {
   os::Descriptor parent;
   if (arguments.has("--detach")) {
     auto side = detach_supervisor(assignment.out);
-    if (const Reply* reply = std::get_if<Reply>(&side)) return *reply;
+    if (const auto* answer = std::get_if<SuperviseAnswer>(&side)) return *answer;
     parent = std::move(std::get<os::Descriptor>(side));
   }
   Operator observer{assignment.options.checkpoints.deadline.notice_signal, std::move(parent)};
   fleet::Fleet fleet{assignment.launcher, {}, {.keep_going = true}};
-  Reply reply = supervision_reply(supervise::supervise(fleet, assignment, observer));
-  reply.warnings.insert(reply.warnings.begin(), warnings.begin(), warnings.end());
-  return reply;
+  SuperviseAnswer answer = supervision_answer(supervise::supervise(fleet, assignment, observer));
+  answer.warnings.insert(answer.warnings.begin(), warnings.begin(), warnings.end());
+  return answer;
 }
 
 }  // namespace

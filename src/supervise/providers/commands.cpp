@@ -35,7 +35,7 @@ class CommandProvider final : public Provider {
         advice_(std::move(advice)),
         otherwise_(std::move(otherwise)) {}
 
-  std::string name() const override { return options_.kind; }
+  std::string name() const override { return name_of(options_.kind.value_or(ProviderKind::none)); }
 
   void cordon(const Host& host, const std::string& reason) override {
     if (!options_.cordon.empty()) {

@@ -4,14 +4,17 @@
 #include <string>
 #include <vector>
 
+#include "core/fields.h"
 #include "core/units.h"
+#include "options/setting.h"
 
 namespace shakedown::supervise {
 
+SHAKEDOWN_ENUM(ProviderKind, slurm, ec2, lab, commands, none)
+
 struct ProviderOptions {
-  // "none", "lab", "slurm", "ec2" or "commands". Empty: the commands if there are any, else the
-  // lab or Slurm when inside one, else none.
-  std::string kind;
+  // Unset: the commands if there are any, else the lab or Slurm when inside one, else none.
+  std::optional<ProviderKind> kind;
   // The user's own, as words with {host}, {zone} and {reason} in them. Each overrules the kind's.
   std::vector<std::string> terminate;
   std::vector<std::string> cordon;
@@ -24,5 +27,9 @@ struct ProviderOptions {
   // For one action.
   Seconds limit{600};
 };
+
+SettingList settings_of(ProviderOptions& options);
+// [supervise.provider]
+ProviderOptions read_provider_table(const OptionValue& table);
 
 }  // namespace shakedown::supervise

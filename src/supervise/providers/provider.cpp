@@ -1,7 +1,6 @@
 #include "supervise/providers/provider.h"
 
 #include "core/error.h"
-#include "core/text.h"
 #include "fleet/slurm.h"
 #include "os/files.h"
 #include "supervise/providers/commands.h"
@@ -19,7 +18,7 @@ std::unique_ptr<Provider> slurm_provider(Seconds limit) {
                                     "Reason={reason}"};
   };
   return command_provider(
-      {.kind = "slurm",
+      {.kind = ProviderKind::slurm,
        .terminate = set_state("DOWN"),
        .cordon = set_state("DRAIN"),
        .limit = limit},
@@ -32,18 +31,15 @@ std::unique_ptr<Provider> lab_provider() {
     throw bad_input({}, "the provider \"lab\" works only inside a lab",
                     "put `shakedown lab --` in front of the command");
   }
-  return command_provider(
-      {.kind = "lab", .terminate = {os::own_executable().string(), "lab", "kill", "{host}"}},
-      "name a host of this lab");
+  return command_provider({.kind = ProviderKind::lab,
+                           .terminate = {os::own_executable().string(), "lab", "kill", "{host}"}},
+                          "name a host of this lab");
 }
 
 std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options) {
-  if (options.kind == "slurm") return slurm_provider(options.limit);
-  if (options.kind == "ec2") return ec2_provider(options);
-  if (options.kind == "lab") return lab_provider();
-  if (options.kind == "none" || options.kind == "commands") return nullptr;
-  throw bad_input({}, "the provider " + in_quotes(options.kind) + " is unknown",
-                  "use slurm, ec2, lab, commands or none");
+  if (options.kind == ProviderKind::slurm) return slurm_provider(options.limit);
+  if (options.kind == ProviderKind::ec2) return ec2_provider(options);
+  return options.kind == ProviderKind::lab ? lab_provider() : nullptr;
 }
 
 }  // namespace
@@ -55,11 +51,10 @@ std::unique_ptr<Provider> make_provider(const ProviderOptions& options) {
     has_commands = has_commands || !words->empty();
   }
   ProviderOptions chosen = options;
-  if (chosen.kind.empty()) {
-    const char* around = fleet::inside_slurm_allocation() ? "slurm" : "none";
-    chosen.kind = has_commands ? "commands" : provider_is_in_lab() ? "lab" : around;
-  }
-  if (chosen.kind == "commands" && !has_commands) {
+  if (!chosen.kind && has_commands) chosen.kind = ProviderKind::commands;
+  if (!chosen.kind && provider_is_in_lab()) chosen.kind = ProviderKind::lab;
+  if (!chosen.kind && fleet::inside_slurm_allocation()) chosen.kind = ProviderKind::slurm;
+  if (chosen.kind == ProviderKind::commands && !has_commands) {
     throw bad_input({}, "the provider \"commands\" has no command",
                     "give terminate, cordon or replace under [supervise.provider]");
   }

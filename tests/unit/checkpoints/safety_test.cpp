@@ -1,5 +1,5 @@
-#include "checkpoints/cut_off.h"
 #include "checkpoints/host/names.h"
+#include "checkpoints/host/order.h"
 #include "checkpoints/owner.h"
 #include "checkpoints/shards.h"
 #include "support/support.h"

@@ -62,9 +62,10 @@ TEST(CheckpointInterval, IsDalysFromTheMeasuredFailureRate) {
   const WriteTimes times{{56}, {56}};
   const IntervalAdvice advice =
       advise_interval(times, {.failures = 3, .run_time = 12h}, 1h, 8).value_or(IntervalAdvice{});
-  EXPECT_EQ(advice.mtbf_source, "measured");
-  EXPECT_NEAR(advice.interval_s, 1232.902, 1e-3);
-  EXPECT_EQ(advise_interval(times, {}, std::nullopt, 8).value_or(advice).mtbf_source, "assumed");
+  EXPECT_EQ(name_of(advice.mtbf_source), "measured");
+  EXPECT_NEAR(advice.interval.count(), 1232.902, 1e-3);
+  EXPECT_EQ(name_of(advise_interval(times, {}, std::nullopt, 8).value_or(advice).mtbf_source),
+            "assumed");
 }
 
 class GuardedDeadline : public testing::Test {

@@ -5,12 +5,12 @@
 #include <optional>
 #include <string>
 
+#include "drill/options.h"
 #include "job/window.h"
-#include "pilot/recipe_drill.h"
 #include "supervise/supervisor.h"
 #include "verdict/drill_phases.h"
 
-namespace shakedown::pilot {
+namespace shakedown::drill {
 
 // Sits beside the supervisor: inflicts the fault once the job is steady, and ends the run once it
 // has recovered or cannot.
@@ -20,7 +20,7 @@ class DrillWatch final : public supervise::Observer {
   using Fault = std::function<std::future<void>(supervise::Control&)>;
 
   // `result` comes with what is known beforehand.
-  DrillWatch(const DrillRecipe& drill, const job::JobSpec& job, Fault fault, DrillResult result);
+  DrillWatch(const DrillOptions& drill, const job::JobSpec& job, Fault fault, DrillResult result);
 
   void on_event(const JournalEvent& event) override;
   void on_step(const StepRecord& step, double at_s) override;
@@ -41,7 +41,7 @@ class DrillWatch final : public supervise::Observer {
   bool was_interrupted(const verdict::DrillTimeline& seen) const;
   void decide(DrillOutcome outcome, std::optional<std::string> why = std::nullopt);
 
-  DrillRecipe drill_;
+  DrillOptions drill_;
   verdict::UsefulRule rule_;
   Seconds recovery_limit_;
   job::JobWindow window_;
@@ -61,4 +61,4 @@ class DrillWatch final : public supervise::Observer {
   bool decided_ = false;
 };
 
-}  // namespace shakedown::pilot
+}  // namespace shakedown::drill

@@ -6,19 +6,22 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/fields.h"
 #include "core/units.h"
+#include "options/value.h"
 
-namespace shakedown::pilot {
+namespace shakedown::drill {
 
-struct DrillRecipe {
+SHAKEDOWN_ENUM(FaultKind, kill, freeze, terminate)
+
+struct DrillOptions {
   // Only `production = false`, written out, lets a drill run outside the lab.
   bool production = true;
   Location where;
   // Whose worker is ended. By default each side's last host.
   std::optional<std::string> host;
   std::optional<std::string> baseline_host;
-  // "kill", "freeze" or "terminate".
-  std::string fault = "kill";
+  FaultKind fault = FaultKind::kill;
   // The job restarts itself, and is only watched.
   bool job_recovers = false;
   // By default, the known hosts that the drilled side does not use.
@@ -37,4 +40,7 @@ struct DrillRecipe {
   std::optional<Seconds> limit;
 };
 
-}  // namespace shakedown::pilot
+// [drill]
+DrillOptions read_drill_table(const OptionValue& table);
+
+}  // namespace shakedown::drill

@@ -1,4 +1,4 @@
-#include "pilot/drill_watch.h"
+#include "drill/watch.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "core/text.h"
 #include "os/progress.h"
 
-namespace shakedown::pilot {
+namespace shakedown::drill {
 namespace {
 
 // A job that steps for this long, and for this many steady stretches, will not change its ways.
@@ -17,7 +17,7 @@ constexpr double termination_patience_s = 600;
 
 }  // namespace
 
-DrillWatch::DrillWatch(const DrillRecipe& drill, const job::JobSpec& job, Fault fault,
+DrillWatch::DrillWatch(const DrillOptions& drill, const job::JobSpec& job, Fault fault,
                        DrillResult result)
     : drill_(drill),
       rule_{drill.steady_steps, drill.useful_share},
@@ -141,7 +141,7 @@ verdict::DrillTimeline DrillWatch::timeline() const {
 bool DrillWatch::was_interrupted(const verdict::DrillTimeline& seen) const {
   if (drill_.job_recovers) return verdict::shows_a_restart(seen);
   // A host that is being shut down may take the job back for a while.
-  return restarted_ && (victim_is_gone_ || drill_.fault != "terminate");
+  return restarted_ && (victim_is_gone_ || drill_.fault != FaultKind::terminate);
 }
 
 void DrillWatch::judge_recovery(double now_s) {
@@ -164,7 +164,7 @@ void DrillWatch::judge_recovery(double now_s) {
   }
   if (interrupted) return decide(DrillOutcome::failed, "it resumed, but not at its former pace");
   // A provider may take minutes over it.
-  if (drill_.fault == "terminate" && now_s < termination_patience_s) return;
+  if (drill_.fault == FaultKind::terminate && now_s < termination_patience_s) return;
   decide(DrillOutcome::not_run,
          drill_.job_recovers
              ? "the job's steps went on unbroken, so it did not depend on that worker"
@@ -213,4 +213,4 @@ DrillResult DrillWatch::result(const supervise::Outcome& outcome) {
   return result_;
 }
 
-}  // namespace shakedown::pilot
+}  // namespace shakedown::drill

@@ -1,23 +1,89 @@
-#include "pilot/drill_side.h"
+#include "drill/side.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <csignal>
 #include <future>
+#include <string>
 
 #include "core/text.h"
+#include "drill/assignment.h"
+#include "drill/watch.h"
 #include "fleet/all_hosts.h"
 #include "job/scratch.h"
 #include "os/progress.h"
-#include "pilot/drill_gaps.h"
-#include "pilot/drill_permit.h"
-#include "pilot/drill_setting.h"
-#include "pilot/drill_watch.h"
+#include "records/drill.h"
 #include "supervise/providers/provider.h"
 
-namespace shakedown::pilot {
+namespace shakedown::drill {
 namespace {
+
+const std::string world_size_gap = "resuming at another world size";
+
+std::string why_no_replacement(const Hosts& spares, const DrillResult& result) {
+  const std::string went_on = result.world_size_after == result.world_size_before
+                                  ? "the job was restarted in place"
+                                  : "the job went on with fewer hosts";
+  if (!spares.empty()) {
+    return fmt::format("no spare ({}) took over, so {}", list_briefly(names_of(spares)), went_on);
+  }
+  return fmt::format("there was no spare{}, so {}",
+                     result.required_zone ? " in zone " + *result.required_zone : "", went_on);
+}
+
+void explain_replacement(const Drill& drill, DrillResult& result) {
+  const Hosts& spares = drill.real.spares;
+  std::vector<DrillGap>& gaps = result.not_measured;
+  if (result.recovered_by == "job") {
+    gaps.push_back({"detection, teardown and replacement",
+                    "the job does them out of sight, so their time is part of restore"});
+  } else if (!result.replacement && result.world_size_after) {
+    gaps.push_back({"replacement", why_no_replacement(spares, result)});
+  } else if (result.replacement && !result.prepare_s) {
+    gaps.push_back({"preparing a new host, such as an image pull",
+                    drill.real.options.prepare ? "the spare had been prepared before the fault"
+                                               : "the recipe has no supervise.prepare"});
+  }
+  const auto is_in_zone = [&](const Host& host) {
+    return !host.zone || host.zone == result.required_zone;
+  };
+  if (!result.replacement && result.recovered_by != "job" && result.required_zone &&
+      std::ranges::none_of(spares, is_in_zone)) {
+    result.replacement_in_zone = false;
+  }
+  if (result.replacement && !result.replacement_in_zone) {
+    gaps.push_back({"the replacement's zone", "the hosts have no zone= in their hosts file"});
+  }
+}
+
+void explain_restore(const Drill& drill, bool saw_checkpoint, DrillResult& result) {
+  const auto* replay = std::get_if<collective::ReplaySpec>(&drill.real.job.work);
+  if (result.resumed_from_checkpoint == false && !saw_checkpoint) {
+    result.not_measured.push_back(
+        {"loading a checkpoint",
+         replay != nullptr && !drill.replay_can_resume
+             ? "job.scratch names no folder that the hosts share, so the job began again"
+             : "none was complete at the fault, so the job began again; with drill.checkpoints, "
+               "the fault waits for one"});
+  } else if (replay != nullptr && result.restore_s) {
+    result.not_measured.push_back(
+        {"a real job's start-up and checkpoint", "the step replay stood in for the job"});
+  }
+}
+
+// Says of each figure that the drill left unknown, why.
+void explain_drill_gaps(const Drill& drill, bool saw_checkpoint, DrillResult& result) {
+  if (!result.fault_at_s) return;
+  explain_replacement(drill, result);
+  explain_restore(drill, saw_checkpoint, result);
+  if (!result.resumes_at_another_world_size &&
+      std::ranges::count(result.not_measured, world_size_gap, &DrillGap::what) == 0) {
+    result.not_measured.push_back({world_size_gap, drill.options.resize_to
+                                                       ? "the job did not resume at its own size"
+                                                       : "the recipe has no drill.resize_to"});
+  }
+}
 
 // Ends the run at its first step.
 class FirstStepWatch final : public supervise::Observer {
@@ -50,9 +116,8 @@ void resume_on_fewer_hosts(fleet::Fleet& fleet, supervise::Assignment assignment
   FirstStepWatch watch;
   const supervise::Outcome outcome = supervise::supervise(fleet, assignment, watch);
   if (!watch.first_step && !watch.failure) {
-    result.not_measured.push_back({drill_gap::world_size, outcome.failure
-                                                              ? outcome.failure->what()
-                                                              : "the job took no step"});
+    result.not_measured.push_back(
+        {world_size_gap, outcome.failure ? outcome.failure->what() : "the job took no step"});
     return;
   }
   result.resumes_at_another_world_size = watch.first_step.value_or(0) > 1;
@@ -70,7 +135,7 @@ void require_way_back(const supervise::Assignment& assignment, const supervise::
                         "give kind or terminate under [supervise.provider]");
   }
   if (assignment.watch_only || !assignment.spares.empty() || provider.can_replace() ||
-      std::ranges::count(assignment.options.without_spare, supervise::no_spare::shrink) > 0) {
+      std::ranges::count(assignment.options.without_spare, supervise::NoSpare::shrink) > 0) {
     return;
   }
   throw could_not_run(victim.name + " was not terminated, as no host could take its place",
@@ -96,29 +161,31 @@ std::optional<std::string> own_fault_in(const JournalEvents& events, const Drill
   return std::nullopt;
 }
 
-DrillResult inflict_and_watch(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
-                              const os::Path& out, DrillResult result) {
-  DrillRecipe drill = setup.recipe.drill.value();
-  const Host& victim = drill_victim(setup, side);
-  const bool terminates = drill.fault == "terminate";
+DrillResult inflict_and_watch(const Drill& drill, fleet::Fleet& fleet, const os::Path& out,
+                              DrillResult result) {
+  DrillOptions options = drill.options;
+  const Placement& side = drill.real.placement;
+  const Host& victim = drill.victim;
+  const bool terminates = options.fault == FaultKind::terminate;
   // An agent that is shut down takes its scratch folder with it, checkpoints and all.
   Hosts keepers = side.hosts;
   if (terminates && keepers.size() > 1) std::erase(keepers, victim);
-  const job::Scratch scratch{fleet, keepers, setup.recipe.job.spec.scratch, "drill-" + side.name};
-  const supervise::Assignment assignment = drill_assignment(setup, side, scratch.path(), out);
-  drill.needs_checkpoint = drill.needs_checkpoint && !assignment.options.checkpoints.folder.empty();
+  const job::Scratch scratch{fleet, keepers, drill.real.job.scratch, "drill-" + side.name};
+  const supervise::Assignment assignment = drill_assignment(drill, scratch.path(), out);
+  options.needs_checkpoint =
+      options.needs_checkpoint && !assignment.options.checkpoints.folder.empty();
   const auto provider = supervise::make_provider(assignment.options.provider);
   if (terminates) require_way_back(assignment, *provider, victim);
 
   const auto fault = [&](supervise::Control& control) -> std::future<void> {
     // The supervisor must keep watching while the provider takes its time.
     if (terminates) return std::async(std::launch::async, [&] { provider->terminate(victim); });
-    const int signal = drill.fault == "kill" ? SIGKILL : SIGSTOP;
+    const int signal = options.fault == FaultKind::kill ? SIGKILL : SIGSTOP;
     if (control.signal_workers(victim.name, signal) > 0) return {};
     throw could_not_run("no worker of the job was found on " + victim.name,
                         "name a host on which it runs as drill.host");
   };
-  DrillWatch watch{drill, assignment.job, fault, std::move(result)};
+  DrillWatch watch{options, assignment.job, fault, std::move(result)};
   const supervise::Outcome outcome = supervise::supervise(fleet, assignment, watch);
   result = watch.result(outcome);
   if (const std::optional<std::string> fault_of_ours = own_fault_in(outcome.events, result)) {
@@ -127,35 +194,35 @@ DrillResult inflict_and_watch(const Setup& setup, fleet::Fleet& fleet, const Pla
   if (result.outcome == DrillOutcome::recovered && result.resumed_from_checkpoint == true) {
     if (result.world_size_after && result.world_size_after != result.world_size_before) {
       result.resumes_at_another_world_size = true;
-    } else if (drill.resize_to) {
-      resume_on_fewer_hosts(fleet, assignment, *drill.resize_to, result);
+    } else if (options.resize_to) {
+      resume_on_fewer_hosts(fleet, assignment, *options.resize_to, result);
     }
   }
-  explain_drill_gaps(setup, assignment.spares, watch.saw_checkpoint(), result);
+  explain_drill_gaps(drill, watch.saw_checkpoint(), result);
   return result;
 }
 
-DrillResult drill_side_once(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
+DrillResult drill_side_once(const Drill& drill, fleet::Fleet& fleet,
                             const os::Path& run_directory) {
-  const DrillRecipe& drill = setup.recipe.drill.value();
-  const Host& victim = drill_victim(setup, side);
+  const Placement& side = drill.real.placement;
+  const Host& victim = drill.victim;
   std::string output = "drill/" + side.name;
   for (int attempt = 2; std::filesystem::exists(run_directory / output); ++attempt) {
     output = fmt::format("drill/{}.attempt-{}", side.name, attempt);
   }
   DrillResult result{.placement = side.name,
                      .host = victim.name,
-                     .fault = drill.fault,
-                     .recovered_by = drill.job_recovers ? "job" : "supervisor",
+                     .fault = name_of(drill.options.fault),
+                     .recovered_by = drill.options.job_recovers ? "job" : "supervisor",
                      .required_zone = victim.zone,
                      .world_size_before = total_slots(side.hosts),
                      .output = output};
   try {
-    regain_hosts(fleet, side.hosts);
+    fleet::regain_hosts(fleet, side.hosts);
     for (const Host& host : side.hosts) {
       if (const std::optional<Error> loss = fleet.loss(host.name)) throw Error(*loss);
     }
-    result = inflict_and_watch(setup, fleet, side, run_directory / output, result);
+    result = inflict_and_watch(drill, fleet, run_directory / output, result);
   } catch (const Error& error) {
     result.why = fmt::format("{}; {}", error.what(), error.next_step);
   }
@@ -166,10 +233,9 @@ DrillResult drill_side_once(const Setup& setup, fleet::Fleet& fleet, const Place
 
 }  // namespace
 
-DrillResult drill_side(const Setup& setup, fleet::Fleet& fleet, const Placement& side,
-                       const os::Path& run_directory) {
+DrillResult drill_side(const Drill& drill, fleet::Fleet& fleet, const os::Path& run_directory) {
   for (int tries = 1;; ++tries) {
-    DrillResult result = drill_side_once(setup, fleet, side, run_directory);
+    DrillResult result = drill_side_once(drill, fleet, run_directory);
     // A host is terminated only once.
     if (!result.why.value_or("").starts_with(spoiled_by_us) || result.fault == "terminate" ||
         tries == job::most_tries_at_a_run) {
@@ -179,4 +245,4 @@ DrillResult drill_side(const Setup& setup, fleet::Fleet& fleet, const Placement&
   }
 }
 
-}  // namespace shakedown::pilot
+}  // namespace shakedown::drill
