@@ -1,8 +1,11 @@
 #include "cli/commands.h"
 
+#include <algorithm>
+#include <iterator>
+
+#include "capacity/commands.h"
 #include "checkpoints/commands.h"
 #include "checkpoints/host/tasks.h"
-#include "cloud/commands.h"
 #include "collective/commands.h"
 #include "fleet/agent/commands.h"
 #include "imports/commands.h"
@@ -62,16 +65,10 @@ std::vector<Command> all_commands() {
       completion_command(),
       schema_command(),
       plan::plan_command(),
-      plan::plan_cost_command(),
-      plan::plan_allreduce_command(),
-      plan::plan_step_command(),
-      plan::plan_checkpoint_command(),
-      plan::plan_spares_command(),
-      plan::plan_block_command(),
-      cloud::capacity_find_command(),
-      cloud::capacity_buy_command(),
-      cloud::capacity_launch_command(),
-      cloud::capacity_status_command(),
+      capacity::capacity_find_command(),
+      capacity::capacity_buy_command(),
+      capacity::capacity_launch_command(),
+      capacity::capacity_status_command(),
       lab::lab_command(),
       lab::lab_exec_command(),
       lab::lab_kill_command(),
@@ -80,6 +77,8 @@ std::vector<Command> all_commands() {
       lab::lab_traffic_command(),
   });
   // clang-format on
+  const auto after_plan = std::ranges::find(commands, "plan", &Command::name) + 1;
+  std::ranges::move(plan::planner_commands(), std::inserter(commands, after_plan));
   return commands;
 }
 

@@ -6,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/units.h"
+#include "options/arguments.h"
 #include "text/json_text.h"
 
 // The one way to AWS: the user's own `aws` command, with their credentials and settings.
@@ -53,5 +54,9 @@ class AwsError : public Error {
 // nothing. Throws an AwsError.
 JsonDocument call_aws(const AwsOptions& options, const std::string& service,
                       const std::string& operation, const std::vector<std::string>& arguments);
+
+// `options`, and after them those of every command that calls `aws`.
+std::vector<Option> with_aws_options(std::vector<Option> options);
+AwsOptions aws_options_from(const Arguments& arguments);
 
 }  // namespace shakedown::cloud

@@ -14,7 +14,7 @@ struct InstanceChoice {
   std::vector<std::string> placement_groups;
 };
 
-// The replies of describe-instance-topology and describe-instances, for readers::join_topology.
+// The replies of describe-instance-topology and describe-instances, for formats::join_topology.
 std::vector<formats::TopologyFile> fetch_topology(const AwsOptions& options,
                                                   const InstanceChoice& choice);
 

@@ -1,7 +1,7 @@
 #include "formats/capacity.h"
 
 #include "inspect/kinds.h"
-#include "models/capacity_table.h"
+#include "models/offers.h"
 
 namespace shakedown::inspect {
 namespace {

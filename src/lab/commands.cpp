@@ -2,14 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "core/json.h"
 #include "core/text.h"
 #include "document/table.h"
-#include "lab/exec.h"
-#include "lab/host.h"
 #include "lab/lab.h"
+#include "lab/layout.h"
 #include "lab/traffic.h"
 
 namespace shakedown::lab {
@@ -36,10 +32,7 @@ void add_slow_host(LabSpec& spec, const std::string& text) {
   const std::string name{trim(parts[0])};
   std::vector<std::string> names;
   for (const LabHost& host : hosts_of(spec)) names.push_back(host.name());
-  if (std::ranges::find(names, name) == names.end()) {
-    throw bad_input({}, "this lab has no host " + in_quotes(name),
-                    "use one of " + list_briefly(names, 12));
-  }
+  require_among(name, names);
   if (!spec.slow_hosts.emplace(name, parse_lab_rate(trim(parts[1]))).second) {
     throw bad_input({}, name + " is given twice", "give each host one rate");
   }
@@ -70,46 +63,60 @@ Option lab_host_option() {
   return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
 }
 
-Command lab_fault_command(Fault fault, const std::string& verb, const std::string& summary,
-                          const std::string& state) {
-  const auto answer = [fault, state](const Arguments& arguments) {
-    const std::string host = arguments.text("HOST");
-    inflict(fault, host);
-    return Reply{.json = {{"host", host}, {"state", state}}};
-  };
+SHAKEDOWN_ENUM(HostState, dead, frozen, cut)
+
+struct StruckHost {
+  std::string host;
+  HostState state = HostState::dead;
+};
+SHAKEDOWN_FIELDS(StruckHost, host, state)
+
+template <Fault fault, HostState state>
+Command lab_fault_command(const std::string& verb, const std::string& summary) {
   return {.name = "lab " + verb,
           .summary = "Inside a lab: " + summary,
           .example = "lab -- shakedown lab " + verb + " b1",
           .options = {lab_host_option()},
-          .answer = answer};
+          .answer = +[](const Arguments& arguments) {
+            inflict(fault, arguments.text("HOST"));
+            return Answer<StruckHost>{{arguments.text("HOST"), state}};
+          }};
 }
 
-Reply answer_lab_traffic(const Arguments& /*arguments*/) {
+struct LinkTraffic {
+  std::string from;
+  std::string to;
+  Flat<LinkCounters> counters;
+};
+SHAKEDOWN_FIELDS(LinkTraffic, from, to, counters)
+
+struct LabTraffic {
+  std::vector<LinkTraffic> links;
+  std::uint64_t overrun_frames = 0;
+};
+SHAKEDOWN_FIELDS(LabTraffic, links, overrun_frames)
+
+Answer<LabTraffic> answer_lab_traffic(const Arguments& /*arguments*/) {
   const TrafficCounters counters = read_traffic_counters();
-  Json links = Json::array();
+  Answer<LabTraffic> answer{{.overrun_frames = counters.overrun_frames}};
   Table table{.header = {"from", "to", "TCP payload", "frames", "dropped"}};
   for (int from = 0; from < counters.zones; ++from) {
     for (int to = 0; to < counters.zones; ++to) {
       if (from == to) continue;
       const LinkCounters& link =
           counters.links.at(static_cast<std::size_t>(from)).at(static_cast<std::size_t>(to));
-      links.push_back({{"from", zone_name(from)},
-                       {"to", zone_name(to)},
-                       {"tcp_payload_bytes", link.tcp_payload_bytes},
-                       {"frames", link.frames},
-                       {"dropped_frames", link.dropped_frames}});
+      answer.record.links.push_back({zone_name(from), zone_name(to), link});
       table.rows.push_back({zone_name(from), zone_name(to), format_size({link.tcp_payload_bytes}),
                             std::to_string(link.frames), std::to_string(link.dropped_frames)});
     }
   }
-  Reply reply{.json = {{"links", links}, {"overrun_frames", counters.overrun_frames}},
-              .text = to_terminal(table)};
+  answer.shown = {table};
   if (counters.overrun_frames > 0) {
-    reply.warnings.push_back(
+    answer.warnings.push_back(
         "the relay fell behind and lost " + counted(counters.overrun_frames, "frame") +
         "; lower --rate, or raise the sysctls net.core.rmem_max and net.core.wmem_max");
   }
-  return reply;
+  return answer;
 }
 
 }  // namespace
@@ -150,15 +157,17 @@ Command lab_exec_command() {
 }
 
 Command lab_kill_command() {
-  return lab_fault_command(Fault::kill, "kill", "end a host and all its processes", "dead");
+  return lab_fault_command<Fault::kill, HostState::dead>("kill",
+                                                         "end a host and all its processes");
 }
 
 Command lab_freeze_command() {
-  return lab_fault_command(Fault::freeze, "freeze", "stop all of a host's processes", "frozen");
+  return lab_fault_command<Fault::freeze, HostState::frozen>("freeze",
+                                                             "stop all of a host's processes");
 }
 
 Command lab_cut_command() {
-  return lab_fault_command(Fault::cut, "cut", "take a host's network away", "cut");
+  return lab_fault_command<Fault::cut, HostState::cut>("cut", "take a host's network away");
 }
 
 Command lab_traffic_command() {

@@ -1,5 +1,3 @@
-#include "lab/exec.h"
-
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
@@ -13,6 +11,7 @@
 
 #include "lab/channel.h"
 #include "lab/child.h"
+#include "lab/lab.h"
 #include "lab/layout.h"
 #include "os/progress.h"
 

@@ -1,4 +1,3 @@
-#include "lab/host.h"
 
 #include <net/if.h>
 #include <poll.h>
@@ -16,8 +15,7 @@
 #include "core/text.h"
 #include "lab/channel.h"
 #include "lab/child.h"
-#include "lab/mounts.h"
-#include "lab/session.h"
+#include "lab/parts.h"
 #include "os/clock.h"
 
 namespace shakedown::lab {

@@ -7,11 +7,7 @@
 #include <cstdlib>
 
 #include "lab/child.h"
-#include "lab/host.h"
-#include "lab/mounts.h"
-#include "lab/relay.h"
-#include "lab/storage_server.h"
-#include "lab/wiring.h"
+#include "lab/parts.h"
 #include "os/process.h"
 
 namespace shakedown::lab {

@@ -30,4 +30,13 @@ std::optional<std::string> why_unavailable();
 // Runs `command` in a new lab and returns its exit code. The caller must have one thread only.
 int run(const LabSpec& spec, const std::vector<std::string>& command);
 
+// From inside a lab: runs `command` on a host, with this process's streams, environment and
+// directory, and returns its exit code. Like ssh, it hangs while the host is frozen or cut off.
+int exec_on_host(const std::string& host, const std::vector<std::string>& command);
+
+enum class Fault { kill, freeze, cut };
+
+// From inside a lab. Returns once the fault has taken effect.
+void inflict(Fault fault, const std::string& host);
+
 }  // namespace shakedown::lab

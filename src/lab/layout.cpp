@@ -49,6 +49,10 @@ void require_host(const std::string& host) {
   for (const std::string_view line : split(trim(lines), '\n')) {
     names.emplace_back(line.substr(0, line.find(' ')));
   }
+  require_among(host, names);
+}
+
+void require_among(const std::string& host, const std::vector<std::string>& names) {
   if (std::ranges::find(names, host) != names.end()) return;
   throw bad_input({}, "this lab has no host " + in_quotes(host),
                   "use one of " + list_briefly(names, 12));

@@ -51,5 +51,6 @@ bool is_silent(const std::string& host);
 // Each throws a bad-input Error unless it holds.
 void require_inside_lab();
 void require_host(const std::string& host);
+void require_among(const std::string& host, const std::vector<std::string>& names);
 
 }  // namespace shakedown::lab

@@ -1,5 +1,3 @@
-#include "lab/mounts.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mount.h>
@@ -9,6 +7,7 @@
 
 #include "core/text.h"
 #include "lab/child.h"
+#include "lab/parts.h"
 
 namespace shakedown::lab {
 namespace {

@@ -1,10 +1,10 @@
-#include "lab/relay.h"
-
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <linux/if_packet.h>
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -15,6 +15,7 @@
 #include <map>
 
 #include "lab/child.h"
+#include "lab/parts.h"
 #include "lab/traffic.h"
 #include "lab/zone_link.h"
 #include "os/clock.h"
@@ -22,6 +23,18 @@
 
 namespace shakedown::lab {
 namespace {
+
+TrafficCounters& map_traffic_file(int open_flags) {
+  const os::Path path = state_folder / "traffic";
+  const os::Descriptor file{::open(path.c_str(), O_RDWR | O_CLOEXEC | open_flags, 0666)};
+  void* memory = MAP_FAILED;
+  if (file && ::ftruncate(file.get(), sizeof(TrafficCounters)) == 0) {
+    memory =
+        ::mmap(nullptr, sizeof(TrafficCounters), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  }
+  if (memory == MAP_FAILED) throw os::system_error("open " + path.string(), "start a new lab");
+  return *static_cast<TrafficCounters*>(memory);
+}
 
 // A virtio_net_hdr precedes each frame, so that checksum and segmentation offloads survive.
 constexpr std::size_t offload_header_bytes = 10;
@@ -61,7 +74,8 @@ Seconds arrival_time(const msghdr& message) {
 
 class Relay {
  public:
-  explicit Relay(const LabSpec& spec) : counters_(create_traffic_counters(spec.zones)) {
+  explicit Relay(const LabSpec& spec) : counters_(map_traffic_file(O_CREAT)) {
+    counters_.zones = spec.zones;
     std::random_device seeds;
     for (int zone = 0; zone < spec.zones; ++zone) {
       ports_.push_back(open_relay_port(zone));
@@ -172,6 +186,11 @@ pid_t start_relay(const LabSpec& spec) {
     relay.emplace(spec);
   };
   return start_child({.set_up = set_up, .serve = [&]() -> int { relay->run(); }});
+}
+
+TrafficCounters read_traffic_counters() {
+  require_inside_lab();
+  return map_traffic_file(0);
 }
 
 }  // namespace shakedown::lab

@@ -1,5 +1,3 @@
-#include "lab/session.h"
-
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -12,6 +10,7 @@
 #include "lab/channel.h"
 #include "lab/child.h"
 #include "lab/layout.h"
+#include "lab/parts.h"
 #include "os/process.h"
 
 namespace shakedown::lab {

@@ -1,5 +1,3 @@
-#include "lab/storage_server.h"
-
 #include <fmt/format.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -12,6 +10,7 @@
 
 #include "lab/child.h"
 #include "lab/layout.h"
+#include "lab/parts.h"
 #include "os/lab_storage.h"
 
 namespace shakedown::lab {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "core/fields.h"
 #include "lab/layout.h"
 
 namespace shakedown::lab {
@@ -14,6 +15,7 @@ struct LinkCounters {
   // To the link's loss, or to its full queue.
   std::uint64_t dropped_frames = 0;
 };
+SHAKEDOWN_FIELDS(LinkCounters, tcp_payload_bytes, frames, dropped_frames)
 
 // The relay counts in a mapped file, where any process of the lab can read it.
 struct TrafficCounters {
@@ -24,8 +26,6 @@ struct TrafficCounters {
   std::array<std::array<LinkCounters, most_zones>, most_zones> links{};
 };
 
-// They last as long as the process.
-TrafficCounters& create_traffic_counters(int zones);
 TrafficCounters read_traffic_counters();
 
 }  // namespace shakedown::lab

@@ -1,5 +1,3 @@
-#include "lab/wiring.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sched.h>
@@ -9,6 +7,7 @@
 
 #include "core/text.h"
 #include "lab/child.h"
+#include "lab/parts.h"
 #include "os/process.h"
 
 namespace shakedown::lab {

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "models/checkpoint.h"
-#include "models/host_waits.h"
 #include "models/worksheet.h"
 
 namespace shakedown::models {
@@ -18,6 +17,13 @@ constexpr int most_block_hosts_in_an_organisation = 256;
 int block_days_of(double duration_s);
 // How long before a block's end AWS starts to terminate its instances.
 double block_termination_s(bool ultraserver);
+
+// Faults that take a host, or a whole UltraServer, out of use.
+struct HostLosses {
+  // Of the whole job, while it runs.
+  double per_s = 0;
+  double repair_s = 0;
+};
 
 // Dollars for one host and hour, for the ways of renting that the user wants compared.
 struct HostPrices {

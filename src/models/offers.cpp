@@ -1,13 +1,25 @@
 #include "models/offers.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 
+#include "core/calendar.h"
 #include "core/hardware.h"
 #include "models/block.h"
 
 namespace shakedown::models {
 namespace {
+
+template <typename Number>
+std::string capacity_figure(const std::optional<Number>& figure, int decimals = 0) {
+  return figure ? fmt::format("{:.{}f}", static_cast<double>(*figure), decimals) : unknown;
+}
+
+std::string capacity_date(const std::optional<double>& seconds) {
+  return seconds ? format_utc(*seconds) : unknown;
+}
 
 std::optional<InstanceType> catalogue_entry(const std::optional<std::string>& type) {
   return type ? find_instance_type(*type) : std::nullopt;
@@ -63,6 +75,32 @@ std::optional<std::string> cheapest_offer_as_listed(const std::vector<Offer>& of
 std::optional<double> termination_starts_s(const Reservation& reservation) {
   if (!reservation.is_block || !reservation.end_s) return std::nullopt;
   return *reservation.end_s - block_termination_s(runs_on_ultraservers(reservation.instance_type));
+}
+
+Table offers_table(const std::vector<RankedOffer>& offers) {
+  Table table{{"offer", "type", "zone", "hosts", "starts", "hours", "usable", "fee, $",
+               "$/usable GPU-hour"},
+              {}};
+  for (const RankedOffer& offer : offers) {
+    table.rows.push_back({offer.id, offer.instance_type.value_or(unknown),
+                          offer.zone.value_or(unknown), capacity_figure(offer.instances),
+                          capacity_date(offer.start_s), capacity_figure(offer.duration_h, 1),
+                          capacity_figure(offer.usable_h, 1), capacity_figure(offer.fee_usd, 2),
+                          capacity_figure(offer.usable_gpu_hour_usd, 3)});
+  }
+  return table;
+}
+
+Table reservations_table(const std::vector<Reservation>& reservations) {
+  Table table{{"reservation", "state", "type", "zone", "hosts", "free", "starts", "ends"}, {}};
+  for (const Reservation& each : reservations) {
+    table.rows.push_back({each.id, each.state.value_or(unknown),
+                          each.instance_type.value_or(unknown), each.zone.value_or(unknown),
+                          capacity_figure(each.instances),
+                          capacity_figure(each.available_instances), capacity_date(each.start_s),
+                          capacity_date(each.end_s)});
+  }
+  return table;
 }
 
 }  // namespace shakedown::models

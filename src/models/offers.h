@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "document/table.h"
 #include "records/capacity.h"
 
 namespace shakedown::models {
@@ -25,5 +26,8 @@ std::optional<std::string> cheapest_offer_as_listed(const std::vector<Offer>& of
 
 // When AWS starts to terminate a block's instances. Unknown for any other reservation.
 std::optional<double> termination_starts_s(const Reservation& reservation);
+
+Table offers_table(const std::vector<RankedOffer>& offers);
+Table reservations_table(const std::vector<Reservation>& reservations);
 
 }  // namespace shakedown::models

@@ -90,4 +90,16 @@ std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int 
   return pauses && pauses->median > 0 ? std::optional(pauses->median) : std::nullopt;
 }
 
+std::optional<MeasuredRestart> drilled_restart(const Evidence& evidence) {
+  std::optional<MeasuredRestart> restart;
+  for (const DrillResult& drill : evidence.drills) {
+    if (drill.placement != candidate_name) continue;
+    restart.reset();
+    if (drill.outcome != DrillOutcome::recovered || !drill.total_s) continue;
+    restart = {*drill.total_s - drill.recover_s.value_or(0) - drill.prepare_s.value_or(0),
+               drill.prepare_s, drill.resumed_from_checkpoint == true};
+  }
+  return restart;
+}
+
 }  // namespace shakedown::models

@@ -38,4 +38,16 @@ std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::s
 // The candidate's median pause after each step whose number is a multiple of `every`.
 std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int every);
 
+struct MeasuredRestart {
+  // From the fault until work begins again, without the image pull. Steps that are done again are
+  // left out too, since the goodput's model counts those itself.
+  double restart_s = 0;
+  // Unknown where no host was prepared.
+  std::optional<double> image_pull_s;
+  bool loaded_a_checkpoint = false;
+};
+
+// The candidate's last drill, if it recovered.
+std::optional<MeasuredRestart> drilled_restart(const Evidence& evidence);
+
 }  // namespace shakedown::models

@@ -17,7 +17,7 @@ Workload swept_workload(const CollectiveSweep& sweep, const MeasuredStep& pilot,
         sweep.backend == Backend::mpi
             ? mpi_transfer(call.collective, bytes, hosts, pilot.ranks / pilot.hosts * hosts)
             : Transfer{call.collective, bytes, hosts};
-    work.traffic.push_back({"data", transfer, call.calls_per_step.value_or(1)});
+    work.traffic.push_back({Dimension::data, transfer, call.calls_per_step.value_or(1)});
   }
   return work;
 }
@@ -36,7 +36,7 @@ std::optional<Speedup> modelled_speedup(const Evidence& evidence, const std::str
     return StepSetting{swept_workload(*sweep, *pilot, count),
                        fit->fabric,
                        zone_count,
-                       "data",
+                       Dimension::data,
                        zone_count > 1 ? link : std::nullopt,
                        piloted_socket_bytes_per_s(evidence, fit->fabric)};
   };

@@ -151,12 +151,12 @@ std::optional<StepSetting> with_piloted_handshakes(StepSetting setting, const St
 }
 
 // Compares the dimensions that have a member for every zone, and gives the one to use.
-std::string choose_span(const StepQuestion& question, const StepScales& scales, Worksheet& sheet) {
+Dimension choose_span(const StepQuestion& question, const StepScales& scales, Worksheet& sheet) {
   StepSetting setting = question.setting;
   Comparison table{"spans"};
-  std::optional<std::pair<double, std::string>> best;
+  std::optional<std::pair<double, Dimension>> best;
   bool asked_is_possible = false;
-  for (const std::string dimension : {"data", "pipeline"}) {
+  for (const Dimension dimension : {Dimension::data, Dimension::pipeline}) {
     std::optional<double> bytes;
     for (const Traffic& traffic : setting.work.traffic) {
       if (traffic.dimension != dimension || traffic.transfer.members < setting.zones) continue;
@@ -167,17 +167,18 @@ std::string choose_span(const StepQuestion& question, const StepScales& scales, 
     asked_is_possible |= dimension == question.setting.span;
     const double step_s = scaled_parts(setting, scales).total_s();
     if (!best || step_s < best->first) best = {step_s, dimension};
-    table.rows.push_back({{.key = "dimension", .label = "across zones", .text = dimension},
+    table.rows.push_back({{.key = "dimension", .label = "across zones", .text = name_of(dimension)},
                           {"step_s", "step", Unit::seconds, step_s},
                           {"crossing_bytes", "a step, each way", Unit::bytes, bytes}});
   }
   if (!best || (question.span_is_fixed && !asked_is_possible)) {
-    throw bad_input({best ? "--span" : "--zones"},
-                    fmt::format("too few hosts or stages to span {} zones", setting.zones),
-                    best ? "use --span " + best->second : "use fewer zones, or more hosts");
+    throw bad_input(
+        {best ? "--span" : "--zones"},
+        fmt::format("too few hosts or stages to span {} zones", setting.zones),
+        best ? "use --span " + name_of(best->second) : "use fewer zones, or more hosts");
   }
   sheet.comparisons.push_back(table);
-  sheet.add_text("best_span", "should span the zones", best->second);
+  sheet.add_text("best_span", "should span the zones", name_of(best->second));
   return question.span_is_fixed ? question.setting.span : best->second;
 }
 

@@ -1,16 +1,17 @@
 #pragma once
 
 #include <optional>
-#include <string>
 #include <vector>
 
 #include "models/network.h"
 
 namespace shakedown::models {
 
+// `in_host` is the part of the data traffic that stays inside a host.
+SHAKEDOWN_ENUM(Dimension, data, pipeline, tensor, in_host)
+
 struct Traffic {
-  // "tensor", "pipeline", "data", or "host" for the part of the data traffic inside a host.
-  std::string dimension;
+  Dimension dimension = Dimension::data;
   Transfer transfer;
   // In each step.
   double count = 1;
@@ -31,7 +32,7 @@ struct StepSetting {
   Fabric network;
   int zones = 1;
   // The dimension whose traffic crosses the zones.
-  std::string span = "data";
+  Dimension span = Dimension::data;
   // Needed for more than one zone.
   std::optional<ZoneLink> link;
   // What a host gets over TCP in its zone. A job that spans zones has sockets on all of its links.

@@ -57,10 +57,11 @@ Workload workload_of(const Transformer& model, const Layout& layout, const Machi
   const double activations = model.micro_batch * model.sequence_length * model.hidden * bf16_bytes;
   const double tensor_calls = 4 * model.layers / layout.pp * slots;
   const int tensor_hosts = (layout.tp + layout.gpus_per_host - 1) / layout.gpus_per_host;
-  work.traffic.push_back({"tensor", {"all_reduce", activations, layout.tp}, tensor_calls, 0, fast});
+  work.traffic.push_back(
+      {Dimension::tensor, {"all_reduce", activations, layout.tp}, tensor_calls, 0, fast});
   if (!tensor_groups_stay_fast(layout, machine)) {
     work.traffic.push_back(
-        {"tensor", {"all_reduce", activations, std::max(2, tensor_hosts)}, tensor_calls});
+        {Dimension::tensor, {"all_reduce", activations, std::max(2, tensor_hosts)}, tensor_calls});
   }
 
   const int stage_hosts = std::max(1, layout.hosts / layout.pp);
@@ -68,18 +69,19 @@ Workload workload_of(const Transformer& model, const Layout& layout, const Machi
   // Forwards and backwards share a slot, and go opposite ways.
   const Transfer hand_over{"send", activations / layout.tp * stage_gpus_per_host,
                            std::min(layout.pp, layout.hosts), stage_hosts};
-  work.traffic.push_back({"pipeline", hand_over, slots});
+  work.traffic.push_back({Dimension::pipeline, hand_over, slots});
 
   const double gradients = model.parameters / layout.tp / layout.pp * bf16_bytes;
   const int shards_per_host = std::min(layout.tp, stage_gpus_per_host);
   const int ring_hosts = std::max(1, stage_hosts / tensor_hosts);
   work.traffic.push_back(
-      {"data",
+      {Dimension::data,
        {"all_reduce", gradients * shards_per_host, ring_hosts, layout.hosts / ring_hosts},
        1,
        overlap});
   if (const int replicas = stage_gpus_per_host / shards_per_host; replicas > 1) {
-    work.traffic.push_back({"host", {"all_reduce", gradients, replicas}, 1, overlap, fast});
+    work.traffic.push_back(
+        {Dimension::in_host, {"all_reduce", gradients, replicas}, 1, overlap, fast});
   }
   return work;
 }

@@ -35,16 +35,8 @@ std::string forgone_saving(const Placement& side, const topology::PlaceResult& b
 }  // namespace
 
 topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe& job) {
-  const auto size = [&](const std::string& kind) -> std::optional<std::int64_t> {
-    if (!job.parallel.contains(kind)) return std::nullopt;
-    return job.parallel.at(kind);
-  };
-  topology::PlaceRequest request{.gpus_per_host = side.hosts.at(0).slots,
-                                 .tp = size("tp"),
-                                 .cp = size("cp"),
-                                 .pp = size("pp"),
-                                 .dp = size("dp"),
-                                 .ep = size("ep")};
+  topology::PlaceRequest request = topology::request_for(job.shape);
+  request.gpus_per_host = side.hosts.at(0).slots;
   // A size that the recipe leaves out beside others is 1, as in the frameworks.
   if (request.dp) request.tp = request.tp.value_or(1);
   if (!side.ranks_known) {
@@ -54,10 +46,6 @@ topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe&
     request.gpus_per_host =
         request.dp ? std::max<std::int64_t>(ranks / std::ssize(side.hosts), 1) : tp;
   }
-  if (job.dimension_order)
-    request.dimensions = topology::parse_dimension_order(*job.dimension_order);
-  request.dp_bytes = job.dp_bytes.value_or(request.dp_bytes);
-  request.pp_bytes = job.pp_bytes.value_or(request.pp_bytes);
   return request;
 }
 

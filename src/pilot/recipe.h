@@ -16,6 +16,7 @@
 #include "stage/context.h"
 #include "stages/traffic/traffic.h"
 #include "supervise/options.h"
+#include "topology/job_shape.h"
 
 namespace shakedown::pilot {
 
@@ -72,14 +73,9 @@ struct JobRecipe {
   bool overwrite = false;
   // The user's guess, for estimates only.
   std::optional<Seconds> expected_step;
-  // Degrees of parallelism by "tp", "pp", "dp", "cp" and "ep".
-  std::map<std::string, int> parallel;
+  topology::JobShape shape;
   // Of the traces that the recipe names.
   std::optional<JobProfile> profile;
-  // For the rank order, as `place` takes them.
-  std::optional<std::string> dimension_order;
-  std::optional<double> dp_bytes;
-  std::optional<double> pp_bytes;
 };
 
 struct CostRecipe {

@@ -3,7 +3,7 @@
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/recipe_trace.h"
-#include "topology/place.h"
+#include "topology/job_shape.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -55,20 +55,6 @@ void read_job_replay(const OptionValue& job, const OptionValue& replay, job::Job
   spec.work = read_replay_table(replay);
 }
 
-void read_job_parallel(const OptionValue& table, JobRecipe& job) {
-  table.allow_only({"tp", "pp", "dp", "cp", "ep", "order", "dp_bytes", "pp_bytes"});
-  for (const auto& [key, value] : table.members()) {
-    if (key == "order") {
-      job.dimension_order =
-          topology::dimension_order_text(value.parsed(topology::parse_dimension_order));
-    } else if (key.ends_with("_bytes")) {
-      (key == "dp_bytes" ? job.dp_bytes : job.pp_bytes) = static_cast<double>(value.size().count);
-    } else {
-      job.parallel[key] = value.count();
-    }
-  }
-}
-
 }  // namespace
 
 JobRecipe read_job_table(const OptionValue& table) {
@@ -95,7 +81,7 @@ JobRecipe read_job_table(const OptionValue& table) {
   spec.measure =
       read_job_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
   if (const auto trace = table.find("trace")) read_job_trace(*trace, job);
-  if (const auto parallel = table.find("parallel")) read_job_parallel(*parallel, job);
+  if (const auto parallel = table.find("parallel")) read_table(settings_of(job.shape), *parallel);
   return job;
 }
 

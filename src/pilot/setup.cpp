@@ -106,7 +106,7 @@ Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
   setup.recipe = recipe;
   setup.stand_in = stand_in_for_hosts(recipe.cluster);
   const JobRecipe& job = recipe.job;
-  setup.job = {job.spec, job.parallel, job.dimension_order, job.profile};
+  setup.job = {job.spec, job.shape, job.profile};
   setup.options = recipe.stages;
   setup.host_rate = recipe.stages.or_default<net::NetOptions>().expected_rate;
   PilotPlan& plan = setup.plan;

@@ -1,29 +1,41 @@
-#include "place/request.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <filesystem>
+#include <iterator>
 
 #include "core/host.h"
-#include "core/json.h"
 #include "core/text.h"
-#include "core/units.h"
 #include "formats/host_names.h"
 #include "options/large_count.h"
-#include "topology/volumes.h"
+#include "place/parts.h"
+#include "topology/job_shape.h"
 
 namespace shakedown::place {
 namespace {
 
-constexpr std::int64_t largest_place_size = 100'000'000;
+// What a host sends in a step is modelled for a dense transformer with 16-bit values.
+constexpr double bytes_per_model_value = 2;
 
-double parse_step_volume(std::string_view text) {
-  const std::optional<double> bare = parse_finite(text);
-  const double bytes = bare ? *bare : static_cast<double>(parse_size(text).count);
-  if (bytes >= 0 && bytes <= 1e14) return bytes;
-  throw bad_input({}, in_quotes(text) + " is out of range", "give a size from 0 to 100TB");
+// A ring all-reduce of the gradients that the host holds.
+double modelled_dp_bytes(const topology::Plan& plan, double parameters) {
+  const double share_of_stage =
+      std::min(1.0, static_cast<double>(plan.gpus_per_host) / static_cast<double>(plan.tp));
+  const double held = parameters / static_cast<double>(plan.pp) * share_of_stage;
+  const auto ring = static_cast<double>(plan.dp * plan.cp);
+  return std::round(2 * (ring - 1) / ring * held * bytes_per_model_value);
 }
+
+// The host's share of the activations, and of their gradients on the way back.
+double modelled_pp_bytes(const topology::Plan& plan, double hidden_size, double tokens_per_step) {
+  if (plan.pp == 1) return 0;
+  const double hosts_per_stage =
+      std::max(1.0, static_cast<double>(plan.hosts) / static_cast<double>(plan.pp));
+  return std::round(2 * tokens_per_step * hidden_size * bytes_per_model_value / hosts_per_stage);
+}
+
+constexpr std::int64_t largest_place_size = 100'000'000;
 
 double parse_model_parameters(std::string_view text) {
   const double count = parse_large_count(text).value_or(0);
@@ -89,21 +101,22 @@ std::optional<double> pp_bytes_from_shape(const Arguments& arguments, const topo
     }
     values.push_back(static_cast<double>(arguments.integer(flag, 1, largest_place_size)));
   }
-  const double bytes = topology::modelled_pp_bytes(plan, values[0], values[1] * values[2]);
+  const double bytes = modelled_pp_bytes(plan, values[0], values[1] * values[2]);
   if (bytes <= 1e14) return bytes;
   throw bad_input({"--global-batch"}, "this shape sends over 100 TB from each host in a step",
                   "count the batch in sequences, not in tokens");
 }
 
 void set_step_volumes(const Arguments& arguments, const topology::Plan& plan,
-                      topology::PlaceRequest& request, std::vector<std::string>& warnings) {
+                      const topology::JobShape& shape, topology::PlaceRequest& request,
+                      std::vector<std::string>& warnings) {
   std::optional<double> ring;
   if (arguments.has("--params")) {
-    ring = topology::modelled_dp_bytes(plan, arguments.parsed("--params", parse_model_parameters));
+    ring = modelled_dp_bytes(plan, arguments.parsed("--params", parse_model_parameters));
   }
   std::optional<double> pipeline = pp_bytes_from_shape(arguments, plan);
-  if (arguments.has("--dp-bytes")) ring = arguments.parsed("--dp-bytes", parse_step_volume);
-  if (arguments.has("--pp-bytes")) pipeline = arguments.parsed("--pp-bytes", parse_step_volume);
+  if (shape.dp_bytes) ring = shape.dp_bytes;
+  if (shape.pp_bytes) pipeline = shape.pp_bytes;
   request.dp_bytes = ring.value_or(request.dp_bytes);
   request.pp_bytes = pipeline.value_or(request.pp_bytes);
   if (plan.pp == 1 || plan.dp * plan.cp == 1) return;
@@ -118,17 +131,9 @@ void set_step_volumes(const Arguments& arguments, const topology::Plan& plan,
 }  // namespace
 
 std::vector<Option> place_request_options() {
-  return {
+  std::vector<Option> options = {
       {"--use", "N", "Hosts to use; the rest are spares. By default all"},
       {"--gpus-per-host", "N", "Ranks on each host, unless all hosts declare their slots", "8"},
-      {"--tp", "N", "Tensor size; by default one host"},
-      {"--cp", "N", "Context size; by default 1"},
-      {"--pp", "N", "Pipeline size; by default what --dp leaves, or 1"},
-      {"--dp", "N", "Data size; by default what the other sizes leave"},
-      {"--ep", "N", "Expert size, which divides the ranks of a stage; by default 1"},
-      {"--order", "DIMENSIONS", "Rank order, fastest first", "tp-cp-ep-dp-pp"},
-      {"--dp-bytes", "SIZE", "From a host to the next in its ring, each step; 1GB if unknown"},
-      {"--pp-bytes", "SIZE", "From a host to the next stage, each step; 100MB if unknown"},
       {"--params", "N", "The model's parameters, such as 70B; gives --dp-bytes"},
       {"--hidden", "N", "The model's hidden size; with the next two it gives --pp-bytes"},
       {"--seq-len", "N", "Tokens in a sequence"},
@@ -139,27 +144,20 @@ std::vector<Option> place_request_options() {
       {.name = "--max-groups",
        .value = "LAYER=N",
        .help = "The same for the nodes of a layer; 1 is the top",
-       .many = true},
-  };
+       .many = true}};
+  std::ranges::move(flags_of<topology::JobShape>(), std::inserter(options, options.begin() + 2));
+  return options;
 }
 
 topology::PlaceRequest place_request_from(const Arguments& arguments, const Topology& tree,
                                           std::vector<std::string>& warnings) {
-  const auto size = [&](const std::string& flag) -> std::optional<std::int64_t> {
-    if (!arguments.has(flag)) return std::nullopt;
-    return arguments.integer(flag, 1, largest_place_size);
-  };
-  topology::PlaceRequest request{
-      .use = size("--use"),
-      .gpus_per_host = gpus_per_host_from(arguments, tree),
-      .tp = size("--tp"),
-      .cp = size("--cp"),
-      .pp = size("--pp"),
-      .dp = size("--dp"),
-      .ep = size("--ep"),
-      .dimensions = arguments.parsed("--order", topology::parse_dimension_order),
-      .exclude = excluded_names(arguments),
-      .limits = spread_limits_from(arguments)};
+  topology::JobShape shape;
+  read_flags(settings_of(shape), arguments);
+  topology::PlaceRequest request = topology::request_for(shape);
+  if (arguments.has("--use")) request.use = arguments.integer("--use", 1, largest_place_size);
+  request.gpus_per_host = gpus_per_host_from(arguments, tree);
+  request.exclude = excluded_names(arguments);
+  request.limits = spread_limits_from(arguments);
   if (const std::optional<std::string> path = arguments.find("--previous")) {
     request.previous = formats::read_host_names(*path);
     if (request.previous.empty()) {
@@ -167,7 +165,7 @@ topology::PlaceRequest place_request_from(const Arguments& arguments, const Topo
                       "give the output of `shakedown place --json`, or one host a line");
     }
   }
-  set_step_volumes(arguments, topology::plan_for(tree, request), request, warnings);
+  set_step_volumes(arguments, topology::plan_for(tree, request), shape, request, warnings);
   return request;
 }
 

@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "document/table.h"
 #include "fleet/rank_probe.h"
@@ -12,7 +11,8 @@
 namespace shakedown::place {
 namespace {
 
-std::vector<topology::SeenRank> probe_ranks(const Arguments& arguments, Reply& reply) {
+std::vector<topology::SeenRank> probe_ranks(const Arguments& arguments,
+                                            std::vector<std::string>& warnings) {
   const Seconds limit = arguments.parsed("--timeout", parse_duration);
   const os::Finished probe = os::run({.argv = fleet::with_rank_probe(arguments.command)}, limit);
   std::vector<topology::SeenRank> seen =
@@ -27,18 +27,19 @@ std::vector<topology::SeenRank> probe_ranks(const Arguments& arguments, Reply& r
         said.empty() ? cause : cause + ":\n    " + replace_all(said, "\n", "\n    "),
         "give the job's launch line without its program, and check that it can start one");
   }
-  reply.warnings.push_back(cause);
+  warnings.push_back(cause);
   return seen;
 }
 
-std::string verification_text(const topology::Verification& result) {
+Blocks verification_blocks(const topology::Verification& result) {
   constexpr std::size_t most_rows = 32;
-  if (result.check.state == order_verified) return "Verified: " + result.check.text + ".\n";
+  if (result.check.state == order_verified)
+    return {Paragraph{"Verified: " + result.check.text + "."}};
   if (result.check.state == order_unverified) {
-    return "Cannot tell: " + result.check.text +
-           ".\nIt takes a line from every rank (the probe's, or NCCL's under NCCL_DEBUG=INFO), and "
-           "an "
-           "order that names hosts as they name themselves.\n";
+    return {Lines{
+        {"Cannot tell: " + result.check.text + ".",
+         "It takes a line from every rank (the probe's, or NCCL's under NCCL_DEBUG=INFO), and "
+         "an order that names hosts as they name themselves."}}};
   }
   Table table{.header = {"rank", "meant for", "ran on"}};
   for (const topology::MisplacedRank& wrong : result.mismatches) {
@@ -46,13 +47,28 @@ std::string verification_text(const topology::Verification& result) {
     table.rows.push_back(
         {std::to_string(wrong.rank), wrong.intended_host.value_or("-"), wrong.actual_host});
   }
-  std::string text = "Mismatch: " + result.check.text + ".\n";
-  if (!table.rows.empty()) text += "\n" + to_terminal(table);
-  if (result.mismatches.size() > most_rows) text += "--json lists them all.\n";
-  return text + "\nStart the job with the launch line that `shakedown place` prints.\n";
+  Blocks blocks = {Paragraph{"Mismatch: " + result.check.text + "."}};
+  if (!table.rows.empty()) blocks.emplace_back(table);
+  blocks.emplace_back(Lines{{result.mismatches.size() > most_rows ? "--json lists them all." : "",
+                             "Start the job with the launch line that `shakedown place` prints."}});
+  return blocks;
 }
 
-Reply answer_place_verify(const Arguments& arguments) {
+SHAKEDOWN_ENUM(RankWitness, probe, nccl_log)
+
+struct VerifiedOrder {
+  std::string state;
+  std::string finding;
+  RankWitness source = RankWitness::probe;
+  std::size_t intended_ranks = 0;
+  RankMap ranks;
+  std::vector<topology::MisplacedRank> mismatches;
+  std::vector<int> unseen_ranks;
+};
+SHAKEDOWN_FIELDS(VerifiedOrder, state, finding, source, intended_ranks, ranks, mismatches,
+                 unseen_ranks)
+
+Answer<VerifiedOrder> answer_place_verify(const Arguments& arguments) {
   const std::vector<std::string> logs = arguments.all("LOG");
   if (logs.empty() == arguments.command.empty()) {
     throw bad_input(
@@ -60,25 +76,20 @@ Reply answer_place_verify(const Arguments& arguments) {
         "give either the job's NCCL logs, or its launch line after --");
   }
   const topology::IntendedOrder intended = formats::read_intended_order(arguments.text("ORDER"));
-  Reply reply;
   formats::RankSightings sightings = formats::read_rank_sightings(logs);
-  reply.warnings = sightings.warnings;
-  if (logs.empty()) sightings.probed = probe_ranks(arguments, reply);
+  if (logs.empty()) sightings.probed = probe_ranks(arguments, sightings.warnings);
   const bool by_probe = sightings.logged.empty() && (logs.empty() || !sightings.probed.empty());
   const topology::Verification result =
       topology::verify_order(intended, by_probe ? sightings.probed : sightings.logged,
                              by_probe ? "the probe" : "the NCCL log");
-  reply.json = {{"state", result.check.state},
-                {"finding", result.check.text},
-                {"source", by_probe ? "probe" : "nccl-log"},
-                {"intended_ranks", result.intended_ranks},
-                {"ranks", result.seen},
-                {"mismatches", result.mismatches},
-                {"unseen_ranks", result.unseen_ranks}};
-  reply.text = verification_text(result);
-  if (result.check.state == order_mismatch) reply.exit = ExitCode::rejected;
-  if (result.check.state == order_unverified) reply.exit = ExitCode::inconclusive;
-  return reply;
+  Answer<VerifiedOrder> answer{
+      {result.check.state, result.check.text, by_probe ? RankWitness::probe : RankWitness::nccl_log,
+       result.intended_ranks, result.seen, result.mismatches, result.unseen_ranks},
+      verification_blocks(result),
+      sightings.warnings};
+  if (result.check.state == order_mismatch) answer.exit = ExitCode::rejected;
+  if (result.check.state == order_unverified) answer.exit = ExitCode::inconclusive;
+  return answer;
 }
 
 }  // namespace

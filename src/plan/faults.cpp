@@ -4,7 +4,6 @@
 
 #include "formats/fault_trace.h"
 #include "formats/prefixed_document.h"
-#include "models/interruptions.h"
 #include "models/pilot_facts.h"
 #include "plan/sources.h"
 
@@ -53,7 +52,7 @@ models::Mtbf read_mtbf(PlanInputs& inputs) {
   }
   if (const std::optional<models::Mtbf> supervised = read_supervised_mtbf(inputs))
     return *supervised;
-  const auto hosts = static_cast<int>(inputs.need("--hosts", planned_hosts(inputs), "--mtbf"));
+  const auto hosts = inputs.count("--hosts", planned_hosts(inputs), "--mtbf");
   if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts)) {
     const models::Mtbf mtbf = models::mtbf_of_trace(fleet->trace, fleet->fleet_hosts, hosts);
     inputs.sheet.notes.emplace_back(
@@ -61,9 +60,9 @@ models::Mtbf read_mtbf(PlanInputs& inputs) {
         "each at 95%, widened for bursts.");
     return mtbf;
   }
-  const double rate = inputs.need(
-      "--faults-per-1000-host-days",
-      Found{usual_faults_per_1000_host_days, "as in Llama 3's training", models::Origin::assumed});
+  const double rate =
+      inputs.need("--faults-per-1000-host-days",
+                  assumed(usual_faults_per_1000_host_days, "as in Llama 3's training"));
   return {1000 * models::day_s / rate / hosts};
 }
 
@@ -85,8 +84,7 @@ std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
   const std::optional<std::string> path = inputs.text("--fault-trace");
   if (!path) return std::nullopt;
   TextSource source = formats::open_document(*path);
-  FleetTrace fleet{formats::read_fault_trace(source),
-                   static_cast<int>(inputs.need("--fleet-hosts"))};
+  FleetTrace fleet{formats::read_fault_trace(source), inputs.count("--fleet-hosts")};
   const models::FaultSummary summary = models::summarise_faults(fleet.trace);
   if (std::cmp_less(fleet.fleet_hosts, summary.hosts_seen)) {
     throw bad_input({"--fleet-hosts"}, fmt::format("the trace names {} hosts", summary.hosts_seen),
@@ -139,7 +137,7 @@ std::optional<double> read_checkpoint_size(PlanInputs& inputs) {
   }
   std::optional<Found> replayed;
   if (const std::optional<collective::ReplaySpec> replay = checkpointing_replay(inputs)) {
-    replayed = {replay_checkpoint_bytes(*replay, *inputs.run), "the recipe", models::Origin::given};
+    replayed = given(replay_checkpoint_bytes(*replay, *inputs.run), "the recipe");
   }
   return inputs.find("--size", replayed);
 }
@@ -149,8 +147,7 @@ double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s) {
   if (const auto write_s = inputs.find("--write-time")) return *write_s;
   const std::optional<double> size_bytes = read_checkpoint_size(inputs);
   if (!size_bytes && fallback_s && !inputs.has("--write-rate")) {
-    return inputs.need("--write-time",
-                       Found{*fallback_s, "set with --write-time", models::Origin::assumed});
+    return inputs.need("--write-time", assumed(*fallback_s, "set with --write-time"));
   }
   if (!size_bytes) {
     throw bad_input({}, "the checkpoint's size is not known",
@@ -158,8 +155,7 @@ double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s) {
   }
   std::optional<Found> rate = measured_write_rate(inputs);
   if (inputs.has("--target-write")) {
-    const Found needed{*size_bytes / inputs.need("--target-write"), "the target is met",
-                       models::Origin::assumed};
+    const Found needed = assumed(*size_bytes / inputs.need("--target-write"), "the target is met");
     rate = rate.value_or(needed);
   }
   return *size_bytes / inputs.need("--write-rate", rate, "--write-time");

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 #include "core/json.h"
 #include "core/text.h"
@@ -13,6 +14,7 @@
 #include "options/large_count.h"
 #include "records/run_directory.h"
 #include "supervise/journal.h"
+#include "text/toml_document.h"
 
 namespace shakedown::plan {
 namespace {
@@ -102,10 +104,9 @@ std::optional<double> PlanInputs::find(const std::string& name, const std::optio
   used_.insert(name);
   std::optional<Found> chosen = found;
   if (has(name)) {
-    chosen = {parse_plan_flag(wanted, arguments_.text(name)), "", models::Origin::given};
+    chosen = given(parse_plan_flag(wanted, arguments_.text(name)), "");
   } else if (!found && !wanted.fallback.empty()) {
-    chosen = {parse_plan_flag(wanted, wanted.fallback), "set with " + name,
-              models::Origin::assumed};
+    chosen = assumed(parse_plan_flag(wanted, wanted.fallback), "set with " + name);
   }
   if (!chosen) return std::nullopt;
   const std::string words = name.substr(2);
@@ -144,37 +145,52 @@ void PlanInputs::at_most_one_of(const std::vector<std::string>& names) const {
                   "give only one of: " + join(names, ", "));
 }
 
-Reply PlanInputs::reply() const {
-  Reply reply{.json = models::worksheet_json(sheet),
-              .text = to_terminal(models::worksheet_blocks(sheet)),
-              .warnings = sheet.warnings};
+std::vector<std::string> PlanInputs::warnings() const {
+  std::vector<std::string> all = sheet.warnings;
   for (const auto& [name, values] : arguments_.typed) {
     if (name == "--json" || name == "RUN_DIR" || used_.contains(name)) continue;
-    reply.warnings.push_back(name + " has no effect beside the other inputs");
+    all.push_back(name + " has no effect beside the other inputs");
   }
-  return reply;
+  return all;
 }
 
-Command planner_command(Command command, const std::vector<PlanFlag>& flags,
-                        void (*fill)(PlanInputs&)) {
+std::vector<Option> planner_options(const std::vector<PlanFlag>& flags,
+                                    const std::vector<Option>& others) {
   std::vector<Option> options = {
       {.name = "RUN_DIR", .help = "A pilot's run directory, to use what it measured"}};
   for (const PlanFlag& flag : flags) {
     options.push_back(
         {flag.name, plan_unit_names(flag.unit).placeholder, flag.help, flag.fallback});
   }
-  command.options.insert(command.options.begin(), options.begin(), options.end());
-  command.answer = [flags, fill](const Arguments& arguments) {
-    PlanInputs inputs(arguments, flags);
-    fill(inputs);
-    return inputs.reply();
-  };
-  return command;
+  options.insert(options.end(), others.begin(), others.end());
+  return options;
 }
 
 std::vector<PlanFlag> operator+(std::vector<PlanFlag> left, const std::vector<PlanFlag>& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
+}
+
+std::optional<pilot::Recipe> recipe_of_run(const PlanInputs& inputs) {
+  if (!inputs.run) return std::nullopt;
+  const std::string name = "the run's recipe";
+  Json values = parse_toml(name, inputs.run->plan.recipe).values;
+  // These name files that the run directory does not hold.
+  values.erase("cost");
+  values["job"].erase("trace");
+  if (values.contains("decision")) values["decision"].erase("offers");
+  return pilot::parse_recipe(name, to_toml(values));
+}
+
+std::optional<Found> planned_hosts(const PlanInputs& inputs) {
+  const std::optional<pilot::Recipe> recipe = recipe_of_run(inputs);
+  if (!recipe) return std::nullopt;
+  if (recipe->decision && !recipe->decision->hosts_per_zone.empty()) {
+    const std::vector<int>& counts = recipe->decision->hosts_per_zone;
+    return given(std::accumulate(counts.begin(), counts.end(), 0.0), "the recipe's [decision]");
+  }
+  return given(static_cast<double>(inputs.run->plan.candidate.hosts.size()),
+               "the pilot's candidate");
 }
 
 }  // namespace shakedown::plan

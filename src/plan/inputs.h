@@ -5,8 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "core/json.h"
+#include "models/plan_text.h"
 #include "models/worksheet.h"
 #include "options/command.h"
+#include "pilot/recipe.h"
 #include "records/evidence.h"
 
 namespace shakedown::plan {
@@ -30,6 +33,13 @@ struct Found {
   std::optional<models::Range> range;
 };
 
+inline Found given(double value, std::string source) {
+  return {value, std::move(source), models::Origin::given};
+}
+inline Found assumed(double value, std::string source) {
+  return {value, std::move(source), models::Origin::assumed};
+}
+
 struct TracedFaults {
   double per_1000_host_days = 0;
   std::optional<double> mean_repair_s;
@@ -46,6 +56,10 @@ class PlanInputs {
   // `otherwise` names other ways to give it, for the error.
   double need(const std::string& name, const std::optional<Found>& found = {},
               const std::string& otherwise = "");
+  int count(const std::string& name, const std::optional<Found>& found = {},
+            const std::string& otherwise = "") {
+    return static_cast<int>(need(name, found, otherwise));
+  }
   // For an option that is no PlanFlag.
   std::optional<std::string> text(const std::string& name);
   // For an input that has no flag.
@@ -54,8 +68,8 @@ class PlanInputs {
   // Throws if more than one of them was typed.
   void at_most_one_of(const std::vector<std::string>& names) const;
 
-  // The sheet, with a warning for each typed flag that nothing asked for.
-  Reply reply() const;
+  // The sheet's, and one for each typed flag that nothing asked for.
+  std::vector<std::string> warnings() const;
 
   models::Worksheet sheet;
   // What RUN_DIR holds.
@@ -73,9 +87,37 @@ class PlanInputs {
   std::set<std::string> used_;
 };
 
-// A command that also takes RUN_DIR and `flags`, and prints what `fill` wrote.
-Command planner_command(Command command, const std::vector<PlanFlag>& flags,
-                        void (*fill)(PlanInputs&));
+std::optional<pilot::Recipe> recipe_of_run(const PlanInputs& inputs);
+// The real run's size where the recipe gives it, or else the candidate's.
+std::optional<Found> planned_hosts(const PlanInputs& inputs);
+
+// A worksheet, and the results in it on which programs may rely.
+template <typename Promised>
+struct PlanRecord {
+  Flat<models::WorksheetRecord> sheet;
+  Flat<Promised> promised;
+};
+template <typename Promised>
+SHAKEDOWN_FIELDS(PlanRecord<Promised>, sheet, promised)
+
+// RUN_DIR, `flags`, and then `others`.
+std::vector<Option> planner_options(const std::vector<PlanFlag>& flags,
+                                    const std::vector<Option>& others);
+
+// A command that also takes RUN_DIR and `flags`, and answers with what `fill` wrote.
+template <typename Promised, std::vector<PlanFlag> (*flags)(), void (*fill)(PlanInputs&)>
+Command planner_command(Command command) {
+  command.options = planner_options(flags(), command.options);
+  command.answer = +[](const Arguments& arguments) {
+    PlanInputs inputs(arguments, flags());
+    fill(inputs);
+    const models::WorksheetRecord sheet = models::record_of(inputs.sheet);
+    return Answer<PlanRecord<Promised>>{{sheet, Json(sheet).get<Promised>()},
+                                        models::worksheet_blocks(inputs.sheet),
+                                        inputs.warnings()};
+  };
+  return command;
+}
 
 std::vector<PlanFlag> operator+(std::vector<PlanFlag> left, const std::vector<PlanFlag>& right);
 

@@ -41,13 +41,21 @@ std::optional<InstanceType> read_instance_type(PlanInputs& inputs) {
                   "give its figures by their flags, or use one of: " + join(names, ", "));
 }
 
-double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+std::optional<Found> listed(const std::optional<InstanceType>& type,
+                            std::optional<double> Accelerator::*figure, double factor) {
   const auto accelerator = type ? find_accelerator(type->accelerator) : std::nullopt;
-  std::optional<Found> listed;
-  if (accelerator && accelerator->link_gb_per_s) {
-    listed = {*accelerator->link_gb_per_s * 1e9, type->name, models::Origin::assumed};
-  }
-  return inputs.need("--fast-link", listed) * inputs.need("--efficiency");
+  const std::optional<double> value = accelerator ? (*accelerator).*figure : std::nullopt;
+  return value ? std::optional(assumed(*value * factor, type->name)) : std::nullopt;
+}
+
+int read_gpus_per_host(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+  return inputs.count("--gpus-per-host",
+                      type ? std::optional(assumed(type->accelerators, type->name)) : std::nullopt);
+}
+
+double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+  return inputs.need("--fast-link", listed(type, &Accelerator::link_gb_per_s, 1e9)) *
+         inputs.need("--efficiency");
 }
 
 models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>& type,
@@ -70,10 +78,10 @@ models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>
     }
     return fabric;
   }
-  std::optional<Found> listed;
-  if (type) listed = {type->fabric_rate.bits_per_s, type->name, models::Origin::assumed};
+  std::optional<Found> nics;
+  if (type) nics = assumed(type->fabric_rate.bits_per_s, type->name);
   const double rate =
-      inputs.need("--network", listed, "--instance-type, or a run directory with a sweep");
+      inputs.need("--network", nics, "--instance-type, or a run directory with a sweep");
   fabric.bytes_per_s = rate / 8 * inputs.need("--efficiency");
   return fabric;
 }
@@ -101,13 +109,13 @@ models::ZoneLink read_zone_link(PlanInputs& inputs) {
 int read_zones(PlanInputs& inputs, int hosts) {
   std::optional<Found> found;
   if (inputs.run) {
-    found = {1.0 * models::zones_in(rank_map_of(inputs.run->plan.candidate.hosts)),
-             "the pilot's candidate", models::Origin::given};
+    found = given(models::zones_in(rank_map_of(inputs.run->plan.candidate.hosts)),
+                  "the pilot's candidate");
   }
   if (has_link_flags(inputs) && (!found || found->value < 2)) {
-    found = {2, "set with --zones", models::Origin::assumed};
+    found = assumed(2, "set with --zones");
   }
-  const auto zones = static_cast<int>(inputs.need("--zones", found));
+  const auto zones = inputs.count("--zones", found);
   if (zones > hosts) {
     throw bad_input({"--zones"}, fmt::format("{} zones are more than the hosts", zones),
                     fmt::format("give at most {}", hosts));

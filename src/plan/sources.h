@@ -6,7 +6,6 @@
 #include "core/hardware.h"
 #include "models/checkpoint.h"
 #include "models/network.h"
-#include "pilot/recipe.h"
 #include "plan/inputs.h"
 #include "records/fault_trace.h"
 
@@ -19,11 +18,7 @@ constexpr models::Range plan_sizes{1, 1e17};
 constexpr models::Range plan_times{1e-3, 3e9};
 constexpr models::Range plan_waits{0, 30 * models::day_s};
 
-std::optional<pilot::Recipe> recipe_of_run(const PlanInputs& inputs);
-// The real run's size where the recipe gives it, or else the candidate's.
-std::optional<Found> planned_hosts(const PlanInputs& inputs);
-
-// plan_faults.cpp
+// faults.cpp
 
 // In Llama 3's training.
 constexpr double usual_faults_per_1000_host_days = 3.8;
@@ -46,18 +41,22 @@ std::optional<double> read_checkpoint_size(PlanInputs& inputs);
 double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s = {});
 models::Recovery read_recovery(PlanInputs& inputs, double write_s);
 
-// plan_journal.cpp
+// journal.cpp
 
 Option journal_option();
 // From journal_option(), or from a supervisor's folder in the place of RUN_DIR.
 std::optional<models::Mtbf> read_supervised_mtbf(PlanInputs& inputs);
 
-// plan_network.cpp
+// network.cpp
 
 // Those of the hosts' network and of the link between zones.
 std::vector<PlanFlag> network_flags();
 Option instance_type_option();
 std::optional<InstanceType> read_instance_type(PlanInputs& inputs);
+// Of the catalogue's accelerator in `type`, times `factor`.
+std::optional<Found> listed(const std::optional<InstanceType>& type,
+                            std::optional<double> Accelerator::*figure, double factor);
+int read_gpus_per_host(PlanInputs& inputs, const std::optional<InstanceType>& type);
 // The accelerators' own link, derated as the network is.
 double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type);
 // From the makers' figures, or from `fit` wherever no flag overrules it.

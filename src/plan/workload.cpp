@@ -13,28 +13,18 @@ std::optional<Found> piloted_setting(const std::optional<models::MeasuredStep>& 
   if (!pilot || !pilot->settings.contains(name)) return std::nullopt;
   const std::optional<double> value = parse_finite(pilot->settings.at(name));
   if (value.value_or(0) < 1) return std::nullopt;
-  return Found{*value, "the pilot's settings", models::Origin::given};
+  return given(*value, "the pilot's settings");
 }
 
 models::Machine read_plan_machine(PlanInputs& inputs, const std::optional<InstanceType>& type,
                                   int gpus_per_host) {
-  const auto accelerator = type ? find_accelerator(type->accelerator) : std::nullopt;
-  std::optional<Found> tflops;
-  std::optional<Found> memory;
-  Found domain{1.0 * gpus_per_host, "one host", models::Origin::assumed};
-  if (accelerator) {
-    const auto listed = [&](std::optional<double> value, double factor) -> std::optional<Found> {
-      if (!value) return std::nullopt;
-      return Found{*value * factor, type->name, models::Origin::assumed};
-    };
-    tflops = listed(accelerator->dense_bf16_tflops, 1);
-    memory = listed(accelerator->memory_gb, 1e9);
-    domain = {1.0 * type->fast_domain, type->name, models::Origin::assumed};
-  }
-  return {inputs.need("--tflops", tflops, "--instance-type") * 1e12 *
-              inputs.need("--compute-efficiency"),
-          static_cast<int>(inputs.need("--fast-domain", domain)), read_fast_link(inputs, type),
-          inputs.find("--gpu-memory", memory)};
+  const Found domain =
+      type ? assumed(type->fast_domain, type->name) : assumed(gpus_per_host, "one host");
+  const double tflops =
+      inputs.need("--tflops", listed(type, &Accelerator::dense_bf16_tflops, 1), "--instance-type");
+  return {tflops * 1e12 * inputs.need("--compute-efficiency"),
+          inputs.count("--fast-domain", domain), read_fast_link(inputs, type),
+          inputs.find("--gpu-memory", listed(type, &Accelerator::memory_gb, 1e9))};
 }
 
 PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts,
@@ -56,17 +46,13 @@ PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts,
                     model.parameters));
   }
   std::map<std::string, int> parallel;
-  if (const auto recipe = recipe_of_run(inputs)) parallel = recipe->job.parallel;
+  if (const auto recipe = recipe_of_run(inputs)) parallel = recipe->job.shape.sizes;
   const auto degree = [&](const std::string& name) {
     std::optional<Found> found;
-    if (parallel.contains(name))
-      found = {1.0 * parallel.at(name), "the recipe", models::Origin::given};
-    return static_cast<int>(inputs.need("--" + name, found));
+    if (parallel.contains(name)) found = given(parallel.at(name), "the recipe");
+    return inputs.count("--" + name, found);
   };
-  std::optional<Found> listed;
-  if (type) listed = {1.0 * type->accelerators, type->name, models::Origin::assumed};
-  const models::Layout layout{hosts, static_cast<int>(inputs.need("--gpus-per-host", listed)),
-                              degree("tp"), degree("pp")};
+  const models::Layout layout{hosts, read_gpus_per_host(inputs, type), degree("tp"), degree("pp")};
   const models::Machine machine = read_plan_machine(inputs, type, layout.gpus_per_host);
   const double overlap = inputs.need("--overlap");
   PlannedWorkload work{.planned = models::workload_of(model, layout, machine, overlap),
@@ -89,7 +75,7 @@ PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts,
                                parallel.contains("pp") ? parallel.at("pp") : layout.pp};
   work.piloted = models::workload_of(piloted_model, piloted, machine, overlap);
   // In Megatron's order the pipeline varies slowest.
-  if (piloted.pp > 1) work.piloted_span = "pipeline";
+  if (piloted.pp > 1) work.piloted_span = models::Dimension::pipeline;
   return work;
 }
 
@@ -117,7 +103,7 @@ PlannedWorkload data_parallel_workload(PlanInputs& inputs, int hosts,
               ? models::mpi_transfer(name_of(call.collective), bytes, count,
                                      pilot.ranks / pilot.hosts * count)
               : models::Transfer{name_of(call.collective), bytes, count};
-      work.traffic.push_back({"data", transfer, 1.0 * call.count, overlap});
+      work.traffic.push_back({models::Dimension::data, transfer, 1.0 * call.count, overlap});
     }
     return work;
   };
@@ -127,7 +113,7 @@ PlannedWorkload data_parallel_workload(PlanInputs& inputs, int hosts,
       bytes += each.count * each.transfer.size_bytes;
     }
     inputs.note("bytes", "collectives in a step", models::Unit::bytes,
-                {bytes, "the recipe's step replay", models::Origin::given});
+                given(bytes, "the recipe's step replay"));
   }
   PlannedWorkload work{workload_on(hosts), workload_on(pilot.hosts)};
   if (pilot.tokens) work.tokens_per_step = *pilot.tokens * hosts / pilot.hosts;

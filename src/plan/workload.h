@@ -14,7 +14,7 @@ struct PlannedWorkload {
   models::Workload planned;
   models::Workload piloted;
   // What spanned the pilot's zones.
-  std::string piloted_span = "data";
+  models::Dimension piloted_span = models::Dimension::data;
   std::optional<double> tokens_per_step;
 };
 

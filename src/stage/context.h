@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +8,7 @@
 #include "records/placement.h"
 #include "records/trace.h"
 #include "stage/options.h"
+#include "topology/job_shape.h"
 
 namespace shakedown::stage {
 
@@ -30,9 +30,7 @@ Environment env_of_both_sides(const Placements& placements);
 // The job that the hosts are meant for, so that a stage can measure what it needs.
 struct IntendedJob {
   job::JobSpec spec;
-  // Degrees of parallelism by "tp", "pp", "dp", "cp" and "ep", and their order as `place` takes it.
-  std::map<std::string, int> parallel;
-  std::optional<std::string> dimension_order;
+  topology::JobShape shape;
   // Of traces that the user gave.
   std::optional<JobProfile> profile;
 };

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fields.h"
 #include "records/topology.h"
 
 namespace shakedown::topology {
@@ -71,6 +72,7 @@ struct Replacement {
   std::string old_host;
   std::string new_host;
 };
+SHAKEDOWN_FIELDS(Replacement, position, old_host, new_host)
 
 struct SpreadBreach {
   SpreadLimit limit;
@@ -104,6 +106,9 @@ struct PlaceResult {
   std::vector<SpreadBreach> breaches;
   std::vector<std::string> warnings;
 };
+// The answer of `place` gives the others in a form of its own.
+SHAKEDOWN_FIELDS(PlaceResult, order, spares, excluded, unplaced, layers, crossing_bytes,
+                 given_crossing_bytes, sorted_crossing_bytes, optimal, replacements)
 
 // Chooses and orders hosts so that the fewest bytes cross each layer, from the top down. The same
 // input gives the same order. Refuses sizes that do not fit the hosts with a bad-input Error.

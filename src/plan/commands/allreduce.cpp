@@ -25,8 +25,8 @@ const CollectiveSweep& sweep_to_fit(const PlanInputs& inputs) {
 void ask_of_sweep(PlanInputs& inputs, models::AllReduceQuestion& question) {
   const CollectiveSweep& sweep = sweep_to_fit(inputs);
   const models::SweepFit fit = models::fit_sweep(sweep).value();
-  const Found swept{1.0 * fit.hosts, "the " + sweep.placement + "'s sweep", models::Origin::given};
-  question.hosts = static_cast<int>(inputs.need("--hosts", swept));
+  const Found swept = given(fit.hosts, "the " + sweep.placement + "'s sweep");
+  question.hosts = inputs.count("--hosts", swept);
   question.network = read_fabric(inputs, std::nullopt, fit);
   question.error = fit.error;
   if (question.hosts != fit.hosts || question.size_bytes > fit.largest_bytes ||
@@ -48,10 +48,8 @@ void ask_of_sweep(PlanInputs& inputs, models::AllReduceQuestion& question) {
 
 void ask_of_listed_rates(PlanInputs& inputs, models::AllReduceQuestion& question) {
   const std::optional<InstanceType> type = read_instance_type(inputs);
-  std::optional<Found> listed;
-  if (type) listed = {1.0 * type->accelerators, type->name, models::Origin::assumed};
-  question.hosts = static_cast<int>(inputs.need("--hosts"));
-  question.gpus_per_host = static_cast<int>(inputs.need("--gpus-per-host", listed));
+  question.hosts = inputs.count("--hosts");
+  question.gpus_per_host = read_gpus_per_host(inputs, type);
   question.network = read_fabric(inputs, type, std::nullopt);
   question.fast_link_bytes_per_s = read_fast_link(inputs, type);
   question.zones = read_zones(inputs, question.hosts);
@@ -71,16 +69,26 @@ void fill_all_reduce_plan(PlanInputs& inputs) {
   models::plan_all_reduce(question, inputs.sheet);
 }
 
+std::vector<PlanFlag> allreduce_flags() {
+  using models::Unit;
+  return std::vector<PlanFlag>{
+             {"--bytes", Unit::bytes, plan_sizes, "The array's size, such as 16GB"}} +
+         network_flags();
+}
+
+struct AllReduceResults {
+  std::optional<Seconds> inter_host;
+};
+SHAKEDOWN_FIELDS(AllReduceResults, inter_host)
+
 }  // namespace
 
 Command plan_allreduce_command() {
-  const PlanFlag bytes{"--bytes", models::Unit::bytes, plan_sizes,
-                       "The array's size, such as 16GB"};
-  return planner_command({.name = "plan allreduce",
-                          .summary = "Predict the time of one all-reduce",
-                          .example = "plan allreduce --bytes 16GB --hosts 256 --network 3200Gbit",
-                          .options = {instance_type_option()}},
-                         std::vector{bytes} + network_flags(), fill_all_reduce_plan);
+  return planner_command<AllReduceResults, allreduce_flags, fill_all_reduce_plan>(
+      {.name = "plan allreduce",
+       .summary = "Predict the time of one all-reduce",
+       .example = "plan allreduce --bytes 16GB --hosts 256 --network 3200Gbit",
+       .options = {instance_type_option()}});
 }
 
 }  // namespace shakedown::plan

@@ -57,7 +57,7 @@ double read_block_work(PlanInputs& inputs, int hosts) {
   std::optional<Found> decided;
   if (const auto recipe = recipe_of_run(inputs);
       recipe && recipe->decision && recipe->decision->tokens) {
-    decided = {*recipe->decision->tokens, "the recipe's [decision]", models::Origin::given};
+    decided = given(*recipe->decision->tokens, "the recipe's [decision]");
   }
   const double tokens = inputs.need("--tokens", decided, "--work");
   const double work_s = tokens / inputs.need("--tokens-per-s", piloted_tokens_per_s(inputs, hosts));
@@ -70,15 +70,15 @@ double read_block_work(PlanInputs& inputs, int hosts) {
 
 // An MTBF counts crashes too, which cost no host.
 models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, double mtbf_s) {
-  Found rate{1000 * models::day_s / mtbf_s / hosts, "each interruption", models::Origin::assumed};
-  Found repair{5.54 * models::day_s, "the mean of the InfiniteHBD trace", models::Origin::assumed};
+  Found rate = assumed(1000 * models::day_s / mtbf_s / hosts, "each interruption");
+  Found repair = assumed(5.54 * models::day_s, "the mean of the InfiniteHBD trace");
   if (inputs.traced_faults) {
     rate = {inputs.traced_faults->per_1000_host_days, "the trace"};
     if (const auto mean_s = inputs.traced_faults->mean_repair_s)
       repair = {*mean_s, "the trace's mean"};
   } else if (!inputs.has("--faults-per-1000-host-days") &&
              rate.value > usual_faults_per_1000_host_days) {
-    rate = {usual_faults_per_1000_host_days, "as in Llama 3's training", models::Origin::assumed};
+    rate = assumed(usual_faults_per_1000_host_days, "as in Llama 3's training");
   }
   inputs.note("lost_per_1000_host_days", "hosts lost in 1,000 host-days", models::Unit::number,
               rate);
@@ -93,8 +93,7 @@ void read_block_prices(PlanInputs& inputs, models::BlockQuestion& question) {
   if (question.prices.managed && question.recovery) {
     models::Recovery managed = *question.recovery;
     managed.restart_s =
-        inputs.need("--managed-restart",
-                    Found{managed.restart_s, "the same as --restart", models::Origin::assumed});
+        inputs.need("--managed-restart", assumed(managed.restart_s, "the same as --restart"));
     question.managed_goodput = managed.goodput();
   }
   if (!question.prices.spot) return;
@@ -117,10 +116,10 @@ void fill_block_plan(PlanInputs& inputs) {
   if (question.start && *question.start + std::chrono::days{1} < std::chrono::system_clock::now()) {
     inputs.sheet.warnings.emplace_back("--start lies in the past");
   }
-  question.hosts = static_cast<int>(inputs.need("--hosts", planned_hosts(inputs)));
-  question.spares = static_cast<int>(inputs.need("--spares"));
-  question.hosts_per_unit = static_cast<int>(inputs.need("--hosts-per-unit"));
-  question.held_hosts = static_cast<int>(inputs.need("--held-hosts"));
+  question.hosts = inputs.count("--hosts", planned_hosts(inputs));
+  question.spares = inputs.count("--spares");
+  question.hosts_per_unit = inputs.count("--hosts-per-unit");
+  question.held_hosts = inputs.count("--held-hosts");
   question.work_s = read_block_work(inputs, question.hosts);
   question.setup_s = inputs.need("--setup");
   question.final_write_s = read_write_time(inputs, 300);
@@ -141,9 +140,7 @@ void fill_block_plan(PlanInputs& inputs) {
   models::plan_block(question, inputs.sheet);
 }
 
-}  // namespace
-
-Command plan_block_command() {
+std::vector<PlanFlag> block_flags() {
   using models::Unit;
   constexpr models::Range prices{0.001, 1e4};
   const std::vector<PlanFlag> own = {
@@ -171,14 +168,25 @@ Command plan_block_command() {
       {"--spot-price", Unit::usd, prices, "The same on Spot"},
       {"--spot-mtbf", Unit::seconds, {1, 3e9}, "Mean time until Spot takes any of the job's hosts"},
       {"--spot-wait", Unit::seconds, plan_waits, "For a new Spot host, at each restart", "10min"}};
-  return planner_command(
+  return own + recovery_flags();
+}
+
+struct BlockResults {
+  std::optional<double> goodput;
+  std::optional<Seconds> needed;
+};
+SHAKEDOWN_FIELDS(BlockResults, goodput, needed)
+
+}  // namespace
+
+Command plan_block_command() {
+  return planner_command<BlockResults, block_flags, fill_block_plan>(
       {.name = "plan block",
        .summary = "Fit the work into a Capacity Block, and compare ways to rent",
        .example = "plan block --work 10d --hosts 64 --write-time 56s --mtbf 12h --block-price 31.5",
        .options = {fault_trace_option(),
                    journal_option(),
-                   {"--start", "DATE", "The day on which the block starts, at 11:30 UTC"}}},
-      own + recovery_flags(), fill_block_plan);
+                   {"--start", "DATE", "The day on which the block starts, at 11:30 UTC"}}});
 }
 
 }  // namespace shakedown::plan

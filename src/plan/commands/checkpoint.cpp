@@ -23,19 +23,30 @@ void fill_checkpoint_plan(PlanInputs& inputs) {
   models::plan_checkpoint(question, inputs.sheet);
 }
 
+std::vector<PlanFlag> checkpoint_flags() {
+  using models::Unit;
+  const std::vector<PlanFlag> own = {
+      {"--step-time", Unit::seconds, plan_times, "To give the interval in steps too"},
+      {"--target-write", Unit::seconds, plan_times,
+       "Size the file system for a write that takes this long"}};
+  return recovery_flags() + own;
+}
+
+struct CheckpointResults {
+  std::optional<Bytes> size;
+  std::optional<Seconds> write, young_interval, daly_interval;
+  std::optional<double> goodput;
+};
+SHAKEDOWN_FIELDS(CheckpointResults, size, write, young_interval, daly_interval, goodput)
+
 }  // namespace
 
 Command plan_checkpoint_command() {
-  const std::vector<PlanFlag> own = {
-      {"--step-time", models::Unit::seconds, plan_times, "To give the interval in steps too"},
-      {"--target-write", models::Unit::seconds, plan_times,
-       "Size the file system for a write that takes this long"}};
-  return planner_command(
+  return planner_command<CheckpointResults, checkpoint_flags, fill_checkpoint_plan>(
       {.name = "plan checkpoint",
        .summary = "Say how often to checkpoint, and what goodput is left",
        .example = "plan checkpoint --parameters 70e9 --write-rate 20GB/s --mtbf 4h",
-       .options = {fault_trace_option(), journal_option()}},
-      recovery_flags() + own, fill_checkpoint_plan);
+       .options = {fault_trace_option(), journal_option()}});
 }
 
 }  // namespace shakedown::plan

@@ -25,7 +25,7 @@ void fill_cost_plan(PlanInputs& inputs) {
   const Tariff tariff = tariff_from(inputs);
   if (!inputs.run || inputs.has("--bytes")) {
     const double bytes = inputs.need("--bytes", {}, "a pilot's RUN_DIR");
-    const double runs = inputs.need("--runs", Found{1, "set with --runs", models::Origin::assumed});
+    const double runs = inputs.need("--runs", assumed(1, "set with --runs"));
     return models::price_transfer(tariff, models::Range{bytes, bytes}, runs, inputs.sheet);
   }
   models::price_pilot_transfer(*inputs.run, tariff, inputs.find("--runs"), inputs.sheet);
@@ -33,19 +33,27 @@ void fill_cost_plan(PlanInputs& inputs) {
                           inputs.sheet);
 }
 
+std::vector<PlanFlag> cost_flags() {
+  using models::Unit;
+  return {{"--bytes", Unit::bytes, {0, 1e18}, "What crosses between zones in one run"},
+          {"--price-per-gb", Unit::usd, {0, 100}, "Dollars for 10^9 bytes, billed once"},
+          {"--runs", Unit::count, {1, 1e9}, "How many runs"}};
+}
+
+struct CostResults {
+  std::optional<double> per_run_usd, total_usd;
+};
+SHAKEDOWN_FIELDS(CostResults, per_run_usd, total_usd)
+
 }  // namespace
 
 Command plan_cost_command() {
-  return planner_command(
+  return planner_command<CostResults, cost_flags, fill_cost_plan>(
       {.name = "plan cost",
        .summary = "Price the traffic between zones, and each way to do the real run",
        .example = "plan cost --bytes 6TB --price-per-gb 0.01 --runs 20",
-       .options = {{"--tariff", "NAME",
-                    "aws, google, azure or a tariff file, instead of a price"}}},
-      {{"--bytes", models::Unit::bytes, {0, 1e18}, "What crosses between zones in one run"},
-       {"--price-per-gb", models::Unit::usd, {0, 100}, "Dollars for 10^9 bytes, billed once"},
-       {"--runs", models::Unit::count, {1, 1e9}, "How many runs"}},
-      fill_cost_plan);
+       .options = {
+           {"--tariff", "NAME", "aws, google, azure or a tariff file, instead of a price"}}});
 }
 
 }  // namespace shakedown::plan

@@ -1,27 +1,30 @@
 #include <fmt/format.h>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "plan/commands.h"
 
 namespace shakedown::plan {
 namespace {
 
-Reply list_planners(const Arguments& arguments) {
-  const std::string prefix = "plan ";
+struct PlannerList {
+  std::vector<std::string> planners;
+};
+SHAKEDOWN_FIELDS(PlannerList, planners)
+
+Answer<PlannerList> list_planners(const Arguments& arguments) {
   std::vector<std::string> names;
-  Reply reply{.text = "Usage: shakedown plan PLANNER [RUN_DIR] [OPTIONS]\n\nPlanners:\n"};
+  Lines summaries{{"Planners:"}};
   for (const Command& command : planner_commands()) {
-    names.push_back(command.name.substr(prefix.size()));
-    reply.text += fmt::format("  {:<12}{}\n", names.back(), command.summary);
+    names.emplace_back(split_words(command.name).back());
+    summaries.items.push_back(fmt::format("  {:<12}{}", names.back(), command.summary));
   }
   if (const auto typed = arguments.find("PLANNER")) {
     throw bad_input({}, "there is no planner " + in_quotes(*typed),
                     "use one of: " + join(names, ", "));
   }
-  reply.text += "\n`shakedown plan PLANNER --help` gives a planner's options.\n";
-  reply.json["planners"] = names;
-  return reply;
+  return {{names},
+          {Paragraph{"Usage: shakedown plan PLANNER [RUN_DIR] [OPTIONS]"}, summaries,
+           Paragraph{"`shakedown plan PLANNER --help` gives a planner's options."}}};
 }
 
 }  // namespace

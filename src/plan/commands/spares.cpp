@@ -9,8 +9,7 @@ namespace {
 
 void fill_spares_plan(PlanInputs& inputs) {
   inputs.at_most_one_of({"--fault-trace", "--faults-per-1000-host-days"});
-  models::SparesQuestion question{
-      .hosts = static_cast<int>(inputs.need("--hosts", planned_hosts(inputs)))};
+  models::SparesQuestion question{.hosts = inputs.count("--hosts", planned_hosts(inputs))};
   std::optional<Found> rate;
   std::optional<Found> repair;
   if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, question.hosts)) {
@@ -30,14 +29,12 @@ void fill_spares_plan(PlanInputs& inputs) {
       inputs.need("--faults-per-1000-host-days", rate, "--fault-trace");
   question.repair_s = inputs.need("--repair", repair, "--fault-trace");
   question.confidence = inputs.need("--confidence");
-  question.hosts_per_unit = static_cast<int>(inputs.need("--hosts-per-unit"));
+  question.hosts_per_unit = inputs.count("--hosts-per-unit");
   question.zones = read_zones(inputs, question.hosts);
   models::plan_spares(question, inputs.sheet);
 }
 
-}  // namespace
-
-Command plan_spares_command() {
+std::vector<PlanFlag> spares_flags() {
   using models::Unit;
   const std::vector<PlanFlag> own = {
       {"--repair",
@@ -55,12 +52,22 @@ Command plan_spares_command() {
        "Hosts that fail as one, such as an UltraServer's 18",
        "1"},
       {"--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"}};
-  return planner_command(
+  return fault_flags() + own;
+}
+
+struct SparesResults {
+  std::optional<int> spares;
+};
+SHAKEDOWN_FIELDS(SparesResults, spares)
+
+}  // namespace
+
+Command plan_spares_command() {
+  return planner_command<SparesResults, spares_flags, fill_spares_plan>(
       {.name = "plan spares",
        .summary = "Say how many spare hosts to hold",
        .example = "plan spares --hosts 256 --faults-per-1000-host-days 4.2 --repair 5.54d",
-       .options = {fault_trace_option()}},
-      fault_flags() + own, fill_spares_plan);
+       .options = {fault_trace_option()}});
 }
 
 }  // namespace shakedown::plan

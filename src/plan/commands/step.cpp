@@ -43,13 +43,12 @@ PilotedSteps read_piloted_steps(PlanInputs& inputs) {
 
 // Sockets in a zone are no slower than between zones.
 double read_socket_rate(PlanInputs& inputs, const models::StepSetting& setting) {
-  Found found{models::assumed_socket_bytes_per_s * 8, "a P5 with one address",
-              models::Origin::assumed};
+  Found found = assumed(models::assumed_socket_bytes_per_s * 8, "a P5 with one address");
   const auto measured =
       inputs.run ? models::measured_socket_bytes_per_s(*inputs.run, setting.network) : std::nullopt;
   if (measured) found = {*measured * 8, "the net stage"};
   if (const double across = setting.link.value().bytes_per_s * 8; across > found.value) {
-    found = {across, "as between zones", models::Origin::assumed};
+    found = assumed(across, "as between zones");
   }
   if (found.value / 8 >= setting.network.bytes_per_s && !inputs.has("--socket-rate")) {
     return setting.network.bytes_per_s;
@@ -62,10 +61,10 @@ void fill_step_plan(PlanInputs& inputs) {
   std::optional<Found> piloted_hosts;
   if (inputs.run) {
     pilot = read_piloted_steps(inputs);
-    piloted_hosts = {1.0 * pilot->start.hosts, "as in the pilot", models::Origin::given};
+    piloted_hosts = given(pilot->start.hosts, "as in the pilot");
   }
   const std::optional<InstanceType> type = read_instance_type(inputs);
-  const auto hosts = static_cast<int>(inputs.need("--hosts", piloted_hosts, "a run directory"));
+  const auto hosts = inputs.count("--hosts", piloted_hosts, "a run directory");
   const PlannedWorkload work =
       read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
   const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;
@@ -79,7 +78,7 @@ void fill_step_plan(PlanInputs& inputs) {
       if (*span != "data" && *span != "pipeline") {
         throw bad_input({"--span"}, in_quotes(*span) + " is not a choice", "use data or pipeline");
       }
-      question.setting.span = *span;
+      question.setting.span = named<models::Dimension>(*span).value();
       question.span_is_fixed = true;
     }
   }
@@ -99,21 +98,29 @@ void fill_step_plan(PlanInputs& inputs) {
   models::plan_step(question, inputs.sheet);
 }
 
+std::vector<PlanFlag> step_flags() {
+  using models::Unit;
+  const PlanFlag socket_rate{
+      "--socket-rate", Unit::bits_per_s, plan_rates,
+      "What one host gets over TCP in its zone (default: measured, or 100Gbit)"};
+  return workload_flags() + network_flags() + std::vector{socket_rate};
+}
+
+struct StepResults {
+  std::optional<Seconds> step;
+};
+SHAKEDOWN_FIELDS(StepResults, step)
+
 }  // namespace
 
 Command plan_step_command() {
-  return planner_command(
+  return planner_command<StepResults, step_flags, fill_step_plan>(
       {.name = "plan step",
        .summary = "Predict a training step at another size, link or layout",
        .example = "plan step runs/two-zones --rtt 2ms --rate 10Gbit",
        .options = {instance_type_option(),
                    {"--span", "DIMENSION",
-                    "What spans the zones: data or pipeline (default: the faster)"}}},
-      workload_flags() + network_flags() +
-          std::vector<PlanFlag>{
-              {"--socket-rate", models::Unit::bits_per_s, plan_rates,
-               "What one host gets over TCP in its zone (default: measured, or 100Gbit)"}},
-      fill_step_plan);
+                    "What spans the zones: data or pipeline (default: the faster)"}}});
 }
 
 }  // namespace shakedown::plan

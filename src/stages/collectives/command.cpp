@@ -60,8 +60,7 @@ std::vector<collective::GroupSpec> groups_asked_for(const Arguments& arguments,
     }
     return {};
   }
-  request.order =
-      topology::dimension_order_text(arguments.parsed("--order", topology::parse_dimension_order));
+  request.order = arguments.parsed("--order", topology::parse_dimension_order);
   return located({"--" + request.sizes.rbegin()->first},
                  [&] { return lay_out_groups(request, hosts, sweep.job); });
 }

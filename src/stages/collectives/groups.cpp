@@ -29,7 +29,7 @@ topology::Plan plan_of_groups(const GroupRequest& request, const Hosts& hosts) {
                       .ep = given("ep", 1)};
   plan.pp = given("pp", has_dp ? rest(plan.tp, plan.cp, given("dp", 1)) : 1);
   plan.dp = given("dp", rest(plan.tp, plan.cp, plan.pp));
-  if (request.order) plan.dimensions = topology::parse_dimension_order(*request.order);
+  plan.dimensions = request.order;
   const double product =
       static_cast<double>(plan.tp * plan.cp) * static_cast<double>(plan.pp * plan.dp);
   if (product != static_cast<double>(ranks)) {

@@ -8,14 +8,14 @@
 
 #include "collective/spec.h"
 #include "records/collective.h"
+#include "topology/place.h"
 
 namespace shakedown::collectives {
 
 struct GroupRequest {
   // By "tp", "cp", "pp", "dp" and "ep". Those left out are filled in as `place` does.
   std::map<std::string, int> sizes;
-  // "tp-cp-ep-dp-pp".
-  std::optional<std::string> order;
+  topology::DimensionOrder order = topology::megatron_order();
   // Where it is not given, the job's own call in a group of that size is made, or else one of
   // `fallback_bytes`.
   std::optional<Bytes> size;

@@ -57,8 +57,8 @@ CollectiveSweep sweep_side(const stage::Context& context, fleet::Fleet& fleet,
         "collectives.short_run");
   }
   try {
-    if (recipe.runs_groups && !job.parallel.empty()) {
-      spec.groups = lay_out_groups({job.parallel, job.dimension_order, recipe.group_size,
+    if (recipe.runs_groups && !job.shape.sizes.empty()) {
+      spec.groups = lay_out_groups({job.shape.sizes, job.shape.order, recipe.group_size,
                                     std::ranges::max(spec.sizes_bytes)},
                                    side.hosts, terms.job);
     }

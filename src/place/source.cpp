@@ -1,15 +1,10 @@
-#include "place/files.h"
-
-#include <filesystem>
 #include <set>
 
-#include "cloud/aws_options.h"
+#include "cloud/aws.h"
 #include "cloud/live_topology.h"
-#include "core/json.h"
 #include "core/text.h"
 #include "formats/topology/topology_reader.h"
-#include "os/files.h"
-#include "topology/writers.h"
+#include "place/parts.h"
 
 namespace shakedown::place {
 namespace {
@@ -47,21 +42,12 @@ std::vector<std::string> typed_instance_ids(const Arguments& arguments) {
   return ids;
 }
 
-void refuse_to_overwrite_topology(const Arguments& arguments, const std::string& path) {
-  for (const std::string& input : arguments.all("TOPOLOGY")) {
-    std::error_code missing;
-    if (!std::filesystem::equivalent(input, path, missing)) continue;
-    throw bad_input({"--out"}, "this would overwrite the input " + input, "choose another folder");
-  }
-}
-
 }  // namespace
 
-std::vector<Option> place_file_options() {
-  std::vector<Option> options = {
-      {"--out", "DIR", "Write the files for mpirun, srun and torchrun, and the rank map"},
-      {"--aws", "", "Ask AWS for the topology, through the aws command"}};
-  for (const Option& option : live_topology_options()) options.push_back(option);
+std::vector<Option> topology_source_options() {
+  std::vector<Option> options = live_topology_options();
+  options.insert(options.begin(),
+                 {"--aws", "", "Ask AWS for the topology, through the aws command"});
   return options;
 }
 
@@ -85,30 +71,6 @@ Topology topology_from(const Arguments& arguments) {
     throw bad_input({"TOPOLOGY"}, "no topology is given", "name a file, or ask AWS with --aws");
   }
   return formats::join_topology(files);
-}
-
-void write_launch_files(const Arguments& arguments, const Topology& tree,
-                        const topology::PlaceResult& result, Reply& reply) {
-  if (!arguments.has("--out")) return;
-  if (arguments.text("--out").empty()) throw bad_input({"--out"}, "it is empty", "name a folder");
-  reply.json["files"] = Json::object();
-  if (reply.exit != ExitCode::done) {
-    reply.text += "No files were written.\n";
-    return;
-  }
-  // The launch lines then work from any directory.
-  const std::string folder = std::filesystem::absolute(arguments.text("--out")).lexically_normal();
-  const std::vector<topology::LaunchFile> files = topology::launch_files(tree, result, folder);
-  for (const topology::LaunchFile& file : files) refuse_to_overwrite_topology(arguments, file.path);
-  reply.text += "\nWritten to " + folder + ", each with the line that uses it:\n";
-  for (const topology::LaunchFile& file : files) {
-    os::write_file_atomically(file.path, file.content);
-    const bool has_line = !file.launch_line.empty();
-    reply.json["files"][file.kind] = {{"path", file.path},
-                                      {"launch_line", has_line ? Json(file.launch_line) : Json()}};
-    reply.text += "  " + os::Path(file.path).filename().string() + "\n";
-    if (has_line) reply.text += "    " + file.launch_line + "\n";
-  }
 }
 
 }  // namespace shakedown::place

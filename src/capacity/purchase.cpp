@@ -1,4 +1,4 @@
-#include "cloud/purchase.h"
+#include "capacity/purchase.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -12,7 +12,7 @@
 #include "os/progress.h"
 #include "os/random_token.h"
 
-namespace shakedown::cloud {
+namespace shakedown::capacity {
 namespace {
 
 constexpr const char* purchase_tag = "shakedown-purchase";
@@ -34,9 +34,9 @@ os::Descriptor lock_for_purchase(const os::Path& folder) {
   return lock;
 }
 
-Error offer_refused(const AwsError& error) {
+Error offer_refused(const cloud::AwsError& error) {
   Error refusal = error;
-  if (error.fault == AwsFault::refused) {
+  if (error.fault == cloud::AwsFault::refused) {
     refusal.code = ExitCode::could_not_run;
     refusal.next_step = "offers go to the first buyer; run `shakedown capacity find` again";
   }
@@ -45,16 +45,16 @@ Error offer_refused(const AwsError& error) {
 }
 
 // Nothing if the reply was lost.
-std::optional<Reservation> send_purchase(AwsOptions aws, const os::Path& folder, const Offer& offer,
-                                         const Purchase& intent) {
+std::optional<Reservation> send_purchase(cloud::AwsOptions aws, const os::Path& folder,
+                                         const Offer& offer, const Purchase& intent) {
   // The command's own retry of a request whose reply was lost would buy a second block.
   aws.attempts = 1;
   try {
     const JsonDocument reply =
-        call_aws(aws, "ec2", purchase_operation, purchase_arguments(offer, intent.token));
+        cloud::call_aws(aws, "ec2", purchase_operation, purchase_arguments(offer, intent.token));
     return formats::capacity_in(reply).reservations.at(0);
   } catch (const Error& error) {
-    const auto* from_aws = dynamic_cast<const AwsError*>(&error);
+    const auto* from_aws = dynamic_cast<const cloud::AwsError*>(&error);
     if (from_aws != nullptr && !from_aws->may_have_acted()) {
       forget_purchase(folder);
       throw offer_refused(*from_aws);
@@ -65,15 +65,15 @@ std::optional<Reservation> send_purchase(AwsOptions aws, const os::Path& folder,
 }
 
 // A new reservation takes a while to show.
-std::optional<Reservation> look_for_purchase(const AwsOptions& aws, const Purchase& intent,
+std::optional<Reservation> look_for_purchase(const cloud::AwsOptions& aws, const Purchase& intent,
                                              Seconds patience) {
   const os::Deadline deadline{patience};
   for (Seconds pause{1};; pause = std::min(pause * 2, Seconds{30})) {
     os::progress::show("looking for the reservation", 1 - deadline.left() / (patience + pause));
     try {
-      const auto found = fetch_reservations_tagged(aws, purchase_tag, intent.token);
+      const auto found = cloud::fetch_reservations_tagged(aws, purchase_tag, intent.token);
       if (!found.empty()) return found.front();
-    } catch (const AwsError& error) {
+    } catch (const cloud::AwsError& error) {
       os::progress::warn(error.what());
     }
     if (deadline.passed()) return std::nullopt;
@@ -83,15 +83,15 @@ std::optional<Reservation> look_for_purchase(const AwsOptions& aws, const Purcha
 
 }  // namespace
 
-void rehearse_purchase(const AwsOptions& aws, const Offer& offer) {
+void rehearse_purchase(const cloud::AwsOptions& aws, const Offer& offer) {
   try {
-    try_without_acting(aws, purchase_operation, purchase_arguments(offer, "dry-run"));
-  } catch (const AwsError& error) {
+    cloud::try_without_acting(aws, purchase_operation, purchase_arguments(offer, "dry-run"));
+  } catch (const cloud::AwsError& error) {
     throw offer_refused(error);
   }
 }
 
-Purchase purchase_once(const AwsOptions& aws, const os::Path& folder, const Offer& offer,
+Purchase purchase_once(const cloud::AwsOptions& aws, const os::Path& folder, const Offer& offer,
                        Seconds patience) {
   const os::Descriptor lock = lock_for_purchase(folder);
   if (!read_purchase(folder)) {
@@ -103,7 +103,7 @@ Purchase purchase_once(const AwsOptions& aws, const os::Path& folder, const Offe
   return settle_purchase(aws, folder, patience);
 }
 
-Purchase settle_purchase(const AwsOptions& aws, const os::Path& folder, Seconds patience) {
+Purchase settle_purchase(const cloud::AwsOptions& aws, const os::Path& folder, Seconds patience) {
   Purchase purchase = read_purchase(folder).value();
   if (purchase.reservation) return purchase;
   purchase.reservation = look_for_purchase(aws, purchase, patience);
@@ -111,4 +111,4 @@ Purchase settle_purchase(const AwsOptions& aws, const os::Path& folder, Seconds 
   return purchase;
 }
 
-}  // namespace shakedown::cloud
+}  // namespace shakedown::capacity

@@ -1,19 +1,19 @@
 #include <fmt/format.h>
 
-#include "cloud/aws_options.h"
-#include "cloud/commands.h"
-#include "cloud/request.h"
+#include "capacity/commands.h"
+#include "capacity/request.h"
+#include "cloud/aws.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "formats/capacity.h"
 #include "formats/log_line.h"
 #include "models/block.h"
-#include "models/capacity_table.h"
+#include "models/offers.h"
 #include "os/clock.h"
 #include "records/run_directory.h"
 #include "verdict/judge.h"
 
-namespace shakedown::cloud {
+namespace shakedown::capacity {
 namespace {
 
 std::optional<double> date_option(const Arguments& arguments, const std::string& name,
@@ -26,8 +26,8 @@ std::optional<double> date_option(const Arguments& arguments, const std::string&
                   "write it like 2027-01-15 or 2027-01-15T11:30:00Z");
 }
 
-OfferQuery offer_query_from(const Arguments& arguments) {
-  OfferQuery query;
+cloud::OfferQuery offer_query_from(const Arguments& arguments) {
+  cloud::OfferQuery query;
   query.is_ultraserver = arguments.has("--ultraserver-type");
   const char* type = query.is_ultraserver ? "--ultraserver-type" : "--instance-type";
   for (const char* name : {type, "--count", "--duration"}) {
@@ -47,14 +47,19 @@ void save_capacity_request(const Arguments& arguments, Request request) {
   const os::Path folder = arguments.text("--out");
   if (!arguments.has("--pilot")) return write_request(folder, request);
   const Evidence evidence = read_run_directory(arguments.text("--pilot"));
-  const Json judged = verdict::judge(evidence);
-  request.pilot_verdict = judged.at("verdict").get<std::string>();
+  const Verdict judged = verdict::judge(evidence);
+  request.pilot_verdict = judged.verdict;
   write_request(folder, request);
   os::write_file_atomically(folder / "recipe.toml", evidence.plan.recipe);
   os::write_file_atomically(folder / "verdict.json", to_text(judged, 2) + "\n");
 }
 
-Reply answer_capacity_find(const Arguments& arguments) {
+struct FoundOffers {
+  std::vector<models::RankedOffer> offers;
+};
+SHAKEDOWN_FIELDS(FoundOffers, offers)
+
+Answer<FoundOffers> answer_capacity_find(const Arguments& arguments) {
   if (arguments.has("--pilot") && !arguments.has("--out")) {
     throw bad_input({"--pilot"}, "there is no request to keep it beside", "add --out DIR");
   }
@@ -63,36 +68,37 @@ Reply answer_capacity_find(const Arguments& arguments) {
     if (!arguments.has("--from") || !arguments.has(name)) continue;
     throw bad_input({name}, "cannot change a saved reply", "leave it out, or leave out --from");
   }
-  const AwsOptions aws = aws_options_from(arguments);
+  const cloud::AwsOptions aws = cloud::aws_options_from(arguments);
   const double setup_s = arguments.parsed("--setup", parse_duration).count();
   Request request{.region = aws.region, .profile = aws.profile};
   if (!arguments.has("--from")) request.query = offer_query_from(arguments);
   const CapacityReply found = request.query
-                                  ? formats::capacity_in(fetch_offers(aws, *request.query))
+                                  ? formats::capacity_in(cloud::fetch_offers(aws, *request.query))
                                   : formats::read_capacity_file(arguments.text("--from"), true);
   const std::vector<models::RankedOffer> ranked = models::rank_offers(found.offers, setup_s);
-  Reply reply{.json = {{"offers", ranked}}, .warnings = found.warnings};
+  Answer<FoundOffers> answer{.record = {ranked}, .warnings = found.warnings};
   for (const models::RankedOffer& offer : ranked) {
     request.offers.push_back(static_cast<const Offer&>(offer));
     if (offer.start_s && *offer.start_s < os::wall_clock_s()) {
-      reply.warnings.push_back(offer.id + " started in the past, so it is on offer no longer");
+      answer.warnings.push_back(offer.id + " started in the past, so it is on offer no longer");
     }
     if (request.query && offer.duration_h && *offer.duration_h < request.query->days * 24) {
-      reply.warnings.push_back(fmt::format("{} lasts {:.1f} of the {} hours that you asked for",
-                                           offer.id, *offer.duration_h, request.query->days * 24));
+      answer.warnings.push_back(fmt::format("{} lasts {:.1f} of the {} hours that you asked for",
+                                            offer.id, *offer.duration_h, request.query->days * 24));
     }
   }
   if (ranked.empty()) {
-    reply.text = "No block is on offer. Try fewer hosts, other dates or another region.\n";
-    reply.exit = ExitCode::rejected;
-    return reply;
+    answer.shown = {
+        Paragraph{"No block is on offer. Try fewer hosts, other dates or another region."}};
+    answer.exit = ExitCode::rejected;
+    return answer;
   }
-  reply.text = to_terminal(models::offers_table(ranked));
-  if (!arguments.has("--out")) return reply;
+  answer.shown = {models::offers_table(ranked)};
+  if (!arguments.has("--out")) return answer;
   save_capacity_request(arguments, request);
-  reply.text += fmt::format("\nNext: shakedown capacity buy {} --max-price USD\n",
-                            shell_quote(arguments.text("--out")));
-  return reply;
+  answer.shown.emplace_back(Paragraph{fmt::format("Next: shakedown capacity buy {} --max-price USD",
+                                                  shell_quote(arguments.text("--out")))});
+  return answer;
 }
 
 }  // namespace
@@ -102,7 +108,7 @@ Command capacity_find_command() {
       .name = "capacity find",
       .summary = "Rank AWS Capacity Blocks by the price of a usable GPU-hour",
       .example = "capacity find --instance-type p5.48xlarge --count 16 --duration 7d --out block",
-      .options = with_aws_options(
+      .options = cloud::with_aws_options(
           {{"--instance-type", "TYPE", "Such as p5.48xlarge"},
            {"--ultraserver-type", "TYPE", "Instead of an instance type"},
            {"--count", "N", "Instances, or UltraServers"},
@@ -116,4 +122,4 @@ Command capacity_find_command() {
       .answer = answer_capacity_find};
 }
 
-}  // namespace shakedown::cloud
+}  // namespace shakedown::capacity

@@ -1,11 +1,11 @@
-#include "cloud/request.h"
+#include "capacity/request.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
 #include "core/json.h"
 
-namespace shakedown::cloud {
+namespace shakedown::capacity {
 namespace {
 
 constexpr const char* request_file = "request.json";
@@ -59,4 +59,4 @@ void write_purchase(const os::Path& folder, const Purchase& purchase) {
 
 void forget_purchase(const os::Path& folder) { std::filesystem::remove(folder / purchase_file); }
 
-}  // namespace shakedown::cloud
+}  // namespace shakedown::capacity

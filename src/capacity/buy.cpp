@@ -2,14 +2,13 @@
 
 #include <algorithm>
 
-#include "cloud/aws_options.h"
-#include "cloud/commands.h"
-#include "cloud/purchase.h"
-#include "core/json.h"
+#include "capacity/commands.h"
+#include "capacity/purchase.h"
+#include "cloud/aws.h"
 #include "core/text.h"
-#include "models/capacity_table.h"
+#include "models/offers.h"
 
-namespace shakedown::cloud {
+namespace shakedown::capacity {
 namespace {
 
 const Offer& offer_to_buy(const Arguments& arguments, const Request& request) {
@@ -37,32 +36,50 @@ void require_price_within_cap(const Arguments& arguments, const Offer& offer) {
               "nothing was bought; choose another offer, or raise the cap");
 }
 
-Reply purchase_reply(const Purchase& purchase, bool was_tried_before) {
-  Reply reply{.json = {{"dry_run", false},
-                       {"offer", purchase.offer},
-                       {"bought", purchase.reservation ? Json(true) : Json()},
-                       {"reservation", purchase.reservation}}};
+struct RehearsedPurchase {
+  bool dry_run = true;
+  std::string offer;
+  bool bought = false;
+};
+SHAKEDOWN_FIELDS(RehearsedPurchase, dry_run, offer, bought)
+
+struct SentPurchase {
+  bool dry_run = false;
+  std::string offer;
+  // Both are unknown while the reply is lost.
+  std::optional<bool> bought;
+  std::optional<Reservation> reservation;
+};
+SHAKEDOWN_FIELDS(SentPurchase, dry_run, offer, bought, reservation)
+
+using BuyAnswer = Answer<std::variant<RehearsedPurchase, SentPurchase>>;
+
+BuyAnswer answer_of_purchase(const Purchase& purchase, bool was_tried_before) {
+  BuyAnswer answer{SentPurchase{.offer = purchase.offer,
+                                .bought = purchase.reservation ? std::optional(true) : std::nullopt,
+                                .reservation = purchase.reservation}};
   if (was_tried_before) {
-    reply.warnings.push_back("this request holds an earlier purchase, of " + purchase.offer +
-                             ", so no new one was sent");
+    answer.warnings.push_back("this request holds an earlier purchase, of " + purchase.offer +
+                              ", so no new one was sent");
   }
   if (purchase.reservation) {
-    reply.text = to_terminal(models::reservations_table({*purchase.reservation})) +
-                 "\nBought. `shakedown capacity status` shows when the payment has cleared.\n";
-    return reply;
+    answer.shown = {
+        models::reservations_table({*purchase.reservation}),
+        Paragraph{"Bought. `shakedown capacity status` shows when the payment has cleared."}};
+    return answer;
   }
-  reply.text =
-      "It is not known whether the block was bought: AWS's reply was lost, and no reservation\n"
-      "shows yet. Run this command again later; it will only look. If `shakedown capacity status`\n"
-      "shows nothing after an hour, start a new request with `shakedown capacity find`.\n";
-  reply.exit = ExitCode::inconclusive;
-  return reply;
+  answer.shown = {Lines{
+      {"It is not known whether the block was bought: AWS's reply was lost, and no reservation",
+       "shows yet. Run this command again later; it will only look. If `shakedown capacity status`",
+       "shows nothing after an hour, start a new request with `shakedown capacity find`."}}};
+  answer.exit = ExitCode::inconclusive;
+  return answer;
 }
 
-Reply answer_capacity_buy(const Arguments& arguments) {
+BuyAnswer answer_capacity_buy(const Arguments& arguments) {
   const std::string folder = arguments.text("REQUEST");
   const Request request = read_request(folder);
-  AwsOptions aws = aws_options_from(arguments);
+  cloud::AwsOptions aws = cloud::aws_options_from(arguments);
   if (!aws.region) aws.region = request.region;
   if (!aws.profile) aws.profile = request.profile;
   const Seconds patience = arguments.parsed("--wait", parse_duration);
@@ -70,23 +87,24 @@ Reply answer_capacity_buy(const Arguments& arguments) {
   const bool was_tried = read_purchase(folder).has_value();
   if (!was_tried) require_price_within_cap(arguments, offer);
   if (arguments.has("--confirm")) {
-    return purchase_reply(purchase_once(aws, folder, offer, patience), was_tried);
+    return answer_of_purchase(purchase_once(aws, folder, offer, patience), was_tried);
   }
-  if (was_tried) return purchase_reply(settle_purchase(aws, folder, patience), true);
+  if (was_tried) return answer_of_purchase(settle_purchase(aws, folder, patience), true);
 
   rehearse_purchase(aws, offer);
-  Reply reply{.json = {{"dry_run", true}, {"offer", offer.id}, {"bought", false}}};
-  reply.text =
-      to_terminal(models::offers_table(models::rank_offers({offer}, 0))) +
-      fmt::format(
-          "\nDry run: nothing was bought. A block is paid up front and cannot be "
-          "cancelled. To buy it:\n  shakedown capacity buy {} --max-price {} --confirm {}\n",
-          shell_quote(folder), arguments.find("--max-price").value_or("USD"),
-          shell_quote(offer.id));
-  if (request.pilot_verdict.value_or("accept") != "accept") {
-    reply.warnings.push_back("the verdict of this request's pilot is " + *request.pilot_verdict);
+  BuyAnswer answer{RehearsedPurchase{.offer = offer.id}};
+  answer.shown = {
+      models::offers_table(models::rank_offers({offer}, 0)),
+      Lines{{"Dry run: nothing was bought. A block is paid up front and cannot be cancelled. To "
+             "buy it:",
+             fmt::format("  shakedown capacity buy {} --max-price {} --confirm {}",
+                         shell_quote(folder), arguments.find("--max-price").value_or("USD"),
+                         shell_quote(offer.id))}}};
+  if (request.pilot_verdict && request.pilot_verdict != Outcome::accept) {
+    answer.warnings.push_back("the verdict of this request's pilot is " +
+                              name_of(*request.pilot_verdict));
   }
-  return reply;
+  return answer;
 }
 
 }  // namespace
@@ -95,7 +113,7 @@ Command capacity_buy_command() {
   return {.name = "capacity buy",
           .summary = "Buy a Capacity Block, at most once; a dry run unless confirmed",
           .example = "capacity buy block --max-price 90000",
-          .options = with_aws_options(
+          .options = cloud::with_aws_options(
               {{.name = "REQUEST", .help = "A folder from `capacity find --out`", .required = true},
                {"--offer", "ID", "By default, the one with the cheapest usable hour"},
                {"--max-price", "USD", "The most that the whole block may cost"},
@@ -104,4 +122,4 @@ Command capacity_buy_command() {
           .answer = answer_capacity_buy};
 }
 
-}  // namespace shakedown::cloud
+}  // namespace shakedown::capacity

@@ -6,21 +6,22 @@
 
 #include "cloud/capacity.h"
 #include "os/files.h"
+#include "records/verdict.h"
 
 // A folder that holds one wish for a block: what was asked and offered, the pilot behind it, and
 // at most one purchase.
-namespace shakedown::cloud {
+namespace shakedown::capacity {
 
 struct Request {
   int format = 1;
   std::optional<std::string> region;
   std::optional<std::string> profile;
   // Unknown for saved offers.
-  std::optional<OfferQuery> query;
+  std::optional<cloud::OfferQuery> query;
   // The cheapest usable hour first.
   std::vector<Offer> offers;
-  // "accept", "reject" or "inconclusive", if a pilot was named.
-  std::optional<std::string> pilot_verdict;
+  // If a pilot was named.
+  std::optional<Outcome> pilot_verdict;
 };
 SHAKEDOWN_FIELDS(Request, format, region, profile, query, offers, pilot_verdict)
 
@@ -44,4 +45,4 @@ void write_purchase(const os::Path& folder, const Purchase& purchase);
 // Only for a purchase that AWS is known not to have made.
 void forget_purchase(const os::Path& folder);
 
-}  // namespace shakedown::cloud
+}  // namespace shakedown::capacity
