@@ -36,7 +36,7 @@ cloud::OfferQuery offer_query_from(const Arguments& arguments) {
   query.type = arguments.text(type);
   query.count = static_cast<int>(arguments.integer("--count", 1, models::most_hosts_in_a_block));
   query.days = arguments.parsed("--duration", [](const std::string& text) {
-    return models::block_days_of(parse_duration(text).count());
+    return models::block_days_of(parse_duration(text));
   });
   query.earliest_start_s = date_option(arguments, "--earliest-start", "T00:00:00Z");
   query.latest_end_s = date_option(arguments, "--latest-end", "T23:59:59Z");

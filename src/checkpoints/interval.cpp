@@ -45,11 +45,12 @@ std::optional<IntervalAdvice> advise_interval(const WriteTimes& times, const Job
     advice.mtbf_source = given_mtbf ? MtbfSource::given : MtbfSource::assumed;
   }
   // A stall too short to see still costs something.
-  const models::Recovery recovery{.write_s = write->median,
-                                  .stall_s = std::max({stall->median, write->median / 100, 0.01}),
-                                  .mtbf = {advice.mtbf.count()}};
-  advice.young_interval = Seconds{recovery.young_interval_s()};
-  advice.interval = Seconds{recovery.interval_s()};
+  const models::Recovery recovery{
+      .write = Seconds{write->median},
+      .stall = Seconds{std::max({stall->median, write->median / 100, 0.01})},
+      .mtbf = {advice.mtbf}};
+  advice.young_interval = recovery.young_interval();
+  advice.interval = recovery.interval();
   return advice;
 }
 

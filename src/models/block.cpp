@@ -39,36 +39,36 @@ SimulatedJob simulate_losses(const HostLosses& losses, int spares, double runnin
   for (double ran_s = 0; ran_s < stretch_s;) {
     const bool waits = in_repair > spares;
     const double loss_rate = waits ? 0 : per_s;
-    const double rate = loss_rate + in_repair / losses.repair_s;
+    const double rate = loss_rate + in_repair / losses.repair.count();
     (waits ? result.waited_s : ran_s) -= std::log(uniform()) / rate;
     if (ran_s < stretch_s) in_repair += uniform() * rate < loss_rate ? 1 : -1;
     result.most_in_repair = std::max(result.most_in_repair, in_repair);
   }
   if (stretch_s >= running_s) return result;
   // The stretch may end before the first repairs do, so the steady state sets a floor.
-  const double steady = per_s * std::min(losses.repair_s, running_s);
+  const double steady = per_s * std::min(losses.repair.count(), running_s);
   const double short_s = running_s * std::max(0.0, steady / (spares + 1.0) - 1);
   return {std::max(result.waited_s * running_s / stretch_s, short_s),
           std::max(result.most_in_repair,
                    static_cast<int>(std::min(steady + 3 * std::sqrt(steady), 1e9)))};
 }
 
-// How long a job that must run for `running_s` stands still because no spare is left: one figure
+// How long a job that must run for `running` stands still because no spare is left: one figure
 // for each of many simulated jobs, drawn alike every time.
-std::vector<double> waits_for_hosts_s(const HostLosses& losses, int spares, double running_s) {
-  std::vector<double> waits_s(simulated_jobs);
+std::vector<Seconds> waits_for_hosts(const HostLosses& losses, int spares, Seconds running) {
+  std::vector<Seconds> waits(simulated_jobs);
   for (int job = 0; job < simulated_jobs; ++job) {
-    waits_s[job] = simulate_losses(losses, spares, running_s, job).waited_s;
+    waits[job] = Seconds{simulate_losses(losses, spares, running.count(), job).waited_s};
   }
-  return waits_s;
+  return waits;
 }
 
 // The fewest with which that share of the jobs never waits.
-int spares_against_waits(const HostLosses& losses, double running_s, double share) {
+int spares_against_waits(const HostLosses& losses, Seconds running, double share) {
   std::vector<int> needed(simulated_jobs);
   for (int job = 0; job < simulated_jobs; ++job) {
-    needed[job] =
-        simulate_losses(losses, std::numeric_limits<int>::max(), running_s, job).most_in_repair;
+    needed[job] = simulate_losses(losses, std::numeric_limits<int>::max(), running.count(), job)
+                      .most_in_repair;
   }
   std::ranges::sort(needed);
   return needed.at(static_cast<std::size_t>(std::ceil(share * simulated_jobs)) - 1);
@@ -80,31 +80,31 @@ bool is_block_length(int days) {
   return days >= 1 && days <= longest_block_days && (days <= 14 || days % 7 == 0);
 }
 
-double lead_before_end_s(const BlockQuestion& question) {
-  return block_termination_s(question.hosts_per_unit > 1) + question.final_write_s;
+Seconds lead_before_end(const BlockQuestion& question) {
+  return Seconds{block_termination_s(question.hosts_per_unit > 1)} + question.final_write;
 }
 
-double usable_window_s(const BlockQuestion& question, int days) {
-  return std::max(0.0, days * day_s - question.setup_s - lead_before_end_s(question));
+Seconds usable_window(const BlockQuestion& question, int days) {
+  return std::max(Seconds{0}, days * day - question.setup - lead_before_end(question));
 }
 
 // The question, with the time that its job waits for hosts in each of many draws.
 struct BlockJob : BlockQuestion {
-  std::vector<double> waits_s = {0};
+  std::vector<Seconds> waits = {Seconds{0}};
 
-  double mean_wait_s() const {
-    return std::accumulate(waits_s.begin(), waits_s.end(), 0.0) /
-           static_cast<double>(waits_s.size());
+  Seconds mean_wait() const {
+    return std::accumulate(waits.begin(), waits.end(), Seconds{0}) /
+           static_cast<double>(waits.size());
   }
-  double needed_s() const { return work_s / goodput + mean_wait_s(); }
+  Seconds needed() const { return work / goodput + mean_wait(); }
 
-  double chance_to_finish(const Recovery& job, double window_s) const {
-    const double without_a_wait = job.chance_to_finish(work_s, window_s);
+  double chance_to_finish(const Recovery& job, Seconds window) const {
+    const double without_a_wait = job.chance_to_finish(work, window);
     double sum = 0;
-    for (const double wait_s : waits_s) {
-      sum += wait_s > 0 ? job.chance_to_finish(work_s, window_s - wait_s) : without_a_wait;
+    for (const Seconds wait : waits) {
+      sum += wait > Seconds{0} ? job.chance_to_finish(work, window - wait) : without_a_wait;
     }
-    return sum / static_cast<double>(waits_s.size());
+    return sum / static_cast<double>(waits.size());
   }
 };
 
@@ -112,14 +112,14 @@ BlockJob with_spares(BlockQuestion question, int spares) {
   question.spares = spares;
   if (!question.recovery) return {question};
   const int units = (spares + question.hosts_per_unit - 1) / question.hosts_per_unit;
-  return {question, waits_for_hosts_s(question.losses, units, question.work_s / question.goodput)};
+  return {question, waits_for_hosts(question.losses, units, question.work / question.goodput)};
 }
 
 bool block_is_enough(const BlockJob& question, int days) {
-  const double window_s = usable_window_s(question, days);
-  if (question.work_s / question.goodput > window_s) return false;
+  const Seconds window = usable_window(question, days);
+  if (question.work / question.goodput > window) return false;
   return !question.recovery ||
-         question.chance_to_finish(*question.recovery, window_s) >= question.confidence;
+         question.chance_to_finish(*question.recovery, window) >= question.confidence;
 }
 
 std::optional<int> shortest_block_days(const BlockJob& question) {
@@ -140,32 +140,31 @@ bool within_block_cap(const BlockQuestion& question) {
 }
 
 void add_block_window(const BlockJob& question, int days, Worksheet& sheet) {
-  const double window_s = usable_window_s(question, days);
+  const Seconds window = usable_window(question, days);
   std::optional<double> chance;
   std::optional<Range> chances;
   if (const std::optional<Recovery>& job = question.recovery) {
-    chance = question.chance_to_finish(*job, window_s);
+    chance = question.chance_to_finish(*job, window);
     if (const std::optional<Range>& range = job->mtbf.range_s) {
-      chances = {question.chance_to_finish(job->at_mtbf(range->low), window_s),
-                 question.chance_to_finish(job->at_mtbf(range->high), window_s)};
+      chances = {question.chance_to_finish(job->at_mtbf(Seconds{range->low}), window),
+                 question.chance_to_finish(job->at_mtbf(Seconds{range->high}), window)};
     }
   }
   sheet.add("duration_days", "days in this block", Unit::count, days);
-  sheet.add("usable_s", "time for training", Unit::seconds, window_s);
-  sheet.add("fits", "fits at that goodput", Unit::yes_no, question.needed_s() <= window_s);
+  sheet.add_time("usable", "time for training", window);
+  sheet.add("fits", "fits at that goodput", Unit::yes_no, question.needed() <= window);
   sheet.add("probability", "chance to finish", Unit::share, chance, chances);
-  const double lead_s = lead_before_end_s(question);
-  sheet.add("final_checkpoint_before_end_s", "final checkpoint starts before the end by",
-            Unit::seconds, lead_s);
+  const Seconds lead = lead_before_end(question);
+  sheet.add_time("final_checkpoint_before_end", "final checkpoint starts before the end by", lead);
   if (!question.start) return;
   using namespace std::chrono_literals;
   const auto end = *question.start + std::chrono::days{days} + 11h + 30min;
-  const auto stamp = [&](double before_end_s) {
-    return format_utc(Seconds{end.time_since_epoch()}.count() - before_end_s);
+  const auto stamp = [&](Seconds before_end) {
+    return format_utc((end.time_since_epoch() - before_end).count());
   };
-  sheet.add_text("starts_at", "block starts", stamp(days * day_s));
-  sheet.add_text("final_checkpoint_at", "final checkpoint starts by", stamp(lead_s));
-  sheet.add_text("ends_at", "block ends", stamp(0));
+  sheet.add_text("starts_at", "block starts", stamp(days * day));
+  sheet.add_text("final_checkpoint_at", "final checkpoint starts by", stamp(lead));
+  sheet.add_text("ends_at", "block ends", stamp(Seconds{0}));
 }
 
 void add_block_counts(const BlockQuestion& question, Worksheet& sheet) {
@@ -192,28 +191,28 @@ void add_block_counts(const BlockQuestion& question, Worksheet& sheet) {
 struct Rental {
   std::string name;
   int hosts = 0;
-  double paid_s = 0;
+  Seconds paid{0};
   double goodput = 0;
   double host_hour_usd = 0;
   bool possible = true;
 
-  double total_usd() const { return hosts * paid_s / 3600 * host_hour_usd; }
+  double total_usd() const { return hosts * paid.count() / 3600 * host_hour_usd; }
 };
 
 std::vector<Rental> rentals_of(const BlockJob& question, int days) {
   std::vector<Rental> rentals;
   const HostPrices& prices = question.prices;
   const int hosts = hosts_to_rent(question);
-  const double with_waits = question.work_s / question.needed_s();
+  const double with_waits = question.work / question.needed();
   if (prices.block) {
-    rentals.push_back({"capacity-block", hosts, days * day_s, with_waits, *prices.block,
+    rentals.push_back({"capacity-block", hosts, days * day, with_waits, *prices.block,
                        within_block_cap(question) && block_is_enough(question, days)});
   }
   const auto by_the_hour = [&](const char* name, std::optional<double> price, int count,
                                double goodput) {
     if (!price) return;
-    const double paid_s = question.setup_s + question.work_s / goodput + question.final_write_s;
-    rentals.push_back({name, count, paid_s, goodput, *price, std::isfinite(paid_s)});
+    const Seconds paid = question.setup + question.work / goodput + question.final_write;
+    rentals.push_back({name, count, paid, goodput, *price, std::isfinite(paid.count())});
   };
   by_the_hour("reservation", prices.reservation, hosts, with_waits);
   by_the_hour("managed", prices.managed, hosts, question.managed_goodput);
@@ -238,7 +237,7 @@ void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
   for (const Rental& rental : rentals) {
     table.rows.push_back({{.key = "name", .label = "option", .text = rental.name},
                           {"hosts", "hosts", Unit::count, rental.hosts},
-                          {"paid_s", "paid for", Unit::seconds, rental.paid_s},
+                          {"paid_s", "paid for", Unit::seconds, rental.paid.count()},
                           {"goodput", "goodput", Unit::share, rental.goodput},
                           {"total_usd", "total", Unit::usd, rental.total_usd()},
                           {"possible", "does the work", Unit::yes_no, rental.possible}});
@@ -250,7 +249,7 @@ void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
   sheet.add_text("choice", "cheapest that does the work", best ? best->name : "none");
   if (!best) return;
   sheet.add("choice_hosts", "its hosts", Unit::count, best->hosts);
-  sheet.add("choice_window_s", "its window", Unit::seconds, best->paid_s);
+  sheet.add_time("choice_window", "its window", best->paid);
   sheet.add("choice_usd", "its total", Unit::usd, best->total_usd());
   sheet.notes.emplace_back(
       "The totals are for hosts only, at your prices. They take the hosts to be on offer, with no "
@@ -259,14 +258,13 @@ void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
 
 // Gives the job with enough spares, if it has too few.
 std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& sheet) {
-  const int needed = question.hosts_per_unit *
-                     spares_against_waits(question.losses, question.work_s / question.goodput,
-                                          question.confidence);
+  const int needed =
+      question.hosts_per_unit *
+      spares_against_waits(question.losses, question.work / question.goodput, question.confidence);
   sheet.formulas.emplace_back("with no spare left, the job waits for a repair; that is simulated");
-  sheet.add("wait_for_hosts_s", "  of it, waiting for a host", Unit::seconds,
-            question.mean_wait_s());
+  sheet.add_time("wait_for_hosts", "  of it, waiting for a host", question.mean_wait());
   sheet.add("spares_needed", "spares with which it need not wait", Unit::count, needed);
-  if (needed <= question.spares || question.mean_wait_s() < 0.001 * question.needed_s()) return {};
+  if (needed <= question.spares || question.mean_wait() < 0.001 * question.needed()) return {};
   BlockJob spared = with_spares(question, needed);
   const std::optional<int> days = shortest_block_days(spared);
   sheet.warnings.push_back(fmt::format(
@@ -278,8 +276,8 @@ std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& shee
 
 }  // namespace
 
-int block_days_of(double duration_s) {
-  const double days = duration_s / day_s;
+int block_days_of(Seconds duration) {
+  const double days = duration / day;
   if (days <= longest_block_days && days == std::floor(days) &&
       is_block_length(static_cast<int>(days))) {
     return static_cast<int>(days);
@@ -319,8 +317,8 @@ void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
   if (!shortest)
     sheet.warnings.emplace_back("the work does not fit the longest block, of 182 days");
   const int days = question.days.value_or(shortest.value_or(longest_block_days));
-  sheet.add("goodput", "goodput", Unit::share, question.work_s / question.needed_s());
-  sheet.add("needed_s", "time needed", Unit::seconds, question.needed_s());
+  sheet.add("goodput", "goodput", Unit::share, question.work / question.needed());
+  sheet.add_time("needed", "time needed", question.needed());
   const auto spared = question.recovery ? add_host_waits(question, sheet) : std::nullopt;
   sheet.add("shortest_days", "days in the shortest block that will do", Unit::count, shortest);
   add_block_window(question, days, sheet);

@@ -14,7 +14,7 @@ constexpr int most_block_hosts_in_an_organisation = 256;
 
 // Capacity Blocks last 1 to 14 days, or whole weeks up to 182 days. Throws a bad-input Error
 // without a place.
-int block_days_of(double duration_s);
+int block_days_of(Seconds duration);
 // How long before a block's end AWS starts to terminate its instances.
 double block_termination_s(bool ultraserver);
 
@@ -22,7 +22,7 @@ double block_termination_s(bool ultraserver);
 struct HostLosses {
   // Of the whole job, while it runs.
   double per_s = 0;
-  double repair_s = 0;
+  Seconds repair{0};
 };
 
 // Dollars for one host and hour, for the ways of renting that the user wants compared.
@@ -35,15 +35,15 @@ struct HostPrices {
 
 struct BlockQuestion {
   // With no checkpoint and no interruption.
-  double work_s = 0;
+  Seconds work{0};
   int hosts = 0;
   int spares = 0;
   // More than 1 for UltraServers.
   int hosts_per_unit = 1;
   // In the organisation's other blocks on those dates.
   int held_hosts = 0;
-  double setup_s = 0;
-  double final_write_s = 0;
+  Seconds setup{0};
+  Seconds final_write{0};
   double goodput = 1;
   // Behind the goodput, unless the user gave that. There is no probability without it.
   std::optional<Recovery> recovery;

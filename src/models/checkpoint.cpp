@@ -15,8 +15,8 @@ double fsx_size_gib(double bytes_per_s, int tier_mb_per_s_per_tib, double size_b
   return needed <= 1200 ? 1200 : std::ceil(needed / 2400 - 1e-9) * 2400;
 }
 
-void size_file_system(double size_bytes, double target_write_s, Worksheet& sheet) {
-  const double bytes_per_s = size_bytes / target_write_s;
+void size_file_system(double size_bytes, Seconds target_write, Worksheet& sheet) {
+  const double bytes_per_s = size_bytes / target_write.count();
   sheet.formulas.emplace_back("FSx size = size / target write time / tier, rounded up");
   sheet.add("needed_bytes_per_s", "throughput for the target", Unit::bytes_per_s, bytes_per_s);
   Comparison sizes{"fsx_lustre"};
@@ -33,43 +33,45 @@ void size_file_system(double size_bytes, double target_write_s, Worksheet& sheet
 
 }  // namespace
 
-double Recovery::young_interval_s() const { return std::sqrt(2 * stall_s * mtbf.value_s); }
-
-double Recovery::daly_interval_s() const {
-  const double ratio = stall_s / (2 * mtbf.value_s);
-  if (ratio >= 1) return mtbf.value_s;
-  return young_interval_s() * (1 + std::sqrt(ratio) / 3 + ratio / 9) - stall_s;
+Seconds Recovery::young_interval() const {
+  return Seconds{std::sqrt(2 * stall.count() * mtbf.value.count())};
 }
 
-double Recovery::interval_s() const {
-  return std::max(chosen_interval_s.value_or(daly_interval_s()), write_s - stall_s);
+Seconds Recovery::daly_interval() const {
+  const double ratio = stall / (2 * mtbf.value);
+  if (ratio >= 1) return mtbf.value;
+  return young_interval() * (1 + std::sqrt(ratio) / 3 + ratio / 9) - stall;
+}
+
+Seconds Recovery::interval() const {
+  return std::max(chosen_interval.value_or(daly_interval()), write - stall);
 }
 
 double Recovery::goodput() const {
   // A checkpoint that is still being written saves nothing, which costs as much as a longer
   // restart.
-  const double setback_s = restart_s + image_pull_s + write_s - stall_s;
-  const double mean_s = mtbf.value_s;
-  return interval_s() /
-         (mean_s * std::exp(setback_s / mean_s) * std::expm1((interval_s() + stall_s) / mean_s));
+  const Seconds setback = restart + image_pull + write - stall;
+  const Seconds mean = mtbf.value;
+  return interval() / (mean * std::exp(setback / mean) * std::expm1((interval() + stall) / mean));
 }
 
-double Recovery::chance_to_finish(double work_s, double window_s) const {
-  const double cycle_s = interval_s() + stall_s;
-  const double undisturbed_s = work_s * cycle_s / interval_s();
-  const double slack_s = window_s - undisturbed_s;
-  if (slack_s < 0 || goodput() == 0) return 0;
+double Recovery::chance_to_finish(Seconds work, Seconds window) const {
+  const Seconds cycle = interval() + stall;
+  const Seconds undisturbed = work * cycle.count() / interval().count();
+  const Seconds slack = window - undisturbed;
+  if (slack < Seconds{0} || goodput() == 0) return 0;
   // Interruptions are Poisson; each loses a uniform part of a cycle, and a restart.
-  const double expected = undisturbed_s / mtbf.value_s;
-  const double loss_s = (work_s / goodput() - undisturbed_s) / expected;
-  const double repeats = std::expm1((cycle_s + restart_s + image_pull_s) / mtbf.value_s);
-  const double loss_variance = cycle_s * cycle_s / 12 + loss_s * loss_s * repeats / (1 + repeats);
+  const double expected = undisturbed / mtbf.value;
+  const double loss_s = (work / goodput() - undisturbed).count() / expected;
+  const double repeats = std::expm1((cycle + restart + image_pull) / mtbf.value);
+  const double loss_variance =
+      cycle.count() * cycle.count() / 12 + loss_s * loss_s * repeats / (1 + repeats);
   const double reach = 10 * std::sqrt(expected) + 10;
   double chance = std::exp(-expected);
   for (auto count = static_cast<long>(std::max(1.0, expected - reach));
        static_cast<double>(count) < expected + reach; ++count) {
     const auto k = static_cast<double>(count);
-    const double z = (slack_s - k * loss_s) / std::sqrt(k * loss_variance);
+    const double z = (slack.count() - k * loss_s) / std::sqrt(k * loss_variance);
     chance += std::exp(k * std::log(expected) - expected - std::lgamma(k + 1)) *
               std::erfc(-z / std::numbers::sqrt2) / 2;
   }
@@ -77,10 +79,10 @@ double Recovery::chance_to_finish(double work_s, double window_s) const {
   return std::min(chance, 0.9999);
 }
 
-Recovery Recovery::at_mtbf(double mtbf_s) const {
+Recovery Recovery::at_mtbf(Seconds mean) const {
   Recovery other = *this;
-  other.chosen_interval_s = interval_s();
-  other.mtbf = {mtbf_s};
+  other.chosen_interval = interval();
+  other.mtbf = {mean};
   return other;
 }
 
@@ -94,27 +96,27 @@ void plan_checkpoint(const CheckpointQuestion& question, Worksheet& sheet) {
       "goodput at interval T = T / (M * e^(R/M) * (e^((T+C)/M) - 1))"};
   std::optional<Range> goodputs;
   if (const std::optional<Range>& range = job.mtbf.range_s) {
-    goodputs = {job.at_mtbf(range->low).goodput(), job.at_mtbf(range->high).goodput()};
+    goodputs = {job.at_mtbf(Seconds{range->low}).goodput(),
+                job.at_mtbf(Seconds{range->high}).goodput()};
   }
   sheet.add("size_bytes", "checkpoint size", Unit::bytes, question.size_bytes);
-  sheet.add("write_s", "write time", Unit::seconds, job.write_s);
-  sheet.add("mtbf_s", "time between interruptions", Unit::seconds, job.mtbf.value_s,
-            job.mtbf.range_s);
-  sheet.add("young_interval_s", "Young's interval", Unit::seconds, job.young_interval_s());
-  sheet.add("daly_interval_s", "Daly's interval", Unit::seconds, job.daly_interval_s());
-  sheet.add("interval_s", "planned interval", Unit::seconds, job.interval_s());
-  if (question.step_s) {
+  sheet.add_time("write", "write time", job.write);
+  sheet.add_time("mtbf", "time between interruptions", job.mtbf.value, job.mtbf.range_s);
+  sheet.add_time("young_interval", "Young's interval", job.young_interval());
+  sheet.add_time("daly_interval", "Daly's interval", job.daly_interval());
+  sheet.add_time("interval", "planned interval", job.interval());
+  if (question.step) {
     sheet.add("interval_steps", "planned interval in steps", Unit::count,
-              std::max(1.0, std::round(job.interval_s() / *question.step_s)));
+              std::max(1.0, std::round(job.interval() / *question.step)));
   }
   sheet.add("goodput", "goodput", Unit::share, job.goodput(), goodputs);
-  if (job.image_pull_s > 0) {
+  if (job.image_pull > Seconds{0}) {
     Recovery cached = job;
-    cached.image_pull_s = 0;
+    cached.image_pull = Seconds{0};
     sheet.add("goodput_without_image_pull", "goodput with the image in place", Unit::share,
               cached.goodput());
   }
-  if (job.interval_s() > job.chosen_interval_s.value_or(job.daly_interval_s())) {
+  if (job.interval() > job.chosen_interval.value_or(job.daly_interval())) {
     sheet.notes.emplace_back(
         "The interval is lengthened, so that each write ends before the next.");
   }
@@ -122,8 +124,8 @@ void plan_checkpoint(const CheckpointQuestion& question, Worksheet& sheet) {
     sheet.warnings.emplace_back("more than half of the time goes to checkpoints and restarts");
   }
   sheet.notes.emplace_back("The goodput takes a spare to be ready at every interruption.");
-  if (question.target_write_s && question.size_bytes) {
-    size_file_system(*question.size_bytes, *question.target_write_s, sheet);
+  if (question.target_write && question.size_bytes) {
+    size_file_system(*question.size_bytes, *question.target_write, sheet);
   }
 }
 

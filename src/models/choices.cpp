@@ -333,17 +333,16 @@ void compare_choices(const Evidence& evidence, const Verdict& verdict, const Tar
   }
 }
 
-double end_of_pilot_s(const Evidence& evidence) {
-  if (evidence.runs.empty()) return 0;
-  return evidence.runs.back().started_at_s + evidence.runs.back().duration_s;
-}
-
 std::optional<Worksheet> pilot_cost(const Evidence& evidence, const Verdict& verdict) {
   const std::optional<Tariff>& tariff = evidence.plan.tariff;
   if (!tariff) return std::nullopt;
   Worksheet sheet;
   price_pilot_transfer(evidence, *tariff, std::nullopt, sheet);
-  compare_choices(evidence, verdict, *tariff, end_of_pilot_s(evidence), sheet);
+  // For the pilot's report, "now" is when its last run ended.
+  const double now_s = evidence.runs.empty()
+                           ? 0
+                           : evidence.runs.back().started_at_s + evidence.runs.back().duration_s;
+  compare_choices(evidence, verdict, *tariff, now_s, sheet);
   return sheet;
 }
 

@@ -10,9 +10,6 @@ namespace shakedown::models {
 void compare_choices(const Evidence& evidence, const Verdict& verdict, const Tariff& tariff,
                      double now_s, Worksheet& sheet);
 
-// When the pilot's last run ended, which is "now" for its report.
-double end_of_pilot_s(const Evidence& evidence);
-
 // A pilot's transfer bill and choices, by its own tariff. Nothing for imported logs.
 std::optional<Worksheet> pilot_cost(const Evidence& evidence, const Verdict& verdict);
 

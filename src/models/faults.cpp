@@ -102,11 +102,11 @@ FaultSummary summarise_faults(const FaultTrace& trace) {
   return summary;
 }
 
-Mtbf mtbf_of_count(double interruptions, double observed_s) {
+Mtbf mtbf_of_count(double interruptions, Seconds observed) {
   using boost::math::chi_squared;
   const double most = quantile(chi_squared(2 * interruptions + 2), 0.95) / 2;
   const double fewest = quantile(chi_squared(2 * interruptions), 0.05) / 2;
-  return {observed_s / interruptions, Range{observed_s / most, observed_s / fewest}};
+  return {observed / interruptions, Range{observed.count() / most, observed.count() / fewest}};
 }
 
 Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts) {
@@ -125,7 +125,7 @@ Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts) {
   interruptions *= std::max(1.0, static_cast<double>(hosts) / fleet_hosts);
   // The whole fleet's faults are the evidence, whatever the job's size.
   const double evidence = std::max(1.0, static_cast<double>(bursts.size()) / dispersion_of(counts));
-  return mtbf_of_count(evidence, span_s / interruptions * evidence);
+  return mtbf_of_count(evidence, Seconds{span_s / interruptions * evidence});
 }
 
 std::vector<DownShares> hosts_down_in_draws(const FaultTrace& trace, int fleet_hosts, int hosts) {

@@ -12,6 +12,7 @@
 namespace shakedown::models {
 
 constexpr double day_s = 86400;
+constexpr Seconds day{day_s};
 
 struct FaultSummary {
   std::size_t faults = 0;
@@ -29,12 +30,12 @@ FaultSummary summarise_faults(const FaultTrace& trace);
 
 // The mean time between a job's interruptions. Each bound is one-sided, at 95%.
 struct Mtbf {
-  double value_s = 0;
+  Seconds value{0};
   std::optional<Range> range_s;
 };
 
-// From at least one interruption in `observed_s`.
-Mtbf mtbf_of_count(double interruptions, double observed_s);
+// From at least one interruption in `observed`.
+Mtbf mtbf_of_count(double interruptions, Seconds observed);
 // For a job on `hosts` drawn at random from the trace's fleet. Faults that start together stop a
 // job once, and bursts widen the interval.
 Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts);

@@ -56,7 +56,7 @@ void note_loss_of_a_zone(const SparesQuestion& question, Worksheet& sheet) {
 }  // namespace
 
 void plan_spares(const SparesQuestion& question, Worksheet& sheet) {
-  const double down_share = question.faults_per_1000_host_days / 1000 * question.repair_s / day_s;
+  const double down_share = question.faults_per_1000_host_days / 1000 * question.repair / day;
   if (down_share > 1) {
     throw bad_input({}, "at this rate and repair time more hosts are in repair than at work",
                     "check both; 4.2 faults per 1,000 host-days and 5.5d are usual");

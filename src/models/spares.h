@@ -12,7 +12,7 @@ struct SparesQuestion {
   // Hosts that fail and are replaced as one, such as an UltraServer's.
   int hosts_per_unit = 1;
   double faults_per_1000_host_days = 0;
-  double repair_s = 0;
+  Seconds repair{0};
   // The share of the time in which the spares must be enough.
   double confidence = 0;
   // Empty without a trace.

@@ -70,6 +70,10 @@ struct Worksheet {
            std::optional<Range> range = std::nullopt) {
     results.push_back({std::move(key), std::move(label), unit, value, range});
   }
+  void add_time(const std::string& name, std::string label, Seconds time,
+                std::optional<Range> range_s = std::nullopt) {
+    add(name + "_s", std::move(label), Unit::seconds, time.count(), range_s);
+  }
   void add_text(std::string key, std::string label, std::optional<std::string> text) {
     results.push_back({std::move(key), std::move(label), Unit::text, {}, {}, std::move(text)});
   }

@@ -4,7 +4,7 @@
 #include "os/files.h"
 #include "place/commands.h"
 #include "place/parts.h"
-#include "topology/writers.h"
+#include "topology/launch_files.h"
 
 namespace shakedown::place {
 namespace {

@@ -46,13 +46,13 @@ std::optional<Found> measured_write_rate(const PlanInputs& inputs) {
 models::Mtbf read_mtbf(PlanInputs& inputs) {
   inputs.at_most_one_of(
       {"--mtbf", "--faults-per-1000-host-days", "--fault-trace", "--interruptions", "--journal"});
-  if (const auto mtbf_s = inputs.find("--mtbf")) return {*mtbf_s};
+  if (const auto mtbf = inputs.find_time("--mtbf")) return {*mtbf};
   if (const auto count = inputs.find("--interruptions")) {
-    return models::mtbf_of_count(*count, inputs.need("--observed"));
+    return models::mtbf_of_count(*count, inputs.time("--observed"));
   }
   if (const std::optional<models::Mtbf> supervised = read_supervised_mtbf(inputs))
     return *supervised;
-  const auto hosts = inputs.count("--hosts", planned_hosts(inputs), "--mtbf");
+  const int hosts = inputs.count("--hosts", planned_hosts(inputs), "--mtbf");
   if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts)) {
     const models::Mtbf mtbf = models::mtbf_of_trace(fleet->trace, fleet->fleet_hosts, hosts);
     inputs.sheet.notes.emplace_back(
@@ -63,7 +63,7 @@ models::Mtbf read_mtbf(PlanInputs& inputs) {
   const double rate =
       inputs.need("--faults-per-1000-host-days",
                   assumed(usual_faults_per_1000_host_days, "as in Llama 3's training"));
-  return {1000 * models::day_s / rate / hosts};
+  return {1000 * models::day / rate / hosts};
 }
 
 }  // namespace
@@ -142,12 +142,12 @@ std::optional<double> read_checkpoint_size(PlanInputs& inputs) {
   return inputs.find("--size", replayed);
 }
 
-double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s) {
+Seconds read_write_time(PlanInputs& inputs, std::optional<Seconds> fallback) {
   inputs.at_most_one_of({"--write-rate", "--write-time"});
-  if (const auto write_s = inputs.find("--write-time")) return *write_s;
+  if (const auto write = inputs.find_time("--write-time")) return *write;
   const std::optional<double> size_bytes = read_checkpoint_size(inputs);
-  if (!size_bytes && fallback_s && !inputs.has("--write-rate")) {
-    return inputs.need("--write-time", assumed(*fallback_s, "set with --write-time"));
+  if (!size_bytes && fallback && !inputs.has("--write-rate")) {
+    return inputs.time("--write-time", assumed(fallback->count(), "set with --write-time"));
   }
   if (!size_bytes) {
     throw bad_input({}, "the checkpoint's size is not known",
@@ -158,14 +158,14 @@ double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s) {
     const Found needed = assumed(*size_bytes / inputs.need("--target-write"), "the target is met");
     rate = rate.value_or(needed);
   }
-  return *size_bytes / inputs.need("--write-rate", rate, "--write-time");
+  return Seconds{*size_bytes / inputs.need("--write-rate", rate, "--write-time")};
 }
 
-models::Recovery read_recovery(PlanInputs& inputs, double write_s) {
-  const double stall_s = inputs.find("--async-stall").value_or(write_s);
-  if (stall_s > write_s) {
+models::Recovery read_recovery(PlanInputs& inputs, Seconds write) {
+  const Seconds stall = inputs.find_time("--async-stall").value_or(write);
+  if (stall > write) {
     throw bad_input({"--async-stall"}, "is longer than the whole write",
-                    "give at most " + format_duration(Seconds{write_s}));
+                    "give at most " + format_duration(write));
   }
   std::optional<Found> restart;
   std::optional<Found> image_pull;
@@ -176,12 +176,12 @@ models::Recovery read_recovery(PlanInputs& inputs, double write_s) {
                    : "the drill, which loaded no checkpoint: a real restart takes longer"};
     if (drilled->image_pull_s) image_pull = {*drilled->image_pull_s, "the drill's new host"};
   }
-  return {.write_s = write_s,
-          .stall_s = stall_s,
+  return {.write = write,
+          .stall = stall,
           .mtbf = read_mtbf(inputs),
-          .restart_s = inputs.need("--restart", restart),
-          .image_pull_s = inputs.need("--image-pull", image_pull),
-          .chosen_interval_s = inputs.find("--interval")};
+          .restart = inputs.time("--restart", restart),
+          .image_pull = inputs.time("--image-pull", image_pull),
+          .chosen_interval = inputs.find_time("--interval")};
 }
 
 }  // namespace shakedown::plan

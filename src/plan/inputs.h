@@ -60,6 +60,14 @@ class PlanInputs {
             const std::string& otherwise = "") {
     return static_cast<int>(need(name, found, otherwise));
   }
+  Seconds time(const std::string& name, const std::optional<Found>& found = {},
+               const std::string& otherwise = "") {
+    return Seconds{need(name, found, otherwise)};
+  }
+  std::optional<Seconds> find_time(const std::string& name,
+                                   const std::optional<Found>& found = {}) {
+    return std::optional<Seconds>(find(name, found));
+  }
   // For an option that is no PlanFlag.
   std::optional<std::string> text(const std::string& name);
   // For an input that has no flag.

@@ -67,12 +67,12 @@ std::optional<models::Mtbf> read_supervised_mtbf(PlanInputs& inputs) {
   inputs.sheet.notes.emplace_back(
       "Failures are taken to be independent, and to grow with the hosts. The range's bounds are "
       "each at 95%.");
-  const double observed_s = seen.host_s / hosts;
-  if (seen.failures > 0) return models::mtbf_of_count(seen.failures, observed_s);
+  const Seconds observed{seen.host_s / hosts};
+  if (seen.failures > 0) return models::mtbf_of_count(seen.failures, observed);
   inputs.sheet.warnings.emplace_back(
       "the job has not failed yet, so the time between interruptions is only a lower bound, at "
       "95%");
-  return models::Mtbf{observed_s / -std::log(0.05)};
+  return models::Mtbf{observed / -std::log(0.05)};
 }
 
 }  // namespace shakedown::plan

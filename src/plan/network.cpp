@@ -115,7 +115,7 @@ int read_zones(PlanInputs& inputs, int hosts) {
   if (has_link_flags(inputs) && (!found || found->value < 2)) {
     found = assumed(2, "set with --zones");
   }
-  const auto zones = inputs.count("--zones", found);
+  const int zones = inputs.count("--zones", found);
   if (zones > hosts) {
     throw bad_input({"--zones"}, fmt::format("{} zones are more than the hosts", zones),
                     fmt::format("give at most {}", hosts));

@@ -37,9 +37,9 @@ std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts);
 // fault_flags(), and those of the checkpoint, the MTBF and the restart.
 std::vector<PlanFlag> recovery_flags();
 std::optional<double> read_checkpoint_size(PlanInputs& inputs);
-// Assumes `fallback_s` where nothing gives the time; without one that is an error.
-double read_write_time(PlanInputs& inputs, std::optional<double> fallback_s = {});
-models::Recovery read_recovery(PlanInputs& inputs, double write_s);
+// Assumes `fallback` where nothing gives the time; without one that is an error.
+Seconds read_write_time(PlanInputs& inputs, std::optional<Seconds> fallback = {});
+models::Recovery read_recovery(PlanInputs& inputs, Seconds write);
 
 // journal.cpp
 

@@ -51,26 +51,26 @@ std::optional<Found> piloted_tokens_per_s(const PlanInputs& inputs, int hosts) {
                models::Range{base * speedup->range.low, base * speedup->range.high}};
 }
 
-double read_block_work(PlanInputs& inputs, int hosts) {
+Seconds read_block_work(PlanInputs& inputs, int hosts) {
   inputs.at_most_one_of({"--work", "--tokens"});
-  if (const auto work_s = inputs.find("--work")) return *work_s;
+  if (const auto work = inputs.find_time("--work")) return *work;
   std::optional<Found> decided;
   if (const auto recipe = recipe_of_run(inputs);
       recipe && recipe->decision && recipe->decision->tokens) {
     decided = given(*recipe->decision->tokens, "the recipe's [decision]");
   }
   const double tokens = inputs.need("--tokens", decided, "--work");
-  const double work_s = tokens / inputs.need("--tokens-per-s", piloted_tokens_per_s(inputs, hosts));
-  if (work_s > plan_times.high) {
+  const Seconds work{tokens / inputs.need("--tokens-per-s", piloted_tokens_per_s(inputs, hosts))};
+  if (work.count() > plan_times.high) {
     throw bad_input({"--tokens"}, "they would take about a century or more at that rate",
                     "check --tokens and --tokens-per-s");
   }
-  return work_s;
+  return work;
 }
 
 // An MTBF counts crashes too, which cost no host.
-models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, double mtbf_s) {
-  Found rate = assumed(1000 * models::day_s / mtbf_s / hosts, "each interruption");
+models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, Seconds mtbf) {
+  Found rate = assumed(1000 * models::day / mtbf / hosts, "each interruption");
   Found repair = assumed(5.54 * models::day_s, "the mean of the InfiniteHBD trace");
   if (inputs.traced_faults) {
     rate = {inputs.traced_faults->per_1000_host_days, "the trace"};
@@ -83,7 +83,7 @@ models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, double mtbf_s
   inputs.note("lost_per_1000_host_days", "hosts lost in 1,000 host-days", models::Unit::number,
               rate);
   return {rate.value / 1000 / models::day_s * hosts,
-          std::max(1.0, inputs.need("--repair", repair))};
+          std::max(Seconds{1}, inputs.time("--repair", repair))};
 }
 
 void read_block_prices(PlanInputs& inputs, models::BlockQuestion& question) {
@@ -92,8 +92,8 @@ void read_block_prices(PlanInputs& inputs, models::BlockQuestion& question) {
   question.managed_goodput = question.goodput;
   if (question.prices.managed && question.recovery) {
     models::Recovery managed = *question.recovery;
-    managed.restart_s =
-        inputs.need("--managed-restart", assumed(managed.restart_s, "the same as --restart"));
+    managed.restart =
+        inputs.time("--managed-restart", assumed(managed.restart.count(), "the same as --restart"));
     question.managed_goodput = managed.goodput();
   }
   if (!question.prices.spot) return;
@@ -102,15 +102,15 @@ void read_block_prices(PlanInputs& inputs, models::BlockQuestion& question) {
                     "give --mtbf or --fault-trace in its place, and --spot-mtbf");
   }
   models::Recovery spot = *question.recovery;
-  spot.mtbf = {1 / (1 / spot.mtbf.value_s + 1 / inputs.need("--spot-mtbf"))};
-  spot.restart_s += inputs.need("--spot-wait");
+  spot.mtbf = {Seconds{1 / (1 / spot.mtbf.value.count() + 1 / inputs.need("--spot-mtbf"))}};
+  spot.restart += inputs.time("--spot-wait");
   question.spot_goodput = spot.goodput();
 }
 
 void fill_block_plan(PlanInputs& inputs) {
   models::BlockQuestion question;
-  if (const auto duration_s = inputs.find("--duration")) {
-    question.days = located({"--duration"}, [&] { return models::block_days_of(*duration_s); });
+  if (const auto duration = inputs.find_time("--duration")) {
+    question.days = located({"--duration"}, [&] { return models::block_days_of(*duration); });
   }
   if (const auto start = inputs.text("--start")) question.start = parse_block_start(*start);
   if (question.start && *question.start + std::chrono::days{1} < std::chrono::system_clock::now()) {
@@ -120,15 +120,15 @@ void fill_block_plan(PlanInputs& inputs) {
   question.spares = inputs.count("--spares");
   question.hosts_per_unit = inputs.count("--hosts-per-unit");
   question.held_hosts = inputs.count("--held-hosts");
-  question.work_s = read_block_work(inputs, question.hosts);
-  question.setup_s = inputs.need("--setup");
-  question.final_write_s = read_write_time(inputs, 300);
+  question.work = read_block_work(inputs, question.hosts);
+  question.setup = inputs.time("--setup");
+  question.final_write = read_write_time(inputs, Seconds{300});
   if (const auto goodput = inputs.find("--goodput")) {
     question.goodput = *goodput;
   } else {
-    question.recovery = read_recovery(inputs, question.final_write_s);
+    question.recovery = read_recovery(inputs, question.final_write);
     question.goodput = question.recovery->goodput();
-    question.losses = read_host_losses(inputs, question.hosts, question.recovery->mtbf.value_s);
+    question.losses = read_host_losses(inputs, question.hosts, question.recovery->mtbf.value);
     question.confidence = inputs.need("--confidence");
   }
   if (question.goodput < 0.001) {

@@ -14,9 +14,9 @@ void fill_checkpoint_plan(PlanInputs& inputs) {
       step = {measured->step_s, "the candidate's median, at the pilot's size"};
     }
   }
-  question.step_s = inputs.find("--step-time", step);
-  question.target_write_s = inputs.find("--target-write");
-  if (question.target_write_s && !question.size_bytes) {
+  question.step = inputs.find_time("--step-time", step);
+  question.target_write = inputs.find_time("--target-write");
+  if (question.target_write && !question.size_bytes) {
     throw bad_input({"--target-write"}, "needs the checkpoint's size",
                     "give --parameters or --size");
   }

@@ -27,7 +27,7 @@ void fill_spares_plan(PlanInputs& inputs) {
   }
   question.faults_per_1000_host_days =
       inputs.need("--faults-per-1000-host-days", rate, "--fault-trace");
-  question.repair_s = inputs.need("--repair", repair, "--fault-trace");
+  question.repair = inputs.time("--repair", repair, "--fault-trace");
   question.confidence = inputs.need("--confidence");
   question.hosts_per_unit = inputs.count("--hosts-per-unit");
   question.zones = read_zones(inputs, question.hosts);

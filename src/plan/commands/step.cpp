@@ -64,7 +64,7 @@ void fill_step_plan(PlanInputs& inputs) {
     piloted_hosts = given(pilot->start.hosts, "as in the pilot");
   }
   const std::optional<InstanceType> type = read_instance_type(inputs);
-  const auto hosts = inputs.count("--hosts", piloted_hosts, "a run directory");
+  const int hosts = inputs.count("--hosts", piloted_hosts, "a run directory");
   const PlannedWorkload work =
       read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
   const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;

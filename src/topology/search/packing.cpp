@@ -1,8 +1,8 @@
-#include "topology/search/packing.h"
-
 #include <algorithm>
 #include <map>
 #include <numeric>
+
+#include "topology/search/search.h"
 
 namespace shakedown::topology {
 namespace {

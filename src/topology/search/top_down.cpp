@@ -1,9 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "topology/search/packing.h"
 #include "topology/search/search.h"
-#include "topology/search/walks.h"
 
 namespace shakedown::topology {
 namespace {

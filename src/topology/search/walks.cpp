@@ -1,8 +1,8 @@
-#include "topology/search/walks.h"
-
 #include <algorithm>
 #include <cstdint>
 #include <set>
+
+#include "topology/search/search.h"
 
 namespace shakedown::topology {
 namespace {

@@ -22,10 +22,6 @@ struct LaunchFile {
 std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult& result,
                                      const std::string& folder);
 
-// A row for each rank, with its host and its index in each dimension. `order` is in rank order.
-std::string rank_map_json(const std::vector<SitedHost>& order, const Plan& plan);
-std::string rank_map_csv(const std::vector<SitedHost>& order, const Plan& plan);
-
 // Slurm's topology.conf for all the hosts, spares too.
 std::string slurm_tree_conf(const Topology& topology);
 std::string slurm_block_conf(const Topology& topology);

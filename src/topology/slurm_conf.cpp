@@ -6,7 +6,7 @@
 #include <set>
 
 #include "core/text.h"
-#include "topology/writers.h"
+#include "topology/launch_files.h"
 
 namespace shakedown::topology {
 namespace {
