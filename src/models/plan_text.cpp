@@ -4,9 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
 
@@ -180,7 +178,5 @@ WorksheetRecord record_of(const Worksheet& sheet) {
   }
   return record;
 }
-
-Json worksheet_json(const Worksheet& sheet) { return record_of(sheet); }
 
 }  // namespace shakedown::models

@@ -23,7 +23,6 @@ Table comparison_table(const Comparison& comparison);
 Blocks worksheet_blocks(const Worksheet& sheet);
 // A pilot's bill for one run in a line, and its choices if it has any.
 Blocks cost_blocks(const Worksheet& cost);
-inline std::string cost_summary(const Worksheet& cost) { return to_terminal(cost_blocks(cost)); }
 
 // Keys in the order in which they were added.
 template <typename T>
@@ -56,6 +55,5 @@ struct WorksheetRecord {
 SHAKEDOWN_FIELDS(WorksheetRecord, basis, results, ranges, inputs, formulas, notes)
 
 WorksheetRecord record_of(const Worksheet& sheet);
-Json worksheet_json(const Worksheet& sheet);
 
 }  // namespace shakedown::models
