@@ -84,11 +84,17 @@ std::string fish_script() {
   return script;
 }
 
-Reply answer_completion(const Arguments& arguments) {
+struct Completion {
+  std::string shell;
+  std::string script;
+};
+SHAKEDOWN_FIELDS(Completion, shell, script)
+
+Answer<Completion> answer_completion(const Arguments& arguments) {
   const std::string shell = arguments.choice("SHELL", {"bash", "zsh", "fish"});
   std::string script = shell == "fish" ? fish_script() : bash_script();
   if (shell == "zsh") script.insert(0, "autoload -U +X bashcompinit && bashcompinit\n");
-  return {.json = {{"shell", shell}, {"script", script}}, .text = script};
+  return {{shell, script}, {Preformatted{script}}};
 }
 
 }  // namespace

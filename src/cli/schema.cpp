@@ -2,50 +2,39 @@
 
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "cli/schemas/outputs.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "options/reply_error.h"
 #include "os/files.h"
 
 namespace shakedown::cli {
 namespace {
 
-Outputs all_outputs() {
-  Outputs outputs = measuring_outputs();
-  outputs.merge(planning_outputs());
-  outputs.merge(supervising_outputs());
-  return outputs;
-}
+struct Schemas {
+  std::map<std::string, Json> schemas;
+};
+SHAKEDOWN_FIELDS(Schemas, schemas)
 
-Json schema_of_command(const std::string& command, const Outputs& outputs) {
+Json schema_of_command(const Command& command) {
   Json definitions = Json::object();
-  const auto form = [&](const auto& describe) {
-    ObjectSchema answer(definitions);
-    describe(answer.add("schema", {{"const", schema_name(command)}}));
-    return answer.with<Texts>("warnings").json();
-  };
   Json forms = Json::array();
-  const std::vector<Command> commands = all_commands();
-  if (const Shape::Of of = std::ranges::find(commands, command, &Command::name)->answer.shape) {
-    const Shape shape = of();
-    for (const Shape::Of each : shape.kind == Shape::Kind::forms ? shape.inner : std::vector{of}) {
-      Shape keys = make_shape(Shape::Kind::record);
-      keys.add_field("schema", "", shape_of<std::string>, true);
-      keys.add_fields_of(each);
-      keys.add_field("error", "", shape_of<ErrorDetails>, false);
-      keys.add_field("warnings", "", shape_of<Texts>, true);
-      write_schema(forms.emplace_back(), keys, definitions);
-      forms.back()["properties"]["schema"] = {{"const", schema_name(command)}};
-    }
-  } else {
-    for (const auto& [name, describe] : outputs) {
-      if (name == command) forms.push_back(form(describe));
-    }
+  // Without a record, it is the form of a command that failed before it had found anything.
+  const auto add_form = [&](Shape::Of record) {
+    Shape keys = make_shape(Shape::Kind::record);
+    keys.add_field("schema", "", shape_of<std::string>, true);
+    if (record != nullptr) keys.add_fields_of(record);
+    keys.add_field("error", "", shape_of<ErrorDetails>, record == nullptr);
+    keys.add_field("warnings", "", shape_of<std::vector<std::string>>, true);
+    write_schema(forms.emplace_back(), keys, definitions);
+    forms.back()["properties"]["schema"] = {{"const", schema_name(command.name)}};
+  };
+  const Shape::Of of = command.answer.shape;
+  const Shape shape = of();
+  for (const Shape::Of each : shape.kind == Shape::Kind::forms ? shape.inner : std::vector{of}) {
+    add_form(each);
   }
-  forms.push_back(form([](ObjectSchema& out) { out.with<ErrorDetails>("error"); }));
+  add_form(nullptr);
   return {{"$schema", "https://json-schema.org/draft/2020-12/schema"},
-          {"title", schema_name(command)},
+          {"title", schema_name(command.name)},
           {"anyOf", forms},
           {"$defs", definitions}};
 }
@@ -63,14 +52,13 @@ std::string schema_text(const Json& value, const std::string& indent = "") {
   return fmt::format("{}\n{}\n{}{}", flat.front(), join(lines, ",\n"), indent, flat.back());
 }
 
-Reply answer_schema(const Arguments& arguments) {
-  const Outputs outputs = all_outputs();
+Answer<Schemas> answer_schema(const Arguments& arguments) {
   std::map<std::string, Json> schemas;
   const std::string wanted = join(arguments.all("COMMAND"), " ");
   for (const Command& command : all_commands()) {
     const std::string& name = command.name;
     if (!command.answer.run || command.internal) continue;
-    if (wanted.empty() || name == wanted) schemas[name] = schema_of_command(name, outputs);
+    if (wanted.empty() || name == wanted) schemas[name] = schema_of_command(command);
   }
   const std::optional<std::string> folder = arguments.find("--out");
   if (schemas.empty() || (wanted.empty() && !folder)) {
@@ -79,15 +67,16 @@ Reply answer_schema(const Arguments& arguments) {
                                    : in_quotes(wanted) + " is no command that takes --json",
                     "name one, as in `shakedown schema plan cost`, or write all with --out DIR");
   }
-  Reply reply{.json = {{"schemas", schemas}}};
+  Answer<Schemas> answer{{schemas}};
   for (const auto& [name, schema] : schemas) {
     const std::string text = schema_text(schema) + "\n";
     if (folder)
       os::write_file_atomically(os::Path(*folder) / (replace_all(name, " ", ".") + ".json"), text);
-    reply.text =
-        folder ? fmt::format("Wrote {} to {}\n", counted(schemas.size(), "schema"), *folder) : text;
+    answer.shown = {Preformatted{
+        folder ? fmt::format("Wrote {} to {}\n", counted(schemas.size(), "schema"), *folder)
+               : text}};
   }
-  return reply;
+  return answer;
 }
 
 }  // namespace

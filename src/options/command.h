@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "core/record_json.h"
 #include "document/document.h"
 #include "options/arguments.h"
 #include "options/shape.h"
@@ -27,14 +27,6 @@ struct Answer {
 
 using WriteKeys = std::function<void(Json&)>;
 
-// TRANSITIONAL: goes once every command returns an Answer.
-struct Reply {
-  Json json = Json::object();
-  std::string text;
-  std::vector<std::string> warnings;
-  ExitCode exit = ExitCode::done;
-};
-
 // A command's function, whatever its record.
 struct Answerer {
   Answerer() = default;
@@ -46,16 +38,6 @@ struct Answerer {
                   std::move(found.shown), std::move(found.warnings), found.exit, found.error};
         }),
         shape(shape_of<Record>) {}
-  // TRANSITIONAL
-  template <typename Old>
-  requires std::is_invocable_r_v<Reply, Old, const Arguments&> Answerer(Old old)
-      : run([old](const Arguments& arguments) -> Answer<WriteKeys> {
-          Reply reply = old(arguments);
-          return {[keys = reply.json](Json& json) { json.update(keys); },
-                  {Preformatted{reply.text}},
-                  reply.warnings,
-                  reply.exit};
-        }) {}
 
   std::function<Answer<WriteKeys>(const Arguments&)> run;
   Shape::Of shape = nullptr;

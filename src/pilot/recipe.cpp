@@ -58,7 +58,8 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   if (top.find(baseline_name)) recipe.baseline = read_placement_table(top, baseline_name);
   recipe.candidate = read_placement_table(top, candidate_name);
   recipe.stages = stages::read_options(top);
-  if (const auto table = top.find("supervise")) recipe.supervise = supervise::read_supervise_table(*table);
+  if (const auto table = top.find("supervise"))
+    recipe.supervise = supervise::read_supervise_table(*table);
   if (const auto policy = top.find("policy")) recipe.policy = verdict::read_policy_table(*policy);
   if (const auto table = top.find("drill")) {
     const drill::DrillOptions options = drill::read_drill_table(*table);

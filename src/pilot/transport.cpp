@@ -9,6 +9,7 @@
 #include "formats/nccl/nccl_line.h"
 #include "job/job.h"
 #include "os/progress.h"
+#include "stages/net/measure.h"
 
 namespace shakedown::pilot {
 namespace {

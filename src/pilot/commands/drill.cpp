@@ -42,10 +42,12 @@ Answer<DrillAnswer> drill_answer(const PilotResult& result) {
   }
   verdict::Findings findings;
   verdict::weigh_drills(evidence, findings);
-  Answer<DrillAnswer> answer{
-      .record = {.drill = *candidate, .baseline_drill = result.judged.baseline_drill, .passed = findings.all.empty(), .report = result.report},
-      .shown = {Preformatted{report::drill_summary(evidence)}},
-      .warnings = evidence.plan.warnings};
+  Answer<DrillAnswer> answer{.record = {.drill = *candidate,
+                                        .baseline_drill = result.judged.baseline_drill,
+                                        .passed = findings.all.empty(),
+                                        .report = result.report},
+                             .shown = {Preformatted{report::drill_summary(evidence)}},
+                             .warnings = evidence.plan.warnings};
   answer.warnings.insert(answer.warnings.end(), findings.warnings.begin(), findings.warnings.end());
   for (const verdict::Finding& finding : findings.all) {
     answer.record.reasons.push_back(finding.reason);

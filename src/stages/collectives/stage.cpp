@@ -58,9 +58,9 @@ CollectiveSweep sweep_side(const stage::Context& context, fleet::Fleet& fleet,
   }
   try {
     if (recipe.runs_groups && !job.shape.sizes.empty()) {
-      spec.groups = lay_out_groups({job.shape.sizes, job.shape.order, recipe.group_size,
-                                    std::ranges::max(spec.sizes_bytes)},
-                                   side.hosts, terms.job);
+      spec.groups = lay_out_groups(
+          {job.shape.sizes, job.shape.order, recipe.group_size, std::ranges::max(spec.sizes_bytes)},
+          side.hosts, terms.job);
     }
   } catch (const Error& error) {
     warnings.push_back(fmt::format("job.parallel's groups were not measured: {}", error.what()));
