@@ -28,8 +28,10 @@ TEST(Groups, FollowMegatronsLayout) {
 }
 
 TEST(Groups, FollowAnotherOrder) {
-  EXPECT_THAT(groups_of_rank_5({{{"tp", 2}, {"pp", 4}}, "tp-cp-ep-pp-dp"}).at("data"),
-              ElementsAre(5, 13));
+  EXPECT_THAT(
+      groups_of_rank_5({{{"tp", 2}, {"pp", 4}}, topology::parse_dimension_order("tp-cp-ep-pp-dp")})
+          .at("data"),
+      ElementsAre(5, 13));
 }
 
 TEST(Groups, OfExpertsDivideAStageAndThoseOfDataTakeInTheContext) {
