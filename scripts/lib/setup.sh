@@ -83,3 +83,27 @@ install_frameworks() {
   micromamba create -y -q -p "$PWD/build/tools/frameworks" -c conda-forge python=3.12 \
     'pytorch-cpu=2.10' 'transformers=5' accelerate 'lightning=2.6' >&2
 }
+
+# from_conda_forge TOOL [MICROMAMBA_ARGUMENT...]: makes build/tools/TOOL, unless it is there.
+from_conda_forge() {
+  local prefix=$PWD/build/tools/$1
+  shift
+  if [[ -e $prefix/.complete ]]; then return; fi
+  if ! command -v micromamba >/dev/null; then
+    echo "This needs micromamba, to install from conda-forge: $*" >&2
+    exit 4
+  fi
+  echo "Installing with micromamba: $*" >&2
+  micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
+  touch "$prefix/.complete"
+}
+
+# For the tests marked `platforms`.
+install_platforms() {
+  install_packages platforms
+}
+
+# For the tests marked `gpu`.
+install_for_gpu() {
+  install_frameworks
+}
