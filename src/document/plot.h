@@ -78,6 +78,23 @@ struct LineChart {
   Legend legend;
 };
 
+// Named points, each with its interval along both axes.
+struct ScatterChart {
+  struct Point {
+    std::string label;
+    Series series = Series::baseline;
+    double x = 0;
+    double y = 0;
+    std::optional<Span> across;
+    std::optional<Span> up;
+    std::string hover;
+  };
+
+  Axis x;
+  Axis y;
+  std::vector<Point> points;
+};
+
 // A tree with a row for each leaf, and on each row the stretches of 0 to count - 1 that it holds.
 struct TreeChart {
   struct Row {
@@ -186,7 +203,8 @@ struct Plot {
   std::string caption;
   // Two such plots stand side by side.
   bool half_width = false;
-  std::variant<RangeChart, LineChart, TreeChart, LaneChart, HeatMap, PhaseChart> chart;
+  std::variant<RangeChart, LineChart, ScatterChart, TreeChart, LaneChart, HeatMap, PhaseChart>
+      chart;
 };
 
 }  // namespace shakedown

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
 #include "document/markup.h"
@@ -63,6 +64,15 @@ std::string svg_x_axis(const Scale& scale, const Axis& axis, const PlotFrame& fr
   }
   return svg + svg_line("axis", frame.left, frame.bottom, frame.right, frame.bottom) +
          svg_text("middle", (frame.left + frame.right) / 2, frame.bottom + 37, axis.label);
+}
+
+std::string svg_y_ticks(const Scale& scale, const PlotFrame& frame) {
+  std::string svg;
+  for (const Scale::Tick& tick : scale.ticks(4)) {
+    svg += svg_line("grid", frame.left, tick.position, frame.right, tick.position);
+    svg += svg_text("end", frame.left - 8, tick.position + 4, tick.label);
+  }
+  return svg;
 }
 
 std::vector<double> values_to_cover(const RangeChart& chart) {
@@ -163,15 +173,51 @@ Drawing draw_chart(const LineChart& chart, double width) {
   const Scale up(chart.y, ys, frame.bottom, frame.top);
   std::string svg = svg_x_axis(across, chart.x, frame) + svg_text("", 0, 14, chart.y.label) +
                     svg_legend(chart.legend, shown, frame.right);
-  for (const Scale::Tick& tick : up.ticks(4)) {
-    svg += svg_line("grid", frame.left, tick.position, frame.right, tick.position);
-    svg += svg_text("end", frame.left - 8, tick.position + 4, tick.label);
-  }
+  svg += svg_y_ticks(up, frame);
   for (const double mark : chart.marks) {
     const double x = across.position(mark);
     svg += svg_line("parity", x, frame.top, x, frame.bottom);
   }
   for (const LineChart::Line& line : chart.lines) svg += svg_curve(line, across, up, chart.dense);
+  return {svg, frame.bottom + below_frame};
+}
+
+Drawing draw_chart(const ScatterChart& chart, double width) {
+  const PlotFrame frame{.left = 58, .right = width - 20, .top = 36, .bottom = 260};
+  std::vector<double> xs;
+  std::vector<double> ys;
+  for (const ScatterChart::Point& point : chart.points) {
+    const Span wide = point.across.value_or(Span{point.x, point.x});
+    const Span tall = point.up.value_or(Span{point.y, point.y});
+    xs.insert(xs.end(), {wide.low, wide.high});
+    ys.insert(ys.end(), {tall.low, tall.high});
+  }
+  const Scale across(chart.x, xs, frame.left, frame.right);
+  const Scale up(chart.y, ys, frame.bottom, frame.top);
+  std::string svg = svg_x_axis(across, chart.x, frame) + svg_text("", 0, 14, chart.y.label) +
+                    svg_y_ticks(up, frame);
+  std::vector<std::pair<double, double>> labels;
+  for (std::size_t i = 0; i < chart.points.size(); ++i) {
+    const ScatterChart::Point& point = chart.points[i];
+    const double x = across.position(point.x);
+    const double y = up.position(point.y);
+    // A label moves down until it is clear of those before it.
+    double line = y - 9;
+    while (std::ranges::any_of(labels, [&](const auto& other) {
+      return std::abs(other.first - x) < 140 && std::abs(other.second - line) < 13;
+    })) {
+      line += 14;
+    }
+    labels.emplace_back(x, line);
+    const bool is_left = x > (frame.left + frame.right) / 2;
+    svg += fmt::format(
+        R"(<g class="{}">{}{}{}{}</g>)", series_name(point.series),
+        svg_line("whisker", across.position(xs[2 * i]), y, across.position(xs[2 * i + 1]), y),
+        svg_line("whisker", x, up.position(ys[2 * i]), x, up.position(ys[2 * i + 1])),
+        svg_marker(point.series, x, y, 5, point.hover),
+        svg_text(is_left ? "end strong" : "strong", x + (is_left ? -9 : 9), line,
+                 tail_of_name(point.label, 20)));
+  }
   return {svg, frame.bottom + below_frame};
 }
 
