@@ -193,6 +193,22 @@ struct PhaseChart {
   std::string limit_label;
 };
 
+// A tile for each item, on which the few that are amiss stand out.
+struct TileMap {
+  enum class Mark { good, doubtful, bad };
+  struct Tile {
+    std::string label;
+    // Adjacent tiles of one group stand under its name.
+    std::string group;
+    Mark mark = Mark::good;
+    // A word or two under the label.
+    std::string note;
+    std::string hover;
+  };
+
+  std::vector<Tile> tiles;
+};
+
 // Markdown leaves plots out, so a section also gives their figures in a table.
 struct Plot {
   std::string title;
@@ -203,7 +219,8 @@ struct Plot {
   std::string caption;
   // Two such plots stand side by side.
   bool half_width = false;
-  std::variant<RangeChart, LineChart, ScatterChart, TreeChart, LaneChart, HeatMap, PhaseChart>
+  std::variant<RangeChart, LineChart, ScatterChart, TreeChart, LaneChart, HeatMap, PhaseChart,
+               TileMap>
       chart;
 };
 

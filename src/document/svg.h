@@ -19,5 +19,6 @@ Drawing draw_chart(const LaneChart& chart, double width);
 Drawing draw_chart(const PhaseChart& chart, double width);
 Drawing draw_chart(const TreeChart& chart, double width);
 Drawing draw_chart(const HeatMap& map, double width);
+Drawing draw_chart(const TileMap& map, double width);
 
 }  // namespace shakedown
