@@ -31,6 +31,9 @@ shakedown_unit(reading -O2 "(text|formats)/")
 shakedown_unit(measuring -O2 "(lab|topology|stages/[a-z]+/host)/")
 shakedown_unit(running -O1 "(fleet|job|stages/net|models)/")
 shakedown_unit(records -Og "records/")
+# So that shakedown-mpi can leave out those that need the readers.
+target_compile_options(records PRIVATE -ffunction-sections)
+target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
 shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
@@ -51,7 +54,7 @@ if(MPI_C_FOUND AND mpi_sources)
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(shakedown-mpi PRIVATE base records shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
-  set_target_properties(shakedown-mpi PROPERTIES ENABLE_EXPORTS ON)
+  target_link_options(shakedown-mpi PRIVATE -Wl,--export-dynamic-symbol=sched_yield)
   add_dependencies(programs shakedown-mpi)
 
   add_executable(beside-bare-mpi EXCLUDE_FROM_ALL bench/collectives/beside_bare_mpi.cpp

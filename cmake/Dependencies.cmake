@@ -38,7 +38,7 @@ if(SHAKEDOWN_SANITIZE)
     -ffunction-sections -fdata-sections)
   # Otherwise each agent and keeper starts by relocating 100 MB of UBSan's tables.
   target_link_options(shakedown_common INTERFACE
-    -fsanitize=${SHAKEDOWN_SANITIZE} -no-pie -Wl,--gc-sections)
+    -fsanitize=${SHAKEDOWN_SANITIZE} -no-pie)
 endif()
 
 foreach(header CLI/CLI.hpp toml++/toml.h boost/math/distributions/students_t.hpp re2/re2.h zlib.h)
