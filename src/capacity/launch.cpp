@@ -21,6 +21,7 @@ cloud::LaunchWish launch_wish_from(const Arguments& arguments) {
                          .placement_group = arguments.find("--placement-group"),
                          .client_token = arguments.find("--client-token")};
   if (arguments.has("--count")) wish.count = arguments.integer("--count", 1, 100000);
+  if (arguments.has("--addresses")) wish.most_addresses = arguments.integer("--addresses", 1, 32);
   if (wish.client_token && wish.client_token->size() > 64) {
     throw bad_input({"--client-token"}, "is too long", "give at most 64 characters");
   }
@@ -59,24 +60,26 @@ Answer<InstanceLaunch> answer_capacity_launch(const Arguments& arguments) {
 }  // namespace
 
 Command capacity_launch_command() {
-  return {.name = "capacity launch",
-          .summary = "Launch instances with EFA into a Capacity Block or a reservation",
-          .example =
-              "capacity launch cr-0123 --image ami-0123 --subnet subnet-0123 "
-              "--security-group sg-0123 --out hosts.txt",
-          .options = cloud::with_aws_options(
-              {{.name = "RESERVATION", .help = "Its id", .required = true},
-               {"--image", "AMI", "The machine image", "", true},
-               {"--subnet", "ID", "In the reservation's zone", "", true},
-               {"--security-group", "IDS", "For EFA, open to and from itself", "", true},
-               {"--count", "N", "By default, all that the reservation holds"},
-               {"--key-name", "NAME", "The ssh key pair"},
-               {"--instance-profile", "NAME", "The instances' IAM profile"},
-               {"--placement-group", "NAME", "A cluster placement group, but not for a block"},
-               {"--client-token", "TEXT", "A new one launches anew; the same one never twice"},
-               {"--out", "FILE", "Write a hosts file"},
-               {"--dry-run", "", "Print the request, and have AWS check it"}}),
-          .answer = answer_capacity_launch};
+  return {
+      .name = "capacity launch",
+      .summary = "Launch instances with EFA into a Capacity Block or a reservation",
+      .example =
+          "capacity launch cr-0123 --image ami-0123 --subnet subnet-0123 "
+          "--security-group sg-0123 --out hosts.txt",
+      .options = cloud::with_aws_options(
+          {{.name = "RESERVATION", .help = "Its id", .required = true},
+           {"--image", "AMI", "The machine image", "", true},
+           {"--subnet", "ID", "In the reservation's zone", "", true},
+           {"--security-group", "IDS", "For EFA, open to and from itself", "", true},
+           {"--count", "N", "By default, all that the reservation holds"},
+           {"--addresses", "N", "The most on each instance; fewer save the subnet's, and slow TCP"},
+           {"--key-name", "NAME", "The ssh key pair"},
+           {"--instance-profile", "NAME", "The instances' IAM profile"},
+           {"--placement-group", "NAME", "A cluster placement group, but not for a block"},
+           {"--client-token", "TEXT", "A new one launches anew; the same one never twice"},
+           {"--out", "FILE", "Write a hosts file"},
+           {"--dry-run", "", "Print the request, and have AWS check it"}}),
+      .answer = answer_capacity_launch};
 }
 
 }  // namespace shakedown::capacity

@@ -31,24 +31,40 @@ Reservation active_reservation(const AwsOptions& aws, const std::string& id) {
           : "see `shakedown capacity status`");
 }
 
-Json network_interfaces(const std::string& type, const JsonValue& network, const LaunchWish& wish) {
-  const auto interface = [&](int card, const char* kind) -> Json {
-    return {{"NetworkCardIndex", card},
-            {"DeviceIndex", card == 0 ? 0 : 1},
-            {"InterfaceType", kind},
-            {"SubnetId", wish.subnet},
-            {"Groups", wish.security_groups}};
-  };
-  if (member(network, "EfaSupported") != true) return Json::array({interface(0, "interface")});
-  // Its cards share links in pairs, and card 0 has no EFA.
-  if (type.starts_with("p6e-")) {
-    return {interface(0, "interface"), interface(1, "efa-only"), interface(5, "efa-only"),
-            interface(9, "efa-only"), interface(13, "efa-only")};
+// The network cards that take an EFA interface.
+std::vector<int> efa_cards(const std::string& type, const JsonValue& network) {
+  if (member(network, "EfaSupported") != true) return {};
+  // Its cards share links, four to a GPU.
+  if (type.starts_with("p6e-")) return {1, 5, 9, 13};
+  std::vector<int> cards;
+  for (int card = type.starts_with("p6-b300") ? 1 : 0;
+       card < network.value("MaximumNetworkCards", 1); ++card) {
+    cards.push_back(card);
   }
-  // Card 0 of a P6-B300 has no EFA either.
-  Json interfaces = Json::array({interface(0, type.starts_with("p6-b300") ? "interface" : "efa")});
-  for (int card = 1; card < network.value("MaximumNetworkCards", 1); ++card) {
-    interfaces.push_back(interface(card, "efa-only"));
+  return cards;
+}
+
+// A plain primary interface, EFA without an address on each card that has it, and plain interfaces
+// on up to eight cards in all. TCP gets one card's share for each of those: a P5's 100 of 800
+// Gbit/s.
+Json network_interfaces(const std::string& type, const JsonValue& network, const LaunchWish& wish) {
+  Json interfaces = Json::array();
+  const auto add = [&](int card, int device, const char* kind) {
+    interfaces.push_back({{"NetworkCardIndex", card},
+                          {"DeviceIndex", device},
+                          {"InterfaceType", kind},
+                          {"SubnetId", wish.subnet},
+                          {"Groups", wish.security_groups}});
+  };
+  add(0, 0, "interface");
+  const std::vector<int> cards = efa_cards(type, network);
+  const std::size_t cards_an_address = std::max<std::size_t>(cards.size() / 8, 1);
+  int addresses = 1;
+  for (std::size_t i = 0; i < cards.size(); ++i) {
+    add(cards[i], cards[i] == 0 ? 1 : 0, "efa-only");
+    if (cards[i] == 0 || i % cards_an_address != 0 || addresses == wish.most_addresses) continue;
+    add(cards[i], 1, "interface");
+    ++addresses;
   }
   return interfaces;
 }

@@ -21,6 +21,8 @@ struct LaunchWish {
   std::optional<std::string> placement_group;
   // By default the reservation's id, so that launching again starts nothing more.
   std::optional<std::string> client_token;
+  // On each instance. By default, all that TCP needs for its full rate.
+  std::optional<int> most_addresses;
 };
 
 // The run-instances request, once the wish has been checked against what AWS says.

@@ -1,6 +1,7 @@
 #include "models/offers.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -25,9 +26,10 @@ std::optional<InstanceType> catalogue_entry(const std::optional<std::string>& ty
   return type ? find_instance_type(*type) : std::nullopt;
 }
 
+// By the family's name, since a type that is newer than the catalogue is reclaimed as early.
 bool runs_on_ultraservers(const std::optional<std::string>& type) {
-  const std::optional<InstanceType> entry = catalogue_entry(type);
-  return entry && entry->fast_domain > entry->accelerators;
+  static const RE2 family{R"(^(u-(p|trn)|p\d+e-gb|trn\d+u\b))"};
+  return type && RE2::PartialMatch(*type, family);
 }
 
 RankedOffer priced_offer(const Offer& offer, double setup_s) {

@@ -76,6 +76,11 @@ Error no_such_own_address(const std::vector<OwnAddress>& all,
 
 }  // namespace
 
+bool is_host_internal(std::string_view interface) {
+  return std::ranges::any_of(split_words("docker br- cni virbr flannel tunl vxlan veth_def_agent"),
+                             [&](std::string_view start) { return interface.starts_with(start); });
+}
+
 std::string choose_own_address(const std::string& known_as,
                                const std::optional<std::string>& interface,
                                std::optional<int> ip_version) {
@@ -94,7 +99,7 @@ std::string choose_own_address(const std::string& known_as,
   if (fitting.empty()) throw no_such_own_address(all, interface, ip_version);
   const auto remoteness = [&](const OwnAddress& own) {
     return std::tuple(!named.contains(own.text), !named_interfaces.contains(own.interface),
-                      own.ip_version);
+                      is_host_internal(own.interface), own.ip_version);
   };
   return std::ranges::min(fitting, {}, remoteness).text;
 }

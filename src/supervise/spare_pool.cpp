@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
+#include "fleet/host_key.h"
 #include "formats/hosts_file.h"
 #include "formats/prefixed_document.h"
 #include "supervise/health.h"
@@ -77,6 +78,7 @@ void SparePool::look_after(const Host& host, Spare& spare, bool is_needed, Journ
                       (spare.fitness == Fitness::unfit && is_needed && since_test > eager_retest);
   if (!is_due && !spare.is_connecting) return;
   if (spare.fitness == Fitness::fit) spare.fitness = Fitness::untested;
+  if (!is_ready && !has_met(name, spare)) return;
   spare.is_connecting = !is_ready;
   if (!is_ready) {
     return fleet_.connect(name,
@@ -85,6 +87,19 @@ void SparePool::look_after(const Host& host, Spare& spare, bool is_needed, Journ
   spare.test = std::async(std::launch::async, [this, host] {
     return examine_hosts(fleet_, {host}, assignment_.preflight);
   });
+}
+
+// Before each try to reach a new instance, ssh gets one chance to learn its key.
+bool SparePool::has_met(const std::string& name, Spare& spare) {
+  if (!booting_.contains(name) || assignment_.options.provider.kind != ProviderKind::ec2)
+    return true;
+  if (!spare.first_contact.valid()) {
+    spare.first_contact =
+        std::async(std::launch::async, fleet::learn_host_key, assignment_.launcher, name);
+  }
+  if (!has_result(spare.first_contact)) return false;
+  spare.first_contact = {};
+  return true;
 }
 
 void SparePool::judge(const std::string& name, Spare& spare, JournalEvents& events) {
@@ -117,7 +132,18 @@ void SparePool::settle(const std::string& name, Spare& spare,
                     .host = name});
 }
 
+std::optional<Host> SparePool::order_for(const Host& lost, bool is_first_order) {
+  const ProviderOptions& options = assignment_.options.provider;
+  if (options.terminate_replaced && is_first_order) provider_->terminate(lost);
+  std::optional<Host> host = provider_->replace(lost);
+  if (host && options.kind == ProviderKind::ec2 && options.replace.empty()) {
+    fleet::forget_host_key(assignment_.launcher, host->name);
+  }
+  return host;
+}
+
 void SparePool::deal_with_provider(const State& state, JournalEvents& events) {
+  const ProviderOptions& options = assignment_.options.provider;
   for (const Cordon& cordon : state.cordons) {
     const std::string& name = cordon.host.name;
     if (!cordons_.contains(name)) {
@@ -129,8 +155,10 @@ void SparePool::deal_with_provider(const State& state, JournalEvents& events) {
     if (is_due && state.waiting_since_s && has_host(state.hosts, name) && booting_.empty() &&
         provider_->can_replace()) {
       next_order_ = os::Deadline{reorder_interval};
-      orders_[name] = std::async(std::launch::async,
-                                 [this, cordon] { return provider_->replace(cordon.host); });
+      const bool is_first = !orders_.contains(name);
+      if (options.terminate_replaced) making_room_.emplace(name, os::Deadline{options.limit});
+      orders_[name] =
+          std::async(std::launch::async, &SparePool::order_for, this, cordon.host, is_first);
     }
   }
   std::erase_if(booting_, [](const auto& entry) { return entry.second.passed(); });
@@ -141,8 +169,14 @@ void SparePool::deal_with_provider(const State& state, JournalEvents& events) {
     for (auto& [name, order] : orders_) {
       const std::optional<Host> host = has_result(order) ? order.get() : std::nullopt;
       if (!host) continue;
-      booting_.emplace(host->name, os::Deadline{assignment_.options.provider.limit});
+      booting_.emplace(host->name, os::Deadline{options.limit});
+      making_room_.erase(name);
       events.push_back(acquired_event({*host}, provider_->name()));
+      if (options.kind != ProviderKind::ec2 || options.terminate_replaced) continue;
+      warnings_.push_back(
+          fmt::format("{} is replaced by {}, and is billed until it is terminated; its tag is "
+                      "shakedown:cordoned",
+                      name, host->name));
     }
   } catch (const Error& error) {
     warnings_.push_back(fmt::format("{}; {}", error.what(), error.next_step));
@@ -170,7 +204,9 @@ SpareView SparePool::view(const State& state) const {
   for (const Host& host : state.hosts) {
     if (!state.is_cordoned(host.name) || !provider_->can_replace()) continue;
     const auto order = orders_.find(host.name);
-    view.one_is_coming = view.one_is_coming || order == orders_.end() || order->second.valid();
+    const auto room = making_room_.find(host.name);
+    view.one_is_coming = view.one_is_coming || order == orders_.end() || order->second.valid() ||
+                         (room != making_room_.end() && !room->second.passed());
   }
   return view;
 }

@@ -32,6 +32,7 @@ class SparePool {
     Fitness fitness = Fitness::untested;
     std::optional<Fitness> reported;
     bool is_connecting = false;
+    std::future<void> first_contact;
     std::future<std::vector<HostOutput>> test;
     std::optional<HostOutput> output;
     os::Deadline next_test{Seconds{0}};
@@ -41,6 +42,8 @@ class SparePool {
   void judge(const std::string& name, Spare& spare, JournalEvents& events);
   void settle(const std::string& name, Spare& spare, const std::optional<std::string>& fault,
               JournalEvents& events);
+  bool has_met(const std::string& name, Spare& spare);
+  std::optional<Host> order_for(const Host& lost, bool is_first_order);
   void deal_with_provider(const State& state, JournalEvents& events);
   void reread_spares_file(const State& state, JournalEvents& events);
 
@@ -53,6 +56,8 @@ class SparePool {
   // By the cordoned host.
   std::map<std::string, std::future<void>> cordons_;
   std::map<std::string, std::future<std::optional<Host>>> orders_;
+  // A terminated host's place is free only minutes later, so orders go on until then.
+  std::map<std::string, os::Deadline> making_room_;
   // New hosts, and how long each may take to answer.
   std::map<std::string, os::Deadline> booting_;
   os::Deadline next_order_{Seconds{0}};

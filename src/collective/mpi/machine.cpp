@@ -90,9 +90,10 @@ void choose_tcp_interface() {
                           "correct address= in the hosts file");
     }
     ::setenv(tcp_include_variable.c_str(), interface->c_str(), 1);
-  } else if (::if_nametoindex("docker0") != 0 || ::if_nametoindex("virbr0") != 0) {
-    // These bridges have the same address on every host, so Open MPI would call itself and hang.
-    ::setenv(tcp_exclude_variable.c_str(), "lo,docker0,virbr0", 1);
+  } else if (::if_nametoindex("docker0") != 0 || ::if_nametoindex("virbr0") != 0 ||
+             ::if_nametoindex("veth_def_agent") != 0) {
+    // These interfaces have the same address on every host, so Open MPI would call itself and hang.
+    ::setenv(tcp_exclude_variable.c_str(), "lo,docker0,virbr0,veth_def_agent", 1);
   }
 }
 

@@ -1,13 +1,31 @@
 #include "fleet/agent/commands.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <cstdlib>
+
+#include "core/text.h"
 #include "fleet/agent/agent.h"
 #include "fleet/agent/follow.h"
 #include "fleet/agent/keeper.h"
 #include "fleet/agent/protocol.h"
+#include "os/files.h"
 
 namespace shakedown::agent {
+namespace {
+
+// AWS's images put these on the PATH of login shells only, which `ssh HOST COMMAND` does not start.
+void add_aws_tools_to_path() {
+  std::string path = os::environment_value("PATH").value_or("/usr/bin:/bin");
+  for (const char* folder :
+       {"/opt/amazon/efa/bin", "/opt/amazon/openmpi/bin", "/opt/aws/neuron/bin"}) {
+    if (::access(folder, X_OK) == 0 && !contains(path, folder)) path += std::string(":") + folder;
+  }
+  ::setenv("PATH", path.c_str(), 1);
+}
+
+}  // namespace
 
 Command agent_command(const Tasks& tasks) {
   return {.name = "agent",
@@ -18,6 +36,7 @@ Command agent_command(const Tasks& tasks) {
                       {"--name", "NAME", "Outlive these streams, and be found again by this name"},
                       {"--copy", "DIR", "Remove this copy of the programs at the end"}},
           .pass_through = [tasks](const Arguments& arguments) -> int {
+            add_aws_tools_to_path();
             serve({arguments.parsed("--lease", parse_duration), arguments.find("--name"),
                    arguments.find("--copy"), tasks});
           },

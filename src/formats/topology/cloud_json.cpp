@@ -46,11 +46,17 @@ void add_alias(SitedHost& host, const std::optional<std::string>& alias) {
 
 std::string after_last_slash(const std::string& text) { return text.substr(text.rfind('/') + 1); }
 
+// For an instance outside any UltraServer, AWS may give the word and not the value.
+std::optional<std::string> domain_member(const JsonValue& value, std::string_view key) {
+  const std::optional<std::string> domain = text_member(value, key);
+  return domain == "null" ? std::nullopt : domain;
+}
+
 void describe_aws_topology(const JsonValue& instance, HostMention& mention) {
   mention.host.instance_type = text_member(instance, "InstanceType");
   mention.host.zone = text_member(instance, "AvailabilityZone");
   mention.zone_id = text_member(instance, "ZoneId");
-  mention.host.fast_domain = text_member(instance, "CapacityBlockId");
+  mention.host.fast_domain = domain_member(instance, "CapacityBlockId");
   for (const JsonValue& node : list_member(instance, "NetworkNodes")) {
     if (!node.is_string() && !node.is_null()) {
       throw bad_input({}, "NetworkNodes holds something other than names", save_reply_again);
@@ -116,7 +122,7 @@ void describe_kubernetes_node(const JsonValue& node, HostMention& mention) {
   for (const char* label : {"nvidia.com/gpu.clique", "topology.k8s.aws/ultraserver-id",
                             "ds.coreweave.com/nvlink.domain", "accelerator.topograph.run/domain",
                             "network.topology.nvidia.com/accelerator"}) {
-    if (!host.fast_domain) host.fast_domain = text_member(labels, label);
+    if (!host.fast_domain) host.fast_domain = domain_member(labels, label);
   }
   add_alias(host, text_member(labels, "kubernetes.io/hostname"));
   if (const auto provider = text_member(member(node, "spec"), "providerID")) {

@@ -39,6 +39,14 @@ std::string instance_id_of(const JsonValue& instance) {
   return text_member(instance, "InstanceId").value_or("");
 }
 
+// The user's ssh configuration is written for names of the lost host's kind.
+std::optional<std::string> name_like(const Host& lost, const JsonValue& instance) {
+  if (lost.name.starts_with("i-")) return instance_id_of(instance);
+  if (!lost.name.starts_with("ip-")) return std::nullopt;
+  const std::optional<std::string> name = text_member(instance, "PrivateDnsName");
+  return name && !contains(lost.name, ".") ? name->substr(0, name->find('.')) : name;
+}
+
 // The same type, zone and reservation. The template gives the image and the network.
 Json request_for_twin(const JsonValue& lost, const std::string& launch_template) {
   Json request;
@@ -65,7 +73,8 @@ class Ec2Provider final : public Provider {
  public:
   explicit Ec2Provider(const ProviderOptions& options)
       : aws_{.region = options.region, .profile = options.profile, .limit = options.limit},
-        launch_template_(options.launch_template) {}
+        launch_template_(options.launch_template),
+        terminates_replaced_(options.terminate_replaced) {}
 
   std::string name() const override { return "ec2"; }
 
@@ -95,20 +104,26 @@ class Ec2Provider final : public Provider {
                    {"--cli-input-json", to_text(request_for_twin(old, *launch_template_)),
                     "--count=1", "--client-token=shakedown-replaces-" + instance_id_of(old)});
     } catch (const cloud::AwsError& error) {
+      if (error.service_code == "ReservationCapacityExceeded" && !terminates_replaced_) {
+        throw could_not_run(
+            fmt::format("cannot replace {}: its reservation is full", lost.name),
+            fmt::format("terminate {} to make room, or let the supervisor do so with "
+                        "terminate_replaced = true under [supervise.provider]",
+                        instance_id_of(old)));
+      }
       if (contains(error.service_code, "Capacity") && !contains(error.service_code, "Invalid")) {
         return std::nullopt;
       }
       throw;
     }
     for (const JsonValue& instance : member(reply, "Instances")) {
-      const auto name = text_member(instance, "PrivateDnsName");
       const auto address = text_member(instance, "PrivateIpAddress");
-      if (!name && !address) continue;
+      if (!address) continue;
       const auto zone = text_member(member(instance, "Placement"), "AvailabilityZone");
       // The hosts file may call the zone by its id, or by a name of its own.
       const bool same_zone = zone == text_member(member(old, "Placement"), "AvailabilityZone");
-      return Host{name.value_or(address.value_or("")), lost.slots, same_zone ? lost.zone : zone,
-                  address};
+      return Host{name_like(lost, instance).value_or(*address), lost.slots,
+                  same_zone ? lost.zone : zone, address};
     }
     throw could_not_run(
         fmt::format("cannot replace {}: the instance launched for it has no address", lost.name),
@@ -154,6 +169,7 @@ class Ec2Provider final : public Provider {
 
   cloud::AwsOptions aws_;
   std::optional<std::string> launch_template_;
+  bool terminates_replaced_;
   // Shared, since a drill terminates through one provider what the supervisor's then replaces.
   static inline std::mutex mutex_;
   static inline std::map<std::string, JsonValue> instances_;

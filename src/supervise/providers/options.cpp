@@ -38,6 +38,7 @@ SettingList settings_of(ProviderOptions& o) {
           key("region", as_text("NAME", o.region)),
           key("profile", as_text("NAME", o.profile)),
           key("launch_template", as_text("NAME", o.launch_template)),
+          key("terminate_replaced", as_switch(o.terminate_replaced)),
           key("limit", as_positive_time(o.limit))};
 }
 

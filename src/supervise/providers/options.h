@@ -24,6 +24,8 @@ struct ProviderOptions {
   std::optional<std::string> profile;
   // Without one, EC2 launches no replacement.
   std::optional<std::string> launch_template;
+  // Ends a cordoned host before its replacement is ordered. What is on its disks is lost.
+  bool terminate_replaced = false;
   // For one action.
   Seconds limit{600};
 };

@@ -125,10 +125,43 @@ def test_launch_targets_the_block_with_efa_and_a_token(ec2, tmp_path):
     assert sent.items() >= {
         "InstanceMarketOptions.MarketType": "capacity-block", "MinCount": "2", "MaxCount": "2",
         "CapacityReservationSpecification.CapacityReservationTarget.CapacityReservationId": "cr-1",
-        "ClientToken": "shakedown-cr-1", "NetworkInterface.1.InterfaceType": "efa",
-        "NetworkInterface.32.InterfaceType": "efa-only", "NetworkInterface.32.DeviceIndex": "1",
-        "NetworkInterface.32.NetworkCardIndex": "31"}.items()
+        "ClientToken": "shakedown-cr-1", "NetworkInterface.1.InterfaceType": "interface",
+        "NetworkInterface.40.InterfaceType": "efa-only", "NetworkInterface.40.DeviceIndex": "0",
+        "NetworkInterface.40.NetworkCardIndex": "31"}.items()
     assert answer("place", tmp_path / "hosts")["order"] == ["gpu1", "gpu2"]
+
+
+@pytest.mark.parametrize("kind, cards, flags, with_efa, with_address", [
+    ("p5.48xlarge", 32, [], range(32), range(0, 32, 4)),
+    ("p5.48xlarge", 32, ["--addresses", "1"], range(32), [0]),
+    ("p6-b300.48xlarge", 17, [], range(1, 17), [0, *range(1, 17, 2)]),
+    ("p6e-gb300.36xlarge", 17, [], [1, 5, 9, 13], [0, 1, 5, 9, 13])])
+def test_each_type_gets_its_efa_cards_and_addresses_for_tcp(ec2, kind, cards, flags, with_efa,
+                                                            with_address):
+    ec2.actions.update({
+        "DescribeCapacityReservations": lambda _: {
+            "capacityReservationSet": [{**BLOCK, "instanceType": kind}]},
+        "DescribeSubnets": lambda _: {"subnetSet": [{"availabilityZone": "us-east-1a"}]},
+        "DescribeInstanceTypes": lambda _: {"instanceTypeSet": [
+            {"networkInfo": {"efaSupported": True, "maximumNetworkCards": cards}}]},
+        "RunInstances": lambda _: {"instancesSet": []}})
+    interfaces = answer(*LAUNCH, *flags, env=ec2.environment())["request"]["NetworkInterfaces"]
+    for wanted, expected in (("efa-only", with_efa), ("interface", with_address)):
+        assert [each["NetworkCardIndex"] for each in interfaces
+                if each["InterfaceType"] == wanted] == list(expected)
+    assert len({(each["NetworkCardIndex"], each["DeviceIndex"]) for each in interfaces}) == len(
+        interfaces)
+
+
+@pytest.mark.parametrize("kind, time", [
+    ("p6e-gb300.36xlarge", "10:30"), ("trn3u.48xlarge", "10:30"),
+    ("u-p6e-gb200x72", "10:30"), ("p5e.48xlarge", "11:00")])
+def test_ultraservers_are_reclaimed_an_hour_early(tmp_path, kind, time):
+    (tmp_path / "saved.json").write_text(json.dumps({"CapacityReservations": [
+        {"CapacityReservationId": "cr-1", "State": "active", "InstanceType": kind,
+         "ReservationType": "capacity-block", "EndDate": "2099-01-03T11:30:00+00:00"}]}))
+    assert f"2099-01-03T{time}:00Z" in shakedown("capacity", "status", "--from",
+                                                 tmp_path / "saved.json").stdout
 
 
 def test_status_gives_a_scheduled_blocks_size_and_its_real_end(tmp_path):

@@ -1,47 +1,22 @@
 """Agents over a real sshd on loopback, and through command prefixes."""
 
-import getpass
-import os
 import shlex
-import socket
-import subprocess
 
 import pytest
-from harness import BIN, answer, free_ports, shakedown, wait_until
+from harness import BIN, answer, free_ports, shakedown
+from sshd import sshd
 
 QUICK = ["--stages", "rtt", "--duration", "50ms"]
-
-
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
 @pytest.fixture(scope="module")
 def ssh_config(tmp_path_factory):
     """A configuration in which the hosts gpu1 and gpu2 lead to an sshd, and `gone` nowhere."""
     folder = tmp_path_factory.mktemp("ssh")
-    for key in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key],
-                       check=True)
-    port, closed_port = free_ports(2)
-    (folder / "sshd_config").write_text(
-        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nUsePAM no\n"
-        f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nPasswordAuthentication no\n"
-        # As a chatty login script does.
-        "ForceCommand printf 'Welcome'; eval \"$SSH_ORIGINAL_COMMAND\"\n")
-    (folder / "config").write_text(
-        f"Host gone\n  Port {closed_port}\n"
-        f"Host *\n  HostName 127.0.0.1\n  Port {port}\n  User {getpass.getuser()}\n"
-        f"  IdentityFile {folder}/user\n  UserKnownHostsFile {folder}/known\n"
-        "  StrictHostKeyChecking accept-new\n")
-    if os.geteuid() == 0:
-        os.makedirs("/run/sshd", exist_ok=True)
-    sshd = subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", folder / "sshd_config"])
-    wait_until(lambda: is_listening(port))
-    yield folder / "config"
-    sshd.terminate()
-    sshd.wait()
+    with sshd(folder) as (_, settings):
+        (folder / "config").write_text(f"Host gone\n  Port {free_ports(1)[0]}\n{settings}"
+                                       "  StrictHostKeyChecking accept-new\n")
+        yield folder / "config"
 
 
 def hosts_file(folder, *names):

@@ -104,3 +104,9 @@ def test_an_aws_option_without_aws_is_refused(tmp_path):
     (tmp_path / "hosts").write_text("a1\n")
     error = answer("place", tmp_path / "hosts", "--region", "us-east-1", expect=2)["error"]
     assert error["file"] == "--region"
+
+
+def test_the_word_null_is_no_ultraserver(tmp_path):
+    with FakeEc2(tmp_path, [{**host, "block": "null"} for host in interleaved(4)]) as ec2:
+        error = failure(ec2, "--tp", "16", expect=2)
+    assert "UltraServer" in error["cause"]

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::monitor {
 namespace {
@@ -91,16 +92,14 @@ bool is_routable_address(const sockaddr* address) {
 }  // namespace
 
 std::vector<std::string> traffic_interfaces() {
-  constexpr std::array bridges{"docker", "br-", "cni", "virbr", "flannel", "tunl", "vxlan"};
   ifaddrs* all = nullptr;
   if (::getifaddrs(&all) != 0) return {};
   std::set<std::string> names;
   for (const ifaddrs* one = all; one != nullptr; one = one->ifa_next) {
     // An alias is "eth0:1".
     const std::string name{split(one->ifa_name, ':').front()};
-    const bool is_bridge =
-        std::ranges::any_of(bridges, [&](const char* start) { return name.starts_with(start); });
-    if (is_routable_address(one->ifa_addr) && (one->ifa_flags & IFF_LOOPBACK) == 0 && !is_bridge)
+    if (is_routable_address(one->ifa_addr) && (one->ifa_flags & IFF_LOOPBACK) == 0 &&
+        !os::is_host_internal(name))
       names.insert(name);
   }
   ::freeifaddrs(all);
