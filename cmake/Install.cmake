@@ -11,14 +11,18 @@ endforeach()
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples schemas TYPE DOC PATTERN __pycache__ EXCLUDE)
 
-function(shakedown_install_completion shell folder name)
-  set(script ${CMAKE_BINARY_DIR}/completion.${shell})
-  add_custom_command(TARGET shakedown POST_BUILD BYPRODUCTS ${script}
-    COMMAND shakedown completion ${shell} > ${script})
-  install(FILES ${script} DESTINATION ${CMAKE_INSTALL_DATADIR}/${folder} RENAME ${name})
+# Installs as `path` what shakedown prints when it is given the further arguments.
+function(shakedown_install_output path)
+  cmake_path(GET path PARENT_PATH folder)
+  cmake_path(GET path FILENAME name)
+  set(output ${CMAKE_BINARY_DIR}/printed-${name})
+  add_custom_command(TARGET shakedown POST_BUILD BYPRODUCTS ${output}
+    COMMAND shakedown ${ARGN} > ${output})
+  install(FILES ${output} DESTINATION ${folder} RENAME ${name})
 endfunction()
-shakedown_install_completion(bash bash-completion/completions shakedown)
-shakedown_install_completion(fish fish/vendor_completions.d shakedown.fish)
+shakedown_install_output(${CMAKE_INSTALL_DATADIR}/bash-completion/completions/shakedown completion bash)
+shakedown_install_output(${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/shakedown.fish completion fish)
+shakedown_install_output(${CMAKE_INSTALL_MANDIR}/man1/shakedown.1 manual man)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${CMAKE_BINARY_DIR}/packages)

@@ -31,55 +31,83 @@ agent::Tasks host_tasks() {
   return tasks;
 }
 
-}  // namespace
-
-std::vector<Command> all_commands() {
-  // clang-format off
-  std::vector<Command> commands = {
-      pilot::demo_command(),
-      pilot::demo_in_lab_command(),
-      pilot::init_command(),
-      pilot::pilot_command(),
-  };
+std::vector<Command> stage_commands() {
+  std::vector<Command> commands;
   for (const stage::Stage& stage : stages::all()) {
     if (stage.command != nullptr) commands.push_back(stage.command());
   }
-  commands.insert(commands.end(), {
-      imports::verdict_command(),
-      pilot::supervise_command(),
-      pilot::supervise_sbatch_command(),
-      supervise::supervise_stop_command(),
-      pilot::drill_command(),
-      place::place_command(),
-      inspect::inspect_command(),
-      inspect::trace_command(),
-      place::place_verify_command(),
-      agent::agent_command(host_tasks()),
-      agent::keep_command(),
-      collective::nccl_worker_command(),
-      collective::escort_command(),
-      agent::follow_command(),
-      report::report_command(),
-      checkpoints::checkpoints_command(),
-      pilot::drift_command(),
-      completion_command(),
-      schema_command(),
-      plan::plan_command(),
-      capacity::capacity_find_command(),
-      capacity::capacity_buy_command(),
-      capacity::capacity_launch_command(),
-      capacity::capacity_status_command(),
-      lab::lab_command(),
-      lab::lab_exec_command(),
-      lab::lab_kill_command(),
-      lab::lab_freeze_command(),
-      lab::lab_cut_command(),
-      lab::lab_traffic_command(),
-  });
-  // clang-format on
-  const auto after_plan = std::ranges::find(commands, "plan", &Command::name) + 1;
-  std::ranges::move(plan::planner_commands(), std::inserter(commands, after_plan));
   return commands;
 }
+
+std::vector<Command> joined(std::initializer_list<std::vector<Command>> parts) {
+  std::vector<Command> all;
+  for (const std::vector<Command>& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+}  // namespace
+
+// clang-format off
+std::vector<CommandGroup> command_groups() {
+  return {
+      {"Is this cluster what I am paying for?", joined({stage_commands()})},
+      {"Is this placement as good as that one, and can it be made so?", {
+          pilot::init_command(),
+          pilot::pilot_command(),
+          imports::verdict_command(),
+          pilot::drill_command(),
+          pilot::drift_command(),
+          report::report_command(),
+      }},
+      {"What should I buy?", joined({{plan::plan_command()}, plan::planner_commands(), {
+          capacity::capacity_find_command(),
+          capacity::capacity_buy_command(),
+          capacity::capacity_launch_command(),
+          capacity::capacity_status_command(),
+      }})},
+      {"In what order do the ranks go?", {
+          place::place_command(),
+          place::place_verify_command(),
+      }},
+      {"Is my job alive, and who is at fault if not?", {
+          pilot::supervise_command(),
+          pilot::supervise_sbatch_command(),
+          supervise::supervise_stop_command(),
+          checkpoints::checkpoints_command(),
+          inspect::trace_command(),
+      }},
+      {"Try it on this machine", {
+          pilot::demo_command(),
+          lab::lab_command(),
+          lab::lab_exec_command(),
+          lab::lab_kill_command(),
+          lab::lab_freeze_command(),
+          lab::lab_cut_command(),
+          lab::lab_traffic_command(),
+      }},
+      {"Files and shells", {
+          inspect::inspect_command(),
+          schema_command(),
+          completion_command(),
+      }},
+  };
+}
+
+std::vector<Command> all_commands() {
+  std::vector<Command> commands = {
+      agent::agent_command(host_tasks()),
+      agent::keep_command(),
+      agent::follow_command(),
+      collective::nccl_worker_command(),
+      collective::escort_command(),
+      pilot::demo_in_lab_command(),
+      manual_command(),
+  };
+  for (CommandGroup& group : command_groups()) {
+    std::ranges::move(group.commands, std::back_inserter(commands));
+  }
+  return commands;
+}
+// clang-format on
 
 }  // namespace shakedown::cli

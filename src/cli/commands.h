@@ -1,15 +1,24 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "options/command.h"
 
 namespace shakedown::cli {
 
-// Every command, in the order of the help.
+// The commands that answer one question. The first is the one to start from.
+struct CommandGroup {
+  std::string question;
+  std::vector<Command> commands;
+};
+
+std::vector<CommandGroup> command_groups();
+// Those of the groups, and the ones that only shakedown itself starts.
 std::vector<Command> all_commands();
 
 Command schema_command();
 Command completion_command();
+Command manual_command();
 
 }  // namespace shakedown::cli

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "cli/commands.h"
+#include "cli/help.h"
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
@@ -36,18 +36,6 @@ void print_answer(std::string_view text) {
   }
 }
 
-std::string overview(const std::vector<Command>& commands) {
-  std::string text =
-      "shakedown: the acceptance test for rented GPU training capacity\n\n"
-      "Usage: shakedown COMMAND [OPTIONS]\n\nCommands:\n";
-  for (const Command& command : commands) {
-    if (!command.internal) text += fmt::format("  {:<18}{}\n", command.name, command.summary);
-  }
-  return text +
-         "\nExit codes: 0 done or accept, 1 reject, 2 bad input, 3 inconclusive, 4 could not run.\n"
-         "`shakedown COMMAND --help` gives a command's options. Example:\n  shakedown demo\n";
-}
-
 const Command& command_named(const std::vector<std::string>& words,
                              const std::vector<Command>& commands) {
   const std::string two_words = words.size() > 1 ? words[0] + " " + words[1] : words[0];
@@ -74,11 +62,11 @@ int run_command(const Command& command, const std::vector<std::string>& words) {
   own_secrets::learn_command(words);
   const auto name_length = static_cast<std::ptrdiff_t>(split_words(command.name).size());
   const auto parsed = parse_arguments(command, {words.begin() + name_length, words.end()});
-  if (const Help* help = std::get_if<Help>(&parsed)) {
-    print_answer(help->text);
+  if (!parsed) {
+    print_answer(help_of(command));
     return 0;
   }
-  const auto& arguments = std::get<Arguments>(parsed);
+  const Arguments& arguments = *parsed;
   if (command.pass_through) return command.pass_through(arguments);
 
   // A host that vanishes must be an error that names it, not the end of this process.
@@ -103,7 +91,7 @@ int dispatch(const std::vector<std::string>& words) {
     return run_command(command_named(asked, commands), asked);
   }
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    print_answer(overview(commands));
+    print_answer(overview(command_groups()));
     return static_cast<int>(words.empty() ? ExitCode::bad_input : ExitCode::done);
   }
   if (words[0] == "--version") {

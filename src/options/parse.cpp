@@ -11,9 +11,8 @@ namespace {
 
 CLI::Option* declare_option(CLI::App& app, const Option& option) {
   const bool is_switch = option.name.starts_with("--") && option.value.empty();
-  if (is_switch) return app.add_flag(option.name)->description(option.help);
-  CLI::Option* declared = app.add_option(option.name)->description(option.help);
-  declared->type_name(option.value)->required(option.required)->default_str(option.fallback);
+  if (is_switch) return app.add_flag(option.name);
+  CLI::Option* declared = app.add_option(option.name)->required(option.required);
   if (option.many) declared->expected(1, -1)->allow_extra_args()->take_all();
   return declared;
 }
@@ -33,17 +32,15 @@ std::string advice_for(const Command& command, const std::vector<std::string>& w
 
 }  // namespace
 
-std::variant<Arguments, Help> parse_arguments(const Command& command,
-                                              std::vector<std::string> words) {
+std::optional<Arguments> parse_arguments(const Command& command, std::vector<std::string> words) {
   Arguments arguments;
   const auto dashes = command.takes_command ? std::ranges::find(words, "--") : words.end();
   if (dashes != words.end()) arguments.command.assign(dashes + 1, words.end());
   words.erase(dashes, words.end());
 
-  CLI::App app{command.summary, "shakedown " + command.name};
-  app.footer("Example:\n  shakedown " + command.example);
+  CLI::App app;
   std::vector<Option> options = command.options;
-  if (command.answer.run) options.push_back({.name = "--json", .help = "Print one JSON object"});
+  if (command.answer.run) options.push_back({.name = "--json"});
   std::map<std::string, CLI::Option*> declared;
   for (const Option& option : options) {
     declared[option.name] = declare_option(app, option);
@@ -52,7 +49,7 @@ std::variant<Arguments, Help> parse_arguments(const Command& command,
   try {
     app.parse(std::vector<std::string>(words.rbegin(), words.rend()));
   } catch (const CLI::CallForHelp&) {
-    return Help{app.help()};
+    return std::nullopt;
   } catch (const CLI::ParseError& error) {
     throw bad_input({}, error.what(), advice_for(command, words));
   }

@@ -18,8 +18,12 @@ Binding as_step_volume(std::optional<double>& target) {
 
 SettingList settings_of(JobShape& shape) {
   const auto size = [&shape](const std::string& key, const std::string& help) -> Setting {
-    return {
-        key, {"N", [&shape, key](const OptionValue& n) { shape.sizes[key] = n.count(); }}, help};
+    return {key,
+            {"N",
+             [&shape, key](const OptionValue& n) {
+               shape.sizes[key] = static_cast<int>(n.integer(1, 100'000'000));
+             }},
+            help};
   };
   return {size("tp", "Tensor size; by default one host"),
           size("cp", "Context size; by default 1"),

@@ -17,7 +17,7 @@ Table curve_table(const std::vector<CurvePoint>& points) {
     table.rows.push_back({point.collective, format_size(Bytes{point.size_bytes}),
                           microseconds_or_unknown(point.baseline_time_us),
                           microseconds_or_unknown(point.candidate_time_us),
-                          fmt::format("{:.2f}", point.time_ratio),
+                          collective_ratio_cell(point.time_ratio),
                           collective_bandwidth_cell(point.baseline_busbw_gb_per_s) + " against " +
                               collective_bandwidth_cell(point.candidate_busbw_gb_per_s)});
   }

@@ -21,7 +21,7 @@ def test_the_committed_schemas_are_those_of_this_build(tmp_path):
 
 def test_every_command_with_json_has_a_schema():
     with_json = [command for command in COMMANDS
-                 if "--json " in shakedown(*command.split(), "--help").stdout.split("Example:")[0]]
+                 if "\n  --json " in shakedown(*command.split(), "--help").stdout]
 
     assert sorted(command.replace(" ", ".") for command in with_json) == sorted(
         file.stem for file in FOLDER.iterdir())

@@ -1,0 +1,78 @@
+// The man page and the manual's reference of commands, made from the commands' declarations.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "cli/help.h"
+#include "core/text.h"
+#include "os/descriptor.h"
+
+namespace shakedown::cli {
+namespace {
+
+std::string as_roff(const std::string& text) {
+  return "\\&" + replace_all(replace_all(replace_all(text, "\\", "\\e"), "-", "\\-"), "'", "\\(aq");
+}
+
+std::string man_page() {
+  std::string page = fmt::format(
+      ".TH SHAKEDOWN 1 \"\" \"shakedown {}\"\n.nh\n.ad l\n.SH NAME\nshakedown \\- {}\n"
+      ".SH SYNOPSIS\n.B shakedown\n.I COMMAND\n[\\fIOPTIONS\\fR]\n",
+      SHAKEDOWN_VERSION, what_shakedown_is);
+  for (const CommandGroup& group : command_groups()) {
+    page += fmt::format(".SH \"{}\"\n", group.question);
+    for (const Command& command : group.commands) {
+      page += fmt::format(".SS \"{}\"\n{}. For example:\n.IP\n{}\n", as_roff(usage_of(command)),
+                          as_roff(command.summary), as_roff("shakedown " + command.example));
+      for (const OptionGroup& options : grouped_options(command)) {
+        for (const Option& option : options.options) {
+          page += fmt::format(".TP\n\\fB{}\\fR\n{}\n", as_roff(as_typed(option)),
+                              as_roff(described(option)));
+        }
+      }
+    }
+  }
+  return page + fmt::format(
+                    ".SH EXIT STATUS\n{}\n.SH SEE ALSO\nThe manual is installed in "
+                    "share/doc/shakedown, beside the program's bin folder.\n",
+                    exit_codes);
+}
+
+std::string commands_page() {
+  std::string page =
+      "# Commands\n\nThis page is made by `shakedown manual commands` from the program's own "
+      "declarations. Each command that gives an answer also takes `--json`.\n";
+  for (const CommandGroup& group : command_groups()) {
+    page += "\n## " + group.question + "\n";
+    for (const Command& command : group.commands) {
+      page += fmt::format("\n### {}\n\n{}.\n\n```text\nshakedown {}\n```\n", command.name,
+                          command.summary, command.example);
+      std::string head = "\n| Option | Meaning |\n|---|---|\n";
+      for (const OptionGroup& options : grouped_options(command)) {
+        for (const Option& option : options.options) {
+          if (option.name == "--json") continue;
+          page += std::exchange(head, "") + fmt::format("| `{}` | {} |\n",
+                                                        replace_all(as_typed(option), "|", "\\|"),
+                                                        replace_all(described(option), "|", "\\|"));
+        }
+      }
+    }
+  }
+  return page;
+}
+
+}  // namespace
+
+Command manual_command() {
+  return {.name = "manual",
+          .summary = "Print a page that is made from the declarations",
+          .example = "manual man",
+          .options = {{.name = "PAGE", .help = "man or commands", .required = true}},
+          .pass_through =
+              [](const Arguments& arguments) {
+                const bool is_man = arguments.choice("PAGE", {"man", "commands"}) == "man";
+                return os::write_all(STDOUT_FILENO, is_man ? man_page() : commands_page()) ? 0 : 4;
+              },
+          .internal = true};
+}
+
+}  // namespace shakedown::cli
