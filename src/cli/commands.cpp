@@ -83,6 +83,7 @@ std::vector<CommandGroup> command_groups() {
           lab::lab_kill_command(),
           lab::lab_freeze_command(),
           lab::lab_cut_command(),
+          lab::lab_flap_command(),
           lab::lab_traffic_command(),
       }},
       {"Files and shells", {

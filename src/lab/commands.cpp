@@ -32,7 +32,16 @@ void add_slow_host(LabSpec& spec, const std::string& text) {
   const std::string name{trim(parts[0])};
   std::vector<std::string> names;
   for (const LabHost& host : hosts_of(spec)) names.push_back(host.name());
-  require_among(name, names);
+  const std::size_t slash = name.find('/');
+  require_among(name.substr(0, slash), names);
+  bool has_link = slash == std::string::npos;
+  for (int rail = 0; rail < spec.rails; ++rail) {
+    has_link = has_link || name.substr(slash + 1) == interface_name(rail);
+  }
+  if (!has_link) {
+    throw bad_input({}, "there is no link " + in_quotes(name),
+                    "give the hosts more with --rails, and write it as in b1/eth1:100Mbit");
+  }
   if (!spec.slow_hosts.emplace(name, parse_lab_rate(trim(parts[1]))).second) {
     throw bad_input({}, name + " is given twice", "give each host one rate");
   }
@@ -45,7 +54,8 @@ LabSpec lab_spec_from(const Arguments& arguments) {
       .delay = arguments.parsed("--delay", parse_lab_delay),
       .jitter = arguments.parsed("--jitter", parse_lab_delay),
       .rate = arguments.parsed("--rate", parse_lab_rate),
-      .loss = arguments.parsed("--loss", parse_share)};
+      .loss = arguments.parsed("--loss", parse_share),
+      .rails = static_cast<int>(arguments.integer("--rails", 1, most_rails))};
   if (const int hosts = spec.zones * spec.hosts_per_zone; hosts > most_hosts) {
     throw bad_input({"--hosts-per-zone"},
                     fmt::format("that makes {} hosts; a lab holds {}", hosts, most_hosts),
@@ -63,7 +73,7 @@ Option lab_host_option() {
   return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
 }
 
-SHAKEDOWN_ENUM(HostState, dead, frozen, cut)
+SHAKEDOWN_ENUM(HostState, dead, frozen, cut, flapped)
 
 struct StruckHost {
   std::string host;
@@ -132,10 +142,11 @@ Command lab_command() {
                   {"--jitter", "TIME", "A further delay, uniform from 0 to this", "0us"},
                   {"--rate", "RATE", "Rate between two zones, each way, shared by all", "1Gbit"},
                   {"--loss", "SHARE", "Share of the frames between zones that is lost", "0%"},
-                  {"--host-rate", "RATE", "Cap every host's own link"},
+                  {"--rails", "N", "Interfaces on each host, named eth0, eth1, ...", "1"},
+                  {"--host-rate", "RATE", "Cap each of every host's own links"},
                   {.name = "--slow-host",
                    .value = "HOST:RATE",
-                   .help = "Cap one host's link; may be repeated",
+                   .help = "Cap one host's links, or as b1/eth1 one of them; may be repeated",
                    .many = true}},
       .pass_through =
           [](const Arguments& arguments) {
@@ -168,6 +179,20 @@ Command lab_freeze_command() {
 
 Command lab_cut_command() {
   return lab_fault_command<Fault::cut, HostState::cut>("cut", "take a host's network away");
+}
+
+Command lab_flap_command() {
+  return {.name = "lab flap",
+          .summary = "Inside a lab: make one of a host's links go down and up",
+          .example = "lab -- shakedown lab flap b1 --times 1",
+          .options = {lab_host_option(),
+                      {"--interface", "NAME", "The link", "eth0"},
+                      {"--times", "N", "How often it goes down, once a second", "3"}},
+          .answer = +[](const Arguments& arguments) {
+            flap(arguments.text("HOST"), arguments.text("--interface"),
+                 static_cast<int>(arguments.integer("--times", 1, 1'000'000)));
+            return Answer<StruckHost>{{arguments.text("HOST"), HostState::flapped}};
+          }};
 }
 
 Command lab_traffic_command() {

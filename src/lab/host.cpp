@@ -1,8 +1,6 @@
 
-#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -116,11 +114,10 @@ class HostServer {
   }
 
   void pull_cable() const {
-    ifreq port{};
-    host_.port().copy(port.ifr_name, sizeof port.ifr_name - 1);
-    if (::ioctl(bridge_side_.get(), SIOCSIFFLAGS, &port) != 0) {
+    if (!plug_cable(bridge_side_, host_.port(), false)) {
       throw os::system_error("disconnect " + host_.name(), "start a new lab");
     }
+    for (int rail = 1; rail < most_rails; ++rail) plug_cable(bridge_side_, host_.port(rail), false);
   }
 
   LabHost host_;

@@ -18,9 +18,11 @@ struct LabSpec {
   Seconds jitter{0};
   Bandwidth rate{1e9};
   double loss = 0;
-  // Caps every host's own link.
+  // Interfaces on each host: eth0, eth1, ...
+  int rails = 1;
+  // Caps each of every host's own links.
   std::optional<Bandwidth> host_rate;
-  // Caps the links of single hosts, by name.
+  // Caps the links of single hosts, by "b1", or one of them, by "b1/eth1".
   std::map<std::string, Bandwidth> slow_hosts;
 };
 
@@ -38,5 +40,8 @@ enum class Fault { kill, freeze, cut };
 
 // From inside a lab. Returns once the fault has taken effect.
 void inflict(Fault fault, const std::string& host);
+
+// From the lab's own command: takes one link of a host down for a moment, so many times.
+void flap(const std::string& host, const std::string& interface, int times);
 
 }  // namespace shakedown::lab

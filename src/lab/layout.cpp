@@ -10,10 +10,18 @@
 namespace shakedown::lab {
 
 std::string LabHost::name() const { return zone_name(zone) + std::to_string(number); }
-std::string LabHost::ipv4() const { return fmt::format("10.77.{}.{}", zone + 1, number); }
+std::string LabHost::ipv4(int rail) const {
+  return fmt::format("10.{}.{}.{}", 77 + rail, zone + 1, number);
+}
 std::string LabHost::ipv6() const { return fmt::format("fd77::{}:{}", zone + 1, number); }
-std::string LabHost::mac() const {
-  return fmt::format("02:00:0a:4d:{:02x}:{:02x}", zone + 1, number);
+std::string LabHost::mac(int rail) const {
+  return fmt::format("02:00:0a:{:02x}:{:02x}:{:02x}", 77 + rail, zone + 1, number);
+}
+std::string LabHost::port(int rail) const { return port_name(name(), interface_name(rail)); }
+
+std::string interface_name(int rail) { return "eth" + std::to_string(rail); }
+std::string port_name(const std::string& host, const std::string& interface) {
+  return "to-" + host + (interface == interface_name(0) ? "" : "-" + interface);
 }
 
 std::string zone_name(int zone) { return {static_cast<char>('a' + zone)}; }

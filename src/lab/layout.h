@@ -12,6 +12,7 @@ namespace shakedown::lab {
 
 constexpr int most_zones = 26;
 constexpr int most_hosts = 250;
+constexpr int most_rails = 8;
 
 // A lab has a /run of its own, so this vanishes with it.
 inline const os::Path state_folder = "/run/shakedown-lab";
@@ -23,12 +24,15 @@ struct LabHost {
   int number = 1;
 
   std::string name() const;
-  std::string ipv4() const;
+  std::string ipv4(int rail = 0) const;
   std::string ipv6() const;
-  std::string mac() const;
+  std::string mac(int rail = 0) const;
   // The end of the host's cable that is plugged into its zone's bridge.
-  std::string port() const { return "to-" + name(); }
+  std::string port(int rail = 0) const;
 };
+
+std::string interface_name(int rail);
+std::string port_name(const std::string& host, const std::string& interface);
 
 // Where the lab's command runs: in zone a, but no host.
 constexpr LabHost login_node{.zone = 0, .number = 254};

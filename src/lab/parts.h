@@ -32,6 +32,9 @@ struct RunningHost {
 // Gives each zone a bridge with a port for the relay, and each host a cable and its addresses.
 void wire_network(const LabSpec& spec, const std::vector<RunningHost>& hosts);
 
+// `bridge_side` is any socket of the login node's. False, with errno set, if there is no such port.
+bool plug_cable(const os::Descriptor& bridge_side, const std::string& port, bool is_in);
+
 // Starts the lab's network storage beside the login node, and names it in this process's
 // environment. See os/lab_storage.h.
 void start_storage_server();

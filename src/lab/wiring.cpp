@@ -49,8 +49,11 @@ std::string cabling_script(const LabSpec& spec, const std::vector<RunningHost>& 
         relay_port(zone));
   }
   for (const auto& [host, id] : hosts) {
-    script += fmt::format("link add {} master {} up type veth peer name eth0 address {} netns {}\n",
-                          host.port(), bridge_name(host.zone), host.mac(), id);
+    for (int rail = 0; rail < spec.rails; ++rail) {
+      script += fmt::format("link add {} master {} up type veth peer name {} address {} netns {}\n",
+                            host.port(rail), bridge_name(host.zone), interface_name(rail),
+                            host.mac(rail), id);
+    }
   }
   return script;
 }
@@ -72,8 +75,24 @@ std::string address_script(const LabHost& own, const LabSpec& spec) {
   return script;
 }
 
-std::string rate_cap_script(const LabSpec& spec, const LabHost& host, const std::string& device) {
-  const auto slow = spec.slow_hosts.find(host.name());
+// Each rail is a subnet of its own.
+std::string further_rails_script(const LabHost& own, const LabSpec& spec) {
+  std::string script;
+  for (int rail = 1; rail < spec.rails; ++rail) {
+    const std::string interface = interface_name(rail);
+    script += fmt::format("address add {0}/16 dev {1}\nlink set {1} up\n", own.ipv4(rail), interface);
+    for (const LabHost& other : hosts_of(spec)) {
+      script += fmt::format("neighbour add {} lladdr {} dev {} nud permanent\n", other.ipv4(rail),
+                            other.mac(rail), interface);
+    }
+  }
+  return script;
+}
+
+std::string rate_cap_script(const LabSpec& spec, const LabHost& host, int rail,
+                            const std::string& device) {
+  auto slow = spec.slow_hosts.find(host.name() + "/" + interface_name(rail));
+  if (slow == spec.slow_hosts.end()) slow = spec.slow_hosts.find(host.name());
   const std::optional<Bandwidth> rate =
       slow == spec.slow_hosts.end() ? spec.host_rate : std::optional(slow->second);
   if (!rate) return "";
@@ -103,9 +122,13 @@ void wire_network(const LabSpec& spec, const std::vector<RunningHost>& hosts) {
   std::string inbound_caps;
   for (const auto& [host, id] : hosts) {
     enter_network(open_network_of(std::to_string(id)));
-    run_batch("ip", address_script(host, spec));
-    run_batch("tc", rate_cap_script(spec, host, "eth0"));
-    inbound_caps += rate_cap_script(spec, host, host.port());
+    run_batch("ip", address_script(host, spec) + further_rails_script(host, spec));
+    std::string outbound_caps;
+    for (int rail = 0; rail < spec.rails; ++rail) {
+      outbound_caps += rate_cap_script(spec, host, rail, interface_name(rail));
+      inbound_caps += rate_cap_script(spec, host, rail, host.port(rail));
+    }
+    run_batch("tc", outbound_caps);
   }
   enter_network(own_network);
   run_batch("tc", inbound_caps);

@@ -234,6 +234,17 @@ def test_an_ordinary_user_with_a_bare_path_can_run_it():
     assert done.returncode == 0, done.stderr
 
 
+def test_a_flap_and_a_cut_reach_the_links_that_they_should():
+    assert lines("""
+        downs() { on "$1" cat "/sys/class/net/$2/carrier_down_count"; }
+        first=$(downs b1 eth0) second=$(downs b1 eth1)
+        shakedown lab flap b1 --interface eth1 --times 2
+        echo $(($(downs b1 eth0) - first)) $(($(downs b1 eth1) - second))
+        await on a1 ping -c 1 -W 1 10.78.2.1 >/dev/null
+        shakedown lab cut b1
+        on a1 ping -c 1 -W 0.2 10.78.2.1 >/dev/null || echo cut""", "--rails", 2) == ["0 2", "cut"]
+
+
 def test_forbidden_namespaces_are_explained():
     # The limit is the outer lab's own; the machine's is untouched.
     done = in_lab("echo 0 >/proc/sys/user/max_user_namespaces; shakedown lab -- true", expect=4)
@@ -249,6 +260,7 @@ def test_the_settings_stay_out_of_the_environment():
 @pytest.mark.parametrize("flag, value", [
     ("--zones", "27"), ("--hosts-per-zone", "0"), ("--hosts-per-zone", "200"), ("--delay", "5"),
     ("--jitter", "1h"), ("--rate", "0"), ("--loss", "101%"), ("--host-rate", "fast"),
+    ("--rails", "9"), ("--slow-host", "b1/eth1:1Gbit"),
     ("--slow-host", "b1"), ("--slow-host", "c1:1Gbit"), ("--slow-host", "b1:1Gbit,b1:2Gbit")])
 def test_a_bad_flag_is_named(flag, value):
     errors = shakedown("lab", flag, value, "--", "true", expect=2).stderr
