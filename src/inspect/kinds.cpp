@@ -18,10 +18,12 @@
   FORMAT(inspect, nccl_log) \
   FORMAT(inspect, fault_trace) \
   FORMAT(inspect, capacity) \
+  FORMAT(formats, ibnetdiscover) \
   FORMAT(inspect, topology) \
   FORMAT(formats, dcgm) \
   FORMAT(formats, nvbandwidth) \
   FORMAT(formats, osu) \
+  FORMAT(formats, perftest) \
   FORMAT(formats, iperf3) \
   FORMAT(formats, sockperf) \
   FORMAT(formats, ping) \

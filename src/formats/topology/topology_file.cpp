@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "formats/hosts_file.h"
 #include "formats/topology/cloud_json.h"
+#include "formats/topology/ibnetdiscover.h"
 #include "formats/topology/slurm.h"
 
 namespace shakedown::formats {
@@ -119,6 +120,8 @@ TopologyFile read_topology_file(TextSource& source) {
     for (bool first = true; const auto document = documents.next(); first = false) {
       read_cloud_json(*document, first, file);
     }
+  } else if (claims_ibnetdiscover(source.head())) {
+    read_ibnetdiscover_topology(source, file);
   } else if (std::ranges::any_of(lines, starts_with_slurm_key)) {
     read_slurm_topology(source, file);
   } else if (std::ranges::any_of(lines, gives_physical_host)) {

@@ -15,7 +15,7 @@ namespace shakedown::formats {
 
 // Where files name one host differently, the earliest of these gives the name.
 SHAKEDOWN_ENUM(TopologyFormat, hosts_file, slurm_tree, slurm_block, kubernetes, gcp_physical_host,
-               aws_instances, aws_topology)
+               aws_instances, aws_topology, ibnetdiscover)
 
 // What one file says of one host.
 struct HostMention {

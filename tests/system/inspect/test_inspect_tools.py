@@ -25,6 +25,10 @@ EXPECTED = {
     "sockperf/client.txt": {"rtt_median_us": 40, "rtt_p99_us": None},
     "ping/two.txt": {"sent": 2, "received": 1, "rtt_mean_us": 250},
     "osu/latency.txt": {"test": "Latency", "rows": 2, "min_latency_us": 3.5},
+    "perftest/write_bw.txt": {"device": "mlx5_2", "average_bits_per_s": 23000 * 8 * 2**20},
+    "perftest/write_bw.json": {"device": "mlx5_1", "average_bits_per_s": 390e9},
+    "perftest/read_lat.txt": {"test": "RDMA_Read Latency", "min_latency_us": 3.25},
+    "ibnetdiscover/two-rails.txt": {"switches": 6, "hosts": 4, "links": 16},
 }
 
 
@@ -56,6 +60,16 @@ def test_a_cut_off_run_is_incomplete(tmp_path, seed):
     text = (SEEDS / seed).read_text()
     cut = {"osu/latency.txt": 2, "nvbandwidth/pair.txt": 50}.get(seed, 12)
     assert inspected(tmp_path, text[:-cut])["summary"]["complete"] is False
+
+
+def test_ibnetdiscover_names_a_narrow_link_and_places_hosts_by_their_leaves(tmp_path):
+    seed = SEEDS / "ibnetdiscover/two-rails.txt"
+    assert answer("inspect", seed)["summary"]["slow_links"] == [
+        {"from": "gpu3 mlx5_1 port 1", "to": "leaf4 port 1", "rate": "1xSDR", "usual_rate": "4xSDR"}]
+    summary = answer("inspect", seed, "--kind", "topology")["summary"]
+    assert (summary["format"], summary["groups_per_layer"]) == ("ibnetdiscover", [1, 2])
+    shakedown("place", seed, "--out", tmp_path / "launch")
+    assert "leaf3_and_1_more Nodes=gpu[3-4]" in (tmp_path / "launch/topology.conf").read_text()
 
 
 def test_interleaved_hosts_stay_apart_and_the_worst_run_leads(tmp_path):
