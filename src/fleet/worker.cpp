@@ -18,89 +18,79 @@ constexpr Seconds nccl_probe_limit{60};
 // Whoever watches all ranks can say which one is at fault, so it gets to notice first.
 constexpr Seconds watcher_head_start{10};
 
-os::ProcessSpec nccl_worker_on(const Fleet& fleet, const Placement& placement,
-                               const std::string& host, const std::vector<std::string>& arguments) {
-  os::ProcessSpec spec{.argv = {fleet.facts(host).executable, "nccl-worker", "--"},
-                       .env = placement.env};
+os::ProcessSpec nccl_worker_on(const Fleet& fleet, const Environment& env, const std::string& host,
+                               const std::vector<std::string>& arguments) {
+  os::ProcessSpec spec{.argv = {fleet.facts(host).executable, "nccl-worker", "--"}, .env = env};
   spec.argv.insert(spec.argv.end(), arguments.begin(), arguments.end());
   spec.env[collective::host_variable] = host;
   return spec;
 }
 
-// Rank 0 goes first and prints NCCL's id, with which the others are started.
-class NcclGang final : public Gang {
- public:
-  NcclGang(Fleet& fleet, Placement placement, std::vector<std::string> arguments, Seconds patience)
-      : Gang(fleet),
-        placement_(std::move(placement)),
-        ranks_(rank_map_of(placement_.hosts)),
-        arguments_(std::move(arguments)),
-        wait_limit_(patience + watcher_head_start),
-        first_(start_rank(ranks_.at(0), "")) {}
+}  // namespace
 
- private:
-  bool passes_on(Event& event) override {
-    const auto* line = std::get_if<OutputLine>(&event.what);
-    if (line == nullptr || line->process != first_ ||
-        !line->text.starts_with(collective::nccl_id_prefix)) {
-      return true;
-    }
-    const std::string id = line->text.substr(collective::nccl_id_prefix.size());
-    for (std::size_t rank = 1; rank < ranks_.size(); ++rank) start_rank(ranks_[rank], id);
-    return false;
-  }
+NcclGang::NcclGang(Fleet& fleet, std::vector<NcclTeam> teams, Seconds patience)
+    : Gang(fleet), teams_(std::move(teams)), wait_limit_(patience + watcher_head_start) {
+  for (std::size_t team = 0; team < teams_.size(); ++team) start_rank({team, 0}, "");
+}
 
-  ProcessId start_rank(const Rank& rank, const std::string& id) {
-    os::ProcessSpec spec = nccl_worker_on(fleet(), placement_, rank.host, arguments_);
-    spec.env[collective::nccl_rank_variable] = to_text(collective::NcclRank{
-        .rank = rank.rank,
-        .ranks = static_cast<int>(ranks_.size()),
-        .local_rank = rank.local_rank,
-        .local_ranks = placement_.hosts.at(static_cast<std::size_t>(rank.node_rank)).slots,
-        .wait_limit_s = wait_limit_.count(),
-        .id = id});
-    return start(rank.host, spec, fmt::format("rank {}", rank.rank));
-  }
+bool NcclGang::passes_on(Event& event) {
+  const auto* line = std::get_if<OutputLine>(&event.what);
+  if (line == nullptr || !line->text.starts_with(collective::nccl_id_prefix)) return true;
+  const auto [team, first] = place_of(line->process);
+  if (first != 0) return true;
+  const std::string id = line->text.substr(collective::nccl_id_prefix.size());
+  for (std::size_t rank = 1; rank < teams_[team].seats.size(); ++rank) start_rank({team, rank}, id);
+  return false;
+}
 
-  Placement placement_;
-  RankMap ranks_;
-  std::vector<std::string> arguments_;
-  Seconds wait_limit_;
-  ProcessId first_;
-};
+void NcclGang::start_rank(const Place& place, const std::string& id) {
+  const NcclTeam& team = teams_[place.team];
+  const NcclSeat& seat = team.seats.at(place.rank);
+  os::ProcessSpec spec = nccl_worker_on(fleet(), team.env, seat.host, team.arguments);
+  spec.env[collective::nccl_rank_variable] =
+      to_text(collective::NcclRank{.rank = static_cast<int>(place.rank),
+                                   .ranks = static_cast<int>(team.seats.size()),
+                                   .local_rank = seat.gpu,
+                                   .local_ranks = seat.least_gpus,
+                                   .wait_limit_s = wait_limit_.count(),
+                                   .id = id});
+  places_[start(seat.host, spec, fmt::format("rank {}", place.rank))] = place;
+}
 
-// By host: the probe's own line, which holds its facts or its error.
-std::map<std::string, std::string> probe_for_nccl(Fleet& fleet, const Placement& placement) {
-  Gang probes{fleet};
+std::unique_ptr<Gang> start_worker(Fleet& fleet, const Placement& placement, Backend backend,
+                                   const std::vector<std::string>& arguments, Seconds patience) {
+  if (backend != Backend::nccl) return start_mpi_worker(fleet, placement, arguments);
+  NcclTeam team{.arguments = arguments, .env = placement.env};
   for (const Host& host : placement.hosts) {
-    probes.start(host.name, nccl_worker_on(fleet, placement, host.name, {"probe"}), "the probe");
+    for (int gpu = 0; gpu < host.slots; ++gpu) team.seats.push_back({host.name, gpu, host.slots});
   }
-  std::map<std::string, std::string> answers;
+  return std::make_unique<NcclGang>(fleet, std::vector{team}, patience);
+}
+
+std::map<std::string, NcclProbe> probe_for_nccl(Fleet& fleet, const Placement& placement) {
+  Gang probes{fleet};
+  std::map<std::string, NcclProbe> answers;
+  for (const Host& host : placement.hosts) {
+    answers[host.name].failure = host.name + " did not say whether it has NCCL";
+    probes.start(host.name, nccl_worker_on(fleet, placement.env, host.name, {"probe"}),
+                 "the probe");
+  }
   const auto take = [&](const std::string& host, const OutputLine& line) {
-    if (line.text.starts_with(R"({"gpus":)") ||
-        line.text.starts_with(collective::worker_error_prefix)) {
-      answers[host] = line.text;
+    if (const auto error = collective::parse_worker_error(line.text)) {
+      answers[host] = {.failure = error->cause};
+    } else if (line.text.starts_with(R"({"gpus":)")) {
+      answers[host] = {.gpus = parse_json_text(line.text).at("gpus")};
     }
   };
   probes.listen(os::Deadline{nccl_probe_limit}, {.on_line = take});
   return answers;
 }
 
-}  // namespace
-
-std::unique_ptr<Gang> start_worker(Fleet& fleet, const Placement& placement, Backend backend,
-                                   const std::vector<std::string>& arguments, Seconds patience) {
-  if (backend != Backend::nccl) return start_mpi_worker(fleet, placement, arguments);
-  return std::make_unique<NcclGang>(fleet, placement, arguments, patience);
-}
-
 std::optional<std::string> why_no_nccl(Fleet& fleet, const Placement& placement) {
-  const std::map<std::string, std::string> answers = probe_for_nccl(fleet, placement);
+  const std::map<std::string, NcclProbe> answers = probe_for_nccl(fleet, placement);
   for (const Host& host : placement.hosts) {
-    const auto answer = answers.find(host.name);
-    if (answer == answers.end()) return host.name + " did not say whether it has NCCL";
-    if (const auto error = collective::parse_worker_error(answer->second)) return error->cause;
-    const int gpus = parse_json_text(answer->second).at("gpus");
+    const auto& [gpus, failure] = answers.at(host.name);
+    if (failure) return failure;
     if (gpus < host.slots) return host.name + ": " + collective::too_few_gpus(gpus, host.slots);
   }
   return std::nullopt;

@@ -18,13 +18,6 @@
 namespace shakedown::os {
 namespace {
 
-struct OwnAddress {
-  std::string interface;
-  std::string text;
-  int ip_version = 4;
-  bool is_loopback = false;
-};
-
 std::string address_as_text(const sockaddr* address) {
   std::array<char, NI_MAXHOST> text{};
   const socklen_t size = address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
@@ -32,23 +25,17 @@ std::string address_as_text(const sockaddr* address) {
   return text.data();
 }
 
-std::vector<OwnAddress> list_own_addresses() {
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) {
-    throw system_error("list the interfaces", "give address= in the hosts file instead");
+std::string subnet_of(const ifaddrs& own) {
+  if (own.ifa_netmask == nullptr) return "";
+  if (own.ifa_addr->sa_family == AF_INET) {
+    sockaddr_in subnet = *reinterpret_cast<const sockaddr_in*>(own.ifa_addr);
+    subnet.sin_addr.s_addr &= reinterpret_cast<sockaddr_in*>(own.ifa_netmask)->sin_addr.s_addr;
+    return address_as_text(reinterpret_cast<const sockaddr*>(&subnet));
   }
-  std::vector<OwnAddress> addresses;
-  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-    const int family = each->ifa_addr == nullptr ? AF_UNSPEC : each->ifa_addr->sa_family;
-    if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_UP) == 0) continue;
-    std::string text = address_as_text(each->ifa_addr);
-    // A link-local address means nothing on another host.
-    if (text.starts_with("fe80:")) continue;
-    addresses.push_back({each->ifa_name, std::move(text), family == AF_INET ? 4 : 6,
-                         (each->ifa_flags & IFF_LOOPBACK) != 0});
-  }
-  ::freeifaddrs(first);
-  return addresses;
+  sockaddr_in6 subnet = *reinterpret_cast<const sockaddr_in6*>(own.ifa_addr);
+  const in6_addr& mask = reinterpret_cast<sockaddr_in6*>(own.ifa_netmask)->sin6_addr;
+  for (std::size_t i = 0; i < sizeof mask; ++i) subnet.sin6_addr.s6_addr[i] &= mask.s6_addr[i];
+  return address_as_text(reinterpret_cast<const sockaddr*>(&subnet));
 }
 
 std::set<std::string> addresses_behind_name(const std::string& name) {
@@ -79,6 +66,43 @@ Error no_such_own_address(const std::vector<OwnAddress>& all,
 bool is_host_internal(std::string_view interface) {
   return std::ranges::any_of(split_words("docker br- cni virbr flannel tunl vxlan veth_def_agent"),
                              [&](std::string_view start) { return interface.starts_with(start); });
+}
+
+std::vector<OwnAddress> list_own_addresses() {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) {
+    throw system_error("list the interfaces", "give address= in the hosts file instead");
+  }
+  std::vector<OwnAddress> addresses;
+  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
+    const int family = each->ifa_addr == nullptr ? AF_UNSPEC : each->ifa_addr->sa_family;
+    if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_UP) == 0) continue;
+    std::string text = address_as_text(each->ifa_addr);
+    // A link-local address means nothing on another host.
+    if (text.starts_with("fe80:")) continue;
+    addresses.push_back({each->ifa_name, std::move(text), family == AF_INET ? 4 : 6,
+                         (each->ifa_flags & IFF_LOOPBACK) != 0, subnet_of(*each)});
+  }
+  ::freeifaddrs(first);
+  return addresses;
+}
+
+std::optional<std::string> interface_towards(const std::string& host) {
+  const addrinfo hints{.ai_socktype = SOCK_DGRAM};
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(host.c_str(), "9", &hints, &found) != 0) return std::nullopt;
+  const Descriptor socket{::socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  sockaddr_in6 room{};
+  auto* source = reinterpret_cast<sockaddr*>(&room);
+  socklen_t size = sizeof room;
+  const bool has_route = ::connect(socket.get(), found->ai_addr, found->ai_addrlen) == 0 &&
+                         ::getsockname(socket.get(), source, &size) == 0;
+  ::freeaddrinfo(found);
+  if (!has_route) return std::nullopt;
+  for (const OwnAddress& own : list_own_addresses()) {
+    if (own.text == address_as_text(source)) return own.interface;
+  }
+  return std::nullopt;
 }
 
 std::string choose_own_address(const std::string& known_as,

@@ -1,6 +1,7 @@
 #include "stages/all/table.h"
 
 #include "stages/collectives/stage.h"
+#include "stages/fabric/stage.h"
 #include "stages/monitor/stage.h"
 #include "stages/net/stage.h"
 #include "stages/preflight/stage.h"
@@ -20,6 +21,7 @@ const std::vector<stage::Stage>& all() {
       storage::storage_stage(),
       monitor::monitor_stage(),
       traffic::traffic_stage(),
+      fabric::fabric_stage(),
   };
   // clang-format on
   return table;
@@ -27,7 +29,9 @@ const std::vector<stage::Stage>& all() {
 
 std::vector<stage::Stage> that_run() {
   std::vector<stage::Stage> stages = all();
-  std::erase_if(stages, [](const stage::Stage& stage) { return !stage.run; });
+  std::erase_if(stages, [](const stage::Stage& stage) {
+    return !stage.run || stage.read_options == nullptr;
+  });
   return stages;
 }
 

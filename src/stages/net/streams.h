@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@ namespace shakedown::net {
 struct HostPair {
   Host from;
   Host to;
+  // The sender's, where its routes must not choose.
+  std::optional<std::string> interface;
 };
 
 struct StreamOptions {
@@ -33,5 +36,9 @@ struct StreamRate {
 // twice, once reversed, for both directions at once. A pair that fails does not stop the others.
 std::vector<StreamRate> stream_at_once(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
                                        const StreamOptions& options);
+// Returns once the traffic has begun. Calling the result waits for its end.
+std::function<std::vector<StreamRate>()> start_streams(fleet::Fleet& fleet,
+                                                       std::vector<HostPair> pairs,
+                                                       const StreamOptions& options);
 
 }  // namespace shakedown::net

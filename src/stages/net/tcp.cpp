@@ -19,6 +19,7 @@ struct TcpProbe {
   const Host* from = nullptr;
   const Host* to = nullptr;
   Probe order;
+  std::optional<std::string> senders_interface;
   fleet::RequestId at_sender = 0;
   fleet::RequestId at_receiver = 0;
   double handshake_s = 0;
@@ -46,8 +47,7 @@ class TcpBatch {
   TcpBatch(fleet::Fleet& fleet, std::vector<TcpProbe>& probes, bool stops_at_failure)
       : fleet_(fleet), probes_(probes), stops_at_failure_(stops_at_failure) {}
 
-  // `done` gets each probe that succeeded.
-  void run(const std::function<void(TcpProbe&)>& done) {
+  void start() {
     if (probes_.empty()) return;
     const ProbeSpec spec = probes_.front().order.spec;
     listen();
@@ -66,8 +66,13 @@ class TcpBatch {
     });
     // Two large messages may be under way for longer than all the rest: 1 Mbit/s is allowed for.
     const Seconds crawl = Bytes{4 * spec.message_bytes} / Bandwidth{1e6};
-    const os::Deadline deadline(warm_up + Seconds{std::max(spec.duration_s, spec.longest_s)} +
-                                crawl + 3 * probe_patience);
+    longest_ =
+        warm_up + Seconds{std::max(spec.duration_s, spec.longest_s)} + crawl + 3 * probe_patience;
+  }
+
+  // `done` gets each probe that succeeded.
+  void finish(const std::function<void(TcpProbe&)>& done) {
+    const os::Deadline deadline(longest_);
     for_each([&](TcpProbe& probe) {
       collect(probe, deadline);
       done(probe);
@@ -114,8 +119,10 @@ class TcpBatch {
       probe.at_receiver = fleet_.ask(probe.to->name, "probe_listen", probe.order);
     });
     const os::Deadline deadline(3 * probe_patience);
-    for_each(
-        [&](TcpProbe& probe) { fleet_.await(probe.at_receiver, deadline).get_to(probe.order); });
+    for_each([&](TcpProbe& probe) {
+      fleet_.await(probe.at_receiver, deadline).get_to(probe.order);
+      if (probe.senders_interface) probe.order.interface = probe.senders_interface;
+    });
   }
 
   // Gives the longest round trip.
@@ -144,6 +151,7 @@ class TcpBatch {
   fleet::Fleet& fleet_;
   std::vector<TcpProbe>& probes_;
   bool stops_at_failure_;
+  Seconds longest_{0};
 };
 
 class TcpProber final : public Prober {
@@ -160,7 +168,9 @@ class TcpProber final : public Prober {
         probes.back().order.wants_samples = direction.wants_samples;
       }
       auto direction = step.batch.directions.begin();
-      TcpBatch(fleet_, probes, true).run([&](TcpProbe& probe) {
+      TcpBatch batch(fleet_, probes, true);
+      batch.start();
+      batch.finish([&](TcpProbe& probe) {
         take(step, *direction++, std::exchange(probe.outcome, {}));
       });
     }
@@ -179,22 +189,35 @@ std::unique_ptr<Prober> make_tcp_prober(fleet::Fleet& fleet, const Hosts& hosts,
   return std::make_unique<TcpProber>(fleet, hosts, route);
 }
 
+std::function<std::vector<StreamRate>()> start_streams(fleet::Fleet& fleet,
+                                                       std::vector<HostPair> pairs,
+                                                       const StreamOptions& options) {
+  const ProbeSpec spec{.streams = options.streams, .duration_s = options.duration.count()};
+  // The probes point into the pairs, and the batch at the probes.
+  const auto kept = std::make_shared<std::vector<HostPair>>(std::move(pairs));
+  const auto probes = std::make_shared<std::vector<TcpProbe>>();
+  for (const HostPair& pair : *kept) {
+    probes->push_back(tcp_probe_between(pair.from, pair.to, spec, options.route));
+    probes->back().senders_interface = pair.interface;
+  }
+  TcpBatch batch(fleet, *probes, false);
+  batch.start();
+  return [kept, probes, batch]() mutable {
+    batch.finish([](TcpProbe&) {});
+    std::vector<StreamRate> rates;
+    for (const TcpProbe& probe : *probes) {
+      StreamRate& rate = rates.emplace_back();
+      if (probe.handshake_s > 0) rate.rtt_us = probe.handshake_s * 1e6;
+      if (probe.failure) rate.failure = probe.failure->what();
+      if (const auto& found = probe.outcome.throughput) rate.bits_per_s = found->bits_per_s.value;
+    }
+    return rates;
+  };
+}
+
 std::vector<StreamRate> stream_at_once(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
                                        const StreamOptions& options) {
-  const ProbeSpec spec{.streams = options.streams, .duration_s = options.duration.count()};
-  std::vector<TcpProbe> probes;
-  probes.reserve(pairs.size());
-  for (const auto& [from, to] : pairs)
-    probes.push_back(tcp_probe_between(from, to, spec, options.route));
-  TcpBatch(fleet, probes, false).run([](TcpProbe&) {});
-  std::vector<StreamRate> rates;
-  for (const TcpProbe& probe : probes) {
-    StreamRate& rate = rates.emplace_back();
-    if (probe.handshake_s > 0) rate.rtt_us = probe.handshake_s * 1e6;
-    if (probe.failure) rate.failure = probe.failure->what();
-    if (const auto& found = probe.outcome.throughput) rate.bits_per_s = found->bits_per_s.value;
-  }
-  return rates;
+  return start_streams(fleet, pairs, options)();
 }
 
 }  // namespace shakedown::net

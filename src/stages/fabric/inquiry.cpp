@@ -1,0 +1,135 @@
+#include "stages/fabric/inquiry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "os/progress.h"
+
+namespace shakedown::fabric {
+
+Inquiry::Inquiry(Gauge& own_gauge, Hosts all, Paths known_paths, const stage::Terms& own_terms)
+    : gauge(own_gauge),
+      hosts(std::move(all)),
+      terms(own_terms),
+      found{.stage = "fabric"},
+      paths_(std::move(known_paths)),
+      began_(gauge.now()) {
+  std::ranges::stable_sort(hosts, {}, [&](const Host& host) { return path_of(host.name); });
+}
+
+bool Inquiry::Trial::involves(const std::string& host) const {
+  return std::ranges::count(load.hosts, host, &Host::name) > 0;
+}
+
+std::string Inquiry::Trial::line() const {
+  std::vector<std::string> gpus;
+  for (const int gpu : load.gpus) gpus.push_back(std::to_string(gpu));
+  return list_briefly(names_of(load.hosts), 4) +
+         (gpus.empty() ? "" : ", GPUs " + join(gpus, " and ")) + ": " + reading.text;
+}
+
+std::vector<Reading> Inquiry::measure(const std::string& doing, const std::vector<Load>& loads,
+                                      double stretch) {
+  ++rounds;
+  os::progress::show("fabric: " + doing, rounds / (rounds + 4.0));
+  std::vector<Reading> readings = gauge.start(loads, transfer_time(terms.level) * stretch)();
+  for (std::size_t i = 0; i < loads.size(); ++i) {
+    trials.push_back({loads[i], readings[i]});
+    if (loads[i].shape != Load::Shape::pair || !readings[i].bits_per_s) continue;
+    for (const Host& host : loads[i].hosts) {
+      best[host.name] = std::max(best[host.name], *readings[i].bits_per_s);
+    }
+  }
+  return readings;
+}
+
+bool Inquiry::is_before(double share) const {
+  return gauge.now() - began_ < share * terms.stage_budget();
+}
+
+std::vector<Hosts> Inquiry::zones() const {
+  std::map<std::optional<std::string>, Hosts> by_zone;
+  for (const Host& host : hosts) {
+    if (!set_aside.contains(host.name)) by_zone[host.zone].push_back(host);
+  }
+  std::vector<Hosts> all;
+  all.reserve(by_zone.size());
+  for (auto& [zone, own] : by_zone) all.push_back(std::move(own));
+  return all;
+}
+
+std::vector<std::string> Inquiry::path_of(const std::string& host) const {
+  return paths_.contains(host) ? paths_.at(host) : std::vector<std::string>{};
+}
+
+void Inquiry::claim(stage::Finding finding, const std::function<bool(const Trial&)>& matters) {
+  constexpr std::size_t most_lines = 16;
+  finding.at_s = os::wall_clock_s();
+  std::vector<std::string> lines;
+  for (const Trial& trial : trials) {
+    if (!matters(trial)) continue;
+    lines.push_back(trial.line());
+    if (trial.load.gpus.empty()) finding.reproduce = gauge.command_for(trial.load);
+  }
+  // The last ones confirmed it.
+  if (lines.size() > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);
+  finding.evidence.insert(finding.evidence.begin(), lines.begin(), lines.end());
+  found.findings.push_back(std::move(finding));
+}
+
+Seconds transfer_time(stage::Level level) {
+  return Seconds{level == stage::Level::quick ? 0.3 : 1.5};
+}
+
+stage::Finding shortfall(const std::string& check, stage::Yardstick yardstick, double bits_per_s,
+                         double against, const std::string& whose) {
+  const std::string theirs = whose + " " + format_bandwidth({against});
+  return {.check = check,
+          .yardstick = yardstick,
+          .text = bits_per_s > 1 ? fmt::format("carries {}, {:.0f}% of {}",
+                                               format_bandwidth({bits_per_s}),
+                                               100 * bits_per_s / against, theirs)
+                                 : "carries nothing, against " + theirs,
+          .measured = bits_per_s / 1e9,
+          .against = against / 1e9,
+          .unit = "Gbit/s",
+          .confirmed = true};
+}
+
+void examine_wrong_sums(Inquiry& inquiry) {
+  const auto is_wrong = [](const Inquiry::Trial& trial) { return trial.reading.is_wrong; };
+  std::vector<Inquiry::Trial> unexplained;
+  std::ranges::copy_if(inquiry.trials, std::back_inserter(unexplained), is_wrong);
+  while (!unexplained.empty()) {
+    std::map<std::string, int> counts;
+    for (const Inquiry::Trial& trial : unexplained) {
+      for (const Host& host : trial.load.hosts) ++counts[host.name];
+    }
+    int most = 0;
+    for (const auto& [host, count] : counts) most = std::max(most, count);
+    // Those that were in the most of them. Only one that stands alone is named.
+    stage::Finding finding{.check = "all-reduce",
+                           .part = stage::Part::fleet,
+                           .text = "gave wrong sums in " + counted(static_cast<std::size_t>(most),
+                                                                   "all-reduce"),
+                           .confirmed = most > 1};
+    for (const auto& [host, count] : counts) {
+      if (count == most) finding.hosts_behind.push_back(host);
+    }
+    const std::vector<std::string> suspects = finding.hosts_behind;
+    const auto is_theirs = [&](const Inquiry::Trial& trial) {
+      return is_wrong(trial) &&
+             std::ranges::any_of(suspects, [&](const auto& host) { return trial.involves(host); });
+    };
+    if (suspects.size() == 1) {
+      finding.part = stage::Part::host;
+      finding.host = std::exchange(finding.hosts_behind, {}).front();
+    }
+    inquiry.claim(std::move(finding), is_theirs);
+    std::erase_if(unexplained, is_theirs);
+  }
+}
+
+}  // namespace shakedown::fabric
