@@ -80,7 +80,8 @@ std::string further_rails_script(const LabHost& own, const LabSpec& spec) {
   std::string script;
   for (int rail = 1; rail < spec.rails; ++rail) {
     const std::string interface = interface_name(rail);
-    script += fmt::format("address add {0}/16 dev {1}\nlink set {1} up\n", own.ipv4(rail), interface);
+    script +=
+        fmt::format("address add {0}/16 dev {1}\nlink set {1} up\n", own.ipv4(rail), interface);
     for (const LabHost& other : hosts_of(spec)) {
       script += fmt::format("neighbour add {} lladdr {} dev {} nud permanent\n", other.ipv4(rail),
                             other.mac(rail), interface);

@@ -66,7 +66,8 @@ struct PerftestParser {
     } else if (RE2::PartialMatch(text, device, &word)) {
       runs.back().device = printable(word);
     } else if (text.starts_with("-----")) {
-      runs.back().complete = runs.back().rows > 0 && (!line.unfinished || text.size() >= rule_length);
+      runs.back().complete =
+          runs.back().rows > 0 && (!line.unfinished || text.size() >= rule_length);
     } else if (column > 0 && !line.unfinished) {
       read_row(split_words(text));
     }
@@ -115,7 +116,8 @@ struct PerftestParser {
       if (!is_json) continue;
       if (key == "test") runs.back().test = replace_all(value, "_Test", "");
       if (key == "Device") runs.back().device = value;
-      if (const std::optional<double> number = parse_finite(value); number >= 0) keys[key] = *number;
+      if (const std::optional<double> number = parse_finite(value); number >= 0)
+        keys[key] = *number;
       if (!end.empty()) end_object();
     }
   }
@@ -126,7 +128,9 @@ struct PerftestParser {
       const double value = keys[is_rate ? "BW_average" : "t_avg"];
       // The file names no unit, but the rate of messages tells which it is.
       const double unit = keys["MsgRate"] * 8e6 * keys["MsgSize"] / value;
-      bits_per_unit = !is_rate ? 0 : unit > std::sqrt(1e9 * bits_in_a_mebibyte) ? 1e9 : bits_in_a_mebibyte;
+      bits_per_unit = !is_rate                                     ? 0
+                      : unit > std::sqrt(1e9 * bits_in_a_mebibyte) ? 1e9
+                                                                   : bits_in_a_mebibyte;
       if (!is_rate || unit > 0) {
         add_row(static_cast<std::int64_t>(std::min(keys["MsgSize"], 1e15)), value);
         runs.back().complete = true;

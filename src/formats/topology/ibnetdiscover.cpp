@@ -36,9 +36,9 @@ SHAKEDOWN_FIELDS(IbSummary, switches, adapters, hosts, links, links_by_rate, slo
 
 // 0 for a speed that is not known.
 double gigabits_of_link(const std::string& rate) {
-  static const std::map<std::string, double> of_lane = {
-      {"SDR", 2.5}, {"DDR", 5},  {"QDR", 10},  {"FDR10", 10}, {"FDR", 14},
-      {"EDR", 25},  {"HDR", 50}, {"NDR", 100}, {"XDR", 200}};
+  static const std::map<std::string, double> of_lane = {{"SDR", 2.5},  {"DDR", 5},   {"QDR", 10},
+                                                        {"FDR10", 10}, {"FDR", 14},  {"EDR", 25},
+                                                        {"HDR", 50},   {"NDR", 100}, {"XDR", 200}};
   const std::size_t x = rate.find('x');
   const auto lane = of_lane.find(rate.substr(x + 1));
   return lane == of_lane.end() ? 0 : parse_finite(rate.substr(0, x)).value_or(0) * lane->second;
@@ -46,7 +46,8 @@ double gigabits_of_link(const std::string& rate) {
 
 std::vector<SlowIbLink> slow_links_in(const IbSubnet& subnet) {
   const auto joins_switches = [&](const auto& ends) {
-    return subnet.nodes.at(ends.first.first).is_switch && subnet.nodes.at(ends.second.first).is_switch;
+    return subnet.nodes.at(ends.first.first).is_switch &&
+           subnet.nodes.at(ends.second.first).is_switch;
   };
   const auto name_of_end = [&](const IbSubnet::End& end) {
     return fmt::format("{} port {}", subnet.nodes.at(end.first).description, end.second);
@@ -54,14 +55,16 @@ std::vector<SlowIbLink> slow_links_in(const IbSubnet& subnet) {
   std::vector<SlowIbLink> slow;
   for (const bool between_switches : {false, true}) {
     std::map<std::string, int> counts;
-    for (const auto& [ends, rate] : subnet.links) counts[rate] += joins_switches(ends) == between_switches;
+    for (const auto& [ends, rate] : subnet.links)
+      counts[rate] += joins_switches(ends) == between_switches;
     if (counts.empty()) break;
     const std::string usual = std::ranges::max_element(counts, {}, [](const auto& each) {
                                 return std::pair(each.second, gigabits_of_link(each.first));
                               })->first;
     for (const auto& [ends, rate] : subnet.links) {
       const double own = gigabits_of_link(rate);
-      if (joins_switches(ends) != between_switches || own == 0 || own >= gigabits_of_link(usual)) continue;
+      if (joins_switches(ends) != between_switches || own == 0 || own >= gigabits_of_link(usual))
+        continue;
       slow.push_back({name_of_end(ends.first), name_of_end(ends.second), rate, usual});
     }
   }
@@ -80,11 +83,11 @@ Inspection inspect_ibnetdiscover(TextSource& text) {
   }
   summary.hosts = hosts.size();
   for (const auto& [ends, rate] : subnet.links) ++summary.links_by_rate[rate];
-  ToolAnswer answer{.headline = fmt::format(
-                        "{} of {} slower than most; {} with {}, and {} {}", summary.slow_links.size(),
-                        counted(summary.links, "link"), counted(summary.hosts, "host"),
-                        counted(summary.adapters, "adapter"), summary.switches,
-                        summary.switches == 1 ? "switch" : "switches")};
+  ToolAnswer answer{
+      .headline = fmt::format("{} of {} slower than most; {} with {}, and {} {}",
+                              summary.slow_links.size(), counted(summary.links, "link"),
+                              counted(summary.hosts, "host"), counted(summary.adapters, "adapter"),
+                              summary.switches, summary.switches == 1 ? "switch" : "switches")};
   answer.table.header = {"from", "to", "link", "most links"};
   for (const SlowIbLink& link : summary.slow_links) {
     answer.table.rows.push_back({link.from, link.to, link.rate, link.usual_rate});
@@ -114,7 +117,8 @@ bool claims_ibnetdiscover(std::string_view head) {
 }
 
 IbSubnet read_ibnetdiscover(TextSource& source) {
-  static const RE2 opening(R"re((?:Switch|Ca|Rt)\s+\d+\s+"([SHR]-\w+)"\s+#\s+"(.*)")re", RE2::Latin1);
+  static const RE2 opening(R"re((?:Switch|Ca|Rt)\s+\d+\s+"([SHR]-\w+)"\s+#\s+"(.*)")re",
+                           RE2::Latin1);
   static const RE2 cable(
       R"re(\[(\d{1,4})\]\S*(?: \d+\])?\S*\s+"([SHR]-\w+)"\[(\d{1,4})\].*?#.*?"(.*)" lid \d+ (\d{1,2}x\S+))re",
       RE2::Latin1);

@@ -125,9 +125,11 @@ void read_ibnetdiscover_topology(TextSource& source, TopologyFile& file) {
     paths[own] = tiers.path_above(*unit);
   }
   for (const auto& [host, own] : tiers.leaves) {
-    file.mentions.push_back({.host = {.name = host, .path = paths[own]}, .line = tiers.lines[host]});
+    file.mentions.push_back(
+        {.host = {.name = host, .path = paths[own]}, .line = tiers.lines[host]});
   }
-  std::ranges::sort(file.mentions, natural_less, [](const HostMention& each) { return each.host.name; });
+  std::ranges::sort(file.mentions, natural_less,
+                    [](const HostMention& each) { return each.host.name; });
 }
 
 }  // namespace shakedown::formats

@@ -24,7 +24,8 @@ std::vector<Load> groups_of(const std::vector<Hosts>& zones, std::size_t size, s
   std::vector<Load> loads;
   for (const Hosts& zone : zones) {
     const auto own = static_cast<std::ptrdiff_t>(std::min(size, zone.size()));
-    for (auto first = zone.begin(); zone.size() > before && zone.end() - first >= own; first += own) {
+    for (auto first = zone.begin(); zone.size() > before && zone.end() - first >= own;
+         first += own) {
       loads.push_back({Load::Shape::ring, {first, first + own}});
     }
   }
@@ -55,8 +56,9 @@ std::optional<double> examine_groups_of(Inquiry& inquiry, const std::vector<Load
   std::vector<Reading> readings;
   const auto has_failed = [](const stage::Judged& group) { return group.level == 0; };
   // The rails have shown what pairs can do.
-  const bool compares = size > 2 && loads.size() > 2 &&
-                        std::ranges::all_of(loads, [&](auto& load) { return load.hosts.size() == size; });
+  const bool compares = size > 2 && loads.size() > 2 && std::ranges::all_of(loads, [&](auto& load) {
+                          return load.hosts.size() == size;
+                        });
   for (std::size_t round = 1;; ++round) {
     readings = inquiry.measure("groups of " + counted(size, "host"), loads);
     for (std::size_t i = 0; i < loads.size(); ++i) {
@@ -76,7 +78,8 @@ std::optional<double> examine_groups_of(Inquiry& inquiry, const std::vector<Load
       claim_group(inquiry, hosts, judged[i]);
       goes_on = false;
     } else if (has_failed(judged[i])) {
-      const std::string why = fmt::format("a group of {} failed: {}", hosts.size(), readings[i].text);
+      const std::string why =
+          fmt::format("a group of {} failed: {}", hosts.size(), readings[i].text);
       inquiry.found.unchecked.push_back({scaling_check, names_of(hosts), why, true});
       goes_on = false;
     } else if (compares && judged[i].level < (1 - 2 * group_tolerance) * judged[i].against) {
@@ -94,7 +97,8 @@ std::vector<std::size_t> group_sizes(std::size_t hosts, stage::Level level) {
   if (hosts < 2) return {};
   // The quick level takes longer steps, and no more than three.
   const auto root = static_cast<std::size_t>(std::ceil(std::sqrt(static_cast<double>(hosts) / 2)));
-  const std::size_t factor = level == stage::Level::quick ? std::bit_ceil(std::max<std::size_t>(2, root)) : 2;
+  const std::size_t factor =
+      level == stage::Level::quick ? std::bit_ceil(std::max<std::size_t>(2, root)) : 2;
   std::vector<std::size_t> sizes;
   for (std::size_t size = 2; size < hosts; size *= factor) sizes.push_back(size);
   sizes.push_back(hosts);
@@ -110,7 +114,8 @@ void examine_groups(Inquiry& inquiry) {
   for (const std::size_t size : group_sizes(largest, inquiry.terms.level)) {
     // The first and the last give the efficiency, whatever the time.
     if (of_pairs && size < largest && !inquiry.is_before(0.9)) continue;
-    const std::optional<double> rate = examine_groups_of(inquiry, groups_of(zones, size, before), size);
+    const std::optional<double> rate =
+        examine_groups_of(inquiry, groups_of(zones, size, before), size);
     if (!rate) return;
     before = size;
     of_pairs = of_pairs.value_or(*rate);

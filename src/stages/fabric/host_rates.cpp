@@ -142,8 +142,8 @@ class RateCases {
     if (size == 1) return plan_across_zones(zone[0]);
     if (!has_proven(zone)) {
       if (!is_open(key_of(zone))) return;
-      const std::size_t first = is_crowded() ? static_cast<std::size_t>(round_)
-                                             : 2 * samples_[key_of(zone)].size();
+      const std::size_t first =
+          is_crowded() ? static_cast<std::size_t>(round_) : 2 * samples_[key_of(zone)].size();
       for (std::size_t i = first; i < first + (is_crowded() ? size - 1 : 1); i += 2) {
         add(zone[i % size], zone[(i + 1) % size], key_of(zone));
       }
@@ -155,7 +155,8 @@ class RateCases {
       // The nearest that are free, in turn.
       std::vector<const Host*> partners;
       for (std::size_t step = 1; step < size && partners.size() < 3; ++step) {
-        const Host& other = zone[(step % 2 == 1 ? place + size - step / 2 - 1 : place + step / 2) % size];
+        const Host& other =
+            zone[(step % 2 == 1 ? place + size - step / 2 - 1 : place + step / 2) % size];
         if (is_proven(other) && !busy_.contains(other.name)) partners.push_back(&other);
       }
       if (partners.empty()) return;

@@ -88,10 +88,10 @@ stage::Finding shortfall(const std::string& check, stage::Yardstick yardstick, d
   const std::string theirs = whose + " " + format_bandwidth({against});
   return {.check = check,
           .yardstick = yardstick,
-          .text = bits_per_s > 1 ? fmt::format("carries {}, {:.0f}% of {}",
-                                               format_bandwidth({bits_per_s}),
-                                               100 * bits_per_s / against, theirs)
-                                 : "carries nothing, against " + theirs,
+          .text = bits_per_s > 1
+                      ? fmt::format("carries {}, {:.0f}% of {}", format_bandwidth({bits_per_s}),
+                                    100 * bits_per_s / against, theirs)
+                      : "carries nothing, against " + theirs,
           .measured = bits_per_s / 1e9,
           .against = against / 1e9,
           .unit = "Gbit/s",
@@ -110,11 +110,11 @@ void examine_wrong_sums(Inquiry& inquiry) {
     int most = 0;
     for (const auto& [host, count] : counts) most = std::max(most, count);
     // Those that were in the most of them. Only one that stands alone is named.
-    stage::Finding finding{.check = "all-reduce",
-                           .part = stage::Part::fleet,
-                           .text = "gave wrong sums in " + counted(static_cast<std::size_t>(most),
-                                                                   "all-reduce"),
-                           .confirmed = most > 1};
+    stage::Finding finding{
+        .check = "all-reduce",
+        .part = stage::Part::fleet,
+        .text = "gave wrong sums in " + counted(static_cast<std::size_t>(most), "all-reduce"),
+        .confirmed = most > 1};
     for (const auto& [host, count] : counts) {
       if (count == most) finding.hosts_behind.push_back(host);
     }

@@ -24,13 +24,15 @@ std::map<std::string, int> find_slow_gpus(Inquiry& inquiry, Hosts hosts, const H
     std::vector<Load> loads;
     for (const Host& host : hosts) {
       for (int gpu = first; gpu < gpus; gpu += 2) {
-        loads.push_back({.shape = Load::Shape::inside, .hosts = {host}, .gpus = {gpu, (gpu + 1) % gpus}});
+        loads.push_back(
+            {.shape = Load::Shape::inside, .hosts = {host}, .gpus = {gpu, (gpu + 1) % gpus}});
       }
     }
     const std::vector<Reading> readings = inquiry.measure("pairs of GPUs", loads);
     for (std::size_t i = 0; i < loads.size(); ++i) {
       const Reading& usual = readings[i % static_cast<std::size_t>(gpus / 2)];
-      if (readings[i].bits_per_s.value_or(0) >= least_share * usual.bits_per_s.value_or(0)) continue;
+      if (readings[i].bits_per_s.value_or(0) >= least_share * usual.bits_per_s.value_or(0))
+        continue;
       for (const int gpu : loads[i].gpus) ++slow_pairs[loads[i].hosts[0].name][gpu];
     }
   }
@@ -44,20 +46,21 @@ std::map<std::string, int> find_slow_gpus(Inquiry& inquiry, Hosts hosts, const H
 
 stage::Finding slow_inside(const Host& host, const stage::Judged& judged) {
   const bool by_peers = judged.yardstick == stage::Yardstick::peers;
-  const std::string theirs = fmt::format("{} {} GB/s", by_peers ? "its peers'" : "its type's least,",
-                                         format_number(judged.against));
-  return {.check = inside_check,
-          .host = host.name,
-          .yardstick = judged.yardstick,
-          .text = judged.level > 0
-                      ? fmt::format("reaches {} GB/s in an all-reduce inside the host, {:.0f}% of {}",
-                                    format_number(judged.level),
-                                    100 * judged.level / judged.against, theirs)
-                      : "cannot finish an all-reduce inside the host, against " + theirs,
-          .measured = judged.level,
-          .against = judged.against,
-          .unit = "GB/s",
-          .confirmed = judged.standing == stage::Standing::slow};
+  const std::string theirs = fmt::format(
+      "{} {} GB/s", by_peers ? "its peers'" : "its type's least,", format_number(judged.against));
+  return {
+      .check = inside_check,
+      .host = host.name,
+      .yardstick = judged.yardstick,
+      .text = judged.level > 0
+                  ? fmt::format("reaches {} GB/s in an all-reduce inside the host, {:.0f}% of {}",
+                                format_number(judged.level), 100 * judged.level / judged.against,
+                                theirs)
+                  : "cannot finish an all-reduce inside the host, against " + theirs,
+      .measured = judged.level,
+      .against = judged.against,
+      .unit = "GB/s",
+      .confirmed = judged.standing == stage::Standing::slow};
 }
 
 }  // namespace

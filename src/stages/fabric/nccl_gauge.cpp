@@ -139,7 +139,8 @@ class NcclGauge final : public Gauge {
   std::string command_for(const Load& load) const override {
     const std::vector<int> own = gpus_of(load);
     std::vector<std::string> hosts;
-    for (const Host& host : load.hosts) hosts.push_back(fmt::format("{}:{}", host.name, own.size()));
+    for (const Host& host : load.hosts)
+      hosts.push_back(fmt::format("{}:{}", host.name, own.size()));
     return fmt::format(
         "mpirun -H {0} -x CUDA_VISIBLE_DEVICES={1}{2} -x NCCL_DEBUG=INFO all_reduce_perf -b {3} "
         "-e {3}",
@@ -166,8 +167,9 @@ class NcclGauge final : public Gauge {
 
   std::uint64_t size_for(const Load& load) const {
     const bool is_inside = load.shape == Load::Shape::inside;
-    double rate =
-        (is_inside ? setup_.inside_rate : setup_.line_rate).value_or(assumed_host_rate).bytes_per_s();
+    double rate = (is_inside ? setup_.inside_rate : setup_.line_rate)
+                      .value_or(assumed_host_rate)
+                      .bytes_per_s();
     if (load.shape == Load::Shape::pair) rate /= static_cast<double>(rails.size());
     const auto bytes = static_cast<std::uint64_t>(std::min(rate * nccl_call_time.count(), 1e12));
     return std::clamp(std::bit_ceil(bytes), std::uint64_t{1} << 20, setup_.largest_call.count);

@@ -127,22 +127,25 @@ std::string adapter_of(const Rail& rail, const std::string& host) {
 
 void claim_adapter(Inquiry& inquiry, std::size_t rail, const HostSpeed& speed) {
   const Rail& own = inquiry.gauge.rails[rail];
-  stage::Finding finding = shortfall(rail_check, stage::Yardstick::peers, speed.bits_per_s.value_or(0),
-                                     speed.peers_bits_per_s.value_or(0), "its peers'");
+  stage::Finding finding =
+      shortfall(rail_check, stage::Yardstick::peers, speed.bits_per_s.value_or(0),
+                speed.peers_bits_per_s.value_or(0), "its peers'");
   finding.part = stage::Part::adapter;
   finding.host = speed.name;
   finding.device = adapter_of(own, speed.name);
   if (inquiry.gauge.gpus > 0) finding.text += ", on the rail of " + own.name;
   const auto is_on_rail = [&](const Trial& trial) { return trial.load.rail == rail; };
   for (auto trial = inquiry.trials.rbegin(); trial != inquiry.trials.rend(); ++trial) {
-    if (!is_on_rail(*trial) || trial->involves(speed.name) || finding.evidence.size() == 3) continue;
+    if (!is_on_rail(*trial) || trial->involves(speed.name) || finding.evidence.size() == 3)
+      continue;
     if (is_worth_claiming(speed.bits_per_s.value_or(0), trial->reading.bits_per_s.value_or(0))) {
       finding.evidence.push_back("for comparison, " + trial->line());
     }
   }
   inquiry.set_aside.insert(speed.name);
-  inquiry.claim(std::move(finding),
-                [&](const Trial& trial) { return is_on_rail(trial) && trial.involves(speed.name); });
+  inquiry.claim(std::move(finding), [&](const Trial& trial) {
+    return is_on_rail(trial) && trial.involves(speed.name);
+  });
 }
 
 // The hosts at its ends are sound, so it is held against the network between them.
@@ -151,14 +154,15 @@ void claim_path(Inquiry& inquiry, std::size_t rail, const SlowPath& path, bool i
   stage::Finding finding = shortfall(rail_check, stage::Yardstick::peers, path.bits_per_s,
                                      path.peers_bits_per_s, "other paths'");
   finding.part = stage::Part::switch_;
-  finding.device = path.switch_name.value_or(
-      is_uplink ? "above " + list_briefly(path.hosts, 3) : "between " + join(path.hosts, " and "));
+  finding.device = path.switch_name.value_or(is_uplink ? "above " + list_briefly(path.hosts, 3)
+                                                       : "between " + join(path.hosts, " and "));
   finding.text += fmt::format("{} on the rail of {}", is_uplink ? ", through its uplink" : ",",
                               inquiry.gauge.rails[rail].name);
   finding.hosts_behind = path.hosts;
   inquiry.set_aside.insert(path.hosts.begin(), path.hosts.end());
   inquiry.claim(std::move(finding), [&](const Trial& trial) {
-    const auto ends = std::ranges::count_if(path.hosts, [&](auto& host) { return trial.involves(host); });
+    const auto ends =
+        std::ranges::count_if(path.hosts, [&](auto& host) { return trial.involves(host); });
     return trial.load.rail == rail && ends == (is_uplink ? 1 : 2);
   });
 }
@@ -194,7 +198,8 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
       why = {"it is slow and has long round trips, as from another zone; give each host its zone=",
              true};
     } else if (speed.state == host_speed::undecided) {
-      why = {is_open_case(speed) ? speed.why.value_or("") : "too few hosts share its zone to compare it",
+      why = {is_open_case(speed) ? speed.why.value_or("")
+                                 : "too few hosts share its zone to compare it",
              is_open_case(speed)};
     }
     if (why) unchecked[*why].push_back(speed.name);
@@ -215,7 +220,8 @@ void examine_rails(Inquiry& inquiry) {
     inquiry.found.unchecked.push_back({rail_check, {}, *doubt, true});
     return;
   }
-  for (std::size_t rail = 0; rail < results.size(); ++rail) report_rail(inquiry, rail, results[rail]);
+  for (std::size_t rail = 0; rail < results.size(); ++rail)
+    report_rail(inquiry, rail, results[rail]);
   compare_rails(inquiry);
   // An interface that carried nothing would fail every load on all rails.
   for (std::size_t rail = 1; rail < results.size() && inquiry.gauge.gpus == 0; ++rail) {

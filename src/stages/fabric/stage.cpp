@@ -20,7 +20,9 @@ const std::string fabric_name = "fabric";
 Survey survey_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
   std::vector<fleet::RequestId> requests;
   for (const Host& host : hosts) {
-    const auto is_neighbour = [&](const Host& other) { return other != host && other.zone == host.zone; };
+    const auto is_neighbour = [&](const Host& other) {
+      return other != host && other.zone == host.zone;
+    };
     const auto neighbour = std::ranges::find_if(hosts, is_neighbour);
     const Host& peer = neighbour != hosts.end() ? *neighbour
                        : host == hosts.front()  ? hosts.back()
@@ -67,22 +69,26 @@ struct Bench {
   std::vector<stage::Unchecked> unchecked;
 };
 
-void choose_nccl(Bench& bench, const stage::Context& context, fleet::Fleet& fleet, Bytes largest_call) {
+void choose_nccl(Bench& bench, const stage::Context& context, fleet::Fleet& fleet,
+                 Bytes largest_call) {
   const stage::Terms& terms = bench.terms;
-  const Environment env = stage::with_job_python(context.placements.candidate.env, context.job.spec);
+  const Environment env =
+      stage::with_job_python(context.placements.candidate.env, context.job.spec);
   const auto probes = fleet::probe_for_nccl(fleet, {.hosts = bench.usable, .env = env});
   std::vector<int> counts;
   for (const auto& [host, probe] : probes) {
     if (probe.gpus > 0) counts.push_back(probe.gpus);
   }
   std::ranges::sort(counts);
-  NcclSetup setup{.env = env,
-                  .gpus = terms.accelerators.value_or(counts.empty() ? 1 : counts[counts.size() / 2]),
-                  .adapters = std::min(active_rdma_ports(bench.survey),
-                                       terms.expected.adapters.value_or(INT_MAX)),
-                  .line_rate = terms.promised ? terms.promised : terms.expected.network,
-                  .largest_call = largest_call};
-  if (const auto& busbw = terms.expected.host_busbw_gb_per_s) setup.inside_rate = Bandwidth{*busbw * 8e9};
+  NcclSetup setup{
+      .env = env,
+      .gpus = terms.accelerators.value_or(counts.empty() ? 1 : counts[counts.size() / 2]),
+      .adapters =
+          std::min(active_rdma_ports(bench.survey), terms.expected.adapters.value_or(INT_MAX)),
+      .line_rate = terms.promised ? terms.promised : terms.expected.network,
+      .largest_call = largest_call};
+  if (const auto& busbw = terms.expected.host_busbw_gb_per_s)
+    setup.inside_rate = Bandwidth{*busbw * 8e9};
   stage::Unchecked without{.check = "nccl", .is_essential = true};
   for (const Host& host : bench.usable) {
     const fleet::NcclProbe& probe = probes.at(host.name);
@@ -114,8 +120,10 @@ Bench set_up_bench(const stage::Context& context, fleet::Fleet& fleet, Bytes lar
   } else if (line && active_rdma_ports(bench.survey) > 0) {
     bench.line_rates_apply = false;
     bench.unchecked.push_back(
-        {"network", {}, "without GPUs only TCP is measured, which cannot show what RDMA adapters "
-                        "carry; use ib_write_bw, and read its output with `shakedown inspect`"});
+        {"network",
+         {},
+         "without GPUs only TCP is measured, which cannot show what RDMA adapters "
+         "carry; use ib_write_bw, and read its output with `shakedown inspect`"});
   }
   if (!bench.gauge) bench.gauge = make_tcp_gauge(fleet, bench.tcp_rails, line);
   return bench;
@@ -134,7 +142,8 @@ void examine_all_zones(Inquiry& inquiry, Gauge& tcp) {
     inquiry.found.unchecked.push_back({"scaling", {}, "across zones, " + reading.text, true});
     return;
   }
-  const std::string name = fmt::format("{} hosts in {} zones, by TCP", all.hosts.size(), zones.size());
+  const std::string name =
+      fmt::format("{} hosts in {} zones, by TCP", all.hosts.size(), zones.size());
   inquiry.found.figures.push_back({"scaling", "", name, *reading.bits_per_s / 1e9, "Gbit/s"});
 }
 
@@ -151,9 +160,10 @@ void report_idle_adapters(const Bench& bench, stage::Examination& found) {
     }
   }
   if (idle.empty()) return;
-  found.unchecked.push_back(
-      {"rail", {}, "NCCL did not use " + list_briefly({idle.begin(), idle.end()}) +
-                       ", so only their state and counters were read"});
+  found.unchecked.push_back({"rail",
+                             {},
+                             "NCCL did not use " + list_briefly({idle.begin(), idle.end()}) +
+                                 ", so only their state and counters were read"});
 }
 
 std::optional<Gate> run_fabric(const stage::Context& context, fleet::Fleet& fleet,
@@ -206,13 +216,15 @@ stage::Preview preview_fabric(const stage::Context& context) {
   const Seconds transfer = transfer_time(terms.level) + tcp_warm_up;
   // TCP takes each direction of a pair in turn. With GPUs, the hosts' insides and their whole rates
   // take a round each.
-  const double rounds = (has_gpus ? 5 : 6) + static_cast<double>(group_sizes(largest, terms.level).size());
+  const double rounds =
+      (has_gpus ? 5 : 6) + static_cast<double>(group_sizes(largest, terms.level).size());
   // The ring over all zones leaves each once. A host that is alone in its zone needs a partner.
   double crossings = zones.size() > 1 ? static_cast<double>(zones.size()) : 0;
   for (const auto& [zone, size] : zones) crossings += size == 1 && zones.size() > 1 ? 6 : 0;
   return {.work = fmt::format("every rail of {}, by {}", counted(hosts.size(), "host"),
                               has_gpus ? "NCCL" : "TCP"),
-          .time = std::min(rounds * (has_gpus ? transfer + nccl_start : transfer), terms.stage_budget()),
+          .time = std::min(rounds * (has_gpus ? transfer + nccl_start : transfer),
+                           terms.stage_budget()),
           .probes_bytes = crossings * transfer.count() * stage::most_sent_bytes_per_s(context, 4)};
 }
 
@@ -225,7 +237,8 @@ void report_lap_load(const Load& load, const Reading& reading, const Gauge& gaug
   const std::vector<std::string> suspects =
       reading.failed_at.empty() ? names_of(load.hosts) : reading.failed_at;
   const auto explains_it = [&](const std::string& host) {
-    return !last.contains(host) || std::ranges::count(found.findings, host, &stage::Finding::host) > 0;
+    return !last.contains(host) ||
+           std::ranges::count(found.findings, host, &stage::Finding::host) > 0;
   };
   if (!reading.is_wrong && std::ranges::any_of(suspects, explains_it)) return;
   stage::Finding finding{.check = "fabric-load",
@@ -258,7 +271,10 @@ stage::Stage fabric_stage() {
               },
           .run = run_fabric,
           .preview = preview_fabric,
-          .host_tasks = [] { return agent::Tasks{{"survey_ports", survey_ports}}; }};
+          .host_tasks =
+              [] {
+                return agent::Tasks{{"survey_ports", survey_ports}};
+              }};
 }
 
 stage::Lap start_lap(const stage::Context& context, fleet::Fleet& fleet, Seconds length) {
@@ -266,7 +282,8 @@ stage::Lap start_lap(const stage::Context& context, fleet::Fleet& fleet, Seconds
   const auto bench = std::make_shared<Bench>(set_up_bench(context, fleet, Bytes{128 << 20}));
   std::vector<Load> loads;
   for (const Hosts& zone :
-       Inquiry(*bench->gauge, bench->usable, context.placements.candidate.paths, bench->terms).zones()) {
+       Inquiry(*bench->gauge, bench->usable, context.placements.candidate.paths, bench->terms)
+           .zones()) {
     if (zone.size() > 1 || bench->gauge->gpus > 1) loads.push_back({Load::Shape::ring, zone});
   }
   return [bench, loads, &fleet, under_way = bench->gauge->start(loads, length)] {

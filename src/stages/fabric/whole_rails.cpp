@@ -22,12 +22,12 @@ void compare_rails(Inquiry& inquiry) {
     best = std::max(best, trial.reading.bits_per_s.value_or(0));
   }
   std::vector<stage::Judged> judged = stage::judge_speeds(bests, bar);
-  for (std::size_t round = 0; round < most_rounds && stage::any_in_doubt(judged) &&
-                              inquiry.is_before(0.8);
-       ++round) {
+  for (std::size_t round = 0;
+       round < most_rounds && stage::any_in_doubt(judged) && inquiry.is_before(0.8); ++round) {
     const Hosts pair{hosts[2 * round % hosts.size()], hosts[(2 * round + 1) % hosts.size()]};
     std::vector<Load> loads;
-    for (std::size_t rail = 0; rail < rails.size(); ++rail) loads.push_back({Load::Shape::pair, pair, rail});
+    for (std::size_t rail = 0; rail < rails.size(); ++rail)
+      loads.push_back({Load::Shape::pair, pair, rail});
     const std::vector<Reading> readings = inquiry.measure("rail against rail", loads);
     for (std::size_t rail = 0; rail < rails.size(); ++rail) {
       samples[rail].push_back(readings[rail].bits_per_s.value_or(0));
@@ -43,7 +43,8 @@ void compare_rails(Inquiry& inquiry) {
     finding.device = "of the rail of " + rails[rail].name;
     finding.confirmed = own.standing == stage::Standing::slow;
     finding.hosts_behind = names_of(hosts);
-    inquiry.claim(std::move(finding), [&](const Inquiry::Trial& trial) { return trial.load.rail == rail; });
+    inquiry.claim(std::move(finding),
+                  [&](const Inquiry::Trial& trial) { return trial.load.rail == rail; });
   }
 }
 

@@ -170,9 +170,8 @@ class TcpProber final : public Prober {
       auto direction = step.batch.directions.begin();
       TcpBatch batch(fleet_, probes, true);
       batch.start();
-      batch.finish([&](TcpProbe& probe) {
-        take(step, *direction++, std::exchange(probe.outcome, {}));
-      });
+      batch.finish(
+          [&](TcpProbe& probe) { take(step, *direction++, std::exchange(probe.outcome, {})); });
     }
   }
 

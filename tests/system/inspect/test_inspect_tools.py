@@ -65,11 +65,13 @@ def test_a_cut_off_run_is_incomplete(tmp_path, seed):
 def test_ibnetdiscover_names_a_narrow_link_and_places_hosts_by_their_leaves(tmp_path):
     seed = SEEDS / "ibnetdiscover/two-rails.txt"
     assert answer("inspect", seed)["summary"]["slow_links"] == [
-        {"from": "gpu3 mlx5_1 port 1", "to": "leaf4 port 1", "rate": "1xSDR", "usual_rate": "4xSDR"}]
+        {"from": "gpu3 mlx5_1 port 1", "to": "leaf4 port 1", "rate": "1xSDR",
+         "usual_rate": "4xSDR"}]
     summary = answer("inspect", seed, "--kind", "topology")["summary"]
     assert (summary["format"], summary["groups_per_layer"]) == ("ibnetdiscover", [1, 2])
     shakedown("place", seed, "--out", tmp_path / "launch")
-    assert "leaf3_and_1_more Nodes=gpu[3-4]" in (tmp_path / "launch/topology.conf").read_text()
+    tree = (tmp_path / "launch/topology-tree.conf").read_text()
+    assert "leaf3_and_1_more Nodes=gpu[3-4]" in tree
 
 
 def test_interleaved_hosts_stay_apart_and_the_worst_run_leads(tmp_path):

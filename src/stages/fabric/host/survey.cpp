@@ -87,9 +87,9 @@ Ports read_rdma_ports(const os::Path& folder) {
       }
       port.guid = sysfs_text(adapter / "node_guid");
       port.downs = read_counters(own, {"counters/link_downed"});
-      port.errors = read_counters(own, {"counters/symbol_error", "counters/port_rcv_errors",
-                                        "counters/link_error_recovery",
-                                        "counters/local_link_integrity_errors"});
+      port.errors = read_counters(
+          own, {"counters/symbol_error", "counters/port_rcv_errors", "counters/link_error_recovery",
+                "counters/local_link_integrity_errors"});
       ports.push_back(std::move(port));
     }
   }

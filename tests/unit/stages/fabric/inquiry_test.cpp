@@ -33,7 +33,8 @@ class SimulatedFabric final : public Gauge {
     elapsed += duration + Seconds{1};
     std::vector<Reading> readings;
     for (const Load& load : loads) {
-      const double rate = rate_of(load) * (1 - std::abs(std::normal_distribution(0.0, noise)(random)));
+      const double rate =
+          rate_of(load) * (1 - std::abs(std::normal_distribution(0.0, noise)(random)));
       Reading& reading = readings.emplace_back(Reading{.text = "simulated"});
       reading.is_wrong = std::ranges::count(load.hosts, corrupt, &Host::name) > 0;
       if (rate > 0 && !reading.is_wrong) reading.bits_per_s = rate;
@@ -84,7 +85,9 @@ class SimulatedFabric final : public Gauge {
   int rounds = 0;
 
  private:
-  double share_of(const std::string& part) const { return shares.contains(part) ? shares.at(part) : 1; }
+  double share_of(const std::string& part) const {
+    return shares.contains(part) ? shares.at(part) : 1;
+  }
 
   double rate_of(const Load& load) const {
     if (load.shape == Load::Shape::inside) {
@@ -137,8 +140,9 @@ TEST(Fabric, NamesTwoSlowHostsAndADeadOneButNotTheirPartners) {
   SimulatedFabric fabric{8, 1};
   fabric.terms.promised = Bandwidth{simulated_rail_rate};
   fabric.shares = {{"h0", 0.6}, {"h1", 0.6}, {"h5", 0}};
-  EXPECT_THAT(fabric.culprits(), UnorderedElementsAre("adapter h0 nic0 peers", "adapter h1 nic0 peers",
-                                                      "adapter h5 nic0 peers"));
+  EXPECT_THAT(fabric.culprits(),
+              UnorderedElementsAre("adapter h0 nic0 peers", "adapter h1 nic0 peers",
+                                   "adapter h5 nic0 peers"));
 }
 
 TEST(Fabric, AFleetAtHalfItsPromiseFailsAsAWhole) {

@@ -73,7 +73,8 @@ TEST(Ports, OneThatIsDownOrSlowIsNamedOnceItWasSeenTwice) {
   survey["b"][1] = rdma_port("mlx5_1", 0);
   survey["d"][0] = rdma_port("mlx5_0", 200);
   EXPECT_THAT(port_faults_in({survey, survey}), ElementsAre("b mlx5_1 port", "d mlx5_0 port"));
-  EXPECT_THAT(port_faults_in({sound_survey(), survey}), ElementsAre("b mlx5_1 port?", "d mlx5_0 port?"));
+  EXPECT_THAT(port_faults_in({sound_survey(), survey}),
+              ElementsAre("b mlx5_1 port?", "d mlx5_0 port?"));
 }
 
 TEST(Ports, NewFlapsAndErrorsCountButAResetOrAStrayErrorDoesNot) {
@@ -82,16 +83,18 @@ TEST(Ports, NewFlapsAndErrorsCountButAResetOrAStrayErrorDoesNot) {
   survey["b"][0].errors["symbol_error"] = 950;
   survey["c"][0].errors["symbol_error"] = 901;
   survey["d"][0].downs["link_downed"] = 0;
-  EXPECT_THAT(port_faults_in({survey, survey}), ElementsAre("a mlx5_0 flaps", "b mlx5_0 port-errors"));
+  EXPECT_THAT(port_faults_in({survey, survey}),
+              ElementsAre("a mlx5_0 flaps", "b mlx5_0 port-errors"));
 }
 
 TEST(Ports, InterfacesMakeARailByNameOrBySubnetUnlessTheyShareAnAddress) {
   Survey survey;
   for (const std::string host : {"1", "2"}) {
-    survey[host] = {{.name = "eth0", .is_up = true, .address = "10.0.0." + host, .is_main = true},
-                    {.name = "eth1", .is_up = true, .address = "10.1." + host + ".1"},
-                    {.name = "own" + host, .is_up = true, .address = "10.2.0." + host, .subnet = "10.2.0.0"},
-                    {.name = "usb0", .is_up = true, .address = "169.254.0.2"}};
+    survey[host] = {
+        {.name = "eth0", .is_up = true, .address = "10.0.0." + host, .is_main = true},
+        {.name = "eth1", .is_up = true, .address = "10.1." + host + ".1"},
+        {.name = "own" + host, .is_up = true, .address = "10.2.0." + host, .subnet = "10.2.0.0"},
+        {.name = "usb0", .is_up = true, .address = "169.254.0.2"}};
   }
   std::vector<std::string> names;
   for (const Rail& rail : tcp_rails_in({{"1"}, {"2"}}, survey)) names.push_back(rail.name);
@@ -100,7 +103,8 @@ TEST(Ports, InterfacesMakeARailByNameOrBySubnetUnlessTheyShareAnAddress) {
 
 TEST(AdapterLog, NamesOnlyTheAdaptersThatChannelsWentThrough) {
   AdapterLog log;
-  log.read("h:1:2 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_4:1/IB/SHARP [RO]; OOB e:1<0>");
+  log.read(
+      "h:1:2 [0] NCCL INFO NET/IB : Using [0]mlx5_0:1/IB [1]mlx5_4:1/IB/SHARP [RO]; OOB e:1<0>");
   EXPECT_EQ(log.adapters(), "");
   log.read("h:1:2 [0] NCCL INFO Channel 00/0 : 0[3] -> 1[3] [send] via NET/IBext_v10/1(0)/GDRDMA");
   EXPECT_EQ(log.adapters(), "mlx5_4");
