@@ -11,6 +11,7 @@
 #include "imports/commands.h"
 #include "inspect/commands.h"
 #include "job/host/tasks.h"
+#include "lab/ailments.h"
 #include "lab/commands.h"
 #include "pilot/commands.h"
 #include "place/commands.h"
@@ -84,6 +85,8 @@ std::vector<CommandGroup> command_groups() {
           lab::lab_freeze_command(),
           lab::lab_cut_command(),
           lab::lab_flap_command(),
+          lab::lab_slow_cpu_command(),
+          lab::lab_flip_bit_command(),
           lab::lab_traffic_command(),
       }},
       {"Files and shells", {

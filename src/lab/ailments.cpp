@@ -1,0 +1,209 @@
+#include "lab/ailments.h"
+
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <csignal>
+#include <thread>
+
+#include "core/text.h"
+#include "lab/child.h"
+#include "lab/layout.h"
+#include "os/clock.h"
+#include "os/random_token.h"
+#include "os/scheduling.h"
+
+namespace shakedown::lab {
+namespace {
+
+// Those that vanish meanwhile are left out.
+std::vector<pid_t> ids_in_folder(const os::Path& folder) {
+  std::vector<pid_t> ids;
+  std::error_code gone;
+  for (std::filesystem::directory_iterator entry{folder, gone};
+       !gone && entry != std::filesystem::directory_iterator{}; entry.increment(gone)) {
+    if (const auto id = parse_integer(entry->path().filename().string())) {
+      ids.push_back(static_cast<pid_t>(*id));
+    }
+  }
+  return ids;
+}
+
+bool process_is_stopped(pid_t id) {
+  const std::string stat = os::read_file("/proc/" + std::to_string(id) + "/stat").value_or("");
+  return stat.substr(stat.rfind(')') + 1).starts_with(" T");
+}
+
+// Stops processes until they have paid their debt of time.
+class Brake {
+ public:
+  explicit Brake(double share) : share_(share) {}
+  ~Brake() {
+    for (const auto& [id, account] : accounts_) {
+      if (account.is_held) ::kill(id, SIGCONT);
+    }
+  }
+
+  void charge() {
+    const std::map<pid_t, Seconds> demand = demand_.since_last();
+    std::erase_if(accounts_, [&](const auto& entry) { return !demand.contains(entry.first); });
+    for (const auto& [id, time] : demand) {
+      Account& account = accounts_[id];
+      account.debt += time * share_ / (1 - share_);
+      // One that someone else has stopped must stay so.
+      if (account.is_held || account.debt < shortest_stop || process_is_stopped(id)) continue;
+      account.is_held = ::kill(id, SIGSTOP) == 0;
+    }
+  }
+
+  // Returns whether any process is still held.
+  bool collect() {
+    bool holds_any = false;
+    for (auto& [id, account] : accounts_) {
+      if (!account.is_held) continue;
+      // A process that waits for a core stops only once it has one.
+      if (!account.stopped_at && process_is_stopped(id)) account.stopped_at = os::steady_now();
+      const Seconds paid = os::steady_now() - account.stopped_at.value_or(Seconds::max());
+      if (paid >= account.debt) {
+        ::kill(id, SIGCONT);
+        account = {.debt = account.debt - paid};
+      }
+      holds_any = holds_any || account.is_held;
+    }
+    return holds_any;
+  }
+
+ private:
+  static constexpr Seconds shortest_stop{0.004};
+
+  struct Account {
+    Seconds debt{0};
+    bool is_held = false;
+    std::optional<Seconds> stopped_at;
+  };
+
+  double share_;
+  Demand demand_;
+  std::map<pid_t, Account> accounts_;
+};
+
+// Goes to the host, and leaves a process there that lasts until the same command is given again.
+int start_ailment(const std::string& host, const std::vector<std::string>& command,
+                  const std::function<void(const std::function<bool()>&)>& ail) {
+  require_host(host);
+  std::array<char, HOST_NAME_MAX + 1> here{};
+  ::gethostname(here.data(), here.size() - 1);
+  if (here.data() != host) {
+    std::vector<std::string> there = {state_folder / "bin/shakedown", "lab"};
+    there.insert(there.end(), command.begin(), command.end());
+    return exec_on_host(host, there);
+  }
+  const os::Path marker = state_folder / (host + "." + command.at(0));
+  const std::string token = os::random_token(16);
+  os::write_file_atomically(marker, token);
+  const pid_t child = ::fork();
+  if (child < 0) throw os::system_error("start a process on " + host, namespace_advice());
+  if (child > 0) return 0;
+  exit_after([&] {
+    ::setsid();
+    for (int stream = 0; stream < 3; ++stream) ::close(stream);
+    fill_closed_streams();
+    os::ask_for_prompt_wakeups();
+    bool was_silent = false;
+    ail([&] {
+      // A freeze stops this process too, and must not be undone before it does.
+      if (!was_silent && is_silent(host)) {
+        was_silent = true;
+        std::this_thread::sleep_for(Seconds{1});
+      }
+      return os::read_file(marker) == token;
+    });
+    return 0;
+  });
+}
+
+double parse_slowdown(std::string_view text) {
+  const double share = parse_share(text);
+  if (share <= 0.95) return share;
+  throw bad_input({}, in_quotes(text) + " would leave the host standing still",
+                  "give at most 95%, or use `shakedown lab freeze`");
+}
+
+Option ailing_host_option() {
+  return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
+}
+
+}  // namespace
+
+std::map<pid_t, Seconds> Demand::since_last() {
+  std::map<pid_t, Seconds> of_processes;
+  std::map<pid_t, Seconds> of_threads;
+  for (const pid_t id : ids_in_folder("/proc")) {
+    if (id == 1 || id == ::getpid()) continue;
+    const os::Path folder = "/proc/" + std::to_string(id);
+    // The lab's own processes on a host are its first one's namesakes.
+    if (os::read_file(folder / "comm").value_or("").starts_with("lab-")) continue;
+    for (const pid_t thread : ids_in_folder(folder / "task")) {
+      const std::string text =
+          os::read_file(folder / "task" / std::to_string(thread) / "schedstat").value_or("");
+      const std::vector<std::string_view> fields = split_words(text);
+      if (fields.size() < 2) continue;
+      const Seconds total = std::chrono::nanoseconds{parse_integer(fields[0]).value_or(0) +
+                                                     parse_integer(fields[1]).value_or(0)};
+      of_threads[thread] = total;
+      const Seconds growth = is_first_ ? Seconds{0} : total - of_threads_[thread];
+      of_processes[id] = std::max(of_processes[id], growth);
+    }
+  }
+  of_threads_ = std::move(of_threads);
+  is_first_ = false;
+  return of_processes;
+}
+
+void slow_processes(double share, const std::function<bool()>& goes_on) {
+  ::prctl(PR_SET_NAME, "lab-slow-cpu");
+  Brake brake{share};
+  for (os::Deadline next_charge{Seconds{0}}; share > 0 && goes_on();) {
+    if (next_charge.passed()) {
+      brake.charge();
+      next_charge = os::Deadline{Seconds{0.01}};
+    }
+    std::this_thread::sleep_for(brake.collect() ? Seconds{300e-6} : next_charge.left());
+  }
+}
+
+Command lab_slow_cpu_command() {
+  return {.name = "lab slow-cpu",
+          .summary = "Inside a lab: make everything on a host compute more slowly",
+          .example = "lab -- shakedown lab slow-cpu b1 15%",
+          .options = {ailing_host_option(),
+                      {.name = "SHARE",
+                       .help = "The share of its speed that it loses; 0% ends that",
+                       .required = true}},
+          .pass_through = [](const Arguments& arguments) {
+            const double share = arguments.parsed("SHARE", parse_slowdown);
+            const std::string host = arguments.text("HOST");
+            if (!os::read_file("/proc/self/schedstat")) {
+              throw could_not_run("this kernel does not count how long a process has run",
+                                  "use one that was built with CONFIG_SCHED_INFO");
+            }
+            return start_ailment(host, {"slow-cpu", host, arguments.text("SHARE")},
+                                 [&](const auto& goes_on) { slow_processes(share, goes_on); });
+          }};
+}
+
+Command lab_flip_bit_command() {
+  return {.name = "lab flip-bit",
+          .summary = "Inside a lab: make one bit wrong in the numbers that a host computes with",
+          .example = "lab -- shakedown lab flip-bit b1",
+          .options = {ailing_host_option()},
+          .pass_through = [](const Arguments& arguments) {
+            const std::string host = arguments.text("HOST");
+            return start_ailment(host, {"flip-bit", host}, flip_bits);
+          }};
+}
+
+}  // namespace shakedown::lab
