@@ -34,7 +34,14 @@ struct SmiGpu {
   // In lanes. An idle GPU may give some up.
   std::optional<int> pcie_width;
   std::optional<int> full_pcie_width;
+  // It may drop to an earlier generation too.
+  std::optional<int> pcie_generation;
+  std::optional<int> full_pcie_generation;
   std::optional<bool> idle;
+  std::optional<bool> ecc_is_off;
+  std::optional<bool> mig_is_on;
+  // Those that compute on it, as "python (4711)". Unknown where they were not listed.
+  std::optional<std::vector<std::string>> processes;
   // Whether it belongs to an NVSwitch fabric, and what is wrong with its place there.
   std::optional<bool> has_fabric;
   std::string fabric_fault;

@@ -74,6 +74,7 @@ struct SmiParser {
       gpu.index = index;
       gpu.model = printable(model);
       gpu.pci_address = pci_address_in(address);
+      if (ecc == "Off") gpu.ecc_is_off = true;
       if (ecc != "ERR!") read_smi_cell("ecc.errors.uncorrected.volatile.total", ecc, smi);
     } else if (RE2::PartialMatch(text, power, &limit)) {
       read_smi_cell("power.limit", limit, smi);

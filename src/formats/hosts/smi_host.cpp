@@ -54,6 +54,11 @@ void merge_gpu_sighting(const SmiGpu& seen, SmiGpu& gpu) {
   // A link that was ever seen at full width has it.
   gpu.pcie_width = std::max(gpu.pcie_width, seen.pcie_width);
   gpu.full_pcie_width = std::max(gpu.full_pcie_width, seen.full_pcie_width);
+  gpu.pcie_generation = std::max(gpu.pcie_generation, seen.pcie_generation);
+  gpu.full_pcie_generation = std::max(gpu.full_pcie_generation, seen.full_pcie_generation);
+  gpu.ecc_is_off = std::max(gpu.ecc_is_off, seen.ecc_is_off);
+  gpu.mig_is_on = std::max(gpu.mig_is_on, seen.mig_is_on);
+  gpu.processes = std::max(gpu.processes, seen.processes);
   gpu.idle = std::max(gpu.idle, seen.idle);
   gpu.has_fabric = std::max(gpu.has_fabric, seen.has_fabric);
   if (gpu.fabric_fault.empty()) gpu.fabric_fault = seen.fabric_fault;
@@ -94,6 +99,20 @@ std::optional<double> smi_figure(std::string_view value) {
 
 void read_smi_width(std::string_view value, std::optional<int>& width) {
   if (const auto lanes = smi_figure(value)) width = static_cast<int>(*lanes);
+}
+
+// Under their names in the XML and in --query-gpu.
+void read_smi_set_up(const std::string& key, std::string_view value, SmiGpu& gpu) {
+  const bool is_switch = value == "Enabled" || value == "Disabled";
+  if (is_switch && (key == "currentecc" || key == "eccmodecurrent")) {
+    gpu.ecc_is_off = value == "Disabled";
+  } else if (is_switch && (key == "currentmig" || key == "migmodecurrent")) {
+    gpu.mig_is_on = value == "Enabled";
+  } else if (key == "currentlinkgen" || key == "pcielinkgencurrent") {
+    read_smi_width(value, gpu.pcie_generation);
+  } else if (key == "maxlinkgen" || key == "pcielinkgenmax") {
+    read_smi_width(value, gpu.full_pcie_generation);
+  }
 }
 
 void read_smi_power(const std::string& key, std::string_view value, SmiGpu& gpu) {
@@ -231,12 +250,21 @@ void SmiQuery::start_gpu(std::string_view address, SmiHost& host) {
 
 void SmiQuery::read_section(const std::string& name) {
   const bool part_ends = part_ == Part::link_width || part_ == Part::module_power ||
+                         part_ == Part::link_generation || part_ == Part::ecc_mode ||
+                         part_ == Part::mig_mode ||
+                         (part_ == Part::processes && name != "processinfo") ||
                          (part_ == Part::fabric && name != "health");
   if (part_ends) part_ = Part::other;
   if (name == "linkwidth") part_ = Part::link_width;
   if (name == "modulepowerreadings") part_ = Part::module_power;
   if (name == "fabric") part_ = Part::fabric;
-  if (name == "processes") awaits_processes_ = false;
+  if (name == "pciegeneration") part_ = Part::link_generation;
+  if (name == "eccmode") part_ = Part::ecc_mode;
+  if (name == "migmode") part_ = Part::mig_mode;
+  if (name == "processes") {
+    awaits_processes_ = false;
+    part_ = Part::processes;
+  }
   if (name == "volatile") part_ = Part::volatile_ecc;
   if (name == "doublebit" && part_ == Part::volatile_ecc) part_ = Part::volatile_double_bit;
   if (name == "remappedrows") part_ = Part::remapped_rows;
@@ -257,6 +285,7 @@ void SmiQuery::read_field(const std::string& key, std::string_view value, SmiHos
     host.report.cuda_version = printable(value);
   } else if (in_gpu_ && host.gpu) {
     read_health(key, value, *host.gpu);
+    read_set_up(key, value, *host.gpu);
   }
 }
 
@@ -281,6 +310,24 @@ void SmiQuery::read_health(const std::string& key, std::string_view value, SmiGp
   }
 }
 
+void SmiQuery::read_set_up(const std::string& key, std::string_view value, SmiGpu& gpu) {
+  read_smi_set_up(key, value, gpu);
+  if (part_ == Part::link_generation) read_smi_set_up("pcielinkgen" + key, value, gpu);
+  if (part_ == Part::ecc_mode) read_smi_set_up("eccmode" + key, value, gpu);
+  if (part_ == Part::mig_mode) read_smi_set_up("migmode" + key, value, gpu);
+  if (key == "processes" && value == "None") gpu.processes.emplace();
+  if (part_ != Part::processes) return;
+  if (!gpu.processes) gpu.processes.emplace();
+  if (key == "processid" || key == "pid") process_id_ = printable(value);
+  // C, M+C or C+G. A display's is G.
+  if (key == "type") process_computes_ = contains(value, "C");
+  if ((key == "name" || key == "processname") && process_computes_) {
+    // The name may be a whole command line, which may hold a secret.
+    const std::string_view program = value.substr(0, value.find(' '));
+    gpu.processes->push_back(printable(program) + " (" + process_id_ + ")");
+  }
+}
+
 void read_smi_cell(std::string_view heading, std::string_view value, SmiHost& host) {
   static const RE2 hexadecimal(R"(0x([[:xdigit:]]{1,16}))", RE2::Latin1);
   if (!host.gpu) return;
@@ -288,6 +335,7 @@ void read_smi_cell(std::string_view heading, std::string_view value, SmiHost& ho
   const std::string key = column_key(heading);
   read_smi_common_field(key, value, gpu);
   read_smi_power(key, value, gpu);
+  read_smi_set_up(key, value, gpu);
   if (key.starts_with("fabric")) read_smi_fabric(key.substr(6), value, gpu);
   if (is_smi_error(value) || value.starts_with('[') || value == "N/A") return;
   int index = 0;

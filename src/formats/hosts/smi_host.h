@@ -41,6 +41,10 @@ class SmiQuery {
     volatile_double_bit,
     remapped_rows,
     link_width,
+    link_generation,
+    ecc_mode,
+    mig_mode,
+    processes,
     module_power,
     fabric
   };
@@ -49,10 +53,13 @@ class SmiQuery {
   void read_section(const std::string& name);
   void read_field(const std::string& key, std::string_view value, SmiHost& host);
   void read_health(const std::string& key, std::string_view value, SmiGpu& gpu);
+  void read_set_up(const std::string& key, std::string_view value, SmiGpu& gpu);
 
   Part part_ = Part::other;
   std::optional<int> attached_;
   int described_ = 0;
+  std::string process_id_;
+  bool process_computes_ = false;
   bool started_ = false;
   bool in_gpu_ = false;
   // A full description starts with the product's name and ends with its processes.

@@ -26,6 +26,12 @@ int nvlinks_expected(const HealthCase& subject) {
   return std::max(of_peers, by_design.value_or(is_on_a_board ? 1 : 0));
 }
 
+// Of one link, one way. Links report a little more, for their overhead.
+double nvlink_speed_by_design(const std::string& model) {
+  const Accelerator design = find_accelerator(model).value_or(Accelerator{});
+  return design.link_gb_per_s.value_or(0) / design.nvlinks.value_or(1);
+}
+
 std::optional<std::string> why_no_nvlink(const HealthCase& subject) {
   const auto has_others = [](const SmiGpu* gpu) { return gpu->index > 0; };
   if (subject.host.gpus != 1 || std::ranges::any_of(subject.host.gpu_sightings(), has_others)) {
@@ -37,7 +43,8 @@ std::optional<std::string> why_no_nvlink(const HealthCase& subject) {
 CheckResult check_nvlink(const HealthCase& subject) {
   const HostReadings& host = subject.host;
   const int expected = nvlinks_expected(subject);
-  const double best = subject.peers.by_model.at(host.gpu_model).nvlink_gb_per_s;
+  const double best = std::max(subject.peers.by_model.at(host.gpu_model).nvlink_gb_per_s,
+                               nvlink_speed_by_design(host.gpu_model));
   std::set<std::string> faults;
   std::set<std::string> listed;
   bool has_idle_links = false;
@@ -117,6 +124,13 @@ CheckResult check_pcie(const HealthCase& subject) {
   bool is_known = false;
   for (const SmiGpu* gpu : host.gpu_sightings()) {
     is_known = is_known || gpu->pcie_width;
+    // An idle GPU drops to generation 1, and some servers are one behind their GPUs.
+    if (gpu->idle == false && gpu->pcie_generation &&
+        *gpu->pcie_generation + 1 < gpu->full_pcie_generation) {
+      narrow.insert(fmt::format("{} has a PCIe link of generation {}, not {}", gpu->name(),
+                                *gpu->pcie_generation, gpu->full_pcie_generation.value_or(0)));
+      is_certain = is_certain || subject.options.is_acceptance;
+    }
     SmiGpu beside_peers = *gpu;
     beside_peers.full_pcie_width = std::max(gpu->full_pcie_width.value_or(0), widest);
     const std::optional<std::string> fault = beside_peers.narrow_pcie_link();

@@ -72,6 +72,7 @@ using Checks = std::vector<Check>;
 Checks inventory_checks();
 Checks gpu_checks();
 Checks board_checks();
+Checks setup_checks();
 Checks device_checks();
 Checks software_checks();
 Checks network_checks();
