@@ -27,7 +27,8 @@ std::string output_for_job(std::vector<std::string> argv, const Environment& env
   }
 }
 
-// Where the job's Python looks for packages, in its order, and then its prefix.
+}  // namespace
+
 std::string job_python_folders(const Environment& env) {
   std::vector<std::string> pythons = {value_for_job(env, job_python_variable)};
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX"}) {
@@ -43,8 +44,6 @@ std::string job_python_folders(const Environment& env) {
   }
   return replace_all(value_for_job(env, "PYTHONPATH"), ":", "\n");
 }
-
-}  // namespace
 
 std::optional<os::Path> find_job_nccl(const Environment& env) {
   if (const std::string named = value_for_job(env, nccl_library_variable); !named.empty()) {

@@ -1,9 +1,9 @@
 #include "collective/nccl/libraries.h"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include "collective/nccl/job_library.h"
+#include "collective/nccl/shared_library.h"
 #include "core/text.h"
 #include "os/files.h"
 
@@ -15,29 +15,6 @@ const std::string driver_advice =
 const std::string nccl_advice =
     "put the folder of NCCL 2.14 or later in LD_LIBRARY_PATH, or its "
     "libnccl.so.2 in SHAKEDOWN_NCCL_LIBRARY";
-
-class SharedLibrary {
- public:
-  SharedLibrary(std::string what, const std::string& file, std::string advice)
-      : what_(std::move(what)),
-        advice_(std::move(advice)),
-        handle_(::dlopen(file.c_str(), RTLD_NOW)) {
-    if (handle_ == nullptr) {
-      throw could_not_run(fmt::format("cannot load {}: {}", what_, ::dlerror()), advice_);
-    }
-  }
-
-  template <typename Function>
-  void find(Function*& function, const char* symbol) const {
-    function = reinterpret_cast<Function*>(::dlsym(handle_, symbol));
-    if (function == nullptr) throw could_not_run(what_ + " lacks " + symbol, advice_);
-  }
-
- private:
-  std::string what_;
-  std::string advice_;
-  void* handle_;
-};
 
 std::string nccl_version_text(int version) {
   // Up to 2.8 the minor number had one digit.

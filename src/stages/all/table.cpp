@@ -1,5 +1,6 @@
 #include "stages/all/table.h"
 
+#include "stages/burn/stage.h"
 #include "stages/collectives/stage.h"
 #include "stages/fabric/stage.h"
 #include "stages/monitor/stage.h"
@@ -15,6 +16,7 @@ const std::vector<stage::Stage>& all() {
   // clang-format off
   static const std::vector<stage::Stage> table = {
       preflight::preflight_stage(),
+      burn::burn_stage(),
       transport::transport_stage(),
       net::net_stage(),
       collectives::collectives_stage(),
