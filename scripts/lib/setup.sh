@@ -105,5 +105,20 @@ install_platforms() {
 
 # For the tests marked `gpu`.
 install_for_gpu() {
-  install_frameworks
+  install_cuda_headers
+  if [[ -z ${SHAKEDOWN_GPU_PYTHON:-} ]]; then
+    from_conda_forge gpu python=3.12 'pytorch-gpu=2.10' numpy nccl
+  fi
+}
+
+# NVIDIA's headers and stub libraries, without the gigabytes that they depend on.
+install_cuda_headers() {
+  local target=linux-64
+  [[ $(uname -m) != aarch64 ]] || target=linux-aarch64
+  if ! command -v micromamba >/dev/null; then
+    echo "There is no micromamba, so the tests against NVIDIA's headers may skip." >&2
+    return
+  fi
+  from_conda_forge cuda --no-deps {cuda-nvml-dev,libcublas-dev}=12.9 \
+    cuda-{cudart-dev,driver-dev,crt-dev,cccl}_"$target"=12.9
 }

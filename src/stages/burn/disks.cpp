@@ -33,7 +33,8 @@ void examine_disks(const stage::Context& context, fleet::Fleet& fleet,
     const double usual = median_of(rates).value_or(0);
     for (const auto& [host, speed] : speeds) {
       examination.figures.push_back({fmt::format("disk-{}", verb), host, "",
-                                     is_shared ? std::nullopt : std::optional(speed.*rate), "GB/s"});
+                                     is_shared ? std::nullopt : std::optional(speed.*rate),
+                                     "GB/s"});
       if (is_shared || speed.*rate >= usual / 2) continue;
       examination.warnings.push_back(
           fmt::format("The disk of {} {}s {} GB/s, and that of most hosts {} GB/s.", host, verb,

@@ -48,7 +48,8 @@ class FaultSearch {
       if (burnt.wrong_words > 0) {
         see(device, round, "memory",
             fmt::format("read back {} from {} of its memory",
-                        counted(burnt.wrong_words, "wrong word"), format_size(burnt.memory_tested)));
+                        counted(burnt.wrong_words, "wrong word"),
+                        format_size(burnt.memory_tested)));
       }
       check_throttling(device, round);
       check_errors(device, round);
@@ -117,11 +118,10 @@ class FaultSearch {
   void check_throttling(const TestedDevice& device, std::size_t round) {
     const Watched& watched = device.rounds[round].watched;
     if (watched.throttled_readings <= most_throttled_share * watched.readings) return;
-    Sighting& sighting =
-        see(device, round, "throttling",
-            fmt::format("was held down by {} for {}% of its time under load",
-                        join(watched.throttled_by, " and "),
-                        100 * watched.throttled_readings / watched.readings));
+    Sighting& sighting = see(device, round, "throttling",
+                             fmt::format("was held down by {} for {}% of its time under load",
+                                         join(watched.throttled_by, " and "),
+                                         100 * watched.throttled_readings / watched.readings));
     sighting.finding.evidence = {describe_sensors(watched)};
     sighting.may_pass = true;
   }
@@ -135,8 +135,9 @@ class FaultSearch {
           std::tuple{&ErrorCounts::pcie_replays, "PCIe replay", false}}) {
       const std::int64_t growth = growth_of(watched, count);
       if (growth <= 0) continue;
-      const std::string text = fmt::format(
-          "had {} under load", counted(static_cast<std::size_t>(growth), "new " + std::string(noun)));
+      const std::string text =
+          fmt::format("had {} under load",
+                      counted(static_cast<std::size_t>(growth), "new " + std::string(noun)));
       if (!is_fault) {
         warn(device, text);
         continue;
@@ -165,12 +166,13 @@ class FaultSearch {
     const PcieLink full = watched.full_link.value_or(link);
     const bool is_odd = link_gb_per_s(link) < link_gb_per_s(usual);
     if (!is_odd && link_gb_per_s(link) >= link_gb_per_s(full)) return;
-    const std::string text =
-        fmt::format("has a PCIe link of {} under load, where {} {}", describe_link(link),
-                    is_odd ? "its peers have" : "it can have", describe_link(is_odd ? usual : full));
+    const std::string text = fmt::format(
+        "has a PCIe link of {} under load, where {} {}", describe_link(link),
+        is_odd ? "its peers have" : "it can have", describe_link(is_odd ? usual : full));
     // Some servers are a generation behind their GPUs, and some give each card fewer lanes.
-    const bool is_by_design = !is_odd && link.generation + 1 >= full.generation &&
-                              (link.width >= full.width || !find_accelerator(device.identity.model));
+    const bool is_by_design =
+        !is_odd && link.generation + 1 >= full.generation &&
+        (link.width >= full.width || !find_accelerator(device.identity.model));
     if (is_by_design) {
       const std::string warning = fmt::format("Each {} {}.", device.identity.model, text);
       if (std::ranges::count(examination_.warnings, warning) == 0) {
@@ -184,9 +186,8 @@ class FaultSearch {
   }
 
   void note_what_was_seen(const TestedDevice& device) {
-    const auto whole = std::ranges::find_if(device.rounds, [](const Burnt& burnt) {
-      return !burnt.failure;
-    });
+    const auto whole =
+        std::ranges::find_if(device.rounds, [](const Burnt& burnt) { return !burnt.failure; });
     if (whole == device.rounds.end()) return;
     examination_.figures.push_back({"memory", device.host, device.identity.name});
     if (!burn_.on_gpus) return;

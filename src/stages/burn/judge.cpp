@@ -42,7 +42,8 @@ void add_findings(const Burn& burn, const Sightings& sightings, stage::Examinati
       rounds.insert(each->round);
       finding.evidence.push_back(
           fmt::format("{}: {}", format_utc(burn.round_ends_s.at(each->round)), each->finding.text));
-      for (const std::string& line : each->finding.evidence) finding.evidence.push_back("  " + line);
+      for (const std::string& line : each->finding.evidence)
+        finding.evidence.push_back("  " + line);
     }
     finding.confirmed = finding.confirmed || rounds.size() > 1;
     const bool has_passed = *rounds.rbegin() + 1 < burn.round_ends_s.size();

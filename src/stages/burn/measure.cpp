@@ -45,7 +45,8 @@ Burn survey_hosts(fleet::Fleet& fleet, const Hosts& hosts, const Environment& en
   Burn burn{.on_gpus = accelerators != 0};
   const Json arguments{{"order", Order{.on_gpus = burn.on_gpus}}, {"env", env}};
   std::vector<fleet::RequestId> requests;
-  for (const Host& host : hosts) requests.push_back(fleet.ask(host.name, "survey_devices", arguments));
+  for (const Host& host : hosts)
+    requests.push_back(fleet.ask(host.name, "survey_devices", arguments));
   const os::Deadline deadline{short_work_limit + burn_answer_allowance};
   // Several names may lead to one machine.
   std::set<std::pair<std::string, std::string>> taken;

@@ -41,21 +41,22 @@ std::string format_speed(double value, const std::string& unit) {
 stage::Finding finding_of_speed(const Burn& burn, const SpeedCheck& check, const Timed& timed,
                                 const stage::Judged& judged) {
   const bool is_by_peers = judged.yardstick == stage::Yardstick::peers;
-  stage::Finding finding = finding_about(
-      burn, *timed.device, check.name,
-      fmt::format("{} at {}, {:.0f}% of {} {}",
-                  timed.to ? fmt::format("copies to GPU {}", *timed.to) : check.verb,
-                  format_speed(judged.level, check.unit),
-                  std::floor(100 * judged.level / judged.against),
-                  is_by_peers ? "its peers'" : "its type's least,",
-                  format_speed(judged.against, check.unit)));
+  stage::Finding finding =
+      finding_about(burn, *timed.device, check.name,
+                    fmt::format("{} at {}, {:.0f}% of {} {}",
+                                timed.to ? fmt::format("copies to GPU {}", *timed.to) : check.verb,
+                                format_speed(judged.level, check.unit),
+                                std::floor(100 * judged.level / judged.against),
+                                is_by_peers ? "its peers'" : "its type's least,",
+                                format_speed(judged.against, check.unit)));
   finding.yardstick = judged.yardstick;
   finding.measured = judged.level;
   finding.against = judged.against;
   finding.unit = check.unit;
   for (std::size_t round = 0; round < timed.rounds.size(); ++round) {
     std::vector<std::string> values;
-    for (const double value : timed.rounds[round]) values.push_back(format_speed(value, check.unit));
+    for (const double value : timed.rounds[round])
+      values.push_back(format_speed(value, check.unit));
     if (values.empty()) continue;
     const std::string sensors = describe_sensors(timed.device->rounds.at(round).watched);
     finding.at_s = burn.round_ends_s.at(round);
@@ -77,8 +78,8 @@ void join_if_all_are_slow(std::vector<stage::Finding>& findings, std::size_t dev
     return;
   }
   stage::Finding all = std::ranges::max(findings, {}, &stage::Finding::measured);
-  all.text = fmt::format("is slow on every host: its best, {} of {}, {}", all.device, all.host,
-                         all.text);
+  all.text =
+      fmt::format("is slow on every host: its best, {} of {}, {}", all.device, all.host, all.text);
   all.part = stage::Part::fleet;
   all.host = all.device = "";
   for (const stage::Finding& finding : findings) {
@@ -184,10 +185,14 @@ void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
     }
   }
   judge_one_speed(burn,
-                  {"host-copy", "copies to and from its host", "GB/s",
+                  {"host-copy",
+                   "copies to and from its host",
+                   "GB/s",
                    {.of_type = expected.host_copy_gb_per_s, .tolerance = tolerance}},
                   with_host, examination);
-  const SpeedCheck peer_copy{"peer-copy", "copies to and from the other GPUs", "GB/s",
+  const SpeedCheck peer_copy{"peer-copy",
+                             "copies to and from the other GPUs",
+                             "GB/s",
                              {.of_type = expected.peer_copy_gb_per_s, .tolerance = tolerance}};
   const auto suspects = judge_one_speed(burn, peer_copy, with_peers, examination);
   TimedGroups pairs;
@@ -223,7 +228,9 @@ void judge_burn_speeds(const Burn& burn, const stage::Expected& expected,
   // One core's share of a host's memory says nothing of the host.
   if (!burn.on_gpus) return;
   judge_one_speed(burn,
-                  {"memory-bandwidth", "reads and writes its memory", "GB/s",
+                  {"memory-bandwidth",
+                   "reads and writes its memory",
+                   "GB/s",
                    {.of_type = expected.memory_gb_per_s, .tolerance = 0.1}},
                   own_speeds(burn, &Burnt::memory_gb_per_s), examination);
   judge_copy_speeds(burn, expected, examination);

@@ -6,7 +6,6 @@
 #include <thread>
 
 #include "core/text.h"
-
 #include "options/command.h"
 #include "os/progress.h"
 #include "stages/burn/disks.h"
@@ -55,7 +54,8 @@ std::optional<Gate> run_burn_stage(const stage::Context& context, fleet::Fleet& 
     const RunningRound running = start_round(fleet, burn, order, env);
     for (const os::Deadline load{order.products_time}; !load.passed();) {
       os::progress::show(task, 1 - load.left() / load.span());
-      if (std::ranges::all_of(running.requests, [&](auto id) { return fleet.is_answered(id); })) break;
+      if (std::ranges::all_of(running.requests, [&](auto id) { return fleet.is_answered(id); }))
+        break;
       std::this_thread::sleep_for(std::min(load.left(), Seconds{0.2}));
     }
     finish_round(fleet, running, burn);

@@ -63,49 +63,49 @@ struct BoardMemory {
 struct BoardProcess;
 
 // Our name, the symbol, the parameters.
-#define SHAKEDOWN_BURN_CUDA_FUNCTIONS(X)                                                          \
-  X(driver_version, cuDriverGetVersion, int*)                                                     \
-  X(device_name, cuDeviceGetName, char*, int, int)                                                \
-  X(pci_address, cuDeviceGetPCIBusId, char*, int, int)                                            \
-  X(attribute, cuDeviceGetAttribute, int*, int, int)                                              \
-  X(total_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                         \
-  X(free_memory, cuMemGetInfo_v2, std::size_t*, std::size_t*)                                     \
-  X(allocate_on_host, cuMemHostAlloc, void**, std::size_t, unsigned)                              \
-  X(enable_peer, cuCtxEnablePeerAccess, Context, unsigned)                                        \
-  X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, Stream)                       \
-  X(wait, cuStreamSynchronize, Stream)                                                            \
-  X(load_module, cuModuleLoadData, Module*, const void*)                                          \
-  X(find_kernel, cuModuleGetFunction, Kernel*, Module, const char*)                               \
-  X(launch, cuLaunchKernel, Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,   \
+#define SHAKEDOWN_BURN_CUDA_FUNCTIONS(X)                                                        \
+  X(driver_version, cuDriverGetVersion, int*)                                                   \
+  X(device_name, cuDeviceGetName, char*, int, int)                                              \
+  X(pci_address, cuDeviceGetPCIBusId, char*, int, int)                                          \
+  X(attribute, cuDeviceGetAttribute, int*, int, int)                                            \
+  X(total_memory, cuDeviceTotalMem_v2, std::size_t*, int)                                       \
+  X(free_memory, cuMemGetInfo_v2, std::size_t*, std::size_t*)                                   \
+  X(allocate_on_host, cuMemHostAlloc, void**, std::size_t, unsigned)                            \
+  X(enable_peer, cuCtxEnablePeerAccess, Context, unsigned)                                      \
+  X(copy, cuMemcpyAsync, DevicePointer, DevicePointer, std::size_t, Stream)                     \
+  X(wait, cuStreamSynchronize, Stream)                                                          \
+  X(load_module, cuModuleLoadData, Module*, const void*)                                        \
+  X(find_kernel, cuModuleGetFunction, Kernel*, Module, const char*)                             \
+  X(launch, cuLaunchKernel, Kernel, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, \
     unsigned, Stream, void**, void**)
 
-#define SHAKEDOWN_CUBLAS_FUNCTIONS(X)                                                             \
-  X(property, cublasGetProperty, int, int*)                                                       \
-  X(create, cublasCreate_v2, Blas*)                                                               \
-  X(set_workspace, cublasSetWorkspace_v2, Blas, void*, std::size_t)                               \
-  X(multiply, cublasGemmEx, Blas, int, int, int, int, int, const void*, const void*, int, int,    \
+#define SHAKEDOWN_CUBLAS_FUNCTIONS(X)                                                          \
+  X(property, cublasGetProperty, int, int*)                                                    \
+  X(create, cublasCreate_v2, Blas*)                                                            \
+  X(set_workspace, cublasSetWorkspace_v2, Blas, void*, std::size_t)                            \
+  X(multiply, cublasGemmEx, Blas, int, int, int, int, int, const void*, const void*, int, int, \
     const void*, int, int, const void*, void*, int, int, int, int)
 
-#define SHAKEDOWN_NVML_FUNCTIONS(X)                                                               \
-  X(init, nvmlInit_v2, void)                                                                      \
-  X(board, nvmlDeviceGetHandleByPciBusId_v2, const char*, Board*)                                 \
-  X(uuid, nvmlDeviceGetUUID, Board, char*, unsigned)                                              \
-  X(serial, nvmlDeviceGetSerial, Board, char*, unsigned)                                          \
-  X(mig_mode, nvmlDeviceGetMigMode, Board, unsigned*, unsigned*)                                  \
-  X(processes, nvmlDeviceGetComputeRunningProcesses_v3, Board, unsigned*, BoardProcess*)          \
-  X(memory, nvmlDeviceGetMemoryInfo, Board, BoardMemory*)                                         \
-  X(move_near, nvmlDeviceSetCpuAffinity, Board)                                                   \
-  X(temperature, nvmlDeviceGetTemperature, Board, int, unsigned*)                                 \
-  X(milliwatts, nvmlDeviceGetPowerUsage, Board, unsigned*)                                        \
-  X(clock, nvmlDeviceGetClockInfo, Board, int, unsigned*)                                         \
-  X(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons, Board, unsigned long long*)            \
-  X(older_clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, Board, unsigned long long*)   \
-  X(ecc_errors, nvmlDeviceGetTotalEccErrors, Board, int, int, unsigned long long*)                \
-  X(remapped_rows, nvmlDeviceGetRemappedRows, Board, unsigned*, unsigned*, unsigned*, unsigned*)  \
-  X(pcie_replays, nvmlDeviceGetPcieReplayCounter, Board, unsigned*)                               \
-  X(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, Board, unsigned*)                       \
-  X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, Board, unsigned*)                                 \
-  X(full_pcie_generation, nvmlDeviceGetMaxPcieLinkGeneration, Board, unsigned*)                   \
+#define SHAKEDOWN_NVML_FUNCTIONS(X)                                                              \
+  X(init, nvmlInit_v2, void)                                                                     \
+  X(board, nvmlDeviceGetHandleByPciBusId_v2, const char*, Board*)                                \
+  X(uuid, nvmlDeviceGetUUID, Board, char*, unsigned)                                             \
+  X(serial, nvmlDeviceGetSerial, Board, char*, unsigned)                                         \
+  X(mig_mode, nvmlDeviceGetMigMode, Board, unsigned*, unsigned*)                                 \
+  X(processes, nvmlDeviceGetComputeRunningProcesses_v3, Board, unsigned*, BoardProcess*)         \
+  X(memory, nvmlDeviceGetMemoryInfo, Board, BoardMemory*)                                        \
+  X(move_near, nvmlDeviceSetCpuAffinity, Board)                                                  \
+  X(temperature, nvmlDeviceGetTemperature, Board, int, unsigned*)                                \
+  X(milliwatts, nvmlDeviceGetPowerUsage, Board, unsigned*)                                       \
+  X(clock, nvmlDeviceGetClockInfo, Board, int, unsigned*)                                        \
+  X(clock_reasons, nvmlDeviceGetCurrentClocksEventReasons, Board, unsigned long long*)           \
+  X(older_clock_reasons, nvmlDeviceGetCurrentClocksThrottleReasons, Board, unsigned long long*)  \
+  X(ecc_errors, nvmlDeviceGetTotalEccErrors, Board, int, int, unsigned long long*)               \
+  X(remapped_rows, nvmlDeviceGetRemappedRows, Board, unsigned*, unsigned*, unsigned*, unsigned*) \
+  X(pcie_replays, nvmlDeviceGetPcieReplayCounter, Board, unsigned*)                              \
+  X(pcie_generation, nvmlDeviceGetCurrPcieLinkGeneration, Board, unsigned*)                      \
+  X(pcie_width, nvmlDeviceGetCurrPcieLinkWidth, Board, unsigned*)                                \
+  X(full_pcie_generation, nvmlDeviceGetMaxPcieLinkGeneration, Board, unsigned*)                  \
   X(full_pcie_width, nvmlDeviceGetMaxPcieLinkWidth, Board, unsigned*)
 
 struct Driver : collective::gpu::Cuda {

@@ -119,8 +119,8 @@ double gb_per_s_of(Region region, Seconds time) {
 }
 
 void test_device_memory(Device& device, const Order& order, Burnt& burnt) {
-  const auto room = static_cast<std::uint64_t>(static_cast<double>(device.free_words()) *
-                                               order.memory_share);
+  const auto room =
+      static_cast<std::uint64_t>(static_cast<double>(device.free_words()) * order.memory_share);
   std::vector<Region> blocks(std::max<std::uint64_t>(2, room / device.block_words()));
   for (Region& block : blocks) block = device.allocate(device.block_words());
   for (std::size_t sample = 0; sample < samples_in_a_round; ++sample) {

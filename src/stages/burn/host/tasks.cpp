@@ -118,7 +118,9 @@ Json burn_host(const Json& arguments) {
 
 }  // namespace
 
-agent::Tasks burn_tasks() { return {{"survey_devices", survey_devices}, {"burn", burn_host}, {"time_disk", time_disk}}; }
+agent::Tasks burn_tasks() {
+  return {{"survey_devices", survey_devices}, {"burn", burn_host}, {"time_disk", time_disk}};
+}
 
 Command burn_worker_command() {
   return {.name = "burn-worker",

@@ -10,8 +10,8 @@ namespace shakedown::preflight {
 const Checks& all_checks() {
   static const Checks all = [] {
     Checks checks;
-    for (const auto family : {inventory_checks, gpu_checks, board_checks, setup_checks, device_checks,
-                              software_checks, network_checks}) {
+    for (const auto family : {inventory_checks, gpu_checks, board_checks, setup_checks,
+                              device_checks, software_checks, network_checks}) {
       for (Check& check : family()) checks.push_back(std::move(check));
     }
     return checks;

@@ -208,11 +208,12 @@ Checks setup_checks() {
       {.name = "ecc-mode", .judge = check_ecc_mode, .consults = {gpu_query()}},
       {.name = "mig", .judge = check_mig, .consults = {gpu_query()}},
       {.name = "gpu-processes", .judge = check_gpu_processes, .consults = {gpu_query()}},
-      of_gpu_hosts("fabric-manager", check_fabric_manager,
-                   shell_source(fabric_manager_source,
-                                "if ls /proc/driver/nvidia-nvswitch/devices 2>/dev/null | grep -q .; "
-                                "then systemctl is-active nvidia-fabricmanager; "
-                                "else echo no NVSwitch; fi")),
+      of_gpu_hosts(
+          "fabric-manager", check_fabric_manager,
+          shell_source(fabric_manager_source,
+                       "if ls /proc/driver/nvidia-nvswitch/devices 2>/dev/null | grep -q .; "
+                       "then systemctl is-active nvidia-fabricmanager; "
+                       "else echo no NVSwitch; fi")),
       of_gpu_hosts("iommu", check_iommu,
                    file_source(iommu_source,
                                "/sys/bus/pci/drivers/nvidia/*/vendor "
@@ -228,9 +229,10 @@ Checks setup_checks() {
                                "/proc/sys/kernel/osrelease")),
       {.name = "disk",
        .judge = check_disk,
-       .consults = {for_acceptance(shell_source(disk_source,
-                                 R"(for d in "${TMPDIR:-/tmp}" "$HOME"; do )"
-                                 R"([ ! -w "$d" ] || df -Pkl "$d"; done)"), 0)}}};
+       .consults = {
+           for_acceptance(shell_source(disk_source, R"(for d in "${TMPDIR:-/tmp}" "$HOME"; do )"
+                                                    R"([ ! -w "$d" ] || df -Pkl "$d"; done)"),
+                          0)}}};
 }
 
 }  // namespace shakedown::preflight

@@ -1,19 +1,18 @@
 """The nccl and nccl-tests backends. There is no GPU here, so what they load or start stands in."""
 
 import json
-import os
 import shutil
 import subprocess
 import uuid
 from pathlib import Path
 
 import pytest
+from nvidia_files import include_flags, real_file, stub_library
 from harness import ROOT, SHAKEDOWN, answer, environment, processes_with, shakedown
 from recipes import JOB, write_recipe
 from test_collectives import on_hosts
 
 SOURCES = Path(__file__).parent / "nccl"
-CUDA = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 QUICK = ["--sizes", "1KiB", "--iterations", "2"]
 
 
@@ -38,17 +37,12 @@ def events(folder):
     return sorted((folder / "events").read_text().splitlines())
 
 
-def real_file(name, *folders):
-    found = [folder / name for folder in folders if (folder / name).exists()]
-    return found[0] if found else pytest.skip(f"{name} is not installed")
-
-
-def test_our_declarations_are_those_of_the_real_headers():
-    folders = [real_file(name, CUDA / "include", Path("/usr/include")).parent
-               for name in ("cuda.h", "cuda_runtime.h", "nccl.h")]
+# NCCL comes only in a package of hundreds of megabytes, so CI may be without it.
+@pytest.mark.gpu
+def test_our_declarations_of_nccl_are_those_of_its_header():
     subprocess.run(["c++", "-std=c++20", "-fsyntax-only", f"-I{ROOT}/src",
-                    SOURCES / "declarations.cpp",
-                    *(f"-I{folder}" for folder in folders)], check=True)
+                    f"-I{ROOT}/tests/system/support", SOURCES / "declarations.cpp",
+                    *include_flags("cuda.h", "cuda_runtime.h", "nccl.h")], check=True)
 
 
 def test_the_binary_links_no_gpu_library_and_no_mpi():
@@ -57,16 +51,16 @@ def test_the_binary_links_no_gpu_library_and_no_mpi():
 
 
 def test_the_real_driver_library_has_our_symbols_and_without_a_driver_says_so(tmp_path):
-    stub = real_file("libcuda.so", CUDA / "lib" / "stubs", CUDA / "lib64" / "stubs")
+    stub = stub_library("libcuda.so")
     (tmp_path / "libcuda.so.1").symlink_to(stub)
     done = shakedown(*on_hosts(tmp_path, "a1"), "--backend", "nccl", "--env",
                      f"LD_LIBRARY_PATH={tmp_path}", expect=4)
     assert "host a1: cannot start the CUDA driver" in done.stderr and "nvidia-smi" in done.stderr
 
 
+@pytest.mark.gpu
 def test_the_real_nccl_has_our_symbols(gpus):
-    real = real_file("libnccl.so.2", CUDA / "lib", CUDA / "lib64",
-                     Path("/usr/lib/x86_64-linux-gnu"))
+    real = real_file("lib*/libnccl.so.2", "lib/*-linux-gnu/libnccl.so.2")
     done = shakedown("nccl-worker", "--", "probe",
                      env={**gpus, "SHAKEDOWN_NCCL_LIBRARY": str(real)})
     assert json.loads(done.stdout) == {"gpus": 4}

@@ -73,7 +73,8 @@ TEST(Burn, ConfirmsASlowDeviceOnlyInASecondRound) {
   for (const int rounds : {1, 2}) {
     Burn burn = sound_burn(4, 8, rounds);
     for (Burnt& burnt : burn.hosts[1].devices[2].rounds) burnt.tflops = {600, 600, 600};
-    EXPECT_THAT(accused_in(burn), ElementsAre(rounds == 1 ? "h1/GPU 2/compute?" : "h1/GPU 2/compute"));
+    EXPECT_THAT(accused_in(burn),
+                ElementsAre(rounds == 1 ? "h1/GPU 2/compute?" : "h1/GPU 2/compute"));
   }
 }
 

@@ -24,7 +24,8 @@ std::string gpu_set_up_result(const std::string& check, const std::string& field
                               bool is_acceptance = true) {
   return set_up_result(check, "nvidia-smi",
                        "====NVSMI LOG====\nAttached GPUs : 1\nGPU 00000000:10:00.0\n"
-                       "    Product Name : NVIDIA H100 80GB HBM3\n" + fields,
+                       "    Product Name : NVIDIA H100 80GB HBM3\n" +
+                           fields,
                        is_acceptance);
 }
 
@@ -57,8 +58,10 @@ TEST(SetUp, FailsNvlinksThatAreAllAtHalfSpeed) {
     std::string text = "====NVSMI LOG====\nAttached GPUs : 2\n";
     std::string links;
     for (int gpu = 0; gpu < 2; ++gpu) {
-      text += fmt::format("GPU 00000000:1{0}:00.0\nProduct Name : NVIDIA H200\nGPU UUID : GPU-{0}\n"
-                          "Processes : None\n", gpu);
+      text += fmt::format(
+          "GPU 00000000:1{0}:00.0\nProduct Name : NVIDIA H200\nGPU UUID : GPU-{0}\n"
+          "Processes : None\n",
+          gpu);
       links += fmt::format("GPU {0}: NVIDIA H200 (UUID: GPU-{0})\n", gpu);
       for (int link = 0; link < 18; ++link) links += fmt::format("Link {}: {} GB/s\n", link, speed);
     }

@@ -1,56 +1,27 @@
-// Compiles only if what shakedown declares of CUDA and NCCL is what their own headers say.
+// Compiles only if what shakedown declares of NCCL is what its own header says. The burn's
+// declarations.cpp does the same for the CUDA driver.
 
 #include <cuda.h>
 #include <nccl.h>
 
 #include <cstddef>
-#include <string_view>
-#include <type_traits>
 
 #include "collective/nccl/api.h"
+#include "real_types.h"
 
 namespace gpu = shakedown::collective::gpu;
 
-// A real type in our terms. Any type that is not listed must be the very same.
-template <typename T>
-struct Ours : std::conditional<std::is_enum_v<T> && sizeof(T) == sizeof(int), int, T> {};
-template <typename T>
-struct Ours<T*> : std::add_pointer<typename Ours<T>::type> {};
-template <typename Returned, typename... Parameters>
-struct Ours<Returned(Parameters...)>
-    : std::type_identity<typename Ours<Returned>::type(typename Ours<Parameters>::type...)> {};
-#define STANDS_FOR(ours, real) \
-  template <>                  \
-  struct Ours<real> : std::type_identity<ours> {};
-STANDS_FOR(void, void)
-STANDS_FOR(const void, const void)
-STANDS_FOR(gpu::Context, CUcontext)
 STANDS_FOR(gpu::Stream, CUstream)
-STANDS_FOR(gpu::Event, CUevent)
 STANDS_FOR(gpu::Comm, ncclComm_t)
 STANDS_FOR(gpu::UniqueId, ncclUniqueId)
 STANDS_FOR(gpu::Config, ncclConfig_t)
 
-#define SAME_TYPE(ours, real) \
-  static_assert(std::is_same_v<decltype(ours), Ours<decltype(&real)>::type>);
-#define SAME_IN_CUDA(name, symbol, ...) SAME_TYPE(gpu::Cuda::name, symbol)
 #define SAME_IN_NCCL(name, symbol, ...) SAME_TYPE(gpu::Nccl::name, symbol)
-SHAKEDOWN_CUDA_FUNCTIONS(SAME_IN_CUDA)
 SHAKEDOWN_NCCL_FUNCTIONS(SAME_IN_NCCL)
 SAME_TYPE(gpu::Nccl::error_text, ncclGetErrorString)
 SAME_TYPE(gpu::Nccl::last_error, ncclGetLastError)
 
-// cuda.h sends a name on to a later symbol where the first has other parameters. The exception,
-// since CUDA 12.8, has the same ones, and older drivers know only the first.
-#define SPELLED(name) std::string_view(#name)
-#define IS_CURRENT(name, symbol, ...) \
-  static_assert(SPELLED(symbol) == #symbol || std::string_view(#symbol) == "cuEventElapsedTime");
-SHAKEDOWN_CUDA_FUNCTIONS(IS_CURRENT)
-
-static_assert(gpu::success == CUDA_SUCCESS && gpu::success == ncclSuccess);
-static_assert(gpu::cuda_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
-static_assert(gpu::cuda_not_ready == CUDA_ERROR_NOT_READY);
-static_assert(CU_STREAM_DEFAULT == 0 && CU_EVENT_DEFAULT == 0);
+static_assert(gpu::success == ncclSuccess);
 static_assert(gpu::nccl_system_error == ncclSystemError);
 static_assert(gpu::nccl_remote_error == ncclRemoteError);
 static_assert(gpu::nccl_in_progress == ncclInProgress);
