@@ -71,7 +71,7 @@ def test_ibnetdiscover_names_a_narrow_link_and_places_hosts_by_their_leaves(tmp_
     assert (summary["format"], summary["groups_per_layer"]) == ("ibnetdiscover", [1, 2])
     shakedown("place", seed, "--out", tmp_path / "launch")
     tree = (tmp_path / "launch/topology-tree.conf").read_text()
-    assert "leaf3_and_1_more Nodes=gpu[3-4]" in tree
+    assert "leaf3_and_1_more Nodes=gpu3,gpu4" in tree
 
 
 def test_interleaved_hosts_stay_apart_and_the_worst_run_leads(tmp_path):
