@@ -7,6 +7,7 @@
 #include "checkpoints/commands.h"
 #include "checkpoints/host/tasks.h"
 #include "collective/commands.h"
+#include "compare/commands.h"
 #include "fleet/agent/commands.h"
 #include "imports/commands.h"
 #include "inspect/commands.h"
@@ -19,6 +20,7 @@
 #include "report/commands.h"
 #include "stages/all/table.h"
 #include "supervise/commands.h"
+#include "tune/commands.h"
 
 namespace shakedown::cli {
 namespace {
@@ -56,6 +58,8 @@ std::vector<CommandGroup> command_groups() {
           pilot::init_command(),
           pilot::pilot_command(),
           imports::verdict_command(),
+          tune::tune_command(),
+          compare::compare_command(),
           pilot::drill_command(),
           pilot::drift_command(),
           report::report_command(),

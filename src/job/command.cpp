@@ -111,7 +111,11 @@ std::vector<JobProcess> job_processes(const std::string& command, Per per,
   std::vector<JobProcess> processes;
   for (const Rank& rank : rank_map_of(placement.hosts)) {
     if ((per == Per::host && rank.local_rank > 0) || (per == Per::job && rank.rank > 0)) continue;
-    const PlaceholderValues values = placeholder_values(placement, rank, site, host_list);
+    PlaceholderValues values = placeholder_values(placement, rank, site, host_list);
+    for (const auto& [name, value] : placement.env) {
+      if (name.starts_with(own_placeholder_prefix))
+        values.emplace(name.substr(own_placeholder_prefix.size()), value);
+    }
     processes.push_back({.host = rank.host,
                          .label = per == Per::slot ? fmt::format("rank {}", rank.rank) : "the job",
                          .shell_line = fill_placeholders(command, values, true),

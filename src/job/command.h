@@ -8,6 +8,9 @@
 
 namespace shakedown::job {
 
+// A placement's variable with this prefix fills the placeholder that has the rest of its name.
+inline const std::string own_placeholder_prefix = "SHAKEDOWN_VALUE_";
+
 // What differs from one run to the next.
 struct JobSite {
   std::string scratch;

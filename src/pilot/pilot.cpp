@@ -12,6 +12,7 @@
 #include "report/pilot_report.h"
 #include "stages/all/climb.h"
 #include "stages/all/table.h"
+#include "stages/tuning/stage.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -33,6 +34,7 @@ void require_same_inputs(const Setup& setup, const os::Path& out, const FrozenIn
 
 bool job_was_measured(const Evidence& evidence) {
   return !evidence.runs.empty() || !evidence.drills.empty() || !evidence.profiles.empty() ||
+         !tuning::trials_in(evidence).empty() ||
          std::ranges::any_of(evidence.sweeps,
                              [](const CollectiveSweep& sweep) { return !sweep.job.calls.empty(); });
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/json.h"
 #include "core/text.h"
 #include "job/run.h"
 
@@ -44,12 +45,40 @@ void check_placeholders(const OptionValue& value, const std::string& text,
 
 }  // namespace
 
-std::string read_command(const OptionValue& value) {
+std::string read_listed_value(const OptionValue& item) {
+  if (item.json().is_number()) return to_text(item.json());
+  return item.json() == Json("") ? "" : item.text();
+}
+
+Environment read_own_placeholders(const OptionValue& recipe) {
+  static const RE2 plain_name(R"([A-Za-z]\w*)");
+  const std::optional<OptionValue> tune = recipe.find("tune");
+  const std::optional<OptionValue> table = tune ? tune->find("placeholders") : std::nullopt;
+  Environment first_values;
+  if (!table) return first_values;
+  for (const auto& [name, list] : table->members()) {
+    if (!RE2::FullMatch(name, plain_name) ||
+        std::ranges::count(job::job_placeholders(), name) > 0) {
+      throw list.wrong("cannot name a placeholder of your own",
+                       "choose another name, of letters, digits and underscores");
+    }
+    if (list.items().empty()) throw list.wrong("lists no value", R"(write it like ["a", "b"])");
+    if (!contains(to_text(recipe.json()), "{" + name + "}")) {
+      throw list.wrong("is used nowhere", "write {" + name + "} in job.command");
+    }
+    first_values[name] = read_listed_value(list.items().front());
+  }
+  return first_values;
+}
+
+std::string read_command(const OptionValue& value, const Environment& own_placeholders) {
   if (contains(value.text(), "\u00a0")) {
     throw value.wrong("holds a non-breaking space, at which a shell does not split words",
                       "replace it with a plain space");
   }
-  check_placeholders(value, value.text(), job::job_placeholders(), false);
+  std::vector<std::string> known = job::job_placeholders();
+  for (const auto& [name, first] : own_placeholders) known.push_back(name);
+  check_placeholders(value, value.text(), known, false);
   return value.text();
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
 #include "pilot/transport.h"
 #include "records/recipe_secrets.h"
@@ -50,11 +51,12 @@ Recipe parse_recipe_without_target(const std::string& file, std::string_view tex
   std::vector<std::string> tables = stages::table_names();
   tables.insert(tables.begin(), {"cluster", "baseline", "candidate"});
   tables.insert(tables.end(), {"job", "supervise", "settings", "policy", "transport", "drill",
-                               "cost", "decision"});
+                               "cost", "decision", "tune"});
   top.allow_only(tables);
   Recipe recipe{.file = file, .values = document.values};
   if (const auto cluster = top.find("cluster")) recipe.cluster = read_cluster_table(*cluster);
-  recipe.job = read_job_table(top.need("job", "a [job] table; `shakedown init` writes a recipe"));
+  recipe.job = read_job_table(top.need("job", "a [job] table; `shakedown init` writes a recipe"),
+                              read_own_placeholders(top));
   if (top.find(baseline_name)) recipe.baseline = read_placement_table(top, baseline_name);
   recipe.candidate = read_placement_table(top, candidate_name);
   recipe.stages = stages::read_options(top);

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "fleet/cluster_options.h"
 #include "formats/hosts_file.h"
+#include "job/command.h"
 #include "pilot/placeholders.h"
 #include "pilot/recipe_tables.h"
 
@@ -130,6 +131,9 @@ PlacementRecipe read_placement_table(const OptionValue& recipe, const std::strin
   for (const OptionValue& source : {recipe.need("job", "a [job] table"), table}) {
     add_recipe_env(source.find("env"), placement.env);
     if (const auto image = source.find("image")) placement.image = {image->path(), image->where()};
+  }
+  for (const auto& [own, value] : read_own_placeholders(recipe)) {
+    placement.env.emplace(job::own_placeholder_prefix + own, value);
   }
   return placement;
 }

@@ -57,7 +57,7 @@ void read_job_replay(const OptionValue& job, const OptionValue& replay, job::Job
 
 }  // namespace
 
-JobRecipe read_job_table(const OptionValue& table) {
+JobRecipe read_job_table(const OptionValue& table, const Environment& own_placeholders) {
   JobRecipe job{.where = table.find("command").value_or(table).where()};
   job::JobSpec& spec = job.spec;
   SettingList settings = job::settings_of(spec);
@@ -73,7 +73,8 @@ JobRecipe read_job_table(const OptionValue& table) {
   if (const auto replay = table.find("replay")) {
     read_job_replay(table, *replay, spec);
   } else {
-    spec.work = read_command(table.need("command", R"(command = "...", or a [job.replay] table)"));
+    spec.work = read_command(table.need("command", R"(command = "...", or a [job.replay] table)"),
+                             own_placeholders);
   }
   if (const auto file = table.find("step_file")) spec.step_file = read_step_file(*file);
   if (const auto warmup = table.find("warmup")) spec.warmup = read_job_window(*warmup, 0);

@@ -12,7 +12,7 @@ ClusterRecipe read_cluster_table(const OptionValue& cluster);
 PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name);
 std::vector<int> read_hosts_per_zone(const OptionValue& counts);
 
-JobRecipe read_job_table(const OptionValue& job);
+JobRecipe read_job_table(const OptionValue& job, const Environment& own_placeholders = {});
 CostRecipe read_cost_table(const std::optional<OptionValue>& table);
 Decision read_decision_table(const OptionValue& table);
 

@@ -9,6 +9,7 @@
 #include "stages/storage/stage.h"
 #include "stages/traffic/stage.h"
 #include "stages/transport/stage.h"
+#include "stages/tuning/stage.h"
 
 namespace shakedown::stages {
 
@@ -24,6 +25,7 @@ const std::vector<stage::Stage>& all() {
       monitor::monitor_stage(),
       traffic::traffic_stage(),
       fabric::fabric_stage(),
+      tuning::tuning_stage(),
   };
   // clang-format on
   return table;

@@ -1,0 +1,170 @@
+#include "compare/page.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "models/plan_text.h"
+
+namespace shakedown::compare {
+namespace {
+
+using models::Unit;
+
+std::string range_text(const Estimate& estimate, Unit unit) {
+  if (!estimate.low || !estimate.high) return "";
+  const std::string low = models::quantity_text(*estimate.low, unit);
+  const std::string high = models::quantity_text(*estimate.high, unit);
+  return low == high ? "" : low + " to " + high;
+}
+
+std::string estimate_text(const Estimate& estimate, Unit unit) {
+  const std::string range = range_text(estimate, unit);
+  return models::quantity_text(estimate.value, unit) + (range.empty() ? "" : " (" + range + ")");
+}
+
+std::string figure_text(const std::optional<MarkedEstimate>& figure, Unit unit) {
+  return figure ? estimate_text(figure->estimate, unit) : unknown;
+}
+
+std::string price_text(const CostedOffer& offer) {
+  return offer.host_hour_usd ? models::quantity_text(*offer.host_hour_usd, Unit::usd) : unknown;
+}
+
+std::string ranking_headline(const Ranking& ranking) {
+  const CostedOffer& first = ranking.offers.front();
+  if (ranking.cheapest) {
+    return fmt::format("{} is the cheapest: {} for {} tokens, in {} days.", first.name,
+                       figure_text(first.usd, Unit::usd),
+                       models::quantity_text(ranking.tokens.estimate.value, Unit::number),
+                       format_number(first.days.value().estimate.value));
+  }
+  std::vector<std::string> lacking;
+  for (const CostedOffer& offer : ranking.offers) {
+    if (offer.problem) lacking.push_back(offer.name);
+  }
+  if (lacking.empty()) {
+    return fmt::format(
+        "No offer is shown to be the cheapest: the cost intervals of {} overlap. Choose by the "
+        "days or the terms, or narrow the intervals with more runs.",
+        list_briefly(ranking.tied));
+  }
+  const bool leads_the_rest = ranking.break_even && ranking.tied.empty();
+  return fmt::format("No offer is named the cheapest, because figures are missing for {}.{}",
+                     list_briefly(lacking),
+                     leads_the_rest ? " Of the others, " + first.name + " costs the least." : "");
+}
+
+std::vector<std::string> ranking_consequences(const Ranking& ranking) {
+  std::vector<std::string> lines;
+  for (const CostedOffer& offer : ranking.offers) {
+    if (offer.problem) lines.push_back(offer.name + ": " + *offer.problem);
+  }
+  if (const std::optional<BreakEven>& level = ranking.break_even) {
+    lines.push_back(
+        level->host_hour_usd
+            ? fmt::format("{} would draw level with {} at {} a host-hour; it asks {}.",
+                          level->offer, level->against,
+                          estimate_text(*level->host_hour_usd, Unit::usd),
+                          price_text(ranking.offers[1]))
+            : fmt::format("{} draws level with {} at no price: its transfer alone costs more.",
+                          level->offer, level->against));
+  }
+  return lines;
+}
+
+Table overview_table(const Ranking& ranking) {
+  Table table{.header = {"offer", "hosts", "a host-hour", "tokens/s", "days", "cost"}};
+  for (const CostedOffer& offer : ranking.offers) {
+    const auto plain = [](const std::optional<MarkedEstimate>& figure) {
+      return figure ? format_number(figure->estimate.value) : unknown;
+    };
+    table.rows.push_back({offer.name, std::to_string(offer.hosts), price_text(offer),
+                          plain(offer.tokens_per_s), plain(offer.days),
+                          figure_text(offer.usd, Unit::usd)});
+  }
+  return table;
+}
+
+Blocks offer_blocks(const CostedOffer& offer) {
+  Table table{.header = {"figure", "value", "interval", "origin"}};
+  const auto add = [&](const char* label, const std::optional<MarkedEstimate>& figure, Unit unit) {
+    if (!figure) return;
+    table.rows.push_back({label, models::quantity_text(figure->estimate.value, unit),
+                          range_text(figure->estimate, unit), name_of(figure->origin)});
+  };
+  add("useful tokens/s", offer.tokens_per_s, Unit::number);
+  add("recovery", offer.recovery_s, Unit::seconds);
+  add("goodput", offer.goodput, Unit::share);
+  add("transfer", offer.transfer_usd, Unit::usd);
+  add("cost", offer.usd, Unit::usd);
+  add("days", offer.days, Unit::number);
+  if (table.rows.empty()) return {};
+  Blocks blocks = {Subheading{offer.name}, table};
+  if (!offer.notes.empty()) blocks.emplace_back(Lines{offer.notes});
+  return blocks;
+}
+
+Blocks blocks_of_each_offer(const Ranking& ranking) {
+  Blocks blocks;
+  for (const CostedOffer& offer : ranking.offers) {
+    for (const Block& block : offer_blocks(offer)) blocks.push_back(block);
+  }
+  return blocks;
+}
+
+std::optional<Plot> cost_against_time(const Ranking& ranking) {
+  const auto span_of = [](const Estimate& estimate) {
+    return Span{estimate.low.value_or(estimate.value), estimate.high.value_or(estimate.value)};
+  };
+  ScatterChart chart{.x = {.label = "days for the whole work", .from_zero = true},
+                     .y = {.label = "dollars for the whole work", .from_zero = true}};
+  for (const CostedOffer& offer : ranking.offers) {
+    if (!offer.usd || !offer.days) continue;
+    chart.points.push_back(
+        {offer.name, offer.name == ranking.cheapest ? Series::candidate : Series::baseline,
+         offer.days->estimate.value, offer.usd->estimate.value, span_of(offer.days->estimate),
+         span_of(offer.usd->estimate),
+         fmt::format("{}: {}, {} days", offer.name, figure_text(offer.usd, Unit::usd),
+                     figure_text(offer.days, Unit::number))});
+  }
+  if (chart.points.empty()) return std::nullopt;
+  return Plot{.title = "Cost against time",
+              .caption = std::string("Lower is cheaper, and further left is sooner. The lines are "
+                                     "the intervals.") +
+                         (ranking.cheapest ? " The diamond is the cheapest." : ""),
+              .chart = chart};
+}
+
+}  // namespace
+
+Blocks ranking_blocks(const Ranking& ranking, const std::vector<std::string>& caveats) {
+  Lines opening{ranking_consequences(ranking)};
+  opening.items.insert(opening.items.begin(), ranking_headline(ranking));
+  opening.items.insert(opening.items.end(), caveats.begin(), caveats.end());
+  Blocks blocks = {opening, overview_table(ranking)};
+  for (const Block& block : blocks_of_each_offer(ranking)) blocks.push_back(block);
+  blocks.emplace_back(Lines{ranking.assumptions});
+  return blocks;
+}
+
+Document ranking_document(const Ranking& ranking, const std::vector<std::string>& caveats) {
+  Document document{.title = "shakedown comparison",
+                    .tone = ranking.cheapest ? Tone::good : Tone::undecided,
+                    .headline = ranking_headline(ranking)};
+  if (!caveats.empty()) document.notice = join(caveats, " ");
+  Section offers{"Offers", {Lines{ranking_consequences(ranking)}, overview_table(ranking)}};
+  if (const std::optional<Plot> plot = cost_against_time(ranking)) offers.add(*plot);
+  document.sections = {
+      offers,
+      {"Each offer", blocks_of_each_offer(ranking)},
+      {"Assumptions",
+       {Paragraph{"The days are the tokens, divided by the tokens a second and by the goodput. The "
+                  "cost is the hosts' price for that time, plus the transfer between zones."},
+        List{ranking.assumptions}}}};
+  std::erase_if(document.sections, [](const Section& section) { return section.blocks.empty(); });
+  return document;
+}
+
+}  // namespace shakedown::compare

@@ -1,0 +1,215 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.h"
+#include "job/window.h"
+#include "models/plan_text.h"
+#include "pilot/drill.h"
+#include "pilot/dry_run.h"
+#include "pilot/save_guard.h"
+#include "pilot/schedule.h"
+#include "records/nccl_log.h"
+#include "stages/tuning/stage.h"
+#include "text/text_source.h"
+#include "tune/commands.h"
+#include "tune/trials.h"
+#include "tune/tune.h"
+
+namespace shakedown::tune {
+namespace {
+
+struct TunedPilot {
+  Flat<report::JudgedPilot> pilot;
+  Ending tuning = Ending::unfinished;
+  tuning::Adjustment best;
+  // What the baseline's runs were made with.
+  tuning::Adjustment baseline_settings;
+  // Of `best`: the candidate's throughput with it, over that without.
+  std::optional<Estimate> gain;
+  std::size_t untried = 0;
+  std::vector<tuning::Trial> trials;
+};
+SHAKEDOWN_FIELDS(TunedPilot, pilot, tuning, best, baseline_settings, gain, untried, trials)
+
+struct PlannedSearch {
+  std::vector<tuning::Adjustment> settings;
+  std::size_t usual_trials = 0;
+  std::size_t most_trials = 0;
+  std::optional<Seconds> budget;
+  // Of all hosts, for the whole command, where the recipe gives a price.
+  std::optional<double> expected_usd;
+  std::optional<double> most_usd;
+};
+SHAKEDOWN_FIELDS(PlannedSearch, settings, usual_trials, most_trials, budget, expected_usd, most_usd)
+
+struct PlannedTune {
+  Flat<pilot::DryRun> plan;
+  PlannedSearch search;
+};
+SHAKEDOWN_FIELDS(PlannedTune, plan, search)
+
+using TuneAnswer = Answer<std::variant<TunedPilot, PlannedTune>>;
+
+// The transport shows only when the job runs, so the usual one for such hosts is assumed.
+Space likely_space(const pilot::Recipe& recipe, const TuneOptions& options,
+                   const pilot::DryRun& plan) {
+  pilot::Setup setup;
+  setup.recipe = recipe;
+  setup.placements = {plan.baseline, plan.candidate};
+  setup.placements.candidate.env = recipe.candidate.env;
+  const bool spans_zones = zones_of(plan.candidate.hosts).size() > 1;
+  return space_of(setup, options,
+                  {spans_zones ? transport::socket : transport::infiniband, transport::infiniband});
+}
+
+void add_search_to_plan(const pilot::Recipe& recipe, const TuneOptions& options,
+                        PlannedTune& planned) {
+  pilot::DryRun& plan = planned.plan;
+  PlannedSearch& search = planned.search;
+  pilot::JobRecipe trial = recipe.job;
+  trial.spec.measure = trial_window(trial.spec, options);
+  const auto time_of = [&](std::size_t trials) -> std::optional<Seconds> {
+    const std::optional<Seconds> each = pilot::expected_run_time(trial);
+    if (!each) return options.budget;
+    const Seconds all = *each * static_cast<double>(trials);
+    return std::min(all, options.budget.value_or(all));
+  };
+  const std::optional<Seconds> usual = time_of(search.usual_trials);
+  const std::optional<Seconds> most = options.budget ? options.budget : time_of(search.most_trials);
+  const std::optional<Seconds> control = pilot::expected_run_time(recipe.job);
+  const auto job =
+      plan.stages.insert(std::ranges::find(plan.stages, "job", &pilot::PlannedStage::stage),
+                         {"tune",
+                          fmt::format("about {} trials of {}, and up to {}", search.usual_trials,
+                                      job::describe(trial.spec.measure), search.most_trials),
+                          usual});
+  plan.stages.insert(job + 2, {"control", "1 run without the settings", control});
+  if (!plan.expected || !plan.most_host_hours || !usual || !most || !control) return;
+  const double hosts_an_hour = static_cast<double>(plan.hosts) / 3600;
+  *plan.expected += *usual + *control;
+  plan.expected_host_hours = plan.expected->count() * hosts_an_hour;
+  *plan.most_host_hours += (*most + *control).count() * hosts_an_hour;
+  if (const auto price = recipe.decision.value_or(Decision{}).host_hour_usd) {
+    search.expected_usd = *plan.expected_host_hours * *price;
+    search.most_usd = *plan.most_host_hours * *price;
+  }
+}
+
+Lines search_price_lines(const PlannedTune& planned) {
+  const auto& [plan, search] = planned;
+  Lines lines;
+  if (search.budget) {
+    lines.items.push_back(fmt::format(
+        "The trials get at most {}, which is {} host-hours.", format_duration(*search.budget),
+        format_number(search.budget->count() * static_cast<double>(plan.hosts) / 3600)));
+  } else {
+    lines.items.emplace_back("Each trial also starts the job anew; tune.budget limits their time.");
+  }
+  if (plan.most_host_hours) {
+    lines.items.push_back("With the longest search it is " + format_number(*plan.most_host_hours) +
+                          " host-hours in all.");
+  }
+  lines.items.push_back(
+      search.expected_usd && search.most_usd
+          ? fmt::format("The hosts cost about {}, and up to {}.",
+                        models::quantity_text(*search.expected_usd, models::Unit::usd),
+                        models::quantity_text(*search.most_usd, models::Unit::usd))
+          : "For dollars, give decision.host_hour_usd and job.expected_step.");
+  return lines;
+}
+
+TuneAnswer answer_planned_tune(const pilot::Recipe& recipe, const TuneOptions& options) {
+  pilot::refuse_saves_on_this_machine(recipe);
+  PlannedTune planned{pilot::dry_run(recipe)};
+  const Space space = likely_space(recipe, options, planned.plan);
+  const TrialCounts counts = count_trials(space.shapes(), recipe.baseline.has_value());
+  planned.search = {{}, counts.usual, counts.most, options.budget};
+  Lines settings{{options.defaults ? "Settings to try (those of NCCL follow the job's transport):"
+                                   : "Settings to try:"}};
+  for (const Knob& knob : space.knobs) {
+    for (const tuning::Adjustment& value : knob.values) {
+      planned.search.settings.push_back(value);
+      settings.items.push_back("  " + tuning::adjustment_text(value));
+    }
+  }
+  add_search_to_plan(recipe, options, planned);
+  Blocks blocks = pilot::dry_run_blocks(planned.plan);
+  blocks.insert(blocks.begin() + 2, settings);
+  blocks.emplace_back(search_price_lines(planned));
+  std::vector<std::string> warnings = delivery_warnings(recipe.job.spec, space);
+  warnings.insert(warnings.end(), planned.plan.warnings.begin(), planned.plan.warnings.end());
+  return {planned, blocks, warnings};
+}
+
+void write_tuned_report(const pilot::PilotResult& result, const std::string& finding) {
+  Document document = report::pilot_document(result.evidence, result.judged);
+  document.notice = finding + (document.notice ? " " + *document.notice : "");
+  std::stable_partition(
+      document.sections.begin(), document.sections.end(),
+      [](const Section& section) { return section.title == tuning::section_title; });
+  os::write_file_atomically(result.report, to_html(document));
+}
+
+TuneAnswer answer_tuned(const pilot::PilotResult& result) {
+  const tuning::Conclusion conclusion = tuning::conclusion_in(result.evidence);
+  const std::string finding = tuning::finding_text(conclusion);
+  write_tuned_report(result, finding);
+  TunedPilot tuned{.pilot = result.judged,
+                   .tuning = conclusion.ending,
+                   .baseline_settings = conclusion.baseline,
+                   .untried = conclusion.untried,
+                   .trials = tuning::trials_in(result.evidence)};
+  if (conclusion.recommends()) {
+    tuned.best = conclusion.candidate;
+    tuned.gain = conclusion.gain;
+  }
+  const auto judged = result.answer();
+  Blocks blocks = {Lines{
+      {fmt::format(
+           "The candidate's verdict is {}, {}.", name_of(result.judged.verdict.verdict),
+           conclusion.candidate.empty() ? "as the recipe has it" : "on fresh runs after tuning"),
+       finding}}};
+  for (const Blocks& more : {tuning::advice_blocks(result.evidence), judged.shown}) {
+    blocks.insert(blocks.end(), more.begin(), more.end());
+  }
+  return {tuned, blocks, judged.warnings, judged.exit};
+}
+
+TuneAnswer answer_tune(const Arguments& arguments) {
+  const std::string file = arguments.text("RECIPE");
+  const std::string text = read_text(file);
+  const pilot::Recipe recipe = pilot::parse_recipe(file, text);
+  const TuneOptions options = read_tune_options(file, text);
+  if (arguments.has("--dry-run")) return answer_planned_tune(recipe, options);
+  pilot::Setup setup = pilot::set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
+  const std::string out = arguments.find("--out").value_or("");
+  if (out.empty()) {
+    throw bad_input({"--out"}, "tune needs a folder for its records",
+                    "add --out DIR, or --dry-run to start nothing");
+  }
+  pilot::refuse_harmful_saves(setup, out);
+  pilot::confirm_drill_or_warn(arguments, setup);
+  run_tune(setup, options, out, arguments.has("--resume"));
+  return answer_tuned(pilot::result_in(out));
+}
+
+}  // namespace
+
+Command tune_command() {
+  return {
+      .name = "tune",
+      .summary = "Search for settings that speed the candidate up, then judge it on fresh runs",
+      .example = "tune pilot.toml --out tuned1",
+      .options =
+          {{.name = "RECIPE",
+            .help = "A pilot's recipe; [tune.env] may list values to try",
+            .required = true},
+           {.name = "--out", .value = "DIR", .help = "A new folder for the records and the report"},
+           {.name = "--resume", .help = "Go on with the search in DIR, repeating nothing finished"},
+           pilot::confirm_drill_option(),
+           {.name = "--dry-run", .help = "Start nothing; print the settings and what they cost"}},
+      .answer = answer_tune};
+}
+
+}  // namespace shakedown::tune

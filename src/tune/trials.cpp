@@ -1,0 +1,257 @@
+#include "tune/trials.h"
+
+#include <fmt/format.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/text.h"
+#include "job/laps.h"
+#include "os/progress.h"
+#include "pilot/held_run.h"
+#include "pilot/order_check.h"
+#include "pilot/transport.h"
+#include "records/nccl_log.h"
+#include "stages/traffic/traffic.h"
+#include "stages/tuning/stage.h"
+#include "verdict/judge.h"
+
+namespace shakedown::tune {
+namespace {
+
+using tuning::Trial;
+using tuning::TrialResult;
+
+// So that a job whose files are named by {repetition} never meets a trial's in the verdict's runs.
+constexpr int trial_repetitions_from = 1000;
+constexpr Seconds least_patience{10};
+constexpr std::int64_t collective_warmup_steps = 3;
+constexpr Seconds collective_window{2};
+
+bool is_same_trial(const Trial& one, const Trial& other) {
+  return one.placement == other.placement && one.phase == other.phase &&
+         one.on_collectives == other.on_collectives && one.settings == other.settings;
+}
+
+// What the usual verdict makes of a run, alone or against `reference`.
+Verdict verdict_on_trial(PilotPlan plan, const JobRun& run, std::optional<JobRun> reference) {
+  if (run.placement == baseline_name) plan.candidate = plan.baseline.value();
+  plan.baseline = reference ? std::optional(plan.candidate) : std::nullopt;
+  plan.policy.windows = 1;
+  Evidence evidence{.plan = plan, .runs = {run}};
+  evidence.runs[0].placement = candidate_name;
+  if (reference) evidence.runs.emplace_back(*reference).placement = baseline_name;
+  return verdict::judge(evidence);
+}
+
+std::optional<std::string> nccl_transport_of(const std::optional<JobRun>& run) {
+  if (!run || !run->transport || run->transport->hosts.size() < 2) return std::nullopt;
+  for (const HostTransport& host : run->transport->hosts) {
+    if (host.transport != transport::unknown) return host.transport;
+  }
+  return std::nullopt;
+}
+
+// The step replay's own NCCL lines are not read, but its sweep ran on the same hosts.
+std::optional<std::string> replay_transport_of(const Evidence& evidence, const Placement& side) {
+  if (side.hosts.size() < 2) return std::nullopt;
+  const auto sweep = std::ranges::find(evidence.sweeps, side.name, &CollectiveSweep::placement);
+  if (sweep == evidence.sweeps.end() || !sweep->transport) return transport::unknown;
+  return *sweep->transport == "tcp" ? transport::socket : *sweep->transport;
+}
+
+}  // namespace
+
+job::Window trial_window(const job::JobSpec& job, const TuneOptions& options) {
+  if (options.measure) return *options.measure;
+  if (const auto* steps = std::get_if<std::int64_t>(&job.measure)) {
+    return std::min(*steps, std::clamp<std::int64_t>(*steps / 5, 10, 200));
+  }
+  const Seconds time = std::get<Seconds>(job.measure);
+  return std::min(time, std::clamp(time / 5, Seconds{2}, Seconds{180}));
+}
+
+Trials::Trials(const pilot::Setup& setup, const TuneOptions& options, fleet::Fleet& fleet,
+               RunDirectory& directory)
+    : setup_(setup),
+      options_(options),
+      fleet_(fleet),
+      directory_(directory),
+      untold_(tuning::trials_in(directory.evidence())),
+      recorded_(static_cast<int>(untold_.size())) {}
+
+std::optional<JobRun> Trials::first_run(const std::string& placement) const {
+  for (const auto& record : records_of<tuning::TrialRecord>(directory_.evidence())) {
+    if (record.run && record.run->placement == placement) return *record.run;
+  }
+  return std::nullopt;
+}
+
+Diagnosis Trials::diagnosis() const {
+  Evidence evidence = directory_.evidence();
+  Diagnosis found;
+  const auto* replay = std::get_if<collective::ReplaySpec>(&setup_.recipe.job.spec.work);
+  for (const Placement& side : setup_.placements.sides()) {
+    const std::optional<JobRun> run = first_run(side.name);
+    if (run) evidence.runs.push_back(*run);
+    (side.name == baseline_name ? found.baseline_transport : found.transport) =
+        replay != nullptr && replay->backend == Backend::nccl ? replay_transport_of(evidence, side)
+                                                              : nccl_transport_of(run);
+  }
+  found.cause = verdict::find_cause(evidence, verdict::judge(evidence)).kind;
+  return found;
+}
+
+std::optional<collective::ReplaySpec> Trials::collectives_of_job() const {
+  if (const auto* own = std::get_if<collective::ReplaySpec>(&setup_.recipe.job.spec.work)) {
+    return collective::ReplaySpec{.calls = own->calls, .backend = own->backend};
+  }
+  const std::vector<CollectiveSweep>& sweeps = directory_.evidence().sweeps;
+  const auto sweep = std::ranges::find(sweeps, candidate_name, &CollectiveSweep::placement);
+  if (sweep == sweeps.end() || sweep->backend != Backend::nccl || sweep->failure ||
+      sweep->missed_fabric || sweep->job.calls.empty()) {
+    return std::nullopt;
+  }
+  collective::ReplaySpec replay{.backend = Backend::nccl};
+  const int ranks = total_slots(setup_.placements.candidate.hosts);
+  for (const JobCall& call : sweep->job.calls) {
+    const auto operation =
+        collective::operation_among(collective::swept_operations, call.collective);
+    // The replay has one group, so it cannot stand for a job with several.
+    if (!operation || call.ranks.value_or(ranks) != ranks) return std::nullopt;
+    const double count = std::max(1.0, std::round(call.calls_per_step.value_or(1)));
+    replay.calls.push_back({*operation, call.size_bytes, static_cast<int>(count)});
+  }
+  return replay;
+}
+
+bool Trials::collectives_can_show(const Space& space) const {
+  static const RE2 read_by_nccl("(NCCL|OFI_NCCL|FI)_.*");
+  static const RE2 read_by_mpi("(OMPI_MCA|UCX|FI)_.*");
+  const std::optional<collective::ReplaySpec> replay = collectives_of_job();
+  return replay && std::ranges::all_of(space.knobs, [&](const Knob& knob) {
+           const tuning::Adjustment& value = knob.values.front();
+           return !value.placeholders && std::ranges::all_of(value.env, [&](const auto& entry) {
+             return RE2::FullMatch(entry.first,
+                                   replay->backend == Backend::nccl ? read_by_nccl : read_by_mpi);
+           });
+         });
+}
+
+job::JobSpec Trials::spec_for(const Trial& trial) const {
+  job::JobSpec spec = setup_.recipe.job.spec;
+  spec.trace.reset();
+  if (trial.phase == Phase::control) return spec;
+  spec.measure = trial_window(spec, options_);
+  // A setting that hangs must not cost the long wait that is right for a job that nobody has seen.
+  const std::optional<JobRun> first = first_run(trial.placement);
+  if (first) {
+    const std::vector<StepRecord>& records = first->log.records;
+    const Seconds stepping{job::lap_over(records, 0, records.size(), true).time_s};
+    const Seconds whole{first->duration_s};
+    const Seconds stall = least_patience + 2 * std::min(stepping, whole);
+    spec.start_limit = std::min(spec.start_limit, least_patience + 3 * whole);
+    spec.stall_limit = std::min(spec.stall_limit.value_or(stall), stall);
+  }
+  if (!trial.on_collectives) return spec;
+  return {.work = collectives_of_job().value(),
+          .scratch = spec.scratch,
+          .warmup = collective_warmup_steps,
+          .measure = collective_window,
+          .start_limit = spec.start_limit,
+          .stall_limit = spec.stall_limit};
+}
+
+job::JobResult Trials::run(const job::JobSpec& spec, const Placement& side, Trial& trial) {
+  os::Path output;
+  const auto outcome = pilot::run_unspoiled(setup_, fleet_, side, [&] {
+    output = directory_.new_output_file("trial", recorded_ + 1);
+    traffic::TrafficWatch traffic{fleet_, side.hosts};
+    job::JobResult result =
+        job::run_job(fleet_, spec, side, trial_repetitions_from + recorded_ + 1, output);
+    result.run.traffic = traffic.finish(setup_.recipe.cost.peers);
+    result.run.hosts_exchanged_data = traffic.hosts_exchanged_data(result);
+    return result;
+  });
+  if (const Gate* gate = std::get_if<Gate>(&outcome)) throw Gate(*gate);
+  // A lost host says nothing about the setting.
+  if (const auto gate = stage::gate_for_lost_hosts("tune", setup_, fleet_)) throw Gate(*gate);
+  job::JobResult result = std::get<job::JobResult>(outcome);
+  trial.output = output.lexically_relative(directory_.path()).string();
+  trial.duration = Seconds{result.run.duration_s};
+  if (trial.phase != Phase::first) return result;
+
+  // What would stop a pilot stops the search before it is paid for.
+  if (const auto strays = pilot::check_run_order(setup_, fleet_, side, output, result.run))
+    throw Error(*strays);
+  if (const auto gate = pilot::transport_gate(spec, side, result.run)) {
+    directory_.add_stopped_run(result.run);
+    throw Gate(*gate);
+  }
+  if (result.unusable) throw Error(*result.unusable);
+  if (const StepLog& log = result.run.log; log.records.empty() && !log.failures.empty()) {
+    throw stage::gate_from(
+        "tune", could_not_run(fmt::format("the job failed on the {} before its first step: {}",
+                                          side.name, log.failures.front().text),
+                              "read " + output.string() + " and repair the job"));
+  }
+  return result;
+}
+
+void Trials::weigh(const job::JobSpec& spec, const job::JobResult& result, Trial& trial) const {
+  const JobRun& run = result.run;
+  const auto fail = [&](TrialResult how, const std::string& why) {
+    trial.result = how;
+    trial.why = why;
+  };
+  const bool has_reference = !trial.on_collectives && !trial.settings.empty();
+  const std::optional<JobRun> first = has_reference ? first_run(trial.placement) : std::nullopt;
+  const Verdict paired = verdict_on_trial(setup_.plan, run, first);
+  if (const std::vector<Failure>& failures = paired.candidate.runs.at(0).failures;
+      !failures.empty()) {
+    return fail(named<TrialResult>(failures[0].kind).value_or(TrialResult::failed),
+                failures[0].text);
+  }
+  if (const auto gate = pilot::transport_gate(spec, setup_.placements.candidate, run))
+    return fail(TrialResult::failed, run.transport.value().finding);
+  if (result.unusable) return fail(TrialResult::failed, result.unusable->what());
+  for (const Difference& difference : paired.differences) {
+    if (difference.allowed) continue;
+    return fail(TrialResult::other_work, fmt::format("it changes the {} from {} to {}",
+                                                     replace_all(difference.setting, "_", " "),
+                                                     difference.baseline, difference.candidate));
+  }
+  if (first && first->hosts_exchanged_data == true && run.hosts_exchanged_data == false)
+    return fail(TrialResult::other_work, "with it the hosts exchange no data");
+  trial.throughput_per_s = verdict_on_trial(setup_.plan, run, {}).candidate.throughput_per_s;
+  if (!trial.throughput_per_s) return fail(TrialResult::failed, "no step was measured");
+  trial.result = TrialResult::ran;
+}
+
+Trial Trials::make(const Trial& wanted) {
+  const auto told =
+      std::ranges::find_if(untold_, [&](const Trial& old) { return is_same_trial(old, wanted); });
+  if (told != untold_.end()) {
+    Trial old = *told;
+    untold_.erase(told);
+    return old;
+  }
+  Trial trial = wanted;
+  const stage::Placements& sides = setup_.placements;
+  Placement side = adjusted(
+      trial.placement == baseline_name ? sides.baseline.value() : sides.candidate, trial.settings);
+  if (trial.on_collectives) side.env = stage::with_job_python(side.env, setup_.recipe.job.spec);
+  const job::JobSpec spec = spec_for(trial);
+  const job::JobResult result = run(spec, side, trial);
+  weigh(spec, result, trial);
+  directory_.add(tuning::TrialRecord{
+      trial, trial.phase == Phase::first ? std::optional(result.run) : std::nullopt});
+  os::progress::note(fmt::format(
+      "tune: trial {} ({}), the {} with {}: {}", ++recorded_, name_of(trial.phase), side.name,
+      tuning::adjustment_text(trial.settings),
+      trial.why.value_or(format_number(trial.throughput_per_s.value_or(0)) + " a second")));
+  return trial;
+}
+
+}  // namespace shakedown::tune
