@@ -170,8 +170,6 @@ std::string copy_group_of(const Identity& device, const std::string& way) {
 
 void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
                        stage::Examination& examination) {
-  // A link that has lost lanes or a generation carries half.
-  constexpr double tolerance = 0.2;
   TimedGroups with_host;
   TimedGroups with_peers;
   for (const TestedHost& host : burn.hosts) {
@@ -184,16 +182,17 @@ void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
       with_peers[group].push_back(peer_copies_of(host, device));
     }
   }
+  // Memory on the far socket costs up to a quarter. A link that lost lanes or a generation, half.
   judge_one_speed(burn,
                   {"host-copy",
                    "copies to and from its host",
                    "GB/s",
-                   {.of_type = expected.host_copy_gb_per_s, .tolerance = tolerance}},
+                   {.of_type = expected.host_copy_gb_per_s, .tolerance = 0.3}},
                   with_host, examination);
   const SpeedCheck peer_copy{"peer-copy",
                              "copies to and from the other GPUs",
                              "GB/s",
-                             {.of_type = expected.peer_copy_gb_per_s, .tolerance = tolerance}};
+                             {.of_type = expected.peer_copy_gb_per_s, .tolerance = 0.2}};
   const auto suspects = judge_one_speed(burn, peer_copy, with_peers, examination);
   TimedGroups pairs;
   for (const TestedHost& host : burn.hosts) {

@@ -227,7 +227,7 @@ Checks setup_checks() {
                    file_source(gpudirect_source,
                                "/sys/module/*nv*peer*mem/initstate /proc/driver/nvidia/version "
                                "/proc/sys/kernel/osrelease")),
-      {.name = "disk",
+      {.name = "disk-space",
        .judge = check_disk,
        .consults = {
            for_acceptance(shell_source(disk_source, R"(for d in "${TMPDIR:-/tmp}" "$HOME"; do )"

@@ -120,9 +120,10 @@ TEST(SetUp, FailsAFabricManagerThatHasFailed) {
 }
 
 TEST(SetUp, WarnsOfAFullDiskButNotOfASmallOne) {
-  EXPECT_EQ(set_up_result("disk", "df", "/dev/root 99000000 98000000 1048576 99% /\n"),
+  EXPECT_EQ(set_up_result("disk-space", "df", "/dev/root 99000000 98000000 1048576 99% /\n"),
             "warn: / has 1 GiB free");
-  EXPECT_THAT(set_up_result("disk", "df", "tmpfs 65536 0 65536 0% /tmp\n"), StartsWith("pass"));
+  EXPECT_THAT(set_up_result("disk-space", "df", "tmpfs 65536 0 65536 0% /tmp\n"),
+              StartsWith("pass"));
 }
 
 }  // namespace
