@@ -19,6 +19,7 @@
 #include "plan/commands.h"
 #include "report/commands.h"
 #include "stages/all/table.h"
+#include "status/commands.h"
 #include "supervise/commands.h"
 #include "tune/commands.h"
 
@@ -78,6 +79,7 @@ std::vector<CommandGroup> command_groups() {
           pilot::supervise_command(),
           pilot::supervise_sbatch_command(),
           supervise::supervise_stop_command(),
+          status::status_command(),
           checkpoints::checkpoints_command(),
           inspect::trace_command(),
       }},

@@ -16,6 +16,7 @@
 #include "job/traces.h"
 #include "job/window.h"
 #include "os/progress.h"
+#include "os/progress_now.h"
 
 namespace shakedown::job {
 namespace {
@@ -256,6 +257,9 @@ void TimedRun::show_progress() {
                                              : "warming up";
   os::progress::show(fmt::format("job: {} run {}", run_.placement, run_.repetition),
                      window_.share_measured(), phase);
+  if (const std::vector<StepRecord>& records = steps_.records(); !records.empty()) {
+    os::progress::reach_step(records.back().step, records.back().step_time_s);
+  }
   if (has_advised_ || run_.repetition > 1) return;
   const std::optional<double> expected = window_.expected_records();
   const bool is_mute =

@@ -10,12 +10,14 @@
 #include <string>
 
 #include "os/files.h"
+#include "os/progress_now.h"
 
 namespace shakedown::os::progress {
 namespace {
 
 std::mutex screen_mutex;
 std::string shown_task;
+Now latest;
 bool bar_is_drawn = false;
 std::set<std::string, std::less<>> shown_warnings;
 
@@ -47,6 +49,8 @@ void draw_bar(std::string_view task, double share_done) {
 
 void show(std::string_view task, double share_done, std::string_view detail) {
   const std::scoped_lock lock{screen_mutex};
+  if (task != latest.task) latest = {.task = std::string(task)};
+  latest.share_done = share_done;
   if (is_terminal(STDERR_FILENO)) return draw_bar(fmt::format("{}  {}", task, detail), share_done);
   if (task != shown_task) write_line(task);
   shown_task = task;
@@ -65,6 +69,22 @@ void warn(std::string_view text) {
 void clear() {
   const std::scoped_lock lock{screen_mutex};
   erase_bar();
+}
+
+Now now() {
+  const std::scoped_lock lock{screen_mutex};
+  return latest;
+}
+
+void reach_step(std::int64_t step, double step_time_s) {
+  const std::scoped_lock lock{screen_mutex};
+  latest.step = step;
+  latest.step_time_s = step_time_s;
+}
+
+void forget_task() {
+  const std::scoped_lock lock{screen_mutex};
+  latest = {};
 }
 
 bool wants_colour(int fd) { return is_terminal(fd) && !environment_value("NO_COLOR"); }

@@ -38,8 +38,10 @@ SHAKEDOWN_ENUM(
     checkpoint_asked, checkpoint_interval, checkpoint_durable, checkpoint_restored,
     checkpoint_set_aside, checkpoint_put_back, checkpoint_problem, deadline, deadline_at_risk,
     deadline_met, deadline_missed,
-    // A lasting slowdown: details.ratio.
+    // A lasting slowdown: step and since_s, where it began; details.ratio, details.culprits.
     slowed,
+    // It has passed.
+    sped_up,
     // This start is over. cause, a StopCause; host, the first to show it; step, the last; since_s,
     // when useful work ended; StopDetails.
     stopped,

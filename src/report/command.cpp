@@ -8,6 +8,8 @@
 #include "report/csv.h"
 #include "report/pilot_report.h"
 #include "report/redact.h"
+#include "report/supervised_report.h"
+#include "supervise/journal.h"
 
 namespace shakedown::report {
 namespace {
@@ -23,6 +25,42 @@ struct WrittenReport {
 };
 SHAKEDOWN_FIELDS(WrittenReport, pilot, format, report, content)
 
+struct WrittenTimeline {
+  Flat<supervise::Standing> job;
+  ReportFormat format = ReportFormat::html;
+  std::optional<std::string> report;
+  std::optional<std::string> content;
+};
+SHAKEDOWN_FIELDS(WrittenTimeline, job, format, report, content)
+
+using ReportAnswer = Answer<std::variant<WrittenReport, WrittenTimeline>>;
+
+// `written` comes with its content.
+template <typename Written>
+ReportAnswer deliver_report(Written written, const std::string& out,
+                            const std::vector<std::string>& warnings) {
+  const std::string content = written.content.value_or("");
+  if (out == "-") return {written, {Preformatted{content}}, warnings};
+  const std::string path = std::filesystem::absolute(out).lexically_normal().string();
+  os::write_file_atomically(path, content);
+  written.report = path;
+  written.content.reset();
+  return {written, {Paragraph{"Report: " + path}}, warnings};
+}
+
+ReportAnswer report_supervised(const Arguments& arguments, ReportFormat format,
+                               const std::string& out) {
+  const std::string folder = arguments.text("RUN_DIR");
+  if (format == ReportFormat::csv || arguments.has("--redact")) {
+    throw bad_input({folder}, "a supervisor's report cannot be redacted or written as CSV",
+                    "write it whole as HTML or Markdown, or take figures from `status --json`");
+  }
+  const supervise::SupervisedFolder run = supervise::read_supervised_folder(folder);
+  const auto render = format == ReportFormat::html ? to_html : to_markdown;
+  return deliver_report(
+      WrittenTimeline{run.standing, format, std::nullopt, render(supervised_document(run))}, out, {});
+}
+
 ReportFormat report_format(const Arguments& arguments) {
   if (arguments.has("--format")) {
     return named<ReportFormat>(arguments.choice("--format", names_of(ReportFormat{}))).value();
@@ -33,7 +71,7 @@ ReportFormat report_format(const Arguments& arguments) {
                                                             : ReportFormat::html;
 }
 
-Answer<WrittenReport> answer_report(const Arguments& arguments) {
+ReportAnswer answer_report(const Arguments& arguments) {
   const ReportFormat format = report_format(arguments);
   std::optional<std::string> table;
   if (arguments.has("--table")) table = arguments.choice("--table", csv_table_names());
@@ -44,6 +82,9 @@ Answer<WrittenReport> answer_report(const Arguments& arguments) {
   if (std::error_code ignored; out.empty() || std::filesystem::is_directory(out, ignored)) {
     throw bad_input({"--out"}, in_quotes(out) + " is not a file", "name one, such as report.html");
   }
+  if (supervise::has_journal(arguments.text("RUN_DIR"))) {
+    return report_supervised(arguments, format, out);
+  }
   Evidence evidence = read_run_directory(arguments.text("RUN_DIR"));
   if (arguments.has("--redact")) {
     evidence = redacted(evidence, figures_of_recipe(evidence.plan.recipe));
@@ -53,23 +94,17 @@ Answer<WrittenReport> answer_report(const Arguments& arguments) {
   const std::string content = format == ReportFormat::csv
                                   ? csv_report(evidence, judged.verdict, table)
                                   : render(pilot_document(evidence, judged));
-  if (out == "-") {
-    return {
-        {judged, format, std::nullopt, content}, {Preformatted{content}}, judged.verdict.warnings};
-  }
-  const std::string path = std::filesystem::absolute(out).lexically_normal().string();
-  os::write_file_atomically(path, content);
-  return {{judged, format, path}, {Paragraph{"Report: " + path}}, judged.verdict.warnings};
+  return deliver_report(WrittenReport{judged, format, std::nullopt, content}, out, judged.verdict.warnings);
 }
 
 }  // namespace
 
 Command report_command() {
   return {.name = "report",
-          .summary = "Write a pilot's report as one HTML page, as Markdown or as CSV",
+          .summary = "Write the report of a pilot or a supervised job, as HTML, Markdown or CSV",
           .example = "report runs/two-zones --out report.html",
           .options = {{.name = "RUN_DIR",
-                       .help = "A pilot's run directory, finished or not",
+                       .help = "A run directory or a supervisor's --out, finished or not",
                        .required = true},
                       {.name = "--format",
                        .value = "FORMAT",

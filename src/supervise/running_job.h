@@ -43,6 +43,7 @@ class RunningJob {
 
   std::string mark_on(const std::string& host) const { return job_.mark_on(host); }
   std::optional<std::int64_t> last_step() const { return last_step_; }
+  std::optional<std::int64_t> total_steps() const { return log().total_steps; }
   // True once, when the steps told of so far have turned out to be some other progress bar's.
   bool first_step_is_new() { return std::exchange(first_step_is_new_, false); }
   Pace& pace() { return pace_; }

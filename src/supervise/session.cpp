@@ -127,6 +127,7 @@ Status Session::status() const {
   if (!job_) return status;
   const Pace& pace = job_->pace();
   status.step = job_->last_step();
+  status.total_steps = job_->total_steps();
   status.last_step_at_s = pace.last_step_s();
   status.step_time_s = pace.step_time_s();
   status.hang_limit_s = pace.hang_limit().count();

@@ -53,6 +53,7 @@ Status status_of(const State& state, double now_s) {
   }
   for (const Attempt& attempt : state.attempts) {
     if (attempt.stopped && attempt.stopped->step) status.step = attempt.stopped->step;
+    if (attempt.stop_details.total_steps) status.total_steps = attempt.stop_details.total_steps;
   }
   if (state.ended && state.ended->ending() == Ending::finished && !state.attempts.empty() &&
       !state.attempts.back().stop_details.total_steps) {
@@ -60,6 +61,12 @@ Status status_of(const State& state, double now_s) {
         "whether the job took all its steps, since its log names no total");
   }
   return status;
+}
+
+Table time_table(const TimeAccount& time) {
+  return {{"useful", "checkpoints", "detection", "restarts", "lost work"},
+          {{phase_cell(time.useful), phase_cell(time.checkpoint), phase_cell(time.detection),
+            phase_cell(time.restart), phase_cell(time.lost_work)}}};
 }
 
 Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveries) {
@@ -72,11 +79,7 @@ Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveri
   if (!status.cordoned.empty()) lines.push_back("cordoned: " + join(status.cordoned, ", "));
   if (!status.benched.empty())
     lines.push_back("set aside on suspicion: " + join(status.benched, ", "));
-  Blocks blocks = {
-      Lines{lines},
-      Table{{"useful", "checkpoints", "detection", "restarts", "lost work"},
-            {{phase_cell(time.useful), phase_cell(time.checkpoint), phase_cell(time.detection),
-              phase_cell(time.restart), phase_cell(time.lost_work)}}}};
+  Blocks blocks = {Lines{lines}, time_table(time)};
   if (!recoveries.empty()) blocks.emplace_back(interruptions_table(recoveries));
   return blocks;
 }

@@ -38,12 +38,14 @@ struct Status : Summary {
   std::optional<double> step_time_s;
   std::optional<double> hang_limit_s;
   std::optional<std::int64_t> checkpoint_step;
+  std::optional<std::int64_t> total_steps;
 };
 SHAKEDOWN_FIELDS(Status, at_s, state, outcome, restarts, cordoned, goodput, benched, hosts, spares,
-                 time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, unchecked)
+                 time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, total_steps, unchecked)
 
 Status status_of(const State& state, double now_s);
 
+Table time_table(const TimeAccount& time);
 Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveries);
 // For node_exporter's textfile collector.
 std::string prometheus_text(const Status& status, const std::string& job_name);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "stages/all/pulse.h"
 #include "stages/monitor/stage.h"
 
 namespace shakedown::stages {
@@ -25,9 +26,23 @@ std::optional<Gate> run_metered(const stage::Stage& stage, const Arrangement& ar
   return gate;
 }
 
+void tell_of_stage(const stage::Stage& current, const Arrangement& arrangement,
+                   const stage::Context& context, PulseWriter& pulse) {
+  std::vector<std::string> names;
+  std::optional<Seconds> time{0};
+  for (const stage::Stage& stage : arrangement.stages) {
+    if (&stage < &current || why_skipped(stage, context)) continue;
+    names.push_back(stage.name);
+    const std::optional<Seconds> own = stage.preview ? stage.preview(context).time : std::nullopt;
+    time = time && own ? std::optional(*time + *own) : std::nullopt;
+  }
+  pulse.enter(std::move(names), time);
+}
+
 std::optional<Gate> first_gate(const Arrangement& arrangement, const stage::Context& context,
                                RunDirectory& directory) {
   const Evidence& evidence = directory.evidence();
+  PulseWriter pulse{directory.path()};
   std::optional<fleet::Fleet> fleet;
   for (const stage::Stage& stage : arrangement.stages) {
     if (std::ranges::count(evidence.skipped, stage.name, &SkippedStage::stage) > 0) continue;
@@ -37,6 +52,7 @@ std::optional<Gate> first_gate(const Arrangement& arrangement, const stage::Cont
     }
     if (stage.is_finished(context, evidence)) continue;
     if (auto gate = stage.gate_before ? stage.gate_before(evidence) : std::nullopt) return gate;
+    tell_of_stage(stage, arrangement, context, pulse);
     try {
       if (!fleet) {
         fleet.emplace(arrangement.launcher, context.placements.hosts(), arrangement.fleet_options);

@@ -1,0 +1,61 @@
+#include "supervise/incidents.h"
+
+#include "core/json.h"
+#include "core/record_json.h"
+
+namespace shakedown::supervise {
+namespace {
+
+bool is_a_consequence(EventKind kind) {
+  using enum EventKind;
+  return kind == blamed || kind == benched || kind == cordoned || kind == cleared ||
+         kind == replaced || kind == shrunk || kind == reordered || kind == waiting ||
+         kind == sped_up;
+}
+
+bool is_an_incident(const JournalEvent& event) {
+  using enum StopCause;
+  const std::optional<StopCause> cause = event.stop_cause();
+  return event.event == EventKind::slowed ||
+         (event.event == EventKind::stopped && cause != finished && cause != deadline &&
+          cause != interrupted);
+}
+
+Incident incident_of(const JournalEvent& event, int attempt) {
+  return {.at_s = event.at_s,
+          .cause = event.cause.value_or(name_of(StopCause::slowdown)),
+          .step = event.step,
+          .text = event.text,
+          .attempt = attempt,
+          .stopped = event.event == EventKind::stopped,
+          .culprits = event.details.value("culprits", std::vector<diagnose::Culprit>{}),
+          .evidence = event.details.value("evidence", std::optional<std::string>{})};
+}
+
+}  // namespace
+
+std::vector<Incident> incidents_in(const JournalEvents& events) {
+  std::vector<Incident> incidents;
+  int attempt = 0;
+  for (const JournalEvent& event : events) {
+    if (event.event == EventKind::started) ++attempt;
+    if (is_an_incident(event)) {
+      Incident incident = incident_of(event, attempt);
+      // More news of one slowdown, or the stop that it leads to.
+      if (!incidents.empty() && incidents.back().attempt == attempt &&
+          incidents.back().cause == incident.cause && !incidents.back().stopped &&
+          !incidents.back().is_over) {
+        incident.at_s = incidents.back().at_s;
+        incident.consequences = incidents.back().consequences;
+        incidents.pop_back();
+      }
+      incidents.push_back(std::move(incident));
+    } else if (!incidents.empty() && is_a_consequence(event.event)) {
+      incidents.back().consequences.push_back(event.text);
+      if (event.event == EventKind::sped_up) incidents.back().is_over = true;
+    }
+  }
+  return incidents;
+}
+
+}  // namespace shakedown::supervise

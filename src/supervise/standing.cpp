@@ -1,0 +1,214 @@
+#include "supervise/standing.h"
+
+#include <fmt/format.h>
+
+#include "core/calendar.h"
+#include "core/json.h"
+#include "core/record_json.h"
+#include "core/text.h"
+#include "document/cells.h"
+#include "supervise/journal.h"
+#include "supervise/journal_writer.h"
+#include "supervise/presence.h"
+
+namespace shakedown::supervise {
+namespace {
+
+// The journal is the truth. status.json adds the steps since its last event.
+Status latest_status(const os::Path& folder, const State& state) {
+  Status seen;
+  try {
+    read_status(folder).get_to(seen);
+  } catch (const Json::exception&) {
+    seen = {};
+  }
+  Status status =
+      status_of(state, state.ended ? state.ended->at_s : std::max(seen.at_s, state.latest_s));
+  if (status.state != JobPhase::running) return status;
+  const Attempt& attempt = state.attempts.back();
+  if (seen.at_s < attempt.started_s || !seen.step) {
+    status.state = JobPhase::starting;
+    return status;
+  }
+  status.step = seen.step;
+  status.total_steps = seen.total_steps;
+  status.step_time_s = seen.step_time_s;
+  status.last_step_at_s = seen.last_step_at_s;
+  return status;
+}
+
+void add_what_events_show(const JournalEvents& events, Standing& standing) {
+  for (const JournalEvent& event : events) {
+    const EventKind kind = event.event;
+    if (kind == EventKind::checkpoint) {
+      standing.checkpoint = {event.checkpoint.value_or(""), event.step, event.at_s};
+    } else if (kind == EventKind::started) {
+      // It may have fallen back, or found none.
+      if (!event.checkpoint) {
+        standing.checkpoint.reset();
+      } else if (!standing.checkpoint || standing.checkpoint->name != event.checkpoint) {
+        standing.checkpoint = {*event.checkpoint, event.step};
+      }
+    } else if (kind == EventKind::checkpoint_durable) {
+      standing.durable_checkpoint = {event.details.value("name", ""),
+                                     event.details.value("step", std::optional<std::int64_t>{}),
+                                     event.at_s};
+    } else if (kind == EventKind::deadline) {
+      standing.deadline_in = Seconds{std::max(event.details.value("at_s", 0.0) - standing.at_s, 0.0)};
+    } else if (kind == EventKind::began || kind == EventKind::ended) {
+      standing.deadline_in.reset();
+    }
+    if (kind == EventKind::slowed) standing.slowdown = event.text;
+    if (kind == EventKind::sped_up || kind == EventKind::stopped) standing.slowdown.reset();
+  }
+}
+
+std::string step_in_words(const Standing& standing) {
+  if (!standing.summary.step) return unknown;
+  return std::to_string(*standing.summary.step) +
+         (standing.total_steps ? fmt::format(" of {}", *standing.total_steps) : "");
+}
+
+std::string running_headline(const Standing& standing) {
+  if (!standing.summary.step) return "The job is running, but no step of it has been read.";
+  const Seconds pause{standing.at_s - standing.last_step_at_s.value_or(standing.at_s)};
+  if (pause.count() > std::max(5.0, 5 * standing.step_time_s.value_or(0))) {
+    return fmt::format("The job has shown no step for {}, since step {}.", format_duration(pause),
+                       step_in_words(standing));
+  }
+  return fmt::format("The job is running{}, at step {}{}.", standing.slowdown ? " slowly" : "",
+                     step_in_words(standing), standing.slowdown ? ": " + *standing.slowdown : "");
+}
+
+void add_headline(const os::Path& folder, const State& state, Standing& standing) {
+  const std::string out = shell_quote(folder.string());
+  const std::string since = format_utc(standing.at_s);
+  const Attempt last = state.attempts.empty() ? Attempt{} : state.attempts.back();
+  const std::string why = last.stopped ? ": " + last.stopped->text : "";
+  std::string& headline = standing.headline;
+  if (standing.state == RunState::dead) {
+    headline = fmt::format(
+        "The supervisor is dead, and was last seen at {}. {}", since,
+        state.attempts.empty() || last.torn_down
+            ? "The job is not running."
+            : "The job may still be running, but nothing would recover it.");
+    standing.next_step = fmt::format(
+        "give the same supervise command again to carry on, or end the job with `shakedown "
+        "supervise stop {}`",
+        out);
+  } else if (standing.state == RunState::silent) {
+    headline = fmt::format("The supervisor has done nothing since {}, though it exists.", since);
+    standing.next_step = "if it is paused, let it go on; otherwise kill it and start it again";
+  } else if (state.ended) {
+    const bool is_finished = state.ended->ending() == Ending::finished;
+    headline = is_finished && !last.stop_details.is_early.value_or(false)
+                   ? "The job is finished."
+                   : fmt::format("The job has ended: {}.", state.ended->text);
+    standing.next_step = state.ended->details.value("next_step", std::optional<std::string>{});
+  } else if (standing.state == RunState::waiting) {
+    headline = "The job is not running, and waits for a spare host.";
+    standing.next_step = "add a host to the --spares file";
+  } else if (standing.state == RunState::recovering) {
+    headline = fmt::format("The job has stopped, and the supervisor is at work on it{}.", why);
+  } else if (standing.state == RunState::starting) {
+    headline = state.attempts.empty()
+                   ? "The supervisor is preparing the job's first start."
+                   : fmt::format("The job was started {} ago, and has shown no step yet.",
+                                 format_duration(Seconds{standing.at_s - last.started_s}));
+  } else {
+    headline = running_headline(standing);
+  }
+}
+
+std::string checkpoint_in_words(const std::optional<CheckpointSeen>& seen, const Standing& of) {
+  if (!seen) return "none seen";
+  if (!seen->at_s) return seen->name;
+  if (of.state >= RunState::ended) return seen->name + ", at " + format_utc(*seen->at_s);
+  return fmt::format("{}, {} ago", seen->name,
+                     format_duration(Seconds{std::max(of.at_s - *seen->at_s, 0.0)}));
+}
+
+Standing standing_of(const SupervisedFolder& run, const os::Path& folder, Presence presence) {
+  const Status status = latest_status(folder, run.state);
+  Standing standing{.state = named<RunState>(name_of(status.state)).value_or(RunState::starting),
+                    .summary = {status},
+                    .at_s = status.at_s,
+                    .total_steps = status.total_steps,
+                    .step_time_s = status.step_time_s,
+                    .last_step_at_s = status.last_step_at_s,
+                    .incidents = incidents_in(run.events)};
+  add_what_events_show(run.events, standing);
+  // Where steps cannot be read, a checkpoint shows that the job is under way.
+  if (standing.state == RunState::starting && !run.state.attempts.empty() &&
+      (run.state.attempts.back().last_checkpoint_s || run.state.attempts.back().working_since_s)) {
+    standing.state = RunState::running;
+  }
+  if (!run.state.ended && presence != Presence::alive) {
+    standing.state = presence == Presence::gone ? RunState::dead : RunState::silent;
+    standing.deadline_in.reset();
+  }
+  if (standing.state == RunState::running && status.step && status.total_steps &&
+      status.step_time_s) {
+    const auto steps = std::max<std::int64_t>(*status.total_steps - *status.step, 0);
+    // With the share of time that checkpoints have taken so far.
+    const double saving =
+        status.time.useful > Seconds{0} ? status.time.checkpoint / status.time.useful : 0;
+    standing.time_left = Seconds{static_cast<double>(steps) * *status.step_time_s * (1 + saving)};
+  }
+  add_headline(folder, run.state, standing);
+  return standing;
+}
+
+}  // namespace
+
+SupervisedFolder read_supervised_folder(const os::Path& folder) {
+  // First, so that a supervisor that ends meanwhile is not taken for dead.
+  const Presence presence =
+      presence_of(folder / journal_name, folder / status_name, "supervisor_host");
+  SupervisedFolder run{.events = read_journal(folder)};
+  try {
+    run.state = state_after(run.events);
+    run.standing = standing_of(run, folder, presence);
+  } catch (const Json::exception& error) {
+    throw bad_input({(folder / journal_name).string()},
+                    fmt::format("an event is damaged: {}", error.what()),
+                    "restore the file from a copy");
+  }
+  return run;
+}
+
+Table standing_table(const Standing& standing) {
+  const Summary& summary = standing.summary;
+  const auto listed = [](const std::vector<std::string>& hosts) {
+    return hosts.empty() ? "none" : list_briefly(hosts);
+  };
+  Table table;
+  const auto add = [&](const char* name, const std::string& value) {
+    table.rows.push_back({name, value});
+  };
+  add("step", step_in_words(standing));
+  if (standing.step_time_s) add("pace", duration_or_unknown(standing.step_time_s) + " a step");
+  add("goodput", fmt::format("{} over {}, with {}",
+                             summary.goodput ? fmt::format("{:.1f}%", 100 * *summary.goodput)
+                                             : unknown,
+                             format_duration(summary.time.wall),
+                             counted(static_cast<std::size_t>(summary.restarts), "restart")));
+  if (standing.state == RunState::running) {
+    add("time left", standing.time_left ? "about " + format_duration(*standing.time_left)
+                                        : "unknown, since the job's log names no total of steps");
+  }
+  if (standing.deadline_in) {
+    add("deadline", "in " + format_duration(*standing.deadline_in) +
+                        (standing.time_left > standing.deadline_in ? ", before the last step" : ""));
+  }
+  add("finished checkpoint", checkpoint_in_words(standing.checkpoint, standing));
+  add("durable checkpoint", checkpoint_in_words(standing.durable_checkpoint, standing));
+  add("hosts", listed(summary.hosts));
+  add("spares", listed(summary.spares));
+  if (!summary.benched.empty()) add("set aside on suspicion", listed(summary.benched));
+  if (!summary.cordoned.empty()) add("cordoned", listed(summary.cordoned));
+  for (const std::string& what : summary.unchecked) add("not checked", what);
+  return table;
+}
+
+}  // namespace shakedown::supervise
