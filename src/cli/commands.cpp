@@ -8,6 +8,7 @@
 #include "checkpoints/host/tasks.h"
 #include "collective/commands.h"
 #include "compare/commands.h"
+#include "diagnose/host/time_waits.h"
 #include "fleet/agent/commands.h"
 #include "imports/commands.h"
 #include "inspect/commands.h"
@@ -29,6 +30,7 @@ namespace {
 agent::Tasks host_tasks() {
   agent::Tasks tasks = job::supervisor_tasks();
   tasks.merge(checkpoints::checkpoint_tasks());
+  tasks["time_waits"] = diagnose::time_waits;
   for (const stage::Stage& stage : stages::all()) {
     if (stage.host_tasks != nullptr) tasks.merge(stage.host_tasks());
   }

@@ -1,6 +1,9 @@
+#include <algorithm>
+
 #include "core/distribution.h"
 #include "core/text.h"
 #include "core/units.h"
+#include "diagnose/slowdown.h"
 #include "document/cells.h"
 #include "formats/steps/metrics.h"
 #include "formats/steps/step_log_reader.h"
@@ -30,10 +33,11 @@ struct LogSummary {
   RunEnd end = RunEnd::unknown;
   Settings settings;
   std::vector<Failure> failures;
+  std::vector<diagnose::Slowdown> slowdowns;
 };
 SHAKEDOWN_FIELDS(LogSummary, framework, records, median_step_s, p95_step_s, global_batch,
                  failed_steps, skipped_steps, retried_steps, tokens_per_s, samples_per_s,
-                 by_wall_time, total_steps, end, settings, failures)
+                 by_wall_time, total_steps, end, settings, failures, slowdowns)
 
 void add_rates_of_log(const StepLog& log, LogSummary& summary) {
   const JobRun run{.log = log};
@@ -56,7 +60,8 @@ LogSummary summarise_log(const StepLog& log) {
                      .total_steps = log.total_steps,
                      .end = log.end,
                      .settings = log.settings,
-                     .failures = log.failures};
+                     .failures = log.failures,
+ .slowdowns = diagnose::slowdowns_in(log.records)};
   std::vector<double> times;
   for (const StepRecord& record : log.records) {
     times.push_back(record.step_time_s);
@@ -93,6 +98,22 @@ Table log_summary_table(const LogSummary& summary) {
   return table;
 }
 
+// Those that cost the most time first.
+Lines slowdown_lines(std::vector<diagnose::Slowdown> slowdowns) {
+  constexpr std::size_t most_shown = 3;
+  std::ranges::sort(slowdowns, std::greater{}, [](const diagnose::Slowdown& slowdown) {
+    return slowdown.lasted * (1 - 1 / slowdown.ratio);
+  });
+  Lines lines;
+  for (std::size_t i = 0; i < std::min(slowdowns.size(), most_shown); ++i) {
+    lines.items.push_back("The job slowed down: " + describe(slowdowns[i]) + ".");
+  }
+  if (slowdowns.size() > most_shown) {
+    lines.items.push_back("--json lists " + counted(slowdowns.size() - most_shown, "more slowdown") + ".");
+  }
+  return lines;
+}
+
 // A log of text has no mark: it is what no other format claims.
 bool is_trackers_file(std::string_view head) {
   return is_event_file(head) || formats::is_wandb_history(head);
@@ -111,7 +132,7 @@ Inspection inspection_of(const StepLog& log) {
   Lines failures;
   for (const Failure& failure : summary.failures)
     failures.items.push_back(failure.kind + ": " + failure.text);
-  return {summary, {log_summary_table(summary), failures}, log.warnings};
+  return {summary, {slowdown_lines(summary.slowdowns), log_summary_table(summary), failures}, log.warnings};
 }
 
 }  // namespace shakedown::inspect

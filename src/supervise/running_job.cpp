@@ -132,12 +132,14 @@ void RunningJob::take_line(const std::string& /*host*/, const fleet::OutputLine&
   }
   if (news.takes_back && !job_.output().ticks().is_ready()) {
     pace_.forget_steps();
+    slow_watch_.forget_steps();
     trainers_loss_ = {};
     first_step_is_new_ = true;
   }
   const std::vector<StepRecord> fresh = steps_.after(news);
   for (const StepRecord& step : fresh) {
     pace_.add_step(step, now_s);
+    slow_watch_.add_step(step);
     last_step_ = step.step;
     new_steps_.push_back(step);
   }

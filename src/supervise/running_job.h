@@ -12,6 +12,7 @@
 #include "supervise/journal_writer.h"
 #include "supervise/pace.h"
 #include "supervise/saved_output.h"
+#include "supervise/slow_watch.h"
 #include "supervise/spool.h"
 #include "supervise/supervisor.h"
 
@@ -47,6 +48,7 @@ class RunningJob {
   // True once, when the steps told of so far have turned out to be some other progress bar's.
   bool first_step_is_new() { return std::exchange(first_step_is_new_, false); }
   Pace& pace() { return pace_; }
+  SlowWatch& slow_watch() { return slow_watch_; }
   std::string why_no_steps() const { return job_.output().reader().shortcoming().value_or(""); }
   // Writes the output's file, and says what went wrong since the last call. With `at_end`, or once
   // there is too much of it, what the file does not take goes to standard error.
@@ -81,6 +83,7 @@ class RunningJob {
   Pace pace_;
   Spool output_file_;
   job::Job job_;
+  SlowWatch slow_watch_{fleet_, job_, assignment_.options.slow_for};
   job::LiveSteps steps_{job_.output()};
   job::LastWords words_;
   std::map<std::string, fleet::RequestId> sentries_;

@@ -52,6 +52,11 @@ class Session final : public Control {
   void warn_of_missing_steps();
   std::optional<JournalEvent> reason_to_stop();
 
+  // session_slow.cpp: a job that runs, but slowly.
+  // Reports it, and returns it if a restart could help.
+  std::optional<Slowness> watch_for_slowness();
+  std::optional<JournalEvent> stop_for_slowness();
+
   // session_takeover.cpp: a job that outlived its supervisor.
   fleet::JobTerms job_terms() const;
   void succeed_predecessor();
@@ -94,6 +99,7 @@ class Session final : public Control {
   bool is_closing_ = false;
   bool is_past_deadline_ = false;
   std::optional<double> slow_since_s_;
+  std::optional<double> weighed_checkpoint_s_;
   bool has_looked_for_progress_ = false;
 };
 

@@ -254,24 +254,7 @@ std::optional<JournalEvent> Session::reason_to_stop() {
   if (is_interrupted_) {
     return job_->stopped_event(StopCause::interrupted, "the supervisor was told to stop");
   }
-  const std::optional<double> ratio = job_->pace().slowdown();
-  if (!ratio) {
-    slow_since_s_.reset();
-    return std::nullopt;
-  }
-  const std::string text =
-      fmt::format("for {} steps have taken {} times as long as before",
-                  format_duration(assignment_.options.slow_for), format_number(*ratio));
-  if (!slow_since_s_) {
-    slow_since_s_ = now_s();
-    note({.event = EventKind::slowed, .text = text, .details = {{"ratio", *ratio}}});
-  }
-  // Only at a checkpoint does a restart cost no work, and only with a spare can it help.
-  const bool may_restart = assignment_.options.restart_when_slow && !assignment_.watch_only &&
-                           !state().spares.empty() && !is_closing_;
-  if (!may_restart || state().attempts.back().last_checkpoint_s < slow_since_s_)
-    return std::nullopt;
-  return job_->stopped_event(StopCause::slowdown, text);
+  return stop_for_slowness();
 }
 
 int Session::signal_workers(const std::string& host, int signal) {

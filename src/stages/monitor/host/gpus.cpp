@@ -27,14 +27,6 @@ constexpr std::array gpu_queries{
     "index,utilization.gpu,power.draw,clocks_event_reasons.active",
     "index,utilization.gpu,power.draw,clocks_throttle_reasons.active"};
 
-std::optional<double> is_gpu_throttled(std::string_view reasons) {
-  if (!reasons.starts_with("0x")) return std::nullopt;
-  std::uint64_t bits = 0;
-  const char* end = reasons.data() + reasons.size();
-  if (std::from_chars(reasons.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
-  return (bits & gpu_throttle_bits) != 0 ? 1 : 0;
-}
-
 // False once the monitor has ended.
 bool follow_gpu_query(const char* query, Seconds interval, GpuRounds& rounds, SampleQueue& queue) {
   os::Process keeper{
@@ -61,6 +53,14 @@ bool follow_gpu_query(const char* query, Seconds interval, GpuRounds& rounds, Sa
 }
 
 }  // namespace
+
+std::optional<double> is_gpu_throttled(std::string_view reasons) {
+  if (!reasons.starts_with("0x")) return std::nullopt;
+  std::uint64_t bits = 0;
+  const char* end = reasons.data() + reasons.size();
+  if (std::from_chars(reasons.data() + 2, end, bits, 16).ptr != end) return std::nullopt;
+  return (bits & gpu_throttle_bits) != 0 ? 1 : 0;
+}
 
 std::optional<MonitorSample> GpuRounds::add_line(std::string_view line, double at_s) {
   const std::vector<std::string_view> fields = split(line, ',');

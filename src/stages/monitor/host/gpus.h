@@ -8,6 +8,9 @@
 
 namespace shakedown::monitor {
 
+// 1 or 0, from nvidia-smi's mask of reasons.
+std::optional<double> is_gpu_throttled(std::string_view reasons);
+
 // Gathers nvidia-smi's lines, one for each GPU in turn, into one sample for the host.
 class GpuRounds {
  public:
