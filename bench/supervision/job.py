@@ -94,7 +94,8 @@ def main() -> None:
     began = time.monotonic()
     while goes_on(peers, step < options.steps and not Path("finish").exists()):
         host = socket.gethostname()
-        time.sleep(0.15 if Path(f"slow-{host}").exists() else 0.05)
+        is_slow = any(Path(f"slow-{who}").exists() for who in (host, RANK, "all"))
+        time.sleep(0.15 if is_slow else 0.05)
         if Path(f"hang-{host}").exists():
             Path(f"hang-{host}").unlink()
             time.sleep(3600)

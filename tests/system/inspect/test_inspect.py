@@ -216,3 +216,11 @@ for step in (1, 2, 3):
     found = summary(subprocess.check_output([sys.executable, "-B", "-c", trainer],
                                             env={"PYTHONPATH": path}))
     assert (found["records"], found["global_batch"], found["end"]) == (3, 24, "total")
+
+
+def test_a_lasting_slowdown_leads_the_answer_with_its_first_step(saved):
+    log = saved("step,step_time_s\n" + "".join(
+        f"{step},{(2.14 if step >= 120 else 2) + step % 3 / 100}\n" for step in range(1, 201)))
+
+    assert shakedown("inspect", log).stdout.count("7% longer since step 120") == 1
+    assert [found["from_step"] for found in answer("inspect", log)["summary"]["slowdowns"]] == [120]

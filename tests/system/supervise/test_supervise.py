@@ -219,7 +219,7 @@ def test_a_slow_start_and_a_long_checkpoint_are_no_hang_but_a_silent_rank_is():
 def test_group_tests_find_the_host_behind_a_lasting_slowdown():
     run = Run("a1 a2 a3 a4", "a5", JOB, "--slow-for", "0.3s", "--slow-ratio", "2")
     until(lambda: len(finished_checkpoints()) > 3)
-    Path("slow-a2").touch()
+    Path("slow-all").touch()
     run.await_progress(2)
     answer = run.finish()
     assert (causes(answer), answer["cordoned"]) == (["slowdown"], ["a2"])
