@@ -41,6 +41,7 @@ WaitsSeen WaitsLook::collect(const os::Deadline& deadline) {
       seen.hosts[host] = {};
     }
   }
+  if (const char* d = getenv("SLOW_DEBUG")) { FILE* f = fopen(d, "a"); fprintf(f, "%s\n", to_text(Json(seen.hosts)).c_str()); fclose(f); } // DEBUG
   return seen;
 }
 

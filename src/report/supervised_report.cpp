@@ -103,7 +103,6 @@ Plot timeline_plot(const SupervisedFolder& run, const RunClock& clock) {
 std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& clock) {
   LineChart chart{.x = {.label = clock.label, .from_zero = true},
                   .y = {.label = "step", .from_zero = true},
-                  .dense = true,
                   .legend = {.candidate = "steps done"}};
   const auto add = [&](double at_s, std::int64_t step, const std::string& what) {
     if (chart.lines.empty()) return;
@@ -130,6 +129,7 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
   const supervise::Standing& now = run.standing;
   if (now.last_step_at_s && now.summary.step) add(*now.last_step_at_s, *now.summary.step, "the latest");
   if (chart.lines.empty()) return std::nullopt;
+  chart.dense = checkpoints > most_checkpoint_dots / 2;
   for (const Incident& incident : now.incidents) chart.marks.push_back(clock.at(incident.at_s));
   return Plot{.title = "progress",
               .caption = "A line for each start. One that begins below the last has lost steps.",

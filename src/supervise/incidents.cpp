@@ -2,6 +2,7 @@
 
 #include "core/json.h"
 #include "core/record_json.h"
+#include "core/text.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -51,7 +52,11 @@ std::vector<Incident> incidents_in(const JournalEvents& events) {
       }
       incidents.push_back(std::move(incident));
     } else if (!incidents.empty() && is_a_consequence(event.event)) {
-      incidents.back().consequences.push_back(event.text);
+      // A blame or a cordon often repeats what happened.
+      const std::string& known = incidents.back().text;
+      if (event.text != known) {
+        incidents.back().consequences.push_back(replace_all(event.text, ": " + known, ""));
+      }
       if (event.event == EventKind::sped_up) incidents.back().is_over = true;
     }
   }

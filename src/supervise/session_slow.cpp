@@ -61,6 +61,7 @@ std::optional<JournalEvent> Session::stop_for_slowness() {
       state(), assignment_.options, *slow, time_left_to(*job_, journal_.events(), now_s()), now_s());
   if (!reason) return std::nullopt;
   JournalEvent event = job_->stopped_event(StopCause::slowdown, slow->text + "; " + *reason);
+  event.details["slow_since_s"] = slow->since_s;
   if (!slow->culprits.empty()) event.details["culprits"] = slow->culprits;
   return event;
 }

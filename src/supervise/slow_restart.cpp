@@ -22,6 +22,15 @@ std::vector<Culprit> culprits_of_slow_stops(const State& state) {
   return all;
 }
 
+std::optional<double> start_of_last_slowdown(const State& state) {
+  std::optional<double> since_s;
+  for (const Attempt& attempt : state.attempts) {
+    if (!attempt.stopped || attempt.stop_cause() != StopCause::slowdown) continue;
+    since_s = attempt.stopped->details.value("slow_since_s", std::optional<double>{});
+  }
+  return since_s;
+}
+
 // The latest one's, or else the latest start-up with an allowance for the teardown and the tests.
 Seconds cost_of_restart(const State& state) {
   Seconds start_up{0};
@@ -57,17 +66,18 @@ std::optional<std::string> case_for_restart(const State& state, const Options& o
       earlier_slow_host(state, slow.culprits)) {
     return std::nullopt;
   }
-  constexpr std::ptrdiff_t most_tries_for_a_host = 2;
-  if (!slow.culprits.empty() &&
-      std::ranges::count(culprits_of_slow_stops(state), slow.culprits[0].host, &Culprit::host) >=
-          most_tries_for_a_host) {
-    return std::nullopt;
+  // One restart moves a culprit's rank to another host, and a second replaces its host.
+  std::ptrdiff_t restarts = 1;
+  double since_s = slow.since_s;
+  if (!slow.culprits.empty()) {
+    restarts = 2 - std::ranges::count(culprits_of_slow_stops(state), slow.culprits[0].host, &Culprit::host);
+    if (restarts == 1) since_s = start_of_last_slowdown(state).value_or(since_s);
   }
   // With no end in sight, it is taken to go on for as long again as it has.
-  const Seconds saved = time_left.value_or(Seconds{now_s - slow.since_s}) * (1 - 1 / slow.ratio);
-  const Seconds lost = cost_of_restart(state);
-  if (saved <= lost) return std::nullopt;
-  return fmt::format("a restart takes about {}, and should save {}{}", format_duration(lost),
+  const Seconds saved = time_left.value_or(Seconds{now_s - since_s}) * (1 - 1 / slow.ratio);
+  const Seconds lost = cost_of_restart(state) * restarts;
+  if (restarts < 1 || saved <= lost) return std::nullopt;
+  return fmt::format("restarting should cost {} and save {}{}", format_duration(lost),
                      format_duration(saved), time_left ? "" : " or more");
 }
 

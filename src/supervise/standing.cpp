@@ -28,6 +28,7 @@ Status latest_status(const os::Path& folder, const State& state) {
   const Attempt& attempt = state.attempts.back();
   if (seen.at_s < attempt.started_s || !seen.step) {
     status.state = JobPhase::starting;
+    if (!attempt.checkpoints.empty()) status.step = attempt.checkpoints.back().step;
     return status;
   }
   status.step = seen.step;

@@ -8,7 +8,7 @@
 namespace shakedown::supervise {
 namespace {
 
-// Its start-up took 80 s, so a restart is put at 102 s.
+// Its start-up took 80 s, so a restart is put at 102 s. A slow host takes two.
 Story story_of_a_slow_starter(const HostNames& spares = {"a5"}) {
   Story story(spares);
   story.now_s = 80;
@@ -28,14 +28,14 @@ bool restarts_when_slow(const Story& story, std::optional<Seconds> left, double 
 
 TEST(SlowRestart, ComesOnlyIfItSavesMoreThanItTakes) {
   const Story story = story_of_a_slow_starter();
-  EXPECT_FALSE(restarts_when_slow(story, Seconds{500}, 9000));
-  EXPECT_TRUE(restarts_when_slow(story, Seconds{520}));
+  EXPECT_FALSE(restarts_when_slow(story, Seconds{1010}, 9000));
+  EXPECT_TRUE(restarts_when_slow(story, Seconds{1030}));
 }
 
 TEST(SlowRestart, WithNoKnownEndWaitsUntilAsMuchHasBeenLost) {
   const Story story = story_of_a_slow_starter();
-  EXPECT_FALSE(restarts_when_slow(story, std::nullopt, 600));
-  EXPECT_TRUE(restarts_when_slow(story, std::nullopt, 620));
+  EXPECT_FALSE(restarts_when_slow(story, std::nullopt, 1110));
+  EXPECT_TRUE(restarts_when_slow(story, std::nullopt, 1130));
 }
 
 TEST(SlowRestart, NeedsASpareAndNeverSpendsTheLastRestart) {
