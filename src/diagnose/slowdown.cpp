@@ -33,10 +33,12 @@ template <typename Timed>
 bool is_clearly_costlier(const std::vector<Timed>& slow, const std::vector<Timed>& fast) {
   double lead = 0;
   for (const Timed& one : slow) {
-    for (const Timed& other : fast) lead += one.cost > other.cost ? 0.5 : one.cost < other.cost ? -0.5 : 0;
+    for (const Timed& other : fast)
+      lead += one.cost > other.cost ? 0.5 : one.cost < other.cost ? -0.5 : 0;
   }
   const auto pairs = static_cast<double>(slow.size() * fast.size());
-  const double deviation = std::sqrt(pairs * static_cast<double>(slow.size() + fast.size() + 1) / 12);
+  const double deviation =
+      std::sqrt(pairs * static_cast<double>(slow.size() + fast.size() + 1) / 12);
   return lead >= std::min(5 * deviation, 0.45 * pairs);
 }
 
@@ -110,12 +112,14 @@ void SlowdownFinder::look_for_shift(std::size_t window) {
       !is_clearly_costlier(late, before)) {
     return;
   }
-  const Stretch searched = latest(count_ - std::max(fence_, before[fewest_usual_records / 2].number));
+  const Stretch searched =
+      latest(count_ - std::max(fence_, before[fewest_usual_records / 2].number));
   onset_ = searched[start_of_shift(searched, usual_cost * (1 + ratio) / 2, true)].number;
   std::erase_if(usual_, [&](const Timed& timed) { return timed.number >= onset_; });
   window_ = window;
   current_.emplace();
-  for (const Timed& timed : latest(count_ - onset_)) current_->lasted += span_of_record(timed.record);
+  for (const Timed& timed : latest(count_ - onset_))
+    current_->lasted += span_of_record(timed.record);
   const StepRecord first = latest(count_ - onset_).front().record;
   current_->from_step = first.step - first.steps + 1;
   current_->step_before = Seconds{median_among(usual_, time_of_record)};
@@ -131,7 +135,8 @@ void SlowdownFinder::follow_slowdown() {
   const bool has_passed = median_among(latest(window_), cost_of_record) < level;
   if (has_passed) {
     const std::size_t end = start_of_shift(slow, usual_cost * (1 + current_->ratio) / 2, false);
-    for (std::size_t i = end; i < slow.size(); ++i) current_->lasted -= span_of_record(slow[i].record);
+    for (std::size_t i = end; i < slow.size(); ++i)
+      current_->lasted -= span_of_record(slow[i].record);
     current_->until_step = slow[end].record.step - slow[end].record.steps;
     fence_ = slow[end].number;
     slow.resize(end);

@@ -82,7 +82,8 @@ std::vector<TimedRank> those_who_hold_up(const std::vector<TimedRank>& ranks, bo
              0.75 * least_share_held * static_cast<double>(shares.size());
     };
     if (is_large(excess) && is_large(own)) doubtful.push_back(ranks[i].waits->rank);
-    if (is_lasting(excess) && midmean(own) >= std::max(0.75 * least_share_held, midmean(excess) / 2)) {
+    if (is_lasting(excess) &&
+        midmean(own) >= std::max(0.75 * least_share_held, midmean(excess) / 2)) {
       holders.push_back({ranks[i].host, ranks[i].waits, midmean(excess)});
     }
   }
@@ -100,7 +101,8 @@ std::string what_links_show(const HostWaits& host) {
   for (const auto& [label, count] : host.link_trouble) {
     if (count > 0) trouble.push_back(fmt::format("{} ({:.0f})", label, count));
   }
-  return "; its links showed " + (trouble.empty() ? "no drops or retransmissions" : join(trouble, ", "));
+  return "; its links showed " +
+         (trouble.empty() ? "no drops or retransmissions" : join(trouble, ", "));
 }
 
 void add_slow_ranks(const WaitsSeen& seen, std::vector<TimedRank> ranks, Stragglers& result) {
@@ -115,13 +117,15 @@ void add_slow_ranks(const WaitsSeen& seen, std::vector<TimedRank> ranks, Straggl
   for (const TimedRank& rank : ranks) {
     const double waits = std::max(1 - midmean(rank.waits->working), 0.0);
     const std::string evidence = fmt::format(
-        "rank {} on {} holds the others up: it waits for {:.0f}% of the time, and they for {:.0f}%{}{}",
+        "rank {} on {} holds the others up: it waits for {:.0f}% of the time, and they for "
+        "{:.0f}%{}{}",
         rank.waits->rank, *rank.host, 100 * waits, 100 * (waits + rank.share_held),
         !seen.share_a_machine && midmean(rank.waits->queueing) > rank.share_held / 2
             ? "; it has to queue for a processor"
             : "",
         what_links_show(seen.hosts.at(*rank.host)));
-    result.found.push_back({{*rank.host, rank.waits->rank, Fault::slow, evidence}, rank.share_held});
+    result.found.push_back(
+        {{*rank.host, rank.waits->rank, Fault::slow, evidence}, rank.share_held});
   }
 }
 

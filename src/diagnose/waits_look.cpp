@@ -41,7 +41,6 @@ WaitsSeen WaitsLook::collect(const os::Deadline& deadline) {
       seen.hosts[host] = {};
     }
   }
-  if (const char* d = getenv("SLOW_DEBUG")) { FILE* f = fopen(d, "a"); fprintf(f, "%s\n", to_text(Json(seen.hosts)).c_str()); fclose(f); } // DEBUG
   return seen;
 }
 
@@ -60,10 +59,13 @@ Stragglers look_for_stragglers(fleet::Fleet& fleet,
   Stragglers second = look(Seconds{first.found.empty() ? 1.5 : 0.75}, 8);
   const auto was_suspect = [&](int rank) { return std::ranges::count(first.doubtful, rank) > 0; };
   std::erase_if(second.found, [&](const Straggler& straggler) {
-    return !is_among(straggler.culprit, first.found) && !was_suspect(straggler.culprit.rank.value_or(-1));
+    return !is_among(straggler.culprit, first.found) &&
+           !was_suspect(straggler.culprit.rank.value_or(-1));
   });
-  if (second.found.empty() && !second.unchecked && std::ranges::any_of(second.doubtful, was_suspect)) {
-    second.unchecked = "whether a rank is slow: some waited less than the others, but not clearly in every step";
+  if (second.found.empty() && !second.unchecked &&
+      std::ranges::any_of(second.doubtful, was_suspect)) {
+    second.unchecked =
+        "whether a rank is slow: some waited less than the others, but not clearly in every step";
   }
   return second;
 }

@@ -61,7 +61,7 @@ LogSummary summarise_log(const StepLog& log) {
                      .end = log.end,
                      .settings = log.settings,
                      .failures = log.failures,
- .slowdowns = diagnose::slowdowns_in(log.records)};
+                     .slowdowns = diagnose::slowdowns_in(log.records)};
   std::vector<double> times;
   for (const StepRecord& record : log.records) {
     times.push_back(record.step_time_s);
@@ -109,7 +109,8 @@ Lines slowdown_lines(std::vector<diagnose::Slowdown> slowdowns) {
     lines.items.push_back("The job slowed down: " + describe(slowdowns[i]) + ".");
   }
   if (slowdowns.size() > most_shown) {
-    lines.items.push_back("--json lists " + counted(slowdowns.size() - most_shown, "more slowdown") + ".");
+    lines.items.push_back("--json lists " +
+                          counted(slowdowns.size() - most_shown, "more slowdown") + ".");
   }
   return lines;
 }
@@ -132,7 +133,9 @@ Inspection inspection_of(const StepLog& log) {
   Lines failures;
   for (const Failure& failure : summary.failures)
     failures.items.push_back(failure.kind + ": " + failure.text);
-  return {summary, {slowdown_lines(summary.slowdowns), log_summary_table(summary), failures}, log.warnings};
+  return {summary,
+          {slowdown_lines(summary.slowdowns), log_summary_table(summary), failures},
+          log.warnings};
 }
 
 }  // namespace shakedown::inspect

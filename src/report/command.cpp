@@ -58,7 +58,8 @@ ReportAnswer report_supervised(const Arguments& arguments, ReportFormat format,
   const supervise::SupervisedFolder run = supervise::read_supervised_folder(folder);
   const auto render = format == ReportFormat::html ? to_html : to_markdown;
   return deliver_report(
-      WrittenTimeline{run.standing, format, std::nullopt, render(supervised_document(run))}, out, {});
+      WrittenTimeline{run.standing, format, std::nullopt, render(supervised_document(run))}, out,
+      {});
 }
 
 ReportFormat report_format(const Arguments& arguments) {
@@ -94,7 +95,8 @@ ReportAnswer answer_report(const Arguments& arguments) {
   const std::string content = format == ReportFormat::csv
                                   ? csv_report(evidence, judged.verdict, table)
                                   : render(pilot_document(evidence, judged));
-  return deliver_report(WrittenReport{judged, format, std::nullopt, content}, out, judged.verdict.warnings);
+  return deliver_report(WrittenReport{judged, format, std::nullopt, content}, out,
+                        judged.verdict.warnings);
 }
 
 }  // namespace

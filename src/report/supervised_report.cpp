@@ -61,7 +61,8 @@ std::vector<std::pair<double, Spent>> turns_of_run(const JournalEvents& events) 
     if (kind == EventKind::stepping || kind == EventKind::sped_up) turn(since_s, Spent::training);
     if (kind == EventKind::slowed) turn(since_s, Spent::slow);
     if (kind == EventKind::stopped) {
-      turn(since_s, event.stop_cause() == StopCause::supervisor_lost ? Spent::stopped : Spent::stalled);
+      turn(since_s,
+           event.stop_cause() == StopCause::supervisor_lost ? Spent::stopped : Spent::stalled);
       turn(event.at_s, Spent::starting);
     }
     if (kind == EventKind::stopped && event.stop_cause() == StopCause::finished) {
@@ -92,7 +93,8 @@ Plot timeline_plot(const SupervisedFolder& run, const RunClock& clock) {
   }
   const std::optional<double> goodput = run.standing.summary.goodput;
   PhaseChart chart{.axis_label = clock.label, .names = spent_names, .rows = {row}};
-  if (!run.state.has_stepped()) chart.names[static_cast<std::size_t>(Spent::starting)] = "no step read";
+  if (!run.state.has_stepped())
+    chart.names[static_cast<std::size_t>(Spent::starting)] = "no step read";
   return {.title = "goodput",
           .figure = goodput ? fmt::format("{:.1f}%", 100 * *goodput) : unknown,
           .remark = "of the time went into steps that were kept",
@@ -109,9 +111,10 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
     chart.lines.back().points.push_back(
         {clock.at(at_s), static_cast<double>(step), fmt::format("step {}: {}", step, what)});
   };
-  const auto stride = static_cast<std::size_t>(
-      std::ranges::count(run.events, EventKind::checkpoint, &JournalEvent::event)) /
-          most_checkpoint_dots + 1;
+  const auto stride = static_cast<std::size_t>(std::ranges::count(run.events, EventKind::checkpoint,
+                                                                  &JournalEvent::event)) /
+                          most_checkpoint_dots +
+                      1;
   std::size_t checkpoints = 0;
   bool is_stepping = false;
   for (const JournalEvent& event : run.events) {
@@ -127,7 +130,8 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
     is_stepping = is_stepping && kind != EventKind::stopped;
   }
   const supervise::Standing& now = run.standing;
-  if (now.last_step_at_s && now.summary.step) add(*now.last_step_at_s, *now.summary.step, "the latest");
+  if (now.last_step_at_s && now.summary.step)
+    add(*now.last_step_at_s, *now.summary.step, "the latest");
   if (chart.lines.empty()) return std::nullopt;
   chart.dense = checkpoints > most_checkpoint_dots / 2;
   for (const Incident& incident : now.incidents) chart.marks.push_back(clock.at(incident.at_s));
@@ -138,9 +142,9 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
 
 void add_incident(Section& section, std::size_t number, const Incident& incident,
                   const std::vector<supervise::Recovery>& recoveries) {
-  section.add(Subheading{fmt::format("{}. {} at {}{}", number, incident.cause,
-                                     format_utc(incident.at_s),
-                                     incident.step ? fmt::format(", step {}", *incident.step) : "")});
+  section.add(
+      Subheading{fmt::format("{}. {} at {}{}", number, incident.cause, format_utc(incident.at_s),
+                             incident.step ? fmt::format(", step {}", *incident.step) : "")});
   List story{{incident.text}};
   for (const diagnose::Culprit& culprit : incident.culprits) {
     if (!contains(incident.text, culprit.evidence)) story.items.push_back(culprit.evidence);
@@ -150,12 +154,14 @@ void add_incident(Section& section, std::size_t number, const Incident& incident
   std::string cost;
   for (const supervise::Recovery& recovery : recoveries) {
     if (!recovery.restore) continue;
-    const Seconds away = recovery.detect.value_or(Seconds{0}) + recovery.teardown.value_or(Seconds{0}) +
+    const Seconds away = recovery.detect.value_or(Seconds{0}) +
+                         recovery.teardown.value_or(Seconds{0}) +
                          recovery.replace.value_or(Seconds{0}) + *recovery.restore;
-    cost = fmt::format("The job was back at work after {}{}. ", format_duration(away),
-                       recovery.lost_steps
-                           ? ", and lost " + counted(static_cast<std::size_t>(*recovery.lost_steps), "step")
-                           : "");
+    cost = fmt::format(
+        "The job was back at work after {}{}. ", format_duration(away),
+        recovery.lost_steps
+            ? ", and lost " + counted(static_cast<std::size_t>(*recovery.lost_steps), "step")
+            : "");
   }
   section.add(Paragraph{fmt::format(
       "{}In the supervisor's folder, {} has the job's output{}.", cost,
@@ -170,7 +176,8 @@ Section incidents_section(const SupervisedFolder& run) {
   for (std::size_t i = 0; i < incidents.size(); ++i) {
     std::vector<supervise::Recovery> own;
     if (incidents[i].stopped && incidents[i].attempt > 0) {
-      const auto& stopped = run.state.attempts.at(static_cast<std::size_t>(incidents[i].attempt) - 1).stopped;
+      const auto& stopped =
+          run.state.attempts.at(static_cast<std::size_t>(incidents[i].attempt) - 1).stopped;
       std::ranges::copy_if(all, std::back_inserter(own), [&](const auto& recovery) {
         return stopped && recovery.at_s == stopped->at_s;
       });
@@ -180,7 +187,8 @@ Section incidents_section(const SupervisedFolder& run) {
   if (incidents.empty()) section.add(Paragraph{"The supervisor has seen none."});
   Table journal{{"when", "event", "what happened"}};
   for (const JournalEvent& event : run.events) {
-    if (event.event == EventKind::checkpoint || event.event == EventKind::checkpoint_asked) continue;
+    if (event.event == EventKind::checkpoint || event.event == EventKind::checkpoint_asked)
+      continue;
     journal.rows.push_back({format_utc(event.at_s), name_of(event.event), event.text});
   }
   section.add(FoldedTable{"The journal, without the checkpoints", journal});

@@ -34,16 +34,16 @@ Blocks last_incidents(const std::vector<supervise::Incident>& all, const std::st
   List list;
   for (std::size_t i = all.size() - shown; i < all.size(); ++i) {
     const supervise::Incident& incident = all[i];
-    list.items.push_back(printable(fmt::format(
-        "{} {}: {}{}", format_utc(incident.at_s), incident.cause, incident.text,
-        incident.consequences.empty() ? "" : "; " + incident.consequences.back())));
+    list.items.push_back(printable(
+        fmt::format("{} {}: {}{}", format_utc(incident.at_s), incident.cause, incident.text,
+                    incident.consequences.empty() ? "" : "; " + incident.consequences.back())));
   }
-  return {Subheading{shown < all.size()
-                         ? fmt::format("The last {} of {} incidents:", shown, all.size())
-                         : "Incidents:"},
-          list,
-          Paragraph{fmt::format("`shakedown report {} --out report.html` gives the evidence.",
-                                shell_quote(folder))}};
+  return {
+      Subheading{shown < all.size() ? fmt::format("The last {} of {} incidents:", shown, all.size())
+                                    : "Incidents:"},
+      list,
+      Paragraph{fmt::format("`shakedown report {} --out report.html` gives the evidence.",
+                            shell_quote(folder))}};
 }
 
 StatusAnswer look_at_folder(const std::string& folder) {

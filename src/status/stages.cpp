@@ -19,8 +19,8 @@ using supervise::RunState;
 
 std::optional<stages::Pulse> read_pulse(const os::Path& folder) {
   try {
-    const auto pulse =
-        parse_json_text(os::read_file(folder / stages::pulse_name).value_or("")).get<stages::Pulse>();
+    const auto pulse = parse_json_text(os::read_file(folder / stages::pulse_name).value_or(""))
+                           .get<stages::Pulse>();
     return pulse.stages.empty() ? std::nullopt : std::optional(pulse);
   } catch (const Json::exception&) {
     return std::nullopt;
@@ -101,8 +101,8 @@ StagesStanding read_stages_standing(const os::Path& folder) {
     standing.headline = fmt::format("The run is under way, in {}.", where);
   } else if (presence == supervise::Presence::silent) {
     standing.state = RunState::silent;
-    standing.headline = fmt::format("The run has done nothing since {}, in {}.",
-                                    format_utc(pulse->at_s), where);
+    standing.headline =
+        fmt::format("The run has done nothing since {}, in {}.", format_utc(pulse->at_s), where);
     standing.next_step = "if its command is paused, let it go on";
   } else {
     standing.state = RunState::dead;
@@ -119,14 +119,16 @@ Table stages_table(const StagesStanding& standing) {
     table.rows.push_back({name, value});
   };
   if (standing.task) {
-    add("task", fmt::format("{}, {:.0f}% done", *standing.task, 100 * standing.share_done.value_or(0)));
+    add("task",
+        fmt::format("{}, {:.0f}% done", *standing.task, 100 * standing.share_done.value_or(0)));
   }
   if (standing.step) add("step", std::to_string(*standing.step));
   if (standing.step_time_s) add("pace", duration_or_unknown(standing.step_time_s) + " a step");
   if (standing.finished_runs > 0) add("finished runs", std::to_string(standing.finished_runs));
   if (!standing.later_stages.empty()) add("stages to come", join(standing.later_stages, ", "));
   if (standing.state == RunState::running) {
-    add("time left", standing.time_left ? "about " + format_duration(*standing.time_left) : unknown);
+    add("time left",
+        standing.time_left ? "about " + format_duration(*standing.time_left) : unknown);
   }
   add("hosts", list_briefly(standing.hosts));
   return table;

@@ -12,7 +12,8 @@ std::optional<Seconds> time_left_to(RunningJob& job, const JournalEvents& events
   std::optional<Seconds> left;
   for (const JournalEvent& event : events) {
     if (event.event == EventKind::began) left.reset();
-    if (event.event == EventKind::deadline) left = Seconds{event.details.value("at_s", now_s) - now_s};
+    if (event.event == EventKind::deadline)
+      left = Seconds{event.details.value("at_s", now_s) - now_s};
   }
   const std::optional<std::int64_t> total = job.total_steps();
   const std::optional<std::int64_t> step = job.last_step();
@@ -29,7 +30,8 @@ std::optional<Slowness> Session::watch_for_slowness() {
     const auto culprits = watch.slowness().value_or(Slowness{}).culprits;
     if (const std::optional<std::string> host = earlier_slow_host(state(), culprits)) {
       event->text += fmt::format(
-          "; it was slow on {} too, so the cause is the rank's own work or data, and no host", *host);
+          "; it was slow on {} too, so the cause is the rank's own work or data, and no host",
+          *host);
     }
     note(std::move(*event));
   }
@@ -45,7 +47,10 @@ std::optional<Slowness> Session::watch_for_slowness() {
   if (!slow_since_s_) {
     slow_since_s_ = now_s() - slow_for.count();
     if (!slow) {
-      note({.event = EventKind::slowed, .text = text, .since_s = slow_since_s_, .details = {{"ratio", *ratio}}});
+      note({.event = EventKind::slowed,
+            .text = text,
+            .since_s = slow_since_s_,
+            .details = {{"ratio", *ratio}}});
     }
   }
   return Slowness{.since_s = slow_since_s_.value_or(0), .ratio = *ratio, .text = text};
@@ -57,8 +62,9 @@ std::optional<JournalEvent> Session::stop_for_slowness() {
   const std::optional<double> saved_s = state().attempts.back().last_checkpoint_s;
   const bool has_just_saved = std::exchange(weighed_checkpoint_s_, saved_s) != saved_s && saved_s;
   if (!slow || !has_just_saved || assignment_.watch_only || is_closing_) return std::nullopt;
-  const std::optional<std::string> reason = case_for_restart(
-      state(), assignment_.options, *slow, time_left_to(*job_, journal_.events(), now_s()), now_s());
+  const std::optional<std::string> reason =
+      case_for_restart(state(), assignment_.options, *slow,
+                       time_left_to(*job_, journal_.events(), now_s()), now_s());
   if (!reason) return std::nullopt;
   JournalEvent event = job_->stopped_event(StopCause::slowdown, slow->text + "; " + *reason);
   event.details["slow_since_s"] = slow->since_s;

@@ -40,17 +40,20 @@ Seconds cost_of_restart(const State& state) {
   Seconds between = start_up / 4 + Seconds{2};
   for (const Recovery& recovery : recoveries_of(state)) {
     const bool is_like = recovery.cause == name_of(StopCause::slowdown);
-    if (is_like && recovery.teardown && recovery.replace) between = *recovery.teardown + *recovery.replace;
+    if (is_like && recovery.teardown && recovery.replace)
+      between = *recovery.teardown + *recovery.replace;
   }
   return between + start_up;
 }
 
 }  // namespace
 
-std::optional<std::string> earlier_slow_host(const State& state, const std::vector<Culprit>& culprits) {
+std::optional<std::string> earlier_slow_host(const State& state,
+                                             const std::vector<Culprit>& culprits) {
   for (const Culprit& earlier : culprits_of_slow_stops(state)) {
     for (const Culprit& culprit : culprits) {
-      if (culprit.rank && culprit.rank == earlier.rank && culprit.host != earlier.host) return earlier.host;
+      if (culprit.rank && culprit.rank == earlier.rank && culprit.host != earlier.host)
+        return earlier.host;
     }
   }
   return std::nullopt;
@@ -70,7 +73,8 @@ std::optional<std::string> case_for_restart(const State& state, const Options& o
   std::ptrdiff_t restarts = 1;
   double since_s = slow.since_s;
   if (!slow.culprits.empty()) {
-    restarts = 2 - std::ranges::count(culprits_of_slow_stops(state), slow.culprits[0].host, &Culprit::host);
+    restarts = 2 - std::ranges::count(culprits_of_slow_stops(state), slow.culprits[0].host,
+                                      &Culprit::host);
     if (restarts == 1) since_s = start_of_last_slowdown(state).value_or(since_s);
   }
   // With no end in sight, it is taken to go on for as long again as it has.

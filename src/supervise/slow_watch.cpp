@@ -46,7 +46,8 @@ void SlowWatch::forget_steps() {
 
 bool SlowWatch::is_time_to_look(double now_s) const {
   const double pace_s = pace_of(step_times_s_);
-  if (step_times_s_.size() < steps_of_a_pace || pace_s <= 0 || step_ == look_began_.step) return false;
+  if (step_times_s_.size() < steps_of_a_pace || pace_s <= 0 || step_ == look_began_.step)
+    return false;
   return now_s >= next_look_s_ ||
          std::abs(pace_s - look_began_.step_time_s) > change_worth_a_look * look_began_.step_time_s;
 }
@@ -65,7 +66,8 @@ void SlowWatch::begin_look(double now_s) {
 
 void SlowWatch::end_look(double now_s) {
   const diagnose::Stragglers seen = std::exchange(look_, nullptr)->finish();
-  const double took_s = std::max(now_s - look_began_.at_s, slices_of_a_look * look_began_.step_time_s);
+  const double took_s =
+      std::max(now_s - look_began_.at_s, slices_of_a_look * look_began_.step_time_s);
   next_look_s_ = now_s;
   // A save, an evaluation or a hang took much of the look, and one rank may have done that alone.
   const auto steps = static_cast<double>(step_ - look_began_.step + steps_in_record_);
@@ -75,30 +77,35 @@ void SlowWatch::end_look(double now_s) {
   if (last_.found.empty()) doubt_began_ = look_began_;
   looks_without_suspect_ = seen.found.empty() ? looks_without_suspect_ + 1 : 0;
   last_ = seen;
-  const bool is_open = confirmed_.empty() && (!seen.found.empty() || !seen.doubtful.empty() || !named_.empty());
+  const bool is_open =
+      confirmed_.empty() && (!seen.found.empty() || !seen.doubtful.empty() || !named_.empty());
   if (is_open && looks_without_suspect_ < 3) return;
   next_look_s_ += rest_in_looks_ * took_s;
   rest_in_looks_ = std::min(2 * rest_in_looks_, longest_rest_in_looks);
 }
 
 bool SlowWatch::is_slow_without_a_culprit(const diagnose::Slowdown& slowdown) const {
-  const bool was_looked_at = look_began_.step >= slowdown.from_step && !look_ && last_.found.empty();
+  const bool was_looked_at =
+      look_began_.step >= slowdown.from_step && !look_ && last_.found.empty();
   if (!was_looked_at || step_ - slowdown.from_step < fewest_unexplained_steps) return false;
   // Other processes come and go.
   const bool is_crowded = last_.queueing > (1 - 1 / slowdown.ratio) / 10;
-  return slowdown.lasted >= (is_crowded ? slow_for_ : std::min(slow_for_, shortest_unexplained_slowdown));
+  return slowdown.lasted >=
+         (is_crowded ? slow_for_ : std::min(slow_for_, shortest_unexplained_slowdown));
 }
 
 std::optional<JournalEvent> SlowWatch::news(double now_s) {
   const std::optional<diagnose::Slowdown> slowdown = finder_.current();
-  const bool has_new_culprit = !confirmed_.empty() && std::ranges::none_of(confirmed_, [&](const auto& one) {
-    return is_among(one.culprit, named_);
-  });
+  const bool has_new_culprit =
+      !confirmed_.empty() && std::ranges::none_of(confirmed_, [&](const auto& one) {
+        return is_among(one.culprit, named_);
+      });
   if (slowness_) slowness_->culprits = culprits_of(confirmed_);
   if (slowness_ && !slowdown && (named_.empty() || looks_without_suspect_ >= 2)) {
     slowness_.reset();
     named_.clear();
-    return JournalEvent{.event = EventKind::sped_up, .text = "the slowdown has passed", .step = step_};
+    return JournalEvent{
+        .event = EventKind::sped_up, .text = "the slowdown has passed", .step = step_};
   }
   if (!has_new_culprit && (slowness_ || !slowdown || !is_slow_without_a_culprit(*slowdown))) {
     return std::nullopt;
@@ -108,16 +115,21 @@ std::optional<JournalEvent> SlowWatch::news(double now_s) {
                 .ratio = slowdown ? slowdown->ratio : 1,
                 .culprits = culprits_of(named_)};
   if (named_.empty()) {
-    slow.text = describe(slowdown.value_or(diagnose::Slowdown{})) +
-                (last_.unchecked ? "; not checked: " + *last_.unchecked : ", and no rank stands out");
+    slow.text =
+        describe(slowdown.value_or(diagnose::Slowdown{})) +
+        (last_.unchecked ? "; not checked: " + *last_.unchecked : ", and no rank stands out");
   } else {
     // What the job gains without it, which may be less than it has lost.
-    if (const std::optional<double> share = named_[0].share) slow.ratio = 1 / (1 - std::min(*share, 0.99));
+    if (const std::optional<double> share = named_[0].share)
+      slow.ratio = 1 / (1 - std::min(*share, 0.99));
     slow.text = fmt::format(
         "{}; {}{}",
-        slowdown ? describe(*slowdown) : fmt::format("the job has been slow since step {} or earlier", doubt_began_.step),
+        slowdown ? describe(*slowdown)
+                 : fmt::format("the job has been slow since step {} or earlier", doubt_began_.step),
         named_[0].culprit.evidence,
-        named_.size() > 1 ? fmt::format("; so it is with {}", counted(named_.size() - 1, "more rank")) : "");
+        named_.size() > 1
+            ? fmt::format("; so it is with {}", counted(named_.size() - 1, "more rank"))
+            : "");
   }
   slowness_ = slow;
   return JournalEvent{.event = EventKind::slowed,

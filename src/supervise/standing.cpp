@@ -55,7 +55,8 @@ void add_what_events_show(const JournalEvents& events, Standing& standing) {
                                      event.details.value("step", std::optional<std::int64_t>{}),
                                      event.at_s};
     } else if (kind == EventKind::deadline) {
-      standing.deadline_in = Seconds{std::max(event.details.value("at_s", 0.0) - standing.at_s, 0.0)};
+      standing.deadline_in =
+          Seconds{std::max(event.details.value("at_s", 0.0) - standing.at_s, 0.0)};
     } else if (kind == EventKind::began || kind == EventKind::ended) {
       standing.deadline_in.reset();
     }
@@ -88,11 +89,10 @@ void add_headline(const os::Path& folder, const State& state, Standing& standing
   const std::string why = last.stopped ? ": " + last.stopped->text : "";
   std::string& headline = standing.headline;
   if (standing.state == RunState::dead) {
-    headline = fmt::format(
-        "The supervisor is dead, and was last seen at {}. {}", since,
-        state.attempts.empty() || last.torn_down
-            ? "The job is not running."
-            : "The job may still be running, but nothing would recover it.");
+    headline = fmt::format("The supervisor is dead, and was last seen at {}. {}", since,
+                           state.attempts.empty() || last.torn_down
+                               ? "The job is not running."
+                               : "The job may still be running, but nothing would recover it.");
     standing.next_step = fmt::format(
         "give the same supervise command again to carry on, or end the job with `shakedown "
         "supervise stop {}`",
@@ -189,18 +189,19 @@ Table standing_table(const Standing& standing) {
   };
   add("step", step_in_words(standing));
   if (standing.step_time_s) add("pace", duration_or_unknown(standing.step_time_s) + " a step");
-  add("goodput", fmt::format("{} over {}, with {}",
-                             summary.goodput ? fmt::format("{:.1f}%", 100 * *summary.goodput)
-                                             : unknown,
-                             format_duration(summary.time.wall),
-                             counted(static_cast<std::size_t>(summary.restarts), "restart")));
+  add("goodput",
+      fmt::format("{} over {}, with {}",
+                  summary.goodput ? fmt::format("{:.1f}%", 100 * *summary.goodput) : unknown,
+                  format_duration(summary.time.wall),
+                  counted(static_cast<std::size_t>(summary.restarts), "restart")));
   if (standing.state == RunState::running) {
     add("time left", standing.time_left ? "about " + format_duration(*standing.time_left)
                                         : "unknown, since the job's log names no total of steps");
   }
   if (standing.deadline_in) {
-    add("deadline", "in " + format_duration(*standing.deadline_in) +
-                        (standing.time_left > standing.deadline_in ? ", before the last step" : ""));
+    add("deadline",
+        "in " + format_duration(*standing.deadline_in) +
+            (standing.time_left > standing.deadline_in ? ", before the last step" : ""));
   }
   add("finished checkpoint", checkpoint_in_words(standing.checkpoint, standing));
   add("durable checkpoint", checkpoint_in_words(standing.durable_checkpoint, standing));

@@ -41,7 +41,8 @@ struct Status : Summary {
   std::optional<std::int64_t> total_steps;
 };
 SHAKEDOWN_FIELDS(Status, at_s, state, outcome, restarts, cordoned, goodput, benched, hosts, spares,
-                 time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step, total_steps, unchecked)
+                 time, step, last_step_at_s, step_time_s, hang_limit_s, checkpoint_step,
+                 total_steps, unchecked)
 
 Status status_of(const State& state, double now_s);
 

@@ -43,7 +43,8 @@ class WaitTimer {
   explicit WaitTimer(const RankToTime& process)
       : pid_(process.pid),
         wchan_(::open(fmt::format("/proc/{}/wchan", pid_).c_str(), O_RDONLY | O_CLOEXEC)),
-        is_pytorch_(contains(os::read_file(fmt::format("/proc/{}/maps", pid_)).value_or(""), "libtorch")),
+        is_pytorch_(
+            contains(os::read_file(fmt::format("/proc/{}/maps", pid_)).value_or(""), "libtorch")),
         waits_{.rank = process.rank} {}
 
   void begin() { first_ = last_ = scheduled(); }
@@ -136,7 +137,8 @@ std::vector<RankToTime> find_ranks(const std::string& mark) {
     if (!process.name.starts_with("python")) continue;
     const std::string env = os::read_file(fmt::format("/proc/{}/environ", process.id)).value_or("");
     for (const std::string_view entry : split(env, '\0')) {
-      if (entry.starts_with("RANK=")) pids.emplace(parse_integer(entry.substr(5)).value_or(0), process.id);
+      if (entry.starts_with("RANK="))
+        pids.emplace(parse_integer(entry.substr(5)).value_or(0), process.id);
     }
   }
   std::vector<RankToTime> ranks;
@@ -162,7 +164,8 @@ bool is_waiting_for_peers(std::string_view wchan, bool is_pytorch) {
 Json time_waits(const Json& arguments) {
   auto question = arguments.get<WaitsQuestion>();
   if (question.mark) {
-    for (const auto& found : find_ranks(*question.mark)) question.ranks.push_back({found.rank, found.pid});
+    for (const auto& found : find_ranks(*question.mark))
+      question.ranks.push_back({found.rank, found.pid});
   }
   const monitor::HostCounters counters{"/", monitor::traffic_interfaces()};
   monitor::CounterGrowth growth;

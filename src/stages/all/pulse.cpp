@@ -12,8 +12,7 @@
 
 namespace shakedown::stages {
 
-PulseWriter::PulseWriter(const os::Path& folder)
-    : file_(folder / pulse_name) {
+PulseWriter::PulseWriter(const os::Path& folder) : file_(folder / pulse_name) {
   std::array<char, 256> name{};
   ::gethostname(name.data(), name.size() - 1);
   pulse_.machine = name.data();

@@ -27,8 +27,7 @@ struct Pulse {
   std::optional<std::int64_t> step;
   std::optional<double> step_time_s;
 };
-SHAKEDOWN_FIELDS(Pulse, at_s, machine, stages, expected_end_s, task, share_done, step,
-                 step_time_s)
+SHAKEDOWN_FIELDS(Pulse, at_s, machine, stages, expected_end_s, task, share_done, step, step_time_s)
 
 // Writes the pulse every second, for `shakedown status`. A failure to do so harms no stage.
 class PulseWriter {

@@ -21,7 +21,8 @@ std::vector<StepRecord> steps_paced_by(int count, const std::function<double(int
 }
 
 TEST(Slowdown, SaysWhenItBeganAndHowLargeItIs) {
-  const auto found = slowdowns_in(steps_paced_by(900, [](int step) { return step < 600 ? 1 : 1.07; }));
+  const auto found =
+      slowdowns_in(steps_paced_by(900, [](int step) { return step < 600 ? 1 : 1.07; }));
   ASSERT_EQ(found.size(), 1U);
   EXPECT_EQ(found[0].from_step, 600);
   EXPECT_FALSE(found[0].until_step);
@@ -36,21 +37,27 @@ TEST(Slowdown, SaysWhenItPassed) {
 }
 
 TEST(Slowdown, ShowsThroughNoiseThatIsAsLargeAsItself) {
-  const auto found =
-      slowdowns_in(steps_paced_by(700, [](int step) { return step < 300 ? 1 : 1.08; }, 0.06));
+  const auto found = slowdowns_in(steps_paced_by(
+      700, [](int step) { return step < 300 ? 1 : 1.08; }, 0.06));
   ASSERT_FALSE(found.empty());
   EXPECT_NEAR(static_cast<double>(found[0].from_step), 300, 30);
 }
 
 TEST(Slowdown, ShowsThoughItCreeps) {
-  EXPECT_EQ(slowdowns_in(steps_paced_by(3000, [](int step) { return 1 + step * 5e-5; })).size(), 1U);
+  EXPECT_EQ(slowdowns_in(steps_paced_by(3000, [](int step) { return 1 + step * 5e-5; })).size(),
+            1U);
 }
 
 TEST(Slowdown, IsNoneOfNoiseWarmUpSavesOrASmallShift) {
-  const auto sound = [](int step) { return step < 30 ? 3.0 : step % 8 == 0 ? 5 : step < 500 ? 1 : 1.02; };
+  const auto sound = [](int step) {
+    return step < 30 ? 3.0 : step % 8 == 0 ? 5 : step < 500 ? 1 : 1.02;
+  };
   for (unsigned seed = 0; seed < 10; ++seed) {
     EXPECT_TRUE(slowdowns_in(steps_paced_by(1000, sound, 0.005, seed)).empty()) << seed;
-    EXPECT_TRUE(slowdowns_in(steps_paced_by(1000, [](int) { return 1; }, 0.1, seed)).empty()) << seed;
+    EXPECT_TRUE(slowdowns_in(steps_paced_by(
+                                 1000, [](int) { return 1; }, 0.1, seed))
+                    .empty())
+        << seed;
   }
 }
 

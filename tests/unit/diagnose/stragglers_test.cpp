@@ -27,7 +27,8 @@ WaitsSeen waits_of_hosts(int hosts, const std::function<double(int rank, int sli
 
 std::vector<int> straggling_ranks(const WaitsSeen& seen) {
   std::vector<int> ranks;
-  for (const Straggler& one : find_stragglers(seen).found) ranks.push_back(one.culprit.rank.value_or(-1));
+  for (const Straggler& one : find_stragglers(seen).found)
+    ranks.push_back(one.culprit.rank.value_or(-1));
   return ranks;
 }
 
@@ -43,14 +44,16 @@ TEST(Stragglers, TheRankThatDoesNotWaitIsNamedWithItsLinks) {
 }
 
 TEST(Stragglers, OneHostOfTwoStandsOutWithAllItsRanks) {
-  EXPECT_THAT(straggling_ranks(waits_of_hosts(2, [](int rank, int) { return rank < 2 ? 0.9 : 0.8; }, 2)),
+  EXPECT_THAT(straggling_ranks(waits_of_hosts(
+                  2, [](int rank, int) { return rank < 2 ? 0.9 : 0.8; }, 2)),
               testing::UnorderedElementsAre(0, 1));
 }
 
 TEST(Stragglers, NoiseSavesAndHangsAccuseNobody) {
   std::mt19937 random{1};
   std::normal_distribution<double> noisy{0.8, 0.03};
-  EXPECT_TRUE(straggling_ranks(waits_of_hosts(256, [&](int, int) { return noisy(random); })).empty());
+  EXPECT_TRUE(
+      straggling_ranks(waits_of_hosts(256, [&](int, int) { return noisy(random); })).empty());
   const auto saves = [](int rank, int slice) { return rank != 0 && slice % 5 == 0 ? 0.1 : 0.9; };
   EXPECT_TRUE(straggling_ranks(waits_of_hosts(4, saves)).empty());
   EXPECT_TRUE(straggling_ranks(waits_of_hosts(4, [](int rank, int) { return rank == 0; })).empty());
@@ -59,14 +62,16 @@ TEST(Stragglers, NoiseSavesAndHangsAccuseNobody) {
 TEST(Stragglers, AHeavyPipelineStageIsNoneButMayHoldOne) {
   const auto stages = [](int rank, int) { return rank >= 12 ? 0.85 : 0.7; };
   EXPECT_TRUE(straggling_ranks(waits_of_hosts(16, stages)).empty());
-  EXPECT_EQ(straggling_ranks(waits_of_hosts(16, [&](int rank, int) { return rank == 13 ? 0.95 : stages(rank, 0); })),
+  EXPECT_EQ(straggling_ranks(waits_of_hosts(
+                16, [&](int rank, int) { return rank == 13 ? 0.95 : stages(rank, 0); })),
             std::vector{13});
 }
 
 TEST(Stragglers, QueueingForAProcessorCountsOnlyAgainstAHostOfItsOwn) {
   WaitsSeen seen = waits_of_hosts(4, [](int rank, int) { return rank == 1 ? 0.95 : 0.75; });
   seen.hosts["h1"].ranks[0].queueing.assign(20, 0.18);
-  EXPECT_THAT(find_stragglers(seen).found.at(0).culprit.evidence, HasSubstr("queue for a processor"));
+  EXPECT_THAT(find_stragglers(seen).found.at(0).culprit.evidence,
+              HasSubstr("queue for a processor"));
   seen.share_a_machine = true;
   EXPECT_TRUE(straggling_ranks(seen).empty());
 }
@@ -90,7 +95,8 @@ Stragglers stragglers_by_gpus(const std::string& first, const std::string& secon
   const std::string sound = "0, GPU-a, 100, 1980, 60, 0x0000000000000000\n";
   WaitsSeen seen;
   seen.hosts["h0"] = {{{0, true}}, gpus_at_work({sound, sound}, "", {{0, 70}})};
-  seen.hosts["h1"] = {{{2, true}}, gpus_at_work({sound + first, sound + second}, "72, GPU-b\n", ranks)};
+  seen.hosts["h1"] = {{{2, true}},
+                      gpus_at_work({sound + first, sound + second}, "72, GPU-b\n", ranks)};
   return find_stragglers(seen);
 }
 

@@ -22,7 +22,8 @@ Slowness slow_by_a_quarter(const std::string& host) {
 
 bool restarts_when_slow(const Story& story, std::optional<Seconds> left, double now_s = 110,
                         const std::string& host = "a2") {
-  return case_for_restart(story.state, story.assignment.options, slow_by_a_quarter(host), left, now_s)
+  return case_for_restart(story.state, story.assignment.options, slow_by_a_quarter(host), left,
+                          now_s)
       .has_value();
 }
 
