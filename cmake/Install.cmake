@@ -8,6 +8,13 @@ foreach(program shakedown shakedown-mpi)
   endif()
 endforeach()
 
+# scripts/package builds for the other architecture too, for a controller to send to its hosts.
+if(SHAKEDOWN_OTHER_BUILD)
+  get_filename_component(other ${SHAKEDOWN_OTHER_BUILD} NAME)
+  install(PROGRAMS ${SHAKEDOWN_OTHER_BUILD}/bin/shakedown ${SHAKEDOWN_OTHER_BUILD}/bin/shakedown-mpi
+    DESTINATION libexec/shakedown/${other})
+endif()
+
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples schemas TYPE DOC PATTERN __pycache__ EXCLUDE)
 
@@ -27,9 +34,15 @@ shakedown_install_output(${CMAKE_INSTALL_MANDIR}/man1/shakedown.1 manual man)
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${CMAKE_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_CONTACT "The shakedown project")
-set(CPACK_PACKAGE_FILE_NAME shakedown-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+if(SHAKEDOWN_OTHER_BUILD)
+  set(CPACK_PACKAGE_FILE_NAME shakedown-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  # The linker has stripped them, and this strip would not know the other architecture.
+  set(CPACK_STRIP_FILES OFF)
+else()
+  set(CPACK_PACKAGE_FILE_NAME shakedown-${PROJECT_VERSION}-native-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_STRIP_FILES ON)
+endif()
 set(CPACK_RESOURCE_FILE_LICENSE ${PROJECT_SOURCE_DIR}/LICENSE)
-set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION

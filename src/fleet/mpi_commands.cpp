@@ -104,8 +104,9 @@ os::ProcessSpec MpiCommands::on_node(std::size_t node, const std::string& shell_
                                      Environment env, const std::string& session_folder) const {
   // The default store keeps its data in files of several megabytes.
   env["PMIX_MCA_gds"] = "hash";
-  // PRTE, the runtime of Open MPI 5, gets no network: it would hand the first host's to all.
+  // Keeps PRTE, the runtime of Open MPI 5, from looking up the node aliases.
   env["PRTE_MCA_prte_do_not_resolve"] = "1";
+  // PRTE gets no if_include: it would hand the first host's network to all.
   if (const auto network = control_network_of(placement_.hosts[node])) {
     env["OMPI_MCA_oob_tcp_if_include"] = *network;
   }

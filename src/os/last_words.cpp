@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +9,7 @@
 #include <csignal>
 
 #include "os/local_socket.h"
+#include "os/new_system_calls.h"
 
 namespace shakedown::os {
 namespace {
@@ -23,7 +23,7 @@ constexpr int first_listening_pipe = 3;
   ::prctl(PR_SET_NAME, "last-words");
   std::signal(SIGPIPE, SIG_IGN);
   ::dup2(line, STDIN_FILENO);
-  if (::syscall(SYS_close_range, 1, ~0U, 0) != 0) {
+  if (::syscall(close_range_call, 1, ~0U, 0) != 0) {
     for (auto fd = static_cast<int>(::sysconf(_SC_OPEN_MAX)); fd > 0; --fd) ::close(fd);
   }
   const Descriptor parent{STDIN_FILENO};

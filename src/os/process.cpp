@@ -1,5 +1,6 @@
 #include "os/process.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <spawn.h>
@@ -34,13 +35,13 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-pid_t spawn(const ProcessSpec& spec, const std::array<int, 3>& streams) {
+using StandardStreams = std::array<int, 3>;
+
+// This and the next return errno, as posix_spawn does.
+int spawn_here(pid_t& id, const StandardStreams& streams, char** words, char** entries) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   for (int fd = 0; fd < 3; ++fd) posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
-  if (!spec.directory.empty()) {
-    posix_spawn_file_actions_addchdir_np(&actions, spec.directory.c_str());
-  }
   // Signals that we ignore or block would otherwise stay so in the child.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
@@ -51,18 +52,52 @@ pid_t spawn(const ProcessSpec& spec, const std::array<int, 3>& streams) {
   posix_spawnattr_setsigdefault(&attributes, &signals);
   posix_spawnattr_setflags(&attributes,
                            POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-
-  std::vector<std::string> words = spec.argv;
-  std::vector<std::string> entries = environment_with(spec.env);
-  pid_t id = -1;
-  const int error = posix_spawnp(&id, words.at(0).c_str(), &actions, &attributes,
-                                 pointers_to(words).data(), pointers_to(entries).data());
+  const int error = posix_spawnp(&id, words[0], &actions, &attributes, words, entries);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+// posix_spawn can change the folder only from glibc 2.29 on.
+int spawn_in(const char* directory, pid_t& id, const StandardStreams& streams, char** words,
+             char** entries) {
+  Pipe report = make_pipe();
+  id = ::fork();
+  if (id < 0) return errno;
+  if (id == 0) {
+    ::setsid();
+    for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    for (int fd = 0; fd < 3; ++fd) ::fcntl(::dup2(streams[fd], fd), F_SETFD, 0);
+    if (::chdir(directory) == 0) ::execvpe(words[0], words, entries);
+    const auto error = static_cast<char>(errno);
+    write_all(report.write.get(), {&error, 1});
+    ::_exit(127);
+  }
+  report.write.close();
+  unsigned char error = 0;
+  while (::read(report.read.get(), &error, 1) < 0 && errno == EINTR) {
+  }
+  if (error != 0) ::waitpid(id, nullptr, 0);
+  return error;
+}
+
+pid_t spawn(const ProcessSpec& spec, const StandardStreams& streams) {
+  std::vector<std::string> words = spec.argv;
+  std::vector<std::string> entries = environment_with(spec.env);
+  const std::string& program = words.at(0);
+  pid_t id = -1;
+  const int error =
+      spec.directory.empty()
+          ? spawn_here(id, streams, pointers_to(words).data(), pointers_to(entries).data())
+          : spawn_in(spec.directory.c_str(), id, streams, pointers_to(words).data(),
+                     pointers_to(entries).data());
   if (error == 0) return id;
   errno = error;
   const std::string place = spec.directory.empty() ? "" : " in " + spec.directory;
-  throw system_error("start " + in_quotes(words[0]) + place,
+  throw system_error("start " + in_quotes(program) + place,
                      "check that it is installed and on PATH");
 }
 

@@ -1,16 +1,21 @@
 #include "text/encoding.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <cstdint>
 #include <utility>
 
-#include "core/error.h"
-
 namespace shakedown {
+namespace {
+
+void append_as_utf8(std::uint32_t code, std::string& utf8) {
+  constexpr std::array<std::uint32_t, 4> lead = {0, 0xc0, 0xe0, 0xf0};
+  std::size_t more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+  utf8 += static_cast<char>(lead[more] | code >> (6 * more));
+  while (more-- > 0) utf8 += static_cast<char>(0x80 | (code >> (6 * more) & 0x3f));
+}
+
+}  // namespace
 
 bool is_event_file(std::string_view head) {
   // The first record is short, and names the format's version.
@@ -22,31 +27,27 @@ bool starts_with_utf16_mark(std::string_view head) {
   return head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff");
 }
 
-Utf16Decoder::Utf16Decoder() : converter_(nullptr, iconv_close) {
-  iconv_t opened = iconv_open("UTF-8", "UTF-16");
-  if (reinterpret_cast<std::intptr_t>(opened) == -1) {
-    throw could_not_run("this system's C library cannot decode UTF-16", "save the file as UTF-8");
-  }
-  converter_.reset(opened);
-}
-
 void Utf16Decoder::move_as_utf8(std::string& utf16, std::string& utf8) {
-  // Two bytes become three at most.
-  std::size_t room = utf16.size() / 2 * 3;
-  utf8.resize(utf8.size() + room);
-  char* to = utf8.data() + utf8.size() - room;
-  char* from = utf16.data();
-  std::size_t left = utf16.size();
-  while (iconv(converter_.get(), &from, &left, &to, &room) == static_cast<std::size_t>(-1) &&
-         errno == EILSEQ) {
+  if (utf16.size() < 2) return;
+  std::size_t at = is_big_endian_ ? 0 : 2;
+  const bool is_big = is_big_endian_.value_or(utf16[0] == '\xfe');
+  is_big_endian_ = is_big;
+  const auto unit = [&](std::size_t i) -> std::uint32_t {
+    return static_cast<unsigned char>(utf16[is_big ? i : i + 1]) * 256U +
+           static_cast<unsigned char>(utf16[is_big ? i + 1 : i]);
+  };
+  for (; at + 2 <= utf16.size(); at += 2) {
+    std::uint32_t code = unit(at);
+    const bool opens_pair = (code & 0xfc00) == 0xd800;
+    if (opens_pair && at + 4 > utf16.size()) break;
+    if (opens_pair && (unit(at + 2) & 0xfc00) == 0xdc00) {
+      at += 2;
+      code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
+    }
     // Half a surrogate pair is no character.
-    from += 2;
-    left -= 2;
-    to = std::copy_n("\uFFFD", 3, to);
-    room -= 3;
+    append_as_utf8((code & ~0x7ffU) == 0xd800 ? 0xfffd : code, utf8);
   }
-  utf8.resize(utf8.size() - room);
-  utf16.erase(0, utf16.size() - left);
+  utf16.erase(0, at);
 }
 
 std::optional<std::string> binary_kind(std::string_view head) {

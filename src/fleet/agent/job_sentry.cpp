@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,6 +16,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
+#include "os/new_system_calls.h"
 #include "os/files.h"
 
 namespace shakedown::agent {
@@ -122,7 +122,7 @@ class JobSentry {
       if (auto known = ranks_.extract(process.id)) {
         living.insert(std::move(known));
       } else if (process.is_rank || is_piped_into_tee(process, tees)) {
-        const auto handle = static_cast<int>(::syscall(SYS_pidfd_open, process.id, 0));
+        const auto handle = static_cast<int>(::syscall(os::pidfd_open_call, process.id, 0));
         living[process.id] = {process.name, os::Descriptor{handle}, !process.is_rank};
       }
     }
