@@ -112,7 +112,8 @@ void Connection::receive(std::string_view line, std::vector<Json>& messages) {
   moved_at_ = os::steady_now();
   const std::string event = message["event"];
   if (event == "send") {
-    return outbox_.add(os::read_file(agent_programs().at(message.at("program"))).value_or(""));
+    const os::Path program = agent_programs().at(message.at("program")).path;
+    return outbox_.add(os::read_file(program).value_or(""));
   }
   if (event == "hello") return greet(message.value("greeting", agent::Greeting{}));
   if (!is_greeted_) return;
@@ -177,6 +178,9 @@ void Connection::note_end_of_launcher() {
   // Cleaned before it is cut, since the rest of a secret is not known again.
   constexpr std::size_t shown = 400;
   std::string said = own_secrets::clean(complaints_);
+  if (const auto failure = greeting_ ? std::nullopt : copy_failure_in(said)) {
+    return give_up({.why = failure->why, .cure = failure->cure});
+  }
   said.erase(0, said.size() - std::min(said.size(), shown));
   for (const std::string_view word : split_words(said)) words.emplace_back(word);
   if (!words.empty()) end += fmt::format(" ({})", join(words, " "));

@@ -27,6 +27,8 @@ class Connection {
     std::string why;
     LossKind kind = LossKind::unexplained;
     bool fell_silent = false;
+    // Where more is known than that the host cannot be reached.
+    std::string cure;
   };
 
   // `is_contained`: a new agent may not see an earlier one that still runs.

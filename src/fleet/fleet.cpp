@@ -7,6 +7,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "fleet/bootstrap.h"
 #include "fleet/fleet_state.h"
 #include "fleet/slurm.h"
 
@@ -46,6 +47,8 @@ Fleet::Fleet(const Launcher& launcher, const Hosts& hosts, const FleetOptions& o
     : state_(std::make_unique<State>(launcher, options)) {
   if (launcher.needs_allocation) require_slurm_allocation();
   require_descriptors_for(hosts.size());
+  // Refuses a wrong binary here, where it cannot pass for a fault of each host.
+  agent_programs();
   for (const Host& host : hosts) state_->connect(host.name, std::nullopt);
   State::Lock lock{state_->mutex};
   state_->pump = std::thread([state = state_.get()] { state->run_pump(); });
@@ -74,7 +77,7 @@ bool Fleet::is_lost(const std::string& host) const { return loss(host).has_value
 std::optional<Error> Fleet::loss(const std::string& host) const {
   const State::Lock lock{state_->mutex};
   const std::optional<Connection::Loss>& loss = state_->connections.at(host).loss();
-  return loss ? std::optional(lost_host_error(host, loss->why)) : std::nullopt;
+  return loss ? std::optional(lost_host_error(host, loss->why, loss->cure)) : std::nullopt;
 }
 
 std::optional<LossKind> Fleet::loss_kind(const std::string& host) const {

@@ -32,7 +32,8 @@ std::string agent_name(const std::string& fleet, const std::string& host) {
 
 }  // namespace
 
-Error lost_host_error(const std::string& host, const std::string& why) {
+Error lost_host_error(const std::string& host, const std::string& why, const std::string& cure) {
+  if (!cure.empty()) return could_not_run(fmt::format("host {} {}", host, why), cure);
   return could_not_run(fmt::format("host {} {}", host, why),
                        fmt::format("check that {} is up and that the launcher can run a command "
                                    "there without a prompt, or leave it out",
@@ -274,9 +275,9 @@ void Fleet::State::refuse_lost_hosts(const Hosts& hosts) const {
   std::vector<std::string> lost = names_of(hosts);
   std::erase_if(lost, [&](const std::string& host) { return !connections.at(host).loss(); });
   if (lost.empty()) return;
-  std::string why = connections.at(lost[0]).loss().value_or(Connection::Loss{}).why;
-  if (lost.size() > 1) why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
-  throw lost_host_error(lost[0], why);
+  Connection::Loss first = connections.at(lost[0]).loss().value_or(Connection::Loss{});
+  if (lost.size() > 1) first.why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
+  throw lost_host_error(lost[0], first.why, first.cure);
 }
 
 }  // namespace shakedown::fleet
