@@ -25,9 +25,12 @@ endforeach()
 # Open MPI's own libraries are the host's business, so the link does not look for them.
 set(mpi ${CMAKE_FIND_ROOT_PATH}/usr/lib/${CMAKE_LIBRARY_ARCHITECTURE})
 set(MPI_SKIP_COMPILER_WRAPPER ON)
+set(CMAKE_DISABLE_FIND_PACKAGE_PkgConfig ON)
 set(MPI_C_HEADER_DIR ${mpi}/openmpi/include CACHE PATH "")
 set(MPI_C_LIB_NAMES mpi CACHE STRING "")
 set(MPI_mpi_LIBRARY ${mpi}/libmpi.so.40 CACHE FILEPATH "")
 set(CMAKE_SKIP_RPATH ON)
+# Notes on how GCC 9 passed arguments.
+set(CMAKE_CXX_FLAGS_INIT -Wno-psabi)
 set(CMAKE_EXE_LINKER_FLAGS_INIT
   "-s -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,--allow-shlib-undefined")

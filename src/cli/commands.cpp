@@ -10,6 +10,7 @@
 #include "compare/commands.h"
 #include "diagnose/host/time_waits.h"
 #include "fleet/agent/commands.h"
+#include "fleet/slurm.h"
 #include "imports/commands.h"
 #include "inspect/commands.h"
 #include "job/host/tasks.h"
@@ -110,6 +111,7 @@ std::vector<Command> all_commands() {
       agent::agent_command(host_tasks()),
       agent::keep_command(),
       agent::follow_command(),
+      fleet::slurm_hosts_command(),
       collective::nccl_worker_command(),
       collective::escort_command(),
       pilot::demo_in_lab_command(),

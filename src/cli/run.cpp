@@ -4,12 +4,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
 
 #include "cli/help.h"
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
+#include "job/srun/own_allocation.h"
 #include "options/parse.h"
 #include "os/descriptor.h"
 #include "os/progress.h"
@@ -109,6 +111,7 @@ std::string schema_name(const std::string& command) {
 
 int run(const std::vector<std::string>& words) {
   try {
+    if (std::string_view(program_invocation_short_name) == "srun") job::run_as_srun(words);
     return dispatch(words);
   } catch (const Error& error) {
     print_error(error);

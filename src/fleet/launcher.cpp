@@ -76,6 +76,7 @@ std::vector<std::string> Launcher::command_on(const std::string& host,
     return words;
   };
   std::vector<std::string> words = on_host(prefix);
+  choose_slurm_component(words, host);
   std::vector<std::string> wrapped = on_host(wrap);
   wrapped.insert(wrapped.end(), command.begin(), command.end());
   if (through_shell) wrapped = {shell_line(wrapped)};

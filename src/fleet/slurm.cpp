@@ -1,22 +1,29 @@
 #include "fleet/slurm.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
+#include "core/json.h"
 #include "core/text.h"
+#include "fleet/fleet.h"
+#include "fleet/slurm_allocation.h"
+#include "options/command.h"
 #include "os/files.h"
 #include "os/process.h"
 
 namespace shakedown::fleet {
 namespace {
 
+constexpr std::string_view slurm_component_word = "{slurm_component}";
+
 // srun reads these as options. They shape the user's tasks, and would give the agent one task's
 // share of its node, or put labels on its output.
 constexpr std::string_view task_shape_variables =
     "SLURM_NTASKS SLURM_NPROCS SLURM_NTASKS_PER SLURM_CPUS_PER SRUN_CPUS_PER SLURM_MEM_PER "
+    "SLURM_GPUS_HET SLURM_GPUS_PACK "
     "SLURM_GPUS_PER SLURM_TRES_ SLURM_GPU_BIND SLURM_CPU_BIND SLURM_MEM_BIND SLURM_HINT "
     "SLURM_DISTRIBUTION SLURM_HOSTFILE SLURM_ARBITRARY SLURM_EXACT SLURM_EXCLUSIVE SLURM_LABELIO "
     "SLURM_UNBUFFEREDIO SLURM_STD SRUN_INPUT SRUN_OUTPUT SRUN_ERROR";
@@ -31,44 +38,50 @@ constexpr std::string_view forget_own_step =
     "SLURM_CPU_BIND_VERBOSE SLURM_MPI_TYPE SLURM_WHOLE; export SLURM_OVERLAP=1 "
     "SLURM_TASKS_PER_NODE=\"$SLURM_JOB_CPUS_PER_NODE\"; ";
 
-// Under salloc, or with --gpus-per-task, no variable says how many GPUs the job holds on a node.
-std::optional<int> gpus_by_scontrol() {
-  const std::optional<std::string> job = os::environment_value("SLURM_JOB_ID");
-  if (!job || !os::find_program("scontrol")) return std::nullopt;
-  const os::Finished shown =
-      os::run({.argv = {"scontrol", "--details", "show", "job", *job}}, Seconds{20});
-  static const RE2 node_line{R"(^\s*Nodes=\S+ CPU_IDs=.* GRES=(\S+))"};
-  static const RE2 gpu_count{R"(\bgpu(?::[^:(,]+)?:(\d+)\(IDX)"};
-  std::optional<int> fewest;
-  for (const std::string_view line : split(shown.output, '\n')) {
-    re2::StringPiece resources;
-    if (!RE2::PartialMatch(line, node_line, &resources)) continue;
-    int gpus = 0;
-    for (int count = 0; RE2::FindAndConsume(&resources, gpu_count, &count);) gpus += count;
-    if (gpus > 0) fewest = std::min(gpus, fewest.value_or(gpus));
+// The first step on a node waits for the node's prolog, whose health checks may take minutes.
+constexpr Seconds slurm_prolog_limit{900};
+
+// Where Slurm does not manage a node's GPUs, they are all the job's.
+std::map<std::string, int> count_gpus_without_gres() {
+  Hosts hosts;
+  for (std::string& name : slurm_nodes_without_gres()) hosts.push_back({.name = std::move(name)});
+  if (hosts.empty()) return {};
+  Fleet fleet{slurm_launcher({}), hosts, {.keep_going = true}};
+  constexpr Seconds limit{60};
+  std::map<std::string, RequestId> requests;
+  for (const Host& host : hosts) {
+    requests[host.name] = fleet.ask(host.name, "run_tool",
+                                    {{"program", "nvidia-smi"},
+                                     {"spec", os::ProcessSpec{.argv = {"nvidia-smi", "-L"}}},
+                                     {"limit_s", limit.count()}});
   }
-  return fewest;
+  const os::Deadline deadline{2 * limit};
+  std::map<std::string, int> gpus;
+  std::vector<std::string> unknown;
+  for (const auto& [host, request] : requests) {
+    try {
+      const std::string text = fleet.await(request, deadline).value("text", "");
+      gpus[host] = static_cast<int>(std::ranges::count_if(
+          split(text, '\n'), [](std::string_view line) { return line.starts_with("GPU "); }));
+    } catch (const Error&) {
+      unknown.push_back(host);
+    }
+  }
+  // Its fault shows when it is used. Until then it must not make the placements look unequal.
+  int most = 0;
+  for (const auto& [host, count] : gpus) most = std::max(most, count);
+  for (const std::string& host : unknown) gpus[host] = most;
+  return gpus;
 }
 
-// The variables hold "8", "h100:8" or "h100:4,a100:4".
-int slurm_gpus_per_host() {
-  static const std::optional<int> held = gpus_by_scontrol();
-  if (held) return *held;
-  for (const char* variable : {"SLURM_GPUS_ON_NODE", "SLURM_GPUS_PER_NODE"}) {
-    const std::optional<std::string> value = os::environment_value(variable);
-    if (!value) continue;
-    std::int64_t gpus = 0;
-    for (const std::string_view kind : split(*value, ',')) {
-      const std::optional<std::int64_t> count = parse_integer(split(kind, ':').back());
-      if (!count || *count < 0 || *count > 4096) {
-        throw bad_input({variable}, in_quotes(*value) + " is not a count of GPUs",
-                        "correct it, or unset it");
-      }
-      gpus += *count;
-    }
-    return static_cast<int>(gpus);
+std::vector<std::string> words_for_component(std::size_t index, bool asks_for_gpus) {
+  const std::vector<SlurmComponent>& components = slurm_components();
+  std::vector<std::string> words;
+  if (components.size() > 1) words.push_back(fmt::format("--het-group={}", index));
+  if (asks_for_gpus && index < components.size() && components[index].gpus > 0) {
+    words.push_back(fmt::format("--gres=gpu:{}", components[index].gpus));
   }
-  return 0;
+  return words;
 }
 
 std::vector<std::string> without_task_shape() {
@@ -99,12 +112,14 @@ void require_slurm_allocation() {
 
 Hosts slurm_allocation_hosts() {
   Hosts hosts;
-  for (const char* variable : {"SLURM_JOB_NODELIST", "SLURM_NODELIST"}) {
-    const std::optional<std::string> list = os::environment_value(variable);
-    if (!list || !hosts.empty()) continue;
-    const int slots = std::max(slurm_gpus_per_host(), 1);
-    for (std::string& name : located({variable}, [&] { return expand_host_list(*list); })) {
-      hosts.push_back({.name = std::move(name), .slots = slots});
+  for (const SlurmComponent& component : slurm_components()) {
+    for (const std::string& name : component.nodes) {
+      int gpus = component.gpus;
+      if (gpus == 0) {
+        static const std::map<std::string, int> found = count_gpus_without_gres();
+        if (found.contains(name)) gpus = found.at(name);
+      }
+      hosts.push_back({.name = name, .slots = std::max(gpus, 1)});
     }
   }
   return hosts;
@@ -119,15 +134,48 @@ Launcher slurm_launcher(const std::vector<std::string>& arguments) {
     return std::ranges::any_of(arguments,
                                [&](const auto& word) { return word.starts_with(start); });
   };
-  const int gpus = slurm_gpus_per_host();
-  if (gpus > 0 && !has_argument("--gpus")) words.push_back(fmt::format("--gres=gpu:{}", gpus));
+  const bool is_heterogeneous = slurm_components().size() > 1;
+  const std::vector<std::string> component = is_heterogeneous
+                                                 ? std::vector{std::string(slurm_component_word)}
+                                                 : words_for_component(0, !has_argument("--gpus"));
+  words.insert(words.end(), component.begin(), component.end());
+  const bool can_run = inside_slurm_allocation() || has_argument("--jobid");
   // The user's arguments come last, since srun keeps the last value of an option.
   words.insert(words.end(), arguments.begin(), arguments.end());
   return {.prefix = words,
           .prelude = std::string(forget_own_step),
+          .start_limit = can_run && slurm_has_prolog() ? slurm_prolog_limit : Seconds{0},
           .most_starting_at_once = 64,
           .needs_allocation = !has_argument("--jobid"),
           .takes_agent_along = true};
+}
+
+void choose_slurm_component(std::vector<std::string>& words, const std::string& host) {
+  const auto word = std::ranges::find(words, slurm_component_word);
+  if (word == words.end()) return;
+  const std::vector<SlurmComponent>& components = slurm_components();
+  const auto its = std::ranges::find_if(
+      components, [&](const SlurmComponent& each) { return std::ranges::count(each.nodes, host) > 0; });
+  const bool has_gpus = std::any_of(word, words.end(), [](auto& w) { return w.starts_with("--gpus"); });
+  const std::vector<std::string> chosen = words_for_component(
+      its == components.end() ? 0 : static_cast<std::size_t>(its - components.begin()), !has_gpus);
+  words.insert(words.erase(word), chosen.begin(), chosen.end());
+}
+
+Command slurm_hosts_command() {
+  return {.name = "slurm-hosts",
+          .summary = "Print the Slurm allocation as a hosts file",
+          .example = "slurm-hosts",
+          .pass_through =
+              [](const Arguments&) {
+                require_slurm_allocation();
+                std::signal(SIGPIPE, SIG_IGN);
+                for (const Host& host : slurm_allocation_hosts()) {
+                  os::write_all(STDOUT_FILENO, fmt::format("{} slots={}\n", host.name, host.slots));
+                }
+                return 0;
+              },
+          .internal = true};
 }
 
 }  // namespace shakedown::fleet

@@ -1,7 +1,10 @@
 #include "job/command.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
+#include "core/json.h"
+#include "core/record_json.h"
 #include "core/text.h"
 #include "job/transport_gate.h"
 
@@ -130,19 +133,34 @@ std::vector<JobProcess> job_processes(const std::string& command, Per per,
 
 std::map<std::string, std::string> job_files(const std::string& command, Per per,
                                              const Hosts& hosts) {
-  std::string lines;
-  if (needs_slurm_hostfile(command, per)) {
-    // srun starts a task for each line, whatever its options say.
+  std::map<std::string, std::string> files;
+  if (per == Per::job && !command.empty()) {
+    // The real srun starts a task for each line, whatever its options say.
     const std::string words = replace_all(command, "=", " ") + " ";
     const bool by_host = contains(words, "--ntasks-per-node 1 ") || contains(words, "torchrun");
     for (const Rank& rank : rank_map_of(hosts)) {
-      if (!by_host || rank.local_rank == 0) lines += rank.host + "\n";
+      if (!by_host || rank.local_rank == 0) files[slurm_hostfile_name] += rank.host + "\n";
     }
-    return {{slurm_hostfile_name, lines}};
   }
-  if (!contains(command, "{hostfile}")) return {};
-  for (const Host& host : hosts) lines += fmt::format("{} slots={}\n", host.name, host.slots);
-  return {{job_hostfile_name, lines}};
+  if (!contains(command, "{hostfile}")) return files;
+  for (const Host& host : hosts) {
+    files[job_hostfile_name] += fmt::format("{} slots={}\n", host.name, host.slots);
+  }
+  return files;
+}
+
+void narrow_slurm_allocation(fleet::Fleet& fleet, const Hosts& hosts, const std::string& files,
+                             JobProcess& process) {
+  Json request = {
+      {"hosts", hosts}, {"folder", files}, {"hostfile", files + "/" + slurm_hostfile_name}};
+  if (process.env.contains("PATH")) request["path"] = process.env.at("PATH");
+  Environment narrowed = fleet.call(process.host, "narrow_allocation", request);
+  if (narrowed.contains("PATH")) {
+    process.env.erase("PATH");
+    static const RE2 srun_by_path{R"(((?:^|[\s;&|(]))/[\w./+-]*/srun(\s))"};
+    RE2::GlobalReplace(&process.shell_line, srun_by_path, R"(\1srun\2)");
+  }
+  process.env.merge(narrowed);
 }
 
 }  // namespace shakedown::job

@@ -36,4 +36,9 @@ std::vector<JobProcess> job_processes(const std::string& command, Per per,
 std::map<std::string, std::string> job_files(const std::string& command, Per per,
                                              const Hosts& hosts);
 
+// Where the one process of a job runs under Slurm, it is to see an allocation of just these hosts.
+// `files` is the folder of job_files().
+void narrow_slurm_allocation(fleet::Fleet& fleet, const Hosts& hosts, const std::string& files,
+                             JobProcess& process);
+
 }  // namespace shakedown::job

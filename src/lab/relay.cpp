@@ -18,6 +18,7 @@
 #include "lab/parts.h"
 #include "lab/traffic.h"
 #include "lab/zone_link.h"
+#include "os/new_in_linux.h"
 #include "os/clock.h"
 #include "os/scheduling.h"
 
@@ -51,7 +52,7 @@ os::Descriptor open_relay_port(int zone) {
   address.sll_protocol = htons(ETH_P_ALL);
   address.sll_ifindex = static_cast<int>(::if_nametoindex(relay_port(zone).c_str()));
   if (!port || !set(SOL_PACKET, PACKET_VNET_HDR, 1) ||
-      !set(SOL_PACKET, PACKET_IGNORE_OUTGOING, 1) || !set(SOL_SOCKET, SO_TIMESTAMPNS, 1) ||
+      !set(SOL_PACKET, os::packet_ignore_outgoing, 1) || !set(SOL_SOCKET, SO_TIMESTAMPNS, 1) ||
       !set(SOL_SOCKET, SO_RCVBUF, 32 << 20) || !set(SOL_SOCKET, SO_SNDBUF, 32 << 20) ||
       ::bind(port.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     throw os::system_error("open the link between zones",

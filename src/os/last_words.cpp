@@ -9,7 +9,7 @@
 #include <csignal>
 
 #include "os/local_socket.h"
-#include "os/new_system_calls.h"
+#include "os/new_in_linux.h"
 
 namespace shakedown::os {
 namespace {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "fleet/slurm_allocation.h"
 #include "formats/topology/topology_reader.h"
 #include "topology/place.h"
 
@@ -18,6 +19,16 @@ Hosts hosts_in_order(const Hosts& hosts, const std::vector<std::string>& names) 
   ordered.reserve(names.size());
   for (const std::string& name : names) ordered.push_back(by_name.at(name));
   return ordered;
+}
+
+// Nobody asked for it, so one that we cannot read must not stop the pilot.
+Topology topology_of_allocation(std::vector<std::string>& warnings) {
+  try {
+    if (const auto file = fleet::slurm_topology()) return formats::join_topology({*file});
+  } catch (const Error& error) {
+    warnings.push_back(fmt::format("Slurm's topology is not used: {}", error.what()));
+  }
+  return {};
 }
 
 std::string forgone_saving(const Placement& side, const topology::PlaceResult& best) {
@@ -50,8 +61,8 @@ topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe&
 }
 
 HostSites::HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings) {
-  if (files.empty()) return;
-  const Topology topology = formats::read_topology(files);
+  const Topology topology =
+      files.empty() ? topology_of_allocation(warnings) : formats::read_topology(files);
   warnings.insert(warnings.end(), topology.warnings.begin(), topology.warnings.end());
   for (const SitedHost& host : topology.hosts) by_name_[to_lower(host.name)] = host;
   for (const SitedHost& host : topology.hosts) {

@@ -3,6 +3,7 @@
 #include "cloud/aws.h"
 #include "cloud/live_topology.h"
 #include "core/text.h"
+#include "fleet/slurm_allocation.h"
 #include "formats/topology/topology_reader.h"
 #include "place/parts.h"
 
@@ -67,10 +68,10 @@ Topology topology_from(const Arguments& arguments) {
     if (!arguments.has(option.name)) continue;
     throw bad_input({option.name}, "it goes with --aws", "add --aws, or leave it out");
   }
-  if (files.empty()) {
-    throw bad_input({"TOPOLOGY"}, "no topology is given", "name a file, or ask AWS with --aws");
-  }
-  return formats::join_topology(files);
+  if (!files.empty()) return formats::join_topology(files);
+  if (const auto live = fleet::slurm_topology()) return formats::join_topology({*live});
+  throw bad_input({"TOPOLOGY"}, "no topology is given",
+                  "name a file, or ask AWS with --aws, or run in an allocation of a Slurm that has one");
 }
 
 }  // namespace shakedown::place

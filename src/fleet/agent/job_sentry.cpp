@@ -16,7 +16,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
-#include "os/new_system_calls.h"
+#include "os/new_in_linux.h"
 #include "os/files.h"
 
 namespace shakedown::agent {

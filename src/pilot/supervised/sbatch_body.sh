@@ -3,13 +3,14 @@
 
 # Submit this with sbatch. The first $hosts nodes run the job, and the others are spares.
 set -u
-mapfile -t nodes < <(scontrol show hostnames "$SLURM_JOB_NODELIST")
+mapfile -t lines < <("${supervisor[0]}" slurm-hosts)
+((${#lines[@]})) || exit 4
+nodes=("${lines[@]%% *}")
 mkdir -p -- "$out" || exit 4
-list_hosts() { for node; do echo "$node slots=${SLURM_GPUS_ON_NODE:-1}"; done; }
-list_hosts "${nodes[@]:0:hosts}" >"$out/slurm-hosts.txt" || exit 4
+printf '%s\n' "${lines[@]:0:hosts}" >"$out/slurm-hosts.txt" || exit 4
 supervisor+=(--hosts "$out/slurm-hosts.txt")
 if ((${#nodes[@]} > hosts)); then
-  list_hosts "${nodes[@]:hosts}" >"$out/slurm-spares.txt" || exit 4
+  printf '%s\n' "${lines[@]:hosts}" >"$out/slurm-spares.txt" || exit 4
   supervisor+=(--spares "$out/slurm-spares.txt")
 fi
 

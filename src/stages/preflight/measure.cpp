@@ -1,5 +1,6 @@
 #include "stages/preflight/measure.h"
 
+#include "core/text.h"
 #include "os/clock.h"
 #include "os/progress.h"
 #include "stages/preflight/health/checks.h"
@@ -12,7 +13,11 @@ namespace {
 std::vector<HostOutput> output_so_far(const fleet::Fleet& fleet, const Examinees& hosts) {
   std::vector<HostOutput> all;
   for (Examinee* host : hosts) {
-    if (const auto loss = fleet.loss(host->host.name)) host->notes.unreachable = loss->what();
+    if (const auto loss = fleet.loss(host->host.name)) {
+      // Such a host is up, so the usual advice would mislead. Its own goes on a second line.
+      const bool has_cure = contains(loss->what(), "copy of shakedown");
+      host->notes.unreachable = loss->what() + (has_cure ? "\n" + loss->next_step : "");
+    }
     all.push_back({host->host, host->notes, host->tools});
   }
   return all;

@@ -15,6 +15,7 @@ import sys
 from pathlib import Path
 
 from harness import SHAKEDOWN, environment, wait_until
+from platforms import in_debian_13
 
 # Each node's lab host. Sorted as text, as numbers or as listed, the names come in three orders.
 NODES = {"node7": "a1", "node70": "a2", "node66": "b1", "node8": "b2"}
@@ -62,21 +63,28 @@ class Slurm:
 
 
 @contextlib.contextmanager
-def slurm_lab(folder, topology=None):
-    """Nodes of 4 CPUs and 2 stand-in GPUs. `topology` is the text of a tree topology.conf."""
-    text = CONFIGURATION.format(state="/run/slurm")
+def slurm_lab(folder, topology=None, current=False, gres=True, more=""):
+    """Nodes of 4 CPUs and, with `gres`, 2 stand-in GPUs.
+
+    `topology` is the text of topology.conf, and `more` goes on in slurm.conf. The `current` Slurm
+    is Debian 13's, and the other this machine's.
+    """
+    text = CONFIGURATION.format(state="/run/slurm") + more
     for node, host in NODES.items():
-        text += f"NodeName={node} NodeAddr={host} CPUs=4 RealMemory=1000 Gres=gpu:2\n"
+        text += f"NodeName={node} NodeAddr={host} CPUs=4 RealMemory=1000{' Gres=gpu:2' * gres}\n"
     if topology:
-        text += "TopologyPlugin=topology/tree\n"
+        text += f"TopologyPlugin=topology/{'block' if 'BlockName' in topology else 'tree'}\n"
         (folder / "topology.conf").write_text(topology)
+    if current:
+        (folder / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
     (folder / "slurm.conf").write_text(text)
-    (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n")
+    (folder / "gres.conf").write_text("Name=gpu File=/dev/zero\nName=gpu File=/dev/full\n" * gres)
     env = {name: value for name, value in environment().items() if not name.startswith("SLURM_")}
     env.update(SLURM_CONF=str(folder / "slurm.conf"), PATH=env["PATH"] + ":/usr/sbin")
+    system = in_debian_13(folder) if current else []
     with subprocess.Popen(
-            [SHAKEDOWN, "lab", "--hosts-per-zone", "2", "--delay", "0us", "--", sys.executable,
-             __file__], cwd=folder, env=env, text=True, stdin=subprocess.PIPE,
+            [*system, SHAKEDOWN, "lab", "--hosts-per-zone", "2", "--delay", "0us", "--",
+             "/usr/bin/python3", __file__], cwd=folder, env=env, text=True, stdin=subprocess.PIPE,
             stdout=subprocess.PIPE) as lab:
         yield Slurm(lab)
 

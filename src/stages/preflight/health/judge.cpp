@@ -62,8 +62,11 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
   };
   const HostOutput& output = *subject.host.output;
   if (output.notes && output.notes->unreachable) {
-    add(reachable_check, check_failed("unreachable: " + *output.notes->unreachable,
-                                      "check that it is up, and that the launcher gets in"));
+    const std::vector<std::string_view> lines = split(*output.notes->unreachable, '\n');
+    add(reachable_check,
+        check_failed("unreachable: " + std::string(lines[0]),
+                     lines.size() > 1 ? std::string(lines[1])
+                                      : "check that it is up, and that the launcher gets in"));
     return checks;
   }
   if (output.notes) add(reachable_check, check_passed("its agent answered"));
