@@ -30,7 +30,8 @@ target_compile_options(shakedown_common INTERFACE
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
   # In a unity build every file is an include, which this warning takes for a header.
   $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
-target_link_libraries(shakedown_common INTERFACE Threads::Threads nlohmann_json::nlohmann_json
+target_link_libraries(shakedown_common INTERFACE Threads::Threads ${CMAKE_DL_LIBS}
+  nlohmann_json::nlohmann_json
   $<IF:$<BOOL:${SHAKEDOWN_STATIC}>,fmt::fmt-header-only,fmt::fmt>)
 if(SHAKEDOWN_SANITIZE)
   target_compile_options(shakedown_common INTERFACE

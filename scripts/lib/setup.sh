@@ -98,9 +98,25 @@ from_conda_forge() {
   touch "$prefix/.complete"
 }
 
+# A tree with Slurm 24.11 and Open MPI 5, which tests/system/support/other_systems.py enters.
+install_debian_13() {
+  local tree=$PWD/build/tools/debian-13 as_root=()
+  if [[ -e $tree/.complete ]]; then return; fi
+  echo "Installing with mmdebstrap, as root: Debian 13 in $tree" >&2
+  ((EUID == 0)) || as_root=(sudo)
+  rm -rf "$tree"
+  mkdir -p "$tree"
+  "${as_root[@]}" mmdebstrap --quiet --variant=essential \
+    --include="$(grep -v '^#' scripts/packages/debian-13.txt | paste -sd,)" trixie - |
+    tar -x --no-same-owner --exclude=./dev -C "$tree"
+  touch "$tree/.complete"
+}
+
 # For the tests marked `platforms`.
 install_platforms() {
   install_packages platforms
+  install_debian_13
+  from_conda_forge containers apptainer=1.4 podman=5
 }
 
 # For the tests marked `gpu`.

@@ -6,7 +6,7 @@ import shlex
 import pytest
 from harness import answer
 from recipes import JOB
-from slurm_lab import NODES, slurm_lab
+from slurm_lab import BATCH_SCRIPT, NODES, assert_script_saw, slurm_lab
 
 TREE = """\
 SwitchName=left Nodes=node70,node8
@@ -45,10 +45,12 @@ def placed(tmp_path_factory):
     return answer("place", folder / "topology.conf", "--gpus-per-host", 2, "--out", folder / "out")
 
 
-@pytest.fixture(scope="module")
-def slurm(tmp_path_factory, placed):
+@pytest.fixture(scope="module",
+                params=["22.05", pytest.param("24.11", marks=pytest.mark.platforms)])
+def slurm(request, tmp_path_factory, placed):
     with open(placed["files"]["slurm_tree"]["path"]) as tree:
-        with slurm_lab(tmp_path_factory.mktemp("slurm"), tree.read()) as cluster:
+        with slurm_lab(tmp_path_factory.mktemp("slurm"), tree.read(),
+                       current=request.param == "24.11") as cluster:
             yield cluster
 
 
@@ -92,6 +94,12 @@ def test_a_job_starts_its_own_ranks_on_its_placement(slurm, tmp_path, launch, ra
     assert [rank["host"] for rank in run["ranks"]] == ["node66"] * 2 + ["node7"] * 2
 
 
+def test_a_script_that_calls_srun_sees_an_allocation_of_just_its_placement(slurm, tmp_path):
+    (tmp_path / "batch.sh").write_text(BATCH_SCRIPT)
+    pilot(slurm, tmp_path, 'per = "job"\ncommand = "bash batch.sh && sh job.sh"')
+    assert_script_saw(tmp_path, "node66", "node7")
+
+
 def test_srun_starts_ranks_in_our_order_only_with_our_launch_line(slurm, placed):
     files = placed["files"]
     verify = f"{ALLOCATE} shakedown place verify --json {shlex.quote(files['ranks_json']['path'])}"
@@ -105,6 +113,11 @@ def test_slurm_loads_our_tree(slurm):
     paths = slurm.run("srun -N 4 printenv SLURM_TOPOLOGY_ADDR").stdout.split()
     assert sorted(paths) == [
         "top.left.node70", "top.left.node8", "top.right.node66", "top.right.node7"]
+
+
+def test_place_asks_slurm_for_the_tree(slurm):
+    order = json.loads(slurm.run(f"{ALLOCATE} shakedown place --use 2 --json").stdout)["order"]
+    assert set(order) in ({"node70", "node8"}, {"node7", "node66"})
 
 
 def test_init_proposes_slurm(slurm):

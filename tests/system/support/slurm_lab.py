@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 
 from harness import SHAKEDOWN, environment, wait_until
-from platforms import in_debian_13
+from other_systems import in_debian_13
 
 # Each node's lab host. Sorted as text, as numbers or as listed, the names come in three orders.
 NODES = {"node7": "a1", "node70": "a2", "node66": "b1", "node8": "b2"}
@@ -45,6 +45,30 @@ SlurmdSpoolDir={state}/%n
 TmpFS={state}/%n
 PartitionName=all Nodes=ALL Default=YES State=UP
 """
+
+# As batch scripts are written. It is for two hosts of two slots.
+BATCH_SCRIPT = """\
+set -e
+PATH=/usr/bin:$PATH
+module() { :; }; export -f module
+echo $(scontrol show hostnames "$SLURM_JOB_NODELIST") $SLURM_JOB_NUM_NODES $SLURM_NNODES \\
+  $SLURM_NTASKS $SLURM_TASKS_PER_NODE >allocation
+say='module; echo $SLURM_PROCID $(hostname) $SLURM_NODEID ${RANK-none} $SLURM_NTASKS'
+srun -N $SLURM_NNODES --kill-on-bad-exit bash -ec "$say" | sort >by-slot
+srun --nodes=2 --ntasks-per-node 1 bash -ec "$say" | sort >by-host
+srun -uN1 -n1 bash -ec "$say" >single
+"""
+
+
+def assert_script_saw(folder, first, second):
+    def lines(name):
+        return (folder / name).read_text().splitlines()
+
+    assert lines("allocation") == [f"{first} {second} 2 2 4 2(x2)"]
+    assert lines("by-slot") == [
+        f"0 {first} 0 0 4", f"1 {first} 0 1 4", f"2 {second} 1 2 4", f"3 {second} 1 3 4"]
+    assert lines("by-host") == [f"0 {first} 0 none 2", f"1 {second} 1 none 2"]
+    assert lines("single") == [f"0 {first} 0 none 1"]
 
 
 class Slurm:
@@ -117,7 +141,7 @@ def serve():
     del os.environ["SHAKEDOWN_LAB_HOSTS"]
     for line in sys.stdin:
         script, folder = json.loads(line)
-        done = subprocess.run([*AS_NOBODY, "sh", "-ec", script], cwd=folder, timeout=120, text=True,
+        done = subprocess.run([*AS_NOBODY, "sh", "-ec", script], cwd=folder, timeout=240, text=True,
                               stdin=subprocess.DEVNULL, capture_output=True, errors="replace")
         print(json.dumps([done.returncode, done.stdout, done.stderr]), flush=True)
 
