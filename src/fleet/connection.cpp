@@ -8,6 +8,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/bootstrap.h"
+#include "fleet/slurm.h"
 #include "os/line_buffer.h"
 
 namespace shakedown::fleet {
@@ -181,6 +182,7 @@ void Connection::note_end_of_launcher() {
   if (const auto failure = greeting_ ? std::nullopt : copy_failure_in(said)) {
     return give_up({.why = failure->why, .cure = failure->cure});
   }
+  if (!greeting_ && srun_tired_of_waiting(said) && !retry_until_.passed()) return drop_launcher();
   said.erase(0, said.size() - std::min(said.size(), shown));
   for (const std::string_view word : split_words(said)) words.emplace_back(word);
   if (!words.empty()) end += fmt::format(" ({})", join(words, " "));

@@ -86,6 +86,7 @@ class Connection {
 
   std::string name_ = os::random_token(12);
   Seconds start_limit_;
+  os::Deadline retry_until_{start_limit_};
   bool is_contained_;
   std::optional<agent::Greeting> greeting_;
   agent::RingReport ring_;

@@ -8,6 +8,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/bootstrap.h"
+#include "fleet/slurm.h"
 #include "os/random_token.h"
 
 namespace shakedown::fleet {
@@ -75,8 +76,9 @@ void Fleet::State::connect(const std::string& host, std::optional<Seconds> start
       return waiting.event.host == host && std::holds_alternative<HostLost>(waiting.event.what);
     });
   }
-  host_numbers.try_emplace(host, static_cast<int>(host_numbers.size()));
-  const Seconds limit = start_limit.value_or(std::max(options.start_limit, launcher.start_limit));
+  const bool is_new = host_numbers.try_emplace(host, static_cast<int>(host_numbers.size())).second;
+  Seconds limit = start_limit.value_or(std::max(options.start_limit, launcher.start_limit));
+  if (is_new) limit = std::max(limit, slurm_prolog_limit(launcher));
   Connection& connection =
       connections.try_emplace(host, limit, launcher.start_limit > Seconds{0}).first->second;
   if (!may_adopt) job.greet(connection);

@@ -38,9 +38,6 @@ constexpr std::string_view forget_own_step =
     "SLURM_CPU_BIND_VERBOSE SLURM_MPI_TYPE SLURM_WHOLE; export SLURM_OVERLAP=1 "
     "SLURM_TASKS_PER_NODE=\"$SLURM_JOB_CPUS_PER_NODE\"; ";
 
-// The first step on a node waits for the node's prolog, whose health checks may take minutes.
-constexpr Seconds slurm_prolog_limit{900};
-
 // Where Slurm does not manage a node's GPUs, they are all the job's.
 std::map<std::string, int> count_gpus_without_gres() {
   Hosts hosts;
@@ -139,15 +136,24 @@ Launcher slurm_launcher(const std::vector<std::string>& arguments) {
                                                  ? std::vector{std::string(slurm_component_word)}
                                                  : words_for_component(0, !has_argument("--gpus"));
   words.insert(words.end(), component.begin(), component.end());
-  const bool can_run = inside_slurm_allocation() || has_argument("--jobid");
   // The user's arguments come last, since srun keeps the last value of an option.
   words.insert(words.end(), arguments.begin(), arguments.end());
   return {.prefix = words,
           .prelude = std::string(forget_own_step),
-          .start_limit = can_run && slurm_has_prolog() ? slurm_prolog_limit : Seconds{0},
           .most_starting_at_once = 64,
           .needs_allocation = !has_argument("--jobid"),
           .takes_agent_along = true};
+}
+
+Seconds slurm_prolog_limit(const Launcher& launcher) {
+  // Its health checks may take minutes.
+  constexpr Seconds limit{900};
+  const bool is_ours = std::ranges::count(launcher.prefix, "--job-name=shakedown") > 0;
+  return is_ours && slurm_has_prolog() ? limit : Seconds{0};
+}
+
+bool srun_tired_of_waiting(std::string_view complaints) {
+  return contains(complaints, "srun: error: Task launch") && contains(complaints, "timed out");
 }
 
 void choose_slurm_component(std::vector<std::string>& words, const std::string& host) {

@@ -19,7 +19,8 @@ AS_A_USER = ["unshare", "--map-user=65534", "--map-group=65534", "--pid", "--kil
 ENGINES = {
     "apptainer": ("apptainer -s build job.sif image",
                   "apptainer -s exec --unsquash --bind {folder} {folder}/job.sif"),
-    "podman": ("tar -C image -c . | podman --network-config-dir networks import -q - job",
+    "podman": ("tar -C image --owner 0 --group 0 -c . | "
+               "podman --network-config-dir networks import -q - job",
                "podman --network-config-dir {folder}/networks run --rm -i --pull never "
                "--network host --volume {folder}:{folder} job")}
 
