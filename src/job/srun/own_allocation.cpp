@@ -17,8 +17,6 @@ namespace shakedown::job {
 namespace {
 
 constexpr const char* srun_folder_variable = "SHAKEDOWN_SRUN";
-// bash takes this for a function, which still counts after a script has changed PATH.
-constexpr const char* srun_function_variable = "BASH_FUNC_srun%%";
 
 // The first ones are right for the job's own shell, but not for each task. Beside a host file,
 // srun would take the others for the number of lines to read.
@@ -58,6 +56,13 @@ Environment allocation_variables(const Hosts& hosts, const std::string& hostfile
   return env;
 }
 
+// For BASH_ENV. An alias still counts after a script has changed PATH, as `module load slurm` does.
+// A function would too, but then `$!` would not be srun, and a signal to it would be lost.
+std::string srun_alias_script(const os::Path& link, const std::string& earlier_script) {
+  return (earlier_script.empty() ? "" : fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script))) +
+         "shopt -s expand_aliases\nalias srun=" + shell_quote(shell_quote(link.string())) + "\n";
+}
+
 void take_off_path(const std::string& folder) {
   const std::string path = os::environment_value("PATH").value_or("");
   std::vector<std::string> kept;
@@ -78,13 +83,16 @@ Json narrow_allocation(const Json& arguments) {
   if (!real) return env;
   const os::Path folder = os::Path(arguments.at("folder").get<std::string>()) / ".slurm";
   os::make_folders(folder);
-  os::write_file_atomically(
-      folder / "site.json",
-      to_text({{"hosts", hosts}, {"hostfile", hostfile}, {"srun", real->string()}}));
+  const std::string bash_env = os::environment_value("BASH_ENV").value_or("");
+  os::write_file_atomically(folder / "site.json", to_text({{"hosts", hosts},
+                                                           {"hostfile", hostfile},
+                                                           {"srun", real->string()},
+                                                           {"bash_env", bash_env}}));
+  os::write_file_atomically(folder / "alias.sh", srun_alias_script(folder / "srun", bash_env));
   // A link works in a folder that is mounted noexec, where a script would not.
   std::filesystem::create_symlink(os::own_executable(), folder / "srun");
   env[srun_folder_variable] = folder;
-  env[srun_function_variable] = "() { " + shell_quote((folder / "srun").string()) + " \"$@\"\n}";
+  env["BASH_ENV"] = folder / "alias.sh";
   env["PATH"] =
       folder.string() + ":" + arguments.value("path", os::environment_value("PATH").value_or(""));
   return env;
@@ -114,7 +122,9 @@ void run_as_srun(const std::vector<std::string>& arguments) {
   }
   for (const auto name : split_words(variables_not_for_srun)) ::unsetenv(std::string(name).c_str());
   ::unsetenv(srun_folder_variable);
-  ::unsetenv(srun_function_variable);
+  if (os::environment_value("BASH_ENV") == (folder / "alias.sh").string()) {
+    ::setenv("BASH_ENV", site.at("bash_env").get<std::string>().c_str(), 1);
+  }
   take_off_path(folder);
   words.insert(words.begin(), site.at("srun"));
   std::vector<char*> pointers(words.size() + 1, nullptr);

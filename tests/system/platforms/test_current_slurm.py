@@ -45,7 +45,7 @@ def test_a_pilot_knows_its_blocks(tmp_path):
     with slurm_lab(tmp_path, BLOCKS, current=True) as slurm:
         pilot_accepts(slurm, tmp_path, ALLOCATE)
     run = json.loads((tmp_path / "run/run.json").read_text())
-    assert run["setup"]["candidate"]["paths"] == {"node7": ["right"], "node70": ["left"]}
+    assert run["plan"]["candidate"]["paths"] == {"node7": ["right"], "node70": ["left"]}
 
 
 def test_a_pilot_spans_a_heterogeneous_job(tmp_path):
