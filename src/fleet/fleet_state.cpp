@@ -278,7 +278,8 @@ void Fleet::State::refuse_lost_hosts(const Hosts& hosts) const {
   std::erase_if(lost, [&](const std::string& host) { return !connections.at(host).loss(); });
   if (lost.empty()) return;
   Connection::Loss first = connections.at(lost[0]).loss().value_or(Connection::Loss{});
-  if (lost.size() > 1) first.why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
+  if (lost.size() > 1)
+    first.why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
   throw lost_host_error(lost[0], first.why, first.cure);
 }
 

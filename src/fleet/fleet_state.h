@@ -19,7 +19,8 @@ namespace shakedown::fleet {
 // Beyond a process's grace, and for an agent to shut down.
 constexpr Seconds teardown_limit{12};
 
-Error lost_host_error(const std::string& host, const std::string& why, const std::string& cure = "");
+Error lost_host_error(const std::string& host, const std::string& why,
+                      const std::string& cure = "");
 
 // A thread of its own moves the bytes, so that leases hold while the caller is busy.
 struct Fleet::State {

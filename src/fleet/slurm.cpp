@@ -160,9 +160,11 @@ void choose_slurm_component(std::vector<std::string>& words, const std::string& 
   const auto word = std::ranges::find(words, slurm_component_word);
   if (word == words.end()) return;
   const std::vector<SlurmComponent>& components = slurm_components();
-  const auto its = std::ranges::find_if(
-      components, [&](const SlurmComponent& each) { return std::ranges::count(each.nodes, host) > 0; });
-  const bool has_gpus = std::any_of(word, words.end(), [](auto& w) { return w.starts_with("--gpus"); });
+  const auto its = std::ranges::find_if(components, [&](const SlurmComponent& each) {
+    return std::ranges::count(each.nodes, host) > 0;
+  });
+  const bool has_gpus =
+      std::any_of(word, words.end(), [](auto& w) { return w.starts_with("--gpus"); });
   const std::vector<std::string> chosen = words_for_component(
       its == components.end() ? 0 : static_cast<std::size_t>(its - components.begin()), !has_gpus);
   words.insert(words.erase(word), chosen.begin(), chosen.end());

@@ -15,8 +15,8 @@ namespace shakedown::fleet {
 bool inside_slurm_allocation();
 void require_slurm_allocation();
 
-// With a slot for each GPU; those that Slurm does not manage are counted on the nodes. Empty outside
-// an allocation.
+// With a slot for each GPU; those that Slurm does not manage are counted on the nodes. Empty
+// outside an allocation.
 Hosts slurm_allocation_hosts();
 
 // Each agent is a job step of its own, so that a lost node ends no other. `arguments` are srun's.

@@ -84,7 +84,8 @@ std::set<std::string> allocated_slurm_nodes() {
 std::vector<std::vector<std::string>> slurm_component_nodes() {
   std::vector<std::vector<std::string>> components;
   for (;;) {
-    auto nodes = nodes_in_variable(fmt::format("SLURM_JOB_NODELIST_HET_GROUP_{}", components.size()));
+    auto nodes =
+        nodes_in_variable(fmt::format("SLURM_JOB_NODELIST_HET_GROUP_{}", components.size()));
     if (nodes.empty()) break;
     components.push_back(std::move(nodes));
   }
@@ -115,7 +116,8 @@ const std::vector<SlurmComponent>& slurm_components() {
 std::vector<std::string> slurm_nodes_without_gres() {
   if (slurm_job_details().empty()) return {};
   std::set<std::string> allocated = allocated_slurm_nodes();
-  const std::string listed = ask_slurm({"sinfo", "--all", "--noheader", "--Node", "--format=%N %G"});
+  const std::string listed =
+      ask_slurm({"sinfo", "--all", "--noheader", "--Node", "--format=%N %G"});
   std::vector<std::string> nodes;
   for (const std::string_view line : split(listed, '\n')) {
     const std::vector<std::string_view> words = split_words(line);
@@ -142,7 +144,8 @@ std::optional<formats::TopologyFile> slurm_topology() {
   TextSource source = TextSource::from_string(file.name, text);
   formats::read_slurm_topology(source, file);
   const std::set<std::string> allocated = allocated_slurm_nodes();
-  std::erase_if(file.mentions, [&](const auto& each) { return !allocated.contains(each.host.name); });
+  std::erase_if(file.mentions,
+                [&](const auto& each) { return !allocated.contains(each.host.name); });
   return file.mentions.empty() ? std::nullopt : std::optional(std::move(file));
 }
 

@@ -75,7 +75,8 @@ void Job::start_command(const std::string& command) {
   if (spec_.step_file) follow_step_file(replace_all(*spec_.step_file, "{scratch}", scratch_));
   clock_ = start_step_clock(fleet_, *gang_, spec_, hosts());
   for (JobProcess& process : job_processes(command, spec_.per, start_.placement, site)) {
-    if (spec_.per == Per::job && files_) narrow_slurm_allocation(fleet_, hosts(), files_->path(), process);
+    if (spec_.per == Per::job && files_)
+      narrow_slurm_allocation(fleet_, hosts(), files_->path(), process);
     process.env = marked(process.env, process.host);
     const std::string& shell = fleet_.facts(process.host).shell;
     const fleet::ProcessId id =

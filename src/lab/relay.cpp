@@ -18,8 +18,8 @@
 #include "lab/parts.h"
 #include "lab/traffic.h"
 #include "lab/zone_link.h"
-#include "os/new_in_linux.h"
 #include "os/clock.h"
+#include "os/new_in_linux.h"
 #include "os/scheduling.h"
 
 namespace shakedown::lab {

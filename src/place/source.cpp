@@ -70,8 +70,9 @@ Topology topology_from(const Arguments& arguments) {
   }
   if (!files.empty()) return formats::join_topology(files);
   if (const auto live = fleet::slurm_topology()) return formats::join_topology({*live});
-  throw bad_input({"TOPOLOGY"}, "no topology is given",
-                  "name a file, or ask AWS with --aws, or run in an allocation of a Slurm that has one");
+  throw bad_input(
+      {"TOPOLOGY"}, "no topology is given",
+      "name a file, or ask AWS with --aws, or run in an allocation of a Slurm that has one");
 }
 
 }  // namespace shakedown::place

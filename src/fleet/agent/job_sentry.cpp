@@ -16,8 +16,8 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
-#include "os/new_in_linux.h"
 #include "os/files.h"
+#include "os/new_in_linux.h"
 
 namespace shakedown::agent {
 namespace {

@@ -7,12 +7,9 @@
 namespace shakedown::job {
 
 agent::Tasks supervisor_tasks() {
-  return {{"end_job", agent::end_job},
-          {"find_rival", agent::find_rival},
-          {"list_traces", list_traces},
-          {"narrow_allocation", narrow_allocation},
-          {"summarise_trace", summarise_trace},
-          {"signal_workers", agent::signal_workers},
+  return {{"end_job", agent::end_job},          {"find_rival", agent::find_rival},
+          {"list_traces", list_traces},         {"narrow_allocation", narrow_allocation},
+          {"summarise_trace", summarise_trace}, {"signal_workers", agent::signal_workers},
           {"watch_job", agent::watch_job}};
 }
 

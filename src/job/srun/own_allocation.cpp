@@ -43,15 +43,19 @@ Environment allocation_variables(const Hosts& hosts, const std::string& hostfile
   const std::string names = join(names_of(hosts), ",");
   const std::string nodes = std::to_string(hosts.size());
   const std::string all_tasks = std::to_string(split_words(hostfile).size());
-  Environment env = {{"SLURM_JOB_NODELIST", names},  {"SLURM_NODELIST", names},
-                     {"SLURM_JOB_NUM_NODES", nodes}, {"SLURM_NNODES", nodes},
-                     {"SLURM_NTASKS", all_tasks},    {"SLURM_NPROCS", all_tasks},
+  Environment env = {{"SLURM_JOB_NODELIST", names},
+                     {"SLURM_NODELIST", names},
+                     {"SLURM_JOB_NUM_NODES", nodes},
+                     {"SLURM_NNODES", nodes},
+                     {"SLURM_NTASKS", all_tasks},
+                     {"SLURM_NPROCS", all_tasks},
                      {"SLURM_TASKS_PER_NODE", slurm_counts(tasks)}};
   if (std::ranges::count(tasks, tasks.at(0)) == std::ssize(tasks)) {
     env["SLURM_NTASKS_PER_NODE"] = std::to_string(tasks[0]);
   }
   if (const auto cpus = parse_integer(os::environment_value("SLURM_CPUS_ON_NODE").value_or(""))) {
-    env["SLURM_JOB_CPUS_PER_NODE"] = slurm_counts(std::vector(hosts.size(), static_cast<int>(*cpus)));
+    env["SLURM_JOB_CPUS_PER_NODE"] =
+        slurm_counts(std::vector(hosts.size(), static_cast<int>(*cpus)));
   }
   return env;
 }
@@ -59,7 +63,9 @@ Environment allocation_variables(const Hosts& hosts, const std::string& hostfile
 // For BASH_ENV. An alias still counts after a script has changed PATH, as `module load slurm` does.
 // A function would too, but then `$!` would not be srun, and a signal to it would be lost.
 std::string srun_alias_script(const os::Path& link, const std::string& earlier_script) {
-  return (earlier_script.empty() ? "" : fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script))) +
+  return (earlier_script.empty()
+              ? ""
+              : fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script))) +
          "shopt -s expand_aliases\nalias srun=" + shell_quote(shell_quote(link.string())) + "\n";
 }
 
@@ -102,9 +108,9 @@ void run_as_srun(const std::vector<std::string>& arguments) {
   const os::Path folder = os::environment_value(srun_folder_variable).value_or("");
   const Json site = try_json_text(os::read_file(folder / "site.json").value_or(""));
   if (!site.is_object()) {
-    throw could_not_run(fmt::format("this srun stands in for the real one, but {} is lost",
-                                    srun_folder_variable),
-                        "keep the job's environment, or call the real srun by its path");
+    throw could_not_run(
+        fmt::format("this srun stands in for the real one, but {} is lost", srun_folder_variable),
+        "keep the job's environment, or call the real srun by its path");
   }
   const std::string our_hostfile = site.at("hostfile");
   std::optional<PlacedSrun> placed;

@@ -52,8 +52,9 @@ std::optional<int> SrunLine::count(const std::string& name) const {
 // Empty for an option that is not about the layout.
 std::string layout_option_name(const std::string& option) {
   static const std::map<std::string, std::string> other_names = {
-      {"-N", "nodes"},    {"-n", "ntasks"},   {"-w", "nodelist"},
-      {"-x", "exclude"},  {"-r", "relative"}, {"-m", "distribution"},
+      {"-N", "nodes"},    {"-n", "ntasks"},
+      {"-w", "nodelist"}, {"-x", "exclude"},
+      {"-r", "relative"}, {"-m", "distribution"},
       {"-F", "nodefile"}, {"--tasks-per-node", "ntasks-per-node"}};
   static const std::set<std::string> names = {
       "--nodes",        "--ntasks",   "--nodelist",        "--exclude",   "--relative",
@@ -78,10 +79,10 @@ SrunLine parse_srun_line(std::vector<std::string> words) {
     }
     const std::string option = word->substr(0, is_long ? word->find('=') : 2);
     std::string value = word->substr(std::min(word->size(), option.size() + (is_long ? 1 : 0)));
-    const bool is_switch =
-        is_long ? option.starts_with("--no-") || contains(srun_switches, " " + option.substr(2) + " ")
-                : contains(srun_switch_letters, option.substr(1)) ||
-                      contains(srun_optional_letters, option.substr(1));
+    const bool is_switch = is_long ? option.starts_with("--no-") ||
+                                         contains(srun_switches, " " + option.substr(2) + " ")
+                                   : contains(srun_switch_letters, option.substr(1)) ||
+                                         contains(srun_optional_letters, option.substr(1));
     std::vector<std::string> whole = {*word};
     const bool lacks_value = *word++ == option && !is_switch;
     if (lacks_value && word != words.end() && !word->starts_with("--")) {
@@ -115,7 +116,8 @@ Hosts hosts_of_step(SrunLine line, const Hosts& placement) {
   const std::set<std::string> named = names_in("nodelist");
   const std::set<std::string> excluded = names_in("exclude");
   const auto refuse = [&](const std::string& cause) {
-    return bad_input({"srun"}, cause + ", but the placement is " + list_briefly(names_of(placement)),
+    return bad_input({"srun"},
+                     cause + ", but the placement is " + list_briefly(names_of(placement)),
                      "leave the option out, or use {hosts} and {host_list} in the command");
   };
   for (const std::string& name : named) {
@@ -157,7 +159,8 @@ Hosts tasks_of_step(const SrunLine& line, Hosts hosts) {
   }
   if (!tasks || *tasks == total_slots(hosts)) return hosts;
   int used = std::min(*tasks, static_cast<int>(hosts.size()));
-  if (per_node && !line.layout.contains("nodes")) used = std::min(used, (*tasks - 1) / *per_node + 1);
+  if (per_node && !line.layout.contains("nodes"))
+    used = std::min(used, (*tasks - 1) / *per_node + 1);
   hosts.resize(static_cast<std::size_t>(used));
   for (int i = 0; i < used; ++i) hosts[i].slots = *tasks / used + (i < *tasks % used ? 1 : 0);
   return hosts;
@@ -167,7 +170,8 @@ Hosts tasks_of_step(const SrunLine& line, Hosts hosts) {
 // tasks by component. A launcher that takes SLURM_NODEID for its rank would wait for ever.
 std::string task_preamble(const Hosts& tasks, const SrunSite& site) {
   std::string counts;
-  for (const Host& host : tasks) counts += fmt::format(" {}:{}", shell_quote(host.name), host.slots);
+  for (const Host& host : tasks)
+    counts += fmt::format(" {}:{}", shell_quote(host.name), host.slots);
   std::string script = fmt::format(
       R"(sd_node=0 sd_task=0; for sd_host in{}; do [ "${{sd_host%:*}}" = "$SLURMD_NODENAME" ] && )"
       R"(export SLURM_NODEID=$sd_node SLURM_PROCID=$((sd_task + SLURM_LOCALID)) )"
@@ -176,10 +180,12 @@ std::string task_preamble(const Hosts& tasks, const SrunSite& site) {
       R"(export SLURM_STEP_NODELIST={}; )",
       counts, shell_quote(join(names_of(tasks), ",")));
   if (site.components.size() > 1) {
-    script += "export SLURM_JOB_NODELIST=$SLURM_STEP_NODELIST SLURM_NODELIST=$SLURM_STEP_NODELIST; ";
+    script +=
+        "export SLURM_JOB_NODELIST=$SLURM_STEP_NODELIST SLURM_NODELIST=$SLURM_STEP_NODELIST; ";
   }
   if (tasks.size() == site.placement.size()) {
-    script += "export NODE_RANK=$SLURM_NODEID GROUP_RANK=$SLURM_NODEID SLURM_JOB_NUM_NODES=$sd_node; ";
+    script +=
+        "export NODE_RANK=$SLURM_NODEID GROUP_RANK=$SLURM_NODEID SLURM_JOB_NUM_NODES=$sd_node; ";
   }
   if (tasks == site.placement) script += "export RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID; ";
   return script + R"(exec "$@")";

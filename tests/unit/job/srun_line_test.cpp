@@ -61,7 +61,8 @@ TEST(SrunLine, KeepsPyxisOptionsApartFromTheCommand) {
   SrunSite site = three_slurm_hosts();
   site.has_bash = true;
   const std::string words = srun_words(
-      "--container-image a.sqsh -N 3 -o log --no-container-mount-home --container-writable train -n",
+      "--container-image a.sqsh -N 3 -o log --no-container-mount-home --container-writable train "
+      "-n",
       site);
   EXPECT_THAT(words, HasSubstr("--ntasks=6 --container-image=a.sqsh -o log "
                                "--no-container-mount-home --container-writable /bin/sh -c "));
