@@ -37,7 +37,7 @@ target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
 shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/tariffs/*.toml src/document/*.css
-  src/stages/burn/host/*.ptx
+  src/stages/burn/host/*.ptx src/accept/*.toml
   src/job/step_clock/*.py src/pilot/supervised/*.sh)
 
 add_executable(shakedown src/main.cpp)
@@ -67,6 +67,10 @@ else()
 endif()
 
 include(cmake/Install.cmake)
+
+add_executable(accept-rule EXCLUDE_FROM_ALL bench/accept_rule.cpp src/stage/yardstick.cpp)
+target_include_directories(accept-rule PRIVATE tests/unit)
+target_link_libraries(accept-rule PRIVATE shakedown_common)
 
 add_executable(net-scale EXCLUDE_FROM_ALL bench/net_scale.cpp)
 target_include_directories(net-scale PRIVATE tests/unit)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "accept/commands.h"
 #include "capacity/commands.h"
 #include "checkpoints/commands.h"
 #include "checkpoints/host/tasks.h"
@@ -57,7 +58,7 @@ std::vector<Command> joined(std::initializer_list<std::vector<Command>> parts) {
 // clang-format off
 std::vector<CommandGroup> command_groups() {
   return {
-      {"Is this cluster what I am paying for?", joined({stage_commands()})},
+      {"Is this cluster what I am paying for?", joined({{acceptance::accept_command()}, stage_commands()})},
       {"Is this placement as good as that one, and can it be made so?", {
           pilot::init_command(),
           pilot::pilot_command(),

@@ -4,6 +4,7 @@
 #include "imports/imported_side.h"
 #include "os/files.h"
 #include "records/run_directory.h"
+#include "report/acceptance/pages.h"
 #include "report/pilot_report.h"
 #include "verdict/policy_options.h"
 
@@ -80,9 +81,30 @@ void write_verdict_report(const std::string& path, const Evidence& evidence,
   os::write_file_atomically(path, page);
 }
 
-Answer<report::JudgedPilot> answer_verdict(const Arguments& arguments) {
+using VerdictAnswer = Answer<std::variant<report::JudgedPilot, acceptance::JudgedCluster>>;
+
+VerdictAnswer answer_for_acceptance(const Arguments& arguments, const Evidence& evidence) {
+  std::vector<Option> for_jobs = verdict::policy_options();
+  for_jobs.push_back({.name = "--warmup"});
+  for (const Option& option : for_jobs) {
+    if (!arguments.has(option.name)) continue;
+    throw bad_input(
+        {option.name}, "this is for a job, and the folder holds an acceptance",
+        "leave it out; to judge the acceptance's job, put the folder after --candidate");
+  }
+  acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
+  if (const std::optional<std::string> path = arguments.find("--report")) {
+    write_verdict_report(*path, evidence, to_html(acceptance::cluster_document(evidence, judged)));
+    judged.report = std::filesystem::absolute(*path).lexically_normal().string();
+  }
+  const auto answer = acceptance::cluster_answer(evidence, judged);
+  return {answer.record, answer.shown, answer.warnings, answer.exit};
+}
+
+VerdictAnswer answer_verdict(const Arguments& arguments) {
   Evidence evidence =
       arguments.has("RUN_DIR") ? evidence_from_directory(arguments) : evidence_from_logs(arguments);
+  if (acceptance::agreement_in(evidence)) return answer_for_acceptance(arguments, evidence);
   if (arguments.has("--warmup")) {
     const auto records = static_cast<std::size_t>(arguments.integer("--warmup", 0, 1'000'000'000));
     for (JobRun& run : evidence.runs) run.warmup_records = records;
@@ -95,7 +117,8 @@ Answer<report::JudgedPilot> answer_verdict(const Arguments& arguments) {
     write_verdict_report(*path, evidence, to_html(report::pilot_document(evidence, judged)));
     judged.report = std::filesystem::absolute(*path).lexically_normal().string();
   }
-  return report::pilot_answer(evidence, judged);
+  const auto answer = report::pilot_answer(evidence, judged);
+  return {answer.record, answer.shown, answer.warnings, answer.exit};
 }
 
 }  // namespace
@@ -103,8 +126,7 @@ Answer<report::JudgedPilot> answer_verdict(const Arguments& arguments) {
 Command verdict_command() {
   std::vector<Option> options = {
       {.name = "RUN_DIR",
-       .help =
-           "A pilot's run directory instead of logs; or two, to judge the second against the first",
+       .help = "A run directory instead of logs; or two, to judge the second against the first",
        .many = true},
       {.name = "--baseline",
        .value = "LOG",

@@ -24,6 +24,11 @@ bool job_is_finished(const Setup& setup, const Evidence& evidence) {
   return !next_run(evidence, setup.recipe.job.budget) && !socket_control_is_due(setup, evidence);
 }
 
+// An acceptance only wants the job to run.
+bool is_judged(const PilotPlan& plan) {
+  return plan.baseline || plan.policy.min_tokens_per_s || plan.policy.min_samples_per_s;
+}
+
 job::JobResult run_watched_job(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory,
                                const std::string& stage, const Placement& side, int repetition,
                                const os::Path& output) {
@@ -100,7 +105,7 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
         fmt::format("job: {} run {} of {} took {}{}", next->placement, next->repetition, next->look,
                     format_duration(Seconds{result.run.duration_s}),
                     log.failures.empty() ? "" : " and failed: " + log.failures.front().text));
-    warn_of_first_run(result.run, side, setup.plan.policy);
+    if (is_judged(setup.plan)) warn_of_first_run(result.run, side, setup.plan.policy);
   }
   // A pilot that was killed in the control comes by here again.
   const bool is_noted =

@@ -4,6 +4,7 @@
 #include "os/files.h"
 #include "records/recipe_secrets.h"
 #include "records/run_directory.h"
+#include "report/acceptance/pages.h"
 #include "report/commands.h"
 #include "report/csv.h"
 #include "report/pilot_report.h"
@@ -33,7 +34,15 @@ struct WrittenTimeline {
 };
 SHAKEDOWN_FIELDS(WrittenTimeline, job, format, report, content)
 
-using ReportAnswer = Answer<std::variant<WrittenReport, WrittenTimeline>>;
+struct WrittenAcceptance {
+  Flat<acceptance::JudgedCluster> cluster;
+  ReportFormat format = ReportFormat::html;
+  std::optional<std::string> report;
+  std::optional<std::string> content;
+};
+SHAKEDOWN_FIELDS(WrittenAcceptance, cluster, format, report, content)
+
+using ReportAnswer = Answer<std::variant<WrittenReport, WrittenTimeline, WrittenAcceptance>>;
 
 // `written` comes with its content.
 template <typename Written>
@@ -62,6 +71,20 @@ ReportAnswer report_supervised(const Arguments& arguments, ReportFormat format,
       {});
 }
 
+ReportAnswer report_acceptance(const Arguments& arguments, const Evidence& evidence,
+                               ReportFormat format, const std::string& out) {
+  if (format == ReportFormat::csv || arguments.has("--redact")) {
+    throw bad_input({arguments.text("RUN_DIR")},
+                    "an acceptance's report cannot be redacted or written as CSV",
+                    "write it whole as HTML or Markdown, or take figures from `verdict --json`");
+  }
+  const acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
+  const auto render = format == ReportFormat::html ? to_html : to_markdown;
+  return deliver_report(WrittenAcceptance{judged, format, std::nullopt,
+                                          render(acceptance::cluster_document(evidence, judged))},
+                        out, judged.warnings);
+}
+
 ReportFormat report_format(const Arguments& arguments) {
   if (arguments.has("--format")) {
     return named<ReportFormat>(arguments.choice("--format", names_of(ReportFormat{}))).value();
@@ -87,6 +110,8 @@ ReportAnswer answer_report(const Arguments& arguments) {
     return report_supervised(arguments, format, out);
   }
   Evidence evidence = read_run_directory(arguments.text("RUN_DIR"));
+  if (acceptance::agreement_in(evidence))
+    return report_acceptance(arguments, evidence, format, out);
   if (arguments.has("--redact")) {
     evidence = redacted(evidence, figures_of_recipe(evidence.plan.recipe));
   }
@@ -103,7 +128,7 @@ ReportAnswer answer_report(const Arguments& arguments) {
 
 Command report_command() {
   return {.name = "report",
-          .summary = "Write the report of a pilot or a supervised job, as HTML, Markdown or CSV",
+          .summary = "Write the report of any run, as HTML, Markdown or CSV",
           .example = "report runs/two-zones --out report.html",
           .options = {{.name = "RUN_DIR",
                        .help = "A run directory or a supervisor's --out, finished or not",

@@ -25,11 +25,6 @@ std::string transport_price_text(const std::optional<verdict::TransportPrice>& p
       100 * price->of_transport, 100 * price->of_distance);
 }
 
-Tone tone_of(Outcome outcome) {
-  if (outcome == Outcome::accept) return Tone::good;
-  return outcome == Outcome::reject ? Tone::bad : Tone::undecided;
-}
-
 }  // namespace
 
 Document pilot_document(const Evidence& evidence, const JudgedPilot& judged) {

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 #include <iterator>
 #include <map>
 #include <utility>
@@ -153,16 +152,10 @@ WrappedLines fit_notes(std::vector<SummaryNote> notes, std::size_t room) {
   return lines;
 }
 
-const char* outcome_colour(Outcome outcome) {
-  if (outcome == Outcome::accept) return "\x1b[1;32m";
-  return outcome == Outcome::reject ? "\x1b[1;31m" : "\x1b[1;33m";
-}
-
 Lines opening_lines(const Evidence& evidence, const Verdict& verdict, bool colour) {
-  std::string word = name_of(verdict.verdict);
-  for (char& c : word) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const std::string word = outcome_word(verdict.verdict, false);
   WrappedLines lines = wrap_words(word + ": " + headline(evidence, verdict), narrow_screen);
-  if (colour) lines[0].replace(0, word.size(), outcome_colour(verdict.verdict) + word + "\x1b[0m");
+  lines[0].replace(0, word.size(), outcome_word(verdict.verdict, colour));
   if (const auto notice = stand_in_notice(evidence.plan)) lines.push_back(printable(*notice));
   std::ranges::copy(note_lines(leading_notes(evidence, verdict), wide_screen, 1),
                     std::back_inserter(lines));

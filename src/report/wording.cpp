@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <map>
 #include <set>
 
@@ -157,6 +158,18 @@ std::optional<std::string> missed_failures(const Verdict& verdict) {
   if (!verdict.missed_failure_interval) return std::nullopt;
   return fmt::format("a failure that is rarer than one in {} of training",
                      format_duration(*verdict.missed_failure_interval));
+}
+
+Tone tone_of(Outcome outcome) {
+  if (outcome == Outcome::accept) return Tone::good;
+  return outcome == Outcome::reject ? Tone::bad : Tone::undecided;
+}
+
+std::string outcome_word(Outcome outcome, bool colour) {
+  std::string word = name_of(outcome);
+  for (char& c : word) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
+  const int hue = outcome == Outcome::accept ? 32 : outcome == Outcome::reject ? 31 : 33;
+  return colour ? fmt::format("\x1b[1;{}m{}\x1b[0m", hue, word) : word;
 }
 
 std::optional<std::string> stand_in_notice(const PilotPlan& plan) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "document/cells.h"
-#include "document/table.h"
+#include "document/document.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
 #include "verdict/cause/cause.h"
@@ -13,6 +13,9 @@
 // What the terminal and the page both say, so that they never disagree.
 namespace shakedown::report {
 
+// In capitals, for the terminal.
+std::string outcome_word(Outcome outcome, bool colour);
+Tone tone_of(Outcome outcome);
 // The decision in a sentence.
 std::string headline(const Evidence& evidence, const Verdict& verdict);
 // The reasons that name a slow or suspect host stand apart, right after the headline.

@@ -21,6 +21,8 @@ struct Subject {
 
   double best() const { return samples.front(); }
   double second() const { return samples[std::min<std::size_t>(1, samples.size() - 1)]; }
+  // What it shows its peers. The best of many may be a stroke of luck.
+  double peak() const { return samples.size() >= 10 ? second() : best(); }
   double middle() const { return samples[samples.size() / 2]; }
 };
 
@@ -39,7 +41,7 @@ double margin_of(const std::vector<double>& bests, double tolerance) {
   const double median = bests[bests.size() / 2];
   // From the upper half, which slow subjects do not widen.
   const double deviation = (bests[bests.size() * 3 / 4] / median - 1) / 0.6745;
-  const double reach = std::sqrt(2 * std::log(static_cast<double>(bests.size())));
+  const double reach = std::sqrt(2 * std::log(static_cast<double>(bests.size()))) + 0.8;
   return std::clamp(reach * deviation, tolerance, 2 * tolerance);
 }
 
@@ -54,14 +56,16 @@ double chance_of_ranks(std::size_t own, std::size_t lower, std::size_t all) {
 
 // Its measurements agree far more closely than they miss the mark, as a hard limit's do.
 bool is_steadily_below(const Subject& subject, double mark) {
-  return mark - subject.best() > 10 * (subject.best() - subject.samples.back());
+  // Three may agree by chance.
+  const double times = subject.samples.size() > fewest_to_accuse ? 15 : 100;
+  return mark - subject.best() > times * (subject.best() - subject.samples.back());
 }
 
 class Peers {
  public:
   Peers(const std::vector<Subject>& subjects, double tolerance) : tolerance_(tolerance) {
     for (const Subject& subject : subjects) {
-      if (!subject.samples.empty()) bests_.push_back(subject.best());
+      if (!subject.samples.empty()) bests_.push_back(subject.peak());
     }
     std::ranges::sort(bests_);
     if (bests_.size() < 2) return;
@@ -75,18 +79,24 @@ class Peers {
 
   Judged judge(const Subject& subject) const {
     if (bests_.size() < 2) return {Standing::sound, Yardstick::peers, 0, subject.best()};
-    const double mark = median_of_others(bests_, subject.best());
+    const double mark = mark_for(subject);
     return {standing_of(subject, mark), Yardstick::peers, mark, subject.best()};
   }
 
  private:
+  double mark_for(const Subject& subject) const { return median_of_others(bests_, subject.peak()); }
+
   bool falls_short(const Subject& subject) const {
-    return subject.second() < (1 - margin_) * median_of_others(bests_, subject.best()) &&
-           subject.best() < (1 - tolerance_ / 2) * median_of_others(bests_, subject.best());
+    return subject.second() < (1 - margin_) * mark_for(subject) &&
+           subject.best() < (1 - tolerance_ / 2) * mark_for(subject);
   }
 
   Standing standing_of(const Subject& subject, double mark) const {
     const std::size_t count = subject.samples.size();
+    // Among a few, one that has yet to show its real speed would let a slow one pass.
+    const bool is_unsettled = bests_.size() < fewest_for_spread && count < 2 * fewest_to_accuse &&
+                              subject.samples.back() < (1 - 2 * tolerance_) * subject.best();
+    if (is_unsettled) return Standing::in_doubt;
     if (subject.best() >= (1 - tolerance_ / 2) * mark) return Standing::sound;
     if (count < fewest_to_accuse) return Standing::in_doubt;
     if (!falls_short(subject)) return Standing::sound;

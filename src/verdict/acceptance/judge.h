@@ -1,0 +1,78 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "records/verdict.h"
+#include "verdict/acceptance/records.h"
+
+namespace shakedown::acceptance {
+
+struct JudgedHost {
+  std::string name;
+  HealthState state = HealthState::unchecked;
+  std::vector<CheckResult> checks;
+  std::optional<std::string> zone;
+  std::optional<std::string> instance_id;
+  std::vector<stage::DeviceIdentity> devices;
+  std::vector<stage::Figure> figures;
+
+  bool is_good() const { return state == HealthState::pass || state == HealthState::warn; }
+};
+SHAKEDOWN_FIELDS(JudgedHost, name, state, checks, zone, instance_id, devices, figures)
+
+struct SoakSummary {
+  Seconds length{};
+  double host_hours = 0;
+  // A device counts once for each lap and kind of fault.
+  std::size_t faults = 0;
+  // Where there was none: any rate above this would have shown one, 19 times in 20.
+  std::optional<double> excluded_faults_per_1000_host_days;
+};
+SHAKEDOWN_FIELDS(SoakSummary, length, host_hours, faults, excluded_faults_per_1000_host_days)
+
+struct JobSummary {
+  WorkUnit work_unit = WorkUnit::steps;
+  Flat<SideSummary> summary;
+};
+SHAKEDOWN_FIELDS(JobSummary, work_unit, summary)
+
+// The JSON of `accept`, and what the terminal, the report and the claim show.
+struct JudgedCluster {
+  Outcome verdict = Outcome::inconclusive;
+  // In rank order.
+  std::vector<JudgedHost> hosts;
+  // The confirmed ones first.
+  std::vector<stage::Finding> findings;
+  // `gaps` as sentences. Those that stand in the way of an accept come first.
+  std::vector<std::string> unchecked;
+  std::vector<stage::Unchecked> gaps;
+  // Of groups of hosts.
+  std::vector<stage::Figure> figures;
+  stage::Terms terms;
+  std::optional<std::string> instance_type;
+  std::optional<SoakSummary> soak;
+  std::optional<JobSummary> job;
+  // Why it stopped early.
+  std::optional<Gate> gate;
+  std::vector<std::string> warnings;
+  // Absolute paths, where the files were written.
+  Sometimes<std::string> report;
+  Sometimes<std::string> claim;
+  Sometimes<std::string> good_hosts;
+  Agreement agreement;
+
+  const JudgedHost* find(const std::string& host) const;
+  std::size_t failed_runs() const;
+};
+SHAKEDOWN_FIELDS(JudgedCluster, verdict, hosts, findings, unchecked, gaps, figures, terms,
+                 instance_type, soak, job, gate, warnings, report, claim, good_hosts)
+
+// `evidence` must hold an Agreement.
+JudgedCluster judge_cluster(const Evidence& evidence);
+
+// "gpu7, GPU 3", "switch leaf2" or "all 64 hosts".
+std::string culprit_of(const stage::Finding& finding);
+
+}  // namespace shakedown::acceptance
