@@ -112,6 +112,10 @@ install_debian_13() {
   touch "$tree/.complete"
 }
 
+install_py_spy() {
+  if [[ ! -x build/tools/py-spy/bin/py-spy ]]; then from_conda_forge py-spy py-spy; fi
+}
+
 # For the tests marked `platforms`.
 install_platforms() {
   install_packages platforms

@@ -9,7 +9,7 @@
 #include "checkpoints/host/tasks.h"
 #include "collective/commands.h"
 #include "compare/commands.h"
-#include "diagnose/host/time_waits.h"
+#include "diagnose/commands.h"
 #include "fleet/agent/commands.h"
 #include "fleet/slurm.h"
 #include "imports/commands.h"
@@ -32,7 +32,7 @@ namespace {
 agent::Tasks host_tasks() {
   agent::Tasks tasks = job::supervisor_tasks();
   tasks.merge(checkpoints::checkpoint_tasks());
-  tasks["time_waits"] = diagnose::time_waits;
+  tasks.merge(diagnose::diagnose_tasks());
   for (const stage::Stage& stage : stages::all()) {
     if (stage.host_tasks != nullptr) tasks.merge(stage.host_tasks());
   }
@@ -80,6 +80,7 @@ std::vector<CommandGroup> command_groups() {
           place::place_verify_command(),
       }},
       {"Is my job alive, and who is at fault if not?", {
+          diagnose::diagnose_command(),
           pilot::supervise_command(),
           pilot::supervise_sbatch_command(),
           supervise::supervise_stop_command(),

@@ -56,7 +56,10 @@ void add_socket_counts(std::string_view message, std::vector<SocketCounts>& sock
                          address_text(socket.idiag_family, socket.id.idiag_dst),
                          ntohs(socket.id.idiag_dport), ntohs(socket.id.idiag_sport),
                          info.tcpi_bytes_sent, info.tcpi_bytes_retrans, info.tcpi_bytes_received,
-                         info.tcpi_segs_out, info.tcpi_last_data_recv});
+                         info.tcpi_segs_out, info.tcpi_last_data_recv, socket.idiag_inode,
+                         address_text(socket.idiag_family, socket.id.idiag_src),
+                         socket.id.idiag_dport == 0,
+                         std::max(info.tcpi_retransmits, info.tcpi_probes)});
     }
     rest = after_aligned(rest, attribute.nla_len);
   }

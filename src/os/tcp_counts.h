@@ -22,6 +22,12 @@ struct SocketCounts {
   std::uint64_t segments_sent = 0;
   // Of the last data that came.
   std::uint32_t received_ago_ms = 0;
+  // As in a process's "socket:[N]".
+  std::uint32_t inode = 0;
+  std::string own_address;
+  bool is_listening = false;
+  // Retransmissions or probes in a row that the peer has not answered.
+  int unanswered = 0;
 };
 
 std::vector<SocketCounts> open_tcp_sockets();

@@ -42,6 +42,9 @@ SHAKEDOWN_ENUM(
     slowed,
     // It has passed.
     sped_up,
+    // No step comes, and a rank holds the others up. The job is left running: host;
+    // details.culprits, .summary, and .evidence, a folder in --out. A hang's `stopped` has those too.
+    stalled,
     // This start is over. cause, a StopCause; host, the first to show it; step, the last; since_s,
     // when useful work ended; StopDetails.
     stopped,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "supervise/blame.h"
+
 namespace shakedown::supervise {
 namespace {
 
@@ -70,7 +72,8 @@ std::vector<Recovery> recoveries_of(const State& state) {
     Recovery recovery{.at_s = stopped.at_s,
                       .cause = stopped.cause.value_or(""),
                       .text = stopped.text,
-                      .lost_steps = steps_lost_in(state, i)};
+                      .lost_steps = steps_lost_in(state, i),
+ .culprits = culprits_of(attempt)};
     if (stopped.since_s) recovery.detect = Seconds{stopped.at_s - *stopped.since_s};
     if (attempt.blamed) {
       recovery.blame = attempt.blamed->cause;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/culprit.h"
 #include "supervise/state.h"
 
 namespace shakedown::supervise {
@@ -39,9 +40,10 @@ struct Recovery {
   std::optional<Seconds> replace;
   std::optional<Seconds> restore;
   std::optional<std::int64_t> lost_steps;
+  std::vector<diagnose::Culprit> culprits;
 };
 SHAKEDOWN_FIELDS(Recovery, at_s, cause, text, blame, hosts, detect, teardown, replace, restore,
-                 lost_steps)
+                 lost_steps, culprits)
 
 // A start that is still running counts as useful up to `now_s`.
 TimeAccount account_for_time(const State& state, double now_s);

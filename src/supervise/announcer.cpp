@@ -31,7 +31,7 @@ bool is_worth_a_notification(const JournalEvent& event) {
     return event.is_failure() || event.stop_cause() == StopCause::supervisor_lost;
   }
   return is_warning(event) || event.event == cordoned || event.event == replaced ||
-         event.event == waiting || event.event == ended;
+         event.event == waiting || event.event == ended || event.event == stalled;
 }
 
 std::string hosts_file_text(const Hosts& hosts) {

@@ -85,7 +85,124 @@ std::optional<JournalEvent> blame_by_proof(const State& state, const Symptoms& s
   return event;
 }
 
+// The earlier starts that ended in the same way, the latest first, but for those that a host
+// which has left since explains.
+std::vector<const Attempt*> precedents_of(const State& state, const std::string& signature) {
+  std::vector<const Attempt*> precedents;
+  for (auto each = state.attempts.rbegin() + 1; each < state.attempts.rend(); ++each) {
+    if (each->blame() == Blame::suspect && each->blame_details.signature == signature &&
+        each->blamed->hosts.size() == 1 && !state.is_cordoned(each->blamed->hosts[0].name)) {
+      precedents.push_back(&*each);
+    }
+  }
+  return precedents;
+}
+
+enum class Trail { none, stays_with_host, follows_rank };
+
+// Where the fault has gone since its rank was moved to another host.
+Trail trail_of(const State& state, const Symptoms& symptoms) {
+  if (symptoms.hosts.size() != 1 ||
+      (symptoms.signature != hang_signature && symptoms.signature != slow_signature)) {
+    return Trail::none;
+  }
+  const std::vector<const Attempt*> precedents = precedents_of(state, symptoms.signature);
+  if (precedents.empty()) return Trail::none;
+  const Attempt& before = *precedents[0];
+  const std::string& host = symptoms.hosts[0];
+  const std::string& earlier_host = before.blamed->hosts[0].name;
+  const std::size_t position = state.position_of(host);
+  const bool same_position = position < before.hosts.size() && before.hosts[position] == earlier_host;
+  // A launcher may number the ranks in an order of its own.
+  bool same_rank = false;
+  for (const diagnose::Culprit& earlier : culprits_of(before)) {
+    for (const diagnose::Culprit& now : symptoms.culprits) {
+      same_rank = same_rank || (earlier.rank && now.rank ? earlier.rank == now.rank : same_position);
+    }
+  }
+  if (host != earlier_host) return same_rank ? Trail::follows_rank : Trail::none;
+  // A fault that strikes anywhere also strikes one host twice.
+  const bool wanders = std::ranges::any_of(
+      precedents, [&](const Attempt* each) { return each->blamed->hosts[0].name != host; });
+  return same_rank || same_position || wanders ? Trail::none : Trail::stays_with_host;
+}
+
+JournalEvent blame_by_symptoms(const State& state, Symptoms symptoms, const Findings& findings) {
+  const Trail trail = trail_of(state, symptoms);
+  if (trail == Trail::stays_with_host && !findings.excuse) {
+    symptoms.conclusive = true;
+    symptoms.text = "the fault stayed with it when it took other ranks: " + symptoms.text;
+  }
+  if (auto proven = blame_by_proof(state, symptoms, findings)) return *proven;
+  if (findings.excuse)
+    return blame_event(Blame::nobody, "no host is at fault: " + *findings.excuse);
+  const Hosts suspects = job_hosts_among(state, symptoms.hosts);
+  if (suspects.empty()) {
+    return blame_event(Blame::nobody,
+                       "no host stands out" + (symptoms.text.empty() ? "" : ": " + symptoms.text));
+  }
+  JournalEvent event = blame_event(
+      Blame::suspect, fmt::format("{} is the suspect: {}", suspects[0].name, symptoms.text), suspects);
+  if (trail == Trail::follows_rank) {
+    event = blame_event(Blame::job,
+                        "the fault followed the rank to another host, so it is in the job or its "
+                        "data: " + symptoms.text, suspects);
+  } else if (followed_the_job(state, suspects[0].name, symptoms.signature)) {
+    event = blame_event(Blame::job, "the failure follows the job: " + symptoms.text, suspects);
+  }
+  event.details["signature"] = symptoms.signature;
+  return event;
+}
+
+// One for each host that is blamed, or for each of its ranks that is named.
+std::vector<diagnose::Culprit> culprits_behind(const JournalEvent& blamed, const Symptoms& symptoms) {
+  using diagnose::Fault;
+  auto details = blamed.details.get<BlameDetails>();
+  std::vector<diagnose::Culprit> culprits;
+  for (const diagnose::Culprit& culprit : symptoms.culprits) {
+    if (has_host(blamed.hosts, culprit.host.value_or(""))) culprits.push_back(culprit);
+  }
+  for (const Host& host : blamed.hosts) {
+    if (std::ranges::count(culprits, host.name, &diagnose::Culprit::host) > 0) continue;
+    const bool is_guilty = details.reasons.contains(host.name);
+    const Fault kind = std::ranges::count(details.lost, host.name) > 0 ? Fault::dead
+                       : is_guilty                                     ? Fault::unknown
+                       : symptoms.signature == stopped_signature       ? Fault::frozen
+                                                                       : Fault::dead;
+    culprits.push_back({host.name, std::nullopt, kind,
+                        is_guilty ? host.name + ": " + details.reasons[host.name] : symptoms.text});
+  }
+  return culprits;
+}
+
 }  // namespace
+
+void add_culprits(Symptoms& symptoms, const JournalEvent& stopped) {
+  const auto culprits = stopped.details.value("culprits", std::vector<diagnose::Culprit>{});
+  std::vector<std::string> hosts;
+  for (const diagnose::Culprit& culprit : culprits) {
+    if (culprit.host && std::ranges::count(hosts, *culprit.host) == 0) hosts.push_back(*culprit.host);
+  }
+  if (hosts.empty() || symptoms.trouble != Trouble::none) return;
+  symptoms.culprits = culprits;
+  const bool is_slow = stopped.stop_cause() == StopCause::slowdown;
+  // After a wait that timed out, the first to fall says more only if it is somebody else.
+  const bool has_fallen = !is_slow && stopped.stop_cause() != StopCause::hang;
+  if (symptoms.signature == stopped_signature ||
+      (has_fallen && !symptoms.hosts.empty() && symptoms.hosts != hosts)) {
+    return;
+  }
+  symptoms.hosts = hosts;
+  symptoms.signature = is_slow ? slow_signature : hang_signature;
+  symptoms.text = culprits[0].evidence;
+  symptoms.conclusive = !is_slow && hosts.size() == 1 && culprits[0].kind == diagnose::Fault::link;
+}
+
+std::vector<diagnose::Culprit> culprits_of(const Attempt& attempt) {
+  const std::optional<JournalEvent>& event = attempt.blamed ? attempt.blamed : attempt.stopped;
+  if (!event || !event->details.contains("culprits")) return {};
+  return event->details.at("culprits").get<std::vector<diagnose::Culprit>>();
+}
 
 std::string describe(const Casualty& casualty) {
   std::string text = fmt::format("{} on {} {}", casualty.name, casualty.host,
@@ -151,21 +268,8 @@ Symptoms read_symptoms(const std::vector<Casualty>& casualties,
 }
 
 JournalEvent assign_blame(const State& state, const Symptoms& symptoms, const Findings& findings) {
-  if (auto proven = blame_by_proof(state, symptoms, findings)) return *proven;
-  if (findings.excuse)
-    return blame_event(Blame::nobody, "no host is at fault: " + *findings.excuse);
-  const Hosts suspects = job_hosts_among(state, symptoms.hosts);
-  if (suspects.empty()) {
-    return blame_event(Blame::nobody,
-                       "no host stands out" + (symptoms.text.empty() ? "" : ": " + symptoms.text));
-  }
-  const bool followed = followed_the_job(state, suspects[0].name, symptoms.signature);
-  JournalEvent event =
-      followed ? blame_event(Blame::job, "the failure follows the job: " + symptoms.text, suspects)
-               : blame_event(Blame::suspect,
-                             fmt::format("{} is the suspect: {}", suspects[0].name, symptoms.text),
-                             suspects);
-  event.details["signature"] = symptoms.signature;
+  JournalEvent event = blame_by_symptoms(state, symptoms, findings);
+  event.details["culprits"] = culprits_behind(event, symptoms);
   return event;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/culprit.h"
 #include "job/last_words.h"
 #include "supervise/state.h"
 
@@ -23,8 +24,14 @@ struct Symptoms {
   Trouble trouble = Trouble::none;
   // The exception that began it all, if any.
   std::string reason;
+  std::vector<diagnose::Culprit> culprits;
 };
-SHAKEDOWN_FIELDS(Symptoms, hosts, signature, text, conclusive, trouble, reason)
+SHAKEDOWN_FIELDS(Symptoms, hosts, signature, text, conclusive, trouble, reason, culprits)
+
+// Lets the ranks that a `stopped` event names for a hang or a slowdown point at their hosts.
+void add_culprits(Symptoms& symptoms, const JournalEvent& stopped);
+// Who was behind the end of this start, as far as is known by now.
+std::vector<diagnose::Culprit> culprits_of(const Attempt& attempt);
 
 std::string describe(const Casualty& casualty);
 // Fills in the trouble and the reason. Megatron's exit codes and an eviction point at no host.

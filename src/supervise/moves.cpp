@@ -7,6 +7,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "supervise/blame.h"
 #include "supervise/divergence.h"
 #include "supervise/resuming.h"
 #include "supervise/saved_output.h"
@@ -25,6 +26,11 @@ std::string output_of_last_start(const State& state, const Assignment& assignmen
 std::string advice_on_giving_up(const State& state, const Assignment& assignment) {
   const std::string log = output_of_last_start(state, assignment);
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
+  if (const auto culprits = culprits_of(state.attempts.back());
+      !culprits.empty() && state.attempts.back().blame() == Blame::job && culprits[0].rank) {
+    return fmt::format("the fault follows rank {}, so look at that rank's data and code; read {}, and "
+                       "give the same command again", *culprits[0].rank, log);
+  }
   if (!blamed || blamed->blame() != Blame::suspect || blamed->hosts.empty()) {
     return fmt::format("read {}, mend the job, and give the same command again", log);
   }
@@ -121,6 +127,35 @@ std::optional<Move> bench_a_suspect(const State& state, const Assignment& assign
   return std::nullopt;
 }
 
+// Two hosts trade ranks, which takes no spare. The next fault then shows whose it is.
+std::optional<Move> move_suspect_rank(const State& state) {
+  const Attempt& last = state.attempts.back();
+  const std::string& signature = last.blame_details.signature;
+  if (last.blame() != Blame::suspect || last.blamed->hosts.size() != 1 ||
+      (signature != hang_signature && signature != slow_signature) ||
+      names_of(state.hosts) != last.hosts) {
+    return std::nullopt;
+  }
+  Hosts hosts = state.hosts;
+  const auto suspect = std::ranges::find(hosts, last.blamed->hosts[0].name, &Host::name);
+  if (suspect == hosts.end()) return std::nullopt;
+  // A neighbour keeps the placement, and the first host may have duties of its own.
+  const auto upheaval = [&](Hosts::iterator other) {
+    return std::tuple{other->zone != suspect->zone, other == hosts.begin(), std::abs(other - suspect)};
+  };
+  auto partner = hosts.end();
+  for (auto other = hosts.begin(); other != hosts.end(); ++other) {
+    if (other == suspect || other->slots != suspect->slots) continue;
+    if (partner == hosts.end() || upheaval(other) < upheaval(partner)) partner = other;
+  }
+  if (partner == hosts.end()) return std::nullopt;
+  const std::string text =
+      fmt::format("{} and {} trade ranks, to see whether the fault stays with {} or follows its rank",
+                  suspect->name, partner->name, suspect->name);
+  std::iter_swap(suspect, partner);
+  return Move{Move::Kind::record, {{.event = EventKind::reordered, .text = text, .hosts = hosts}}};
+}
+
 // Megatron asks again if it finds itself on the GPU whose result it doubts.
 std::optional<Move> move_ranks_for_rerun(const State& state) {
   const Attempt& last = state.attempts.back();
@@ -211,6 +246,7 @@ Move next_move(const State& state, const Assignment& assignment, const SpareView
   }
   if (!state.attempts.empty()) {
     if (const auto move = bench_a_suspect(state, assignment, spares)) return *move;
+    if (const auto move = move_suspect_rank(state)) return *move;
     if (const auto move = move_ranks_for_rerun(state)) return *move;
   }
   return start_move(state, assignment.options);

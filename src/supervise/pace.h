@@ -48,6 +48,8 @@ class Pace {
   // How many times slower than at its best the job has lastingly become.
   std::optional<double> slowdown() const;
 
+  // The last step, or the last moment at which none was due.
+  double due_since_s() const { return due_since_s_; }
   std::optional<double> last_step_s() const { return last_step_s_; }
   std::optional<double> step_time_s() const { return step_time_s_; }
   // Without a sign of life, and without a step.

@@ -145,6 +145,7 @@ void Session::tear_down() {
   if (job_) {
     job_->collect_remains();
     symptoms = job_->symptoms(found_stopped);
+    add_culprits(symptoms, stopped);
     for (const std::string& warning : job_->save_output(true)) announcer_.warn(warning);
     for (const TransportFault& fault : job_->transport_faults()) announcer_.warn(fault.cause);
     job_.reset();
@@ -220,7 +221,8 @@ void Session::judge() {
   const std::optional<StopCause> cause = last.stop_cause();
   const bool is_stuck = cause == StopCause::hang && state().restarts_without_progress > 0;
   const bool wants_group_tests =
-      (cause == StopCause::slowdown || is_stuck) && symptoms.hosts.empty() && findings.lost.empty();
+      (cause == StopCause::slowdown || (is_stuck && symptoms.hosts.empty())) &&
+      symptoms.signature != stopped_signature && findings.lost.empty();
   const Replies devices = ask_all(hosts, "fabric_devices", Json::object());
   const PreflightOptions checks = checks_after_failure(
       assignment_.preflight, std::ranges::any_of(devices, [](const auto& host) {

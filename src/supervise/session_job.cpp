@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
 #include "os/random_token.h"
+#include "supervise/inquest.h"
 #include "supervise/session.h"
 #include "supervise/stop.h"
 
@@ -202,6 +203,7 @@ void Session::start(const Move& move) {
 }
 
 JournalEvent Session::watch() {
+  Inquest inquest{fleet_, *job_, journal_, assignment_.out};
   while (true) {
     for (const StepRecord& step : job_->listen(os::Deadline{running_turn})) {
       const Attempt& attempt = state().attempts.back();
@@ -221,8 +223,10 @@ JournalEvent Session::watch() {
             "{}, so the goodput is unknown, and so is whether the job reached its end: {}",
             no_steps_read, job_->why_no_steps()));
       }
-      return std::move(*event);
+      if (event->stop_cause() == StopCause::hang) wait_until([&] { return inquest.has_last_look() || must_leave(); });
+      return inquest.with_findings(std::move(*event));
     }
+    if (std::optional<JournalEvent> event = inquest.follow()) note(std::move(*event));
     turn();
     if (std::optional<JournalEvent> event = next_consequence(state())) note(std::move(*event));
     warn_of_missing_steps();

@@ -83,6 +83,9 @@ struct Suspicion {
 // How two kinds of failure are known again.
 inline const std::string killed_signature = "status 137";
 inline const std::string stopped_signature = "was stopped";
+// And two that may be a host's or a rank's, which moving the rank tells apart.
+inline const std::string hang_signature = "held the others up";
+inline const std::string slow_signature = "slowed the others down";
 
 // How far the job had come. Where its names count epochs, the steps may begin again in each.
 struct CheckpointPosition {

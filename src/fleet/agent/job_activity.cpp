@@ -15,12 +15,15 @@ namespace {
 
 constexpr Seconds activity_window{2};
 
-ProcessCounters counters_of_process(pid_t id) {
+}  // namespace
+
+ProcessCounters counters_of_process(pid_t id, bool main_threads_io) {
   const std::vector<std::string> stat = process_stat_fields(id);
   const auto field = [&](std::size_t at) {
     return at < stat.size() ? parse_integer(stat[at]).value_or(0) : 0;
   };
-  const std::string io = os::read_file(fmt::format("/proc/{}/io", id)).value_or("");
+  const std::string thread = main_threads_io ? fmt::format("/task/{}", id) : "";
+  const std::string io = os::read_file(fmt::format("/proc/{}{}/io", id, thread)).value_or("");
   const auto count = [&](std::string_view name) -> std::int64_t {
     for (const std::string_view line : split(io, '\n')) {
       if (line.starts_with(name)) return parse_integer(trim(line.substr(name.size()))).value_or(0);
@@ -35,8 +38,6 @@ ProcessCounters counters_of_process(pid_t id) {
           .has_threads = field(17) > 1,
           .wants_processor = !stat.empty() && stat[0] == "R"};
 }
-
-}  // namespace
 
 // The rates are well above those of a script that polls, starting `sleep` again and again.
 Activity activity_between(const ProcessCounters& before, const ProcessCounters& after,

@@ -28,6 +28,8 @@ struct ProcessCounters {
   bool wants_processor = false;
 };
 
+ProcessCounters counters_of_process(pid_t id, bool main_threads_io = false);
+
 Activity activity_between(const ProcessCounters& before, const ProcessCounters& after,
                           Seconds elapsed);
 

@@ -17,6 +17,8 @@ constexpr std::array<std::string_view, 6> rank_variable_names = {
     "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
     "PMIX_RANK",           "SLURM_PROCID",         "CROSS_RANK"};
 
+}  // namespace
+
 std::vector<pid_t> all_process_ids() {
   std::vector<pid_t> ids;
   std::error_code ignored;
@@ -27,8 +29,6 @@ std::vector<pid_t> all_process_ids() {
   }
   return ids;
 }
-
-}  // namespace
 
 std::vector<std::string> process_stat_fields(pid_t id, std::string* name) {
   const std::string stat = os::read_file(fmt::format("/proc/{}/stat", id)).value_or("");

@@ -55,6 +55,7 @@ inline const std::string job_folder_variable = "SHAKEDOWN_CHECKPOINTS";
 // A process that saves to `folder`, and whose mark does not begin with `mark`.
 std::optional<pid_t> find_rival_process(const std::string& folder, const std::string& mark);
 
+std::vector<pid_t> all_process_ids();
 // What follows the name in /proc/ID/stat, from the state on. Empty if the process is gone.
 std::vector<std::string> process_stat_fields(pid_t id, std::string* name = nullptr);
 

@@ -14,6 +14,8 @@ import os
 import sys
 import time
 
+import shakedown_witness
+
 TYPE_CHECKING = False  # Importing typing would slow the start of every Python.
 if TYPE_CHECKING:
     from typing import Any, Callable
@@ -179,6 +181,7 @@ def install(torch: Any) -> None:
         return
     atexit.register(clock.guarded, clock.report_finished_steps)
     os.register_at_fork(after_in_child=clock.forget_parent)
+    shakedown_witness.install(torch, clock)
     greeter = Reporter()
     greeter.say("ready")
     os.close(greeter.pipe)

@@ -14,8 +14,10 @@ namespace {
 constexpr const char* tick_relay =
     R"(read -r host </proc/sys/kernel/hostname && mkfifo -m 600 "$0/steps-$host" 2>/dev/null &&)"
     R"( exec cat <>"$0/steps-$host")";
-// The host's own PYTHONPATH is known only there.
+// The host's own PYTHONPATH is known only there, and so is whether it sizes the flight recorder.
 constexpr const char* with_clock_on_path =
+    R"([ -n "$TORCH_FR_BUFFER_SIZE$TORCH_NCCL_TRACE_BUFFER_SIZE" ] ||)"
+    R"( export TORCH_NCCL_TRACE_BUFFER_SIZE=2000; )"
     R"(export PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; exec "$0" -c "$1")";
 
 // Ranks of one job are a step or two apart at most.
@@ -42,6 +44,7 @@ std::unique_ptr<Scratch> start_step_clock(fleet::Fleet& fleet, fleet::Gang& gang
   const std::map<std::string, std::string> files = {
       {"sitecustomize.py", clock_source("sitecustomize.py")},
       {"usercustomize.py", clock_source("sitecustomize.py")},
+      {"shakedown_witness.py", clock_source("shakedown_witness.py")},
       {"shakedown_step_clock.py", clock_source("shakedown_step_clock.py")}};
   std::unique_ptr<Scratch> folder;
   try {

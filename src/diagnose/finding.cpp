@@ -1,0 +1,223 @@
+#include "diagnose/finding.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+
+#include "core/text.h"
+#include "diagnose/clues.h"
+#include "diagnose/stacks.h"
+
+namespace shakedown::diagnose {
+namespace {
+
+constexpr std::size_t most_places = 12;
+constexpr std::size_t most_hosts_of_a_place = 4;
+
+template <typename Test>
+Ranks ranks_that(const Lineup& lineup, const Test& test) {
+  Ranks ranks;
+  for (const RankView& rank : lineup.scene.ranks) {
+    if (test(rank)) ranks.push_back(&rank);
+  }
+  return ranks;
+}
+
+Clue clue_in_stopped(const Lineup& lineup) {
+  const Ranks stopped = ranks_that(
+      lineup, [](const RankView& rank) { return rank.main.posture == Posture::stopped; });
+  if (stopped.size() > 1 && stopped.size() == lineup.scene.ranks.size()) {
+    return {.remark = "the job has been suspended"};
+  }
+  return stopped.empty() ? Clue{} : lineup.absent(stopped);
+}
+
+// No wait for another rank looks like this.
+bool is_plainly_stuck(const RankView& rank) {
+  using enum Posture;
+  const Posture posture = rank.main.posture;
+  return posture == asleep || posture == on_file || posture == spinning || rank.helper ||
+         is_loading_data(rank.main.stack);
+}
+
+bool are_on_one_host(const Ranks& ranks) {
+  return ranks.size() == 1 || std::ranges::all_of(ranks, [&](const RankView* rank) {
+           return rank->host && rank->host == ranks[0]->host;
+         });
+}
+
+// A rank with a role of its own, such as evaluation, had fallen silent long before the job did.
+bool was_idle_before(const Lineup& lineup, const RankView& rank) {
+  const double lately_s = lineup.scene.still_s.value_or(0) + 5;
+  return !rank.uses_gpu && !rank.links.empty() &&
+         std::ranges::min(rank.links, {}, &Link::quiet_s).quiet_s > lately_s;
+}
+
+Clue clue_in_postures(const Lineup& lineup) {
+  const Ranks away = ranks_that(lineup, [&](const RankView& rank) { return !lineup.waits(rank); });
+  Ranks stuck = away;
+  std::erase_if(stuck, [](const RankView* rank) { return !is_plainly_stuck(*rank); });
+  const std::size_t all = lineup.scene.ranks.size();
+  // A wait in code that we do not know shows only in that most ranks are there.
+  if (away.empty() || (away.size() == all && (stuck.empty() || 2 * stuck.size() >= all))) return {};
+  const bool is_plain = !stuck.empty();
+  if (!is_plain) stuck = away;
+  // What a recorder shows has been weighed already.
+  std::erase_if(stuck, [](const RankView* rank) {
+    return rank->main.posture == Posture::unknown && rank->main.stack.empty();
+  });
+  if (stuck.empty()) return {};
+  Ranks active = stuck;
+  std::erase_if(active, [&](const RankView* rank) { return was_idle_before(lineup, *rank); });
+  if (!active.empty()) stuck = active;
+  if (lineup.share_a_cause(stuck)) return is_plain ? lineup.absent(stuck) : Clue{};
+  if (are_on_one_host(stuck)) {
+    // With ranks unseen, one that may be waiting may be waiting for them.
+    return is_plain || lineup.unseen.empty() ? lineup.absent(stuck) : Clue{};
+  }
+  std::vector<std::string> names;
+  for (const RankView* rank : stuck) names.push_back(name_of_rank(*rank));
+  return {.remark = fmt::format("{} do not wait, and nothing shows which of them is needed",
+                                list_briefly(names))};
+}
+
+// All wait, and one in another place. In a pipeline, or behind a GPU's queue, that means nothing.
+Clue clue_in_waiting_stacks(const Lineup& lineup) {
+  std::map<std::string, Ranks> by_site;
+  for (const RankView& rank : lineup.scene.ranks) {
+    const Stack& stack = rank.main.stack;
+    if (stack.empty() || rank.uses_gpu || !lineup.waits(rank) || is_in_send_or_receive(stack)) return {};
+    const std::string call = collective_in(stack);
+    by_site[(call.empty() ? "a collective" : call) + " at " + site_of(stack)].push_back(&rank);
+  }
+  if (by_site.size() != 2) return {};
+  auto odd = by_site.begin();
+  auto usual = std::next(odd);
+  if (odd->second.size() > usual->second.size()) std::swap(odd, usual);
+  if (odd->second.size() != 1 || usual->second.size() < 2) return {};
+  return {.culprits = {accuse(*odd->second[0], Fault::mismatch, "waits alone in " + odd->first)},
+          .waiting = ranks_wait(usual->second.size()) + " in " + usual->first};
+}
+
+std::string waiting_place_of(const RankView& rank) {
+  for (const GroupPlace& place : rank.groups) {
+    if (!place.open) continue;
+    const Call* call = call_numbered(place, *place.open);
+    return name_of_call(call != nullptr ? call->operation : "collective", *place.open);
+  }
+  if (std::ranges::count(rank.groups, true, &GroupPlace::awaits_peer) > 0) return "a send or receive";
+  const std::string call = collective_in(rank.main.stack);
+  return call.empty() ? "a collective" : call;
+}
+
+struct Gathering {
+  Ranks ranks;
+  // Empty unless they wait.
+  std::string waiting_place;
+  std::string place;
+};
+
+std::vector<Gathering> gatherings_in(const Lineup& lineup) {
+  std::map<std::string, Gathering> by_place;
+  for (const RankView& rank : lineup.scene.ranks) {
+    const std::string waiting_place = lineup.waits(rank) ? waiting_place_of(rank) : "";
+    std::string place = waiting_place.empty() ? whereabouts_of(rank) : "waiting in " + waiting_place;
+    if (!waiting_place.empty() && !rank.main.stack.empty()) place += " at " + site_of(rank.main.stack);
+    if (place.empty()) place = "in no collective";
+    by_place.emplace(place, Gathering{{}, waiting_place, place}).first->second.ranks.push_back(&rank);
+  }
+  std::vector<Gathering> all;
+  all.reserve(by_place.size());
+  for (auto& [place, gathering] : by_place) all.push_back(std::move(gathering));
+  std::ranges::stable_sort(all, std::greater{}, [](const Gathering& each) { return each.ranks.size(); });
+  return all;
+}
+
+Crowd crowd_of(const Gathering& gathering) {
+  Crowd crowd{.count = gathering.ranks.size(), .place = gathering.place};
+  std::vector<int> numbers;
+  for (const RankView* rank : gathering.ranks) {
+    if (rank->rank) numbers.push_back(*rank->rank);
+    if (rank->host && crowd.hosts.size() <= most_hosts_of_a_place &&
+        std::ranges::count(crowd.hosts, *rank->host) == 0) {
+      crowd.hosts.push_back(*rank->host);
+    }
+  }
+  if (crowd.hosts.size() > most_hosts_of_a_place) crowd.hosts.back() = "...";
+  crowd.ranks = ranges_of(std::move(numbers));
+  return crowd;
+}
+
+std::string who_waits(const std::vector<Gathering>& gatherings) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t all = 0;
+  for (const Gathering& each : gatherings) {
+    if (each.waiting_place.empty()) continue;
+    counts[each.waiting_place] += each.ranks.size();
+    all += each.ranks.size();
+  }
+  if (counts.empty()) return "";
+  const auto& [place, count] =
+      *std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
+  return ranks_wait(count) + " in " + place +
+         (all > count ? fmt::format(", and {} elsewhere", all - count) : "");
+}
+
+// Where no clue speaks.
+std::string remark_on(const Lineup& lineup, const std::vector<Gathering>& gatherings) {
+  const std::vector<RankView>& ranks = lineup.scene.ranks;
+  if (ranks.empty()) return "no rank stands out";
+  const Gathering& most = gatherings.front();
+  if (std::ranges::any_of(gatherings, [](const auto& each) { return !each.waiting_place.empty(); })) {
+    return "no rank stands out";
+  }
+  if (ranks.size() == 1) return name_of_rank(ranks[0]) + " is " + most.place;
+  const bool want_storage = std::ranges::all_of(ranks, [](const RankView& rank) {
+    return rank.main.posture == Posture::on_file || is_loading_data(rank.main.stack);
+  });
+  const std::string where =
+      gatherings.size() == 1 ? fmt::format("all {} ranks are {}", ranks.size(), most.place)
+                             : name_of_rank(*most.ranks[0]) + " is " + most.place;
+  return fmt::format("{}, and no rank waits for another{}", where,
+                     want_storage ? "; all wait for data or storage" : "");
+}
+
+}  // namespace
+
+Finding find_odd_one(const Scene& scene) {
+  const Lineup lineup{scene};
+  Clue clue;
+  // Faults that are seen come before those that are inferred.
+  for (const auto source :
+       {clue_in_stopped, clue_in_links, clue_in_ras_errors, clue_in_groups, clue_in_ras_counts,
+        clue_in_postures, clue_in_silence, clue_in_waiting_stacks}) {
+    if (!clue) clue = source(lineup);
+  }
+  const std::vector<Gathering> gatherings = gatherings_in(lineup);
+  Finding finding{.culprits = clue.culprits};
+  for (std::size_t i = 0; i < std::min(gatherings.size(), most_places); ++i) {
+    finding.places.push_back(crowd_of(gatherings[i]));
+  }
+  const std::string waiting = who_waits(gatherings);
+  std::vector<std::string> parts;
+  if (!(clue.waiting + waiting).empty()) parts.push_back(clue.waiting.empty() ? waiting : clue.waiting);
+  if (clue.culprits.empty()) {
+    parts.push_back(clue ? clue.remark : remark_on(lineup, gatherings));
+  } else {
+    parts.push_back(clue.culprits[0].evidence);
+  }
+  if (clue.culprits.size() > 1) parts.push_back(fmt::format("{} are named in all", clue.culprits.size()));
+  finding.summary = join(parts, "; ");
+  const bool rests_on_one_report = scene.ranks.empty() && scene.ras && !scene.ras->is_confirmed &&
+                                   !clue_in_ras_errors(lineup);
+  const bool counts_stand = scene.ras && scene.ras->is_confirmed;
+  finding.shows_a_hang = !waiting.empty() || counts_stand || (clue && !rests_on_one_report);
+  if (!lineup.unseen.empty()) {
+    finding.unchecked.push_back(fmt::format("Of the job's {} ranks, nothing was seen of {}.",
+                                            scene.world, ranges_of(lineup.unseen)));
+  }
+  return finding;
+}
+
+}  // namespace shakedown::diagnose
