@@ -89,10 +89,10 @@ Clue differing_calls(const Holdup& holdup) {
     if (call == usual->first) continue;
     for (const Seat& seat : seats) {
       const std::string& site = call_numbered(*seat.place, holdup.number)->site;
-      clue.culprits.push_back(accuse(*seat.rank, Fault::mismatch,
-                                     fmt::format("called {}{} where the others called {}", call,
-                                                 site.empty() ? "" : " in " + site + ",",
-                                                 usual->first)));
+      clue.culprits.push_back(
+          accuse(*seat.rank, Fault::mismatch,
+                 fmt::format("called {}{} where the others called {}", call,
+                             site.empty() ? "" : " in " + site + ",", usual->first)));
     }
   }
   return clue;
@@ -124,7 +124,8 @@ Clue kernel_that_never_began(const Holdup& holdup) {
 Clue crossed_groups(const std::vector<Holdup>& holdups) {
   std::map<const RankView*, const Holdup*> alone_in;
   for (const Holdup& holdup : holdups) {
-    if (holdup.arrived.size() == 1 && !holdup.absent.empty()) alone_in[holdup.arrived[0].rank] = &holdup;
+    if (holdup.arrived.size() == 1 && !holdup.absent.empty())
+      alone_in[holdup.arrived[0].rank] = &holdup;
   }
   for (const Holdup& most : holdups) {
     if (most.absent.size() != 1 || most.arrived.size() < 2) continue;

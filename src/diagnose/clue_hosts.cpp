@@ -66,10 +66,10 @@ Clue clue_in_links(const Lineup& lineup) {
     const auto peers = broken.find(host.name);
     if (peers == broken.end() || 2 * peers->second.size() != ends) continue;
     if (peers->second.size() == 1 && !host.is_silent) continue;
-    return {{accuse_host(lineup, host, Fault::link,
-                         fmt::format("{} is cut off: no packet gets through between it and {}",
-                                     host.name,
-                                     list_briefly({peers->second.begin(), peers->second.end()})))}};
+    return {{accuse_host(
+        lineup, host, Fault::link,
+        fmt::format("{} is cut off: no packet gets through between it and {}", host.name,
+                    list_briefly({peers->second.begin(), peers->second.end()})))}};
   }
   return {.remark = fmt::format("packets are lost between {}, and nothing shows at which end",
                                 list_briefly(names))};
@@ -101,7 +101,8 @@ Clue clue_in_silence(const Lineup& lineup) {
   }
   std::map<std::optional<std::string>, std::size_t> ranks_on;
   std::size_t most_on_a_host = 0;
-  for (const RankView& rank : scene.ranks) most_on_a_host = std::max(most_on_a_host, ++ranks_on[rank.host]);
+  for (const RankView& rank : scene.ranks)
+    most_on_a_host = std::max(most_on_a_host, ++ranks_on[rank.host]);
   if (silent.size() == 1 && lineup.unseen.size() <= most_on_a_host) {
     return {{accuse_host(lineup, *silent[0], Fault::frozen,
                          silent[0]->name + " does not answer, and has the only ranks that are "

@@ -102,7 +102,8 @@ Clue clue_in_ras_counts(const Lineup& lineup) {
   }
   // The text form does not list who is ahead, and so hides that a late rank is itself waiting.
   if (!report.launches) {
-    std::erase_if(roots, [&](std::size_t root) { return standings.at(root).behind.size() < most_behind; });
+    std::erase_if(roots,
+                  [&](std::size_t root) { return standings.at(root).behind.size() < most_behind; });
   }
   std::set<std::string> addresses;
   std::set<std::string_view> communicators;
@@ -112,7 +113,8 @@ Clue clue_in_ras_counts(const Lineup& lineup) {
   }
   if (addresses.size() != 1 || (roots.size() > 1 && !report.is_confirmed)) return {};
   const Standing& first = standings.at(roots[0]);
-  if (roots.size() > 1 && roots.size() > furthest_in(*first.missed).size * communicators.size()) return {};
+  if (roots.size() > 1 && roots.size() > furthest_in(*first.missed).size * communicators.size())
+    return {};
   const RasCohort& furthest = furthest_in(*first.missed);
   const std::string call = name_of_call(first.missed->operation, furthest.launched);
   Clue clue{.waiting = ranks_wait(furthest.size) + " in " + call};

@@ -20,13 +20,15 @@ SettingList settings_of_diagnose(LiveOptions& o) {
 }
 
 Hosts hosts_of_slurm_job(const std::string& job) {
-  const os::Finished listed = os::run({{"squeue", "--noheader", "--format=%N", "--jobs=" + job}}, Seconds{30});
+  const os::Finished listed =
+      os::run({{"squeue", "--noheader", "--format=%N", "--jobs=" + job}}, Seconds{30});
   if (!listed.succeeded() || trim(listed.output).empty()) {
     throw bad_input({"--slurm-job"}, fmt::format("Slurm runs no job {}", in_quotes(job)),
                     "give the number of a running job, as squeue shows it");
   }
   Hosts hosts;
-  for (std::string& name : expand_host_list(trim(listed.output))) hosts.push_back({std::move(name)});
+  for (std::string& name : expand_host_list(trim(listed.output)))
+    hosts.push_back({std::move(name)});
   return hosts;
 }
 
@@ -42,30 +44,38 @@ Diagnosis diagnose_as_asked(const Arguments& arguments) {
     const Hosts hosts = fleet::hosts_from(arguments);
     return diagnose_live(fleet::launcher_from(arguments), hosts, options);
   }
-  const Hosts hosts = arguments.has("--hosts") ? fleet::hosts_from(arguments) : hosts_of_slurm_job(job);
-  return diagnose_live(fleet::has_launcher_flags(arguments) ? fleet::launcher_from(arguments)
-                                                            : fleet::slurm_launcher({"--jobid=" + job}),
+  const Hosts hosts =
+      arguments.has("--hosts") ? fleet::hosts_from(arguments) : hosts_of_slurm_job(job);
+  return diagnose_live(fleet::has_launcher_flags(arguments)
+                           ? fleet::launcher_from(arguments)
+                           : fleet::slurm_launcher({"--jobid=" + job}),
                        hosts, options);
 }
 
 std::string advice_for(const Diagnosis& diagnosis) {
   const std::vector<Culprit>& culprits = diagnosis.finding.culprits;
   if (culprits.empty()) {
-    if (diagnosis.state == JobState::hung) return "No host is named. Check what the ranks share: storage, the network and the job's own code.";
+    if (diagnosis.state == JobState::hung)
+      return "No host is named. Check what the ranks share: storage, the network and the job's own "
+             "code.";
     return "";
   }
   const std::string host = culprits[0].host.value_or("that rank's host");
   switch (culprits[0].kind) {
     case Fault::mismatch:
-      return "Look in the job's code for a branch that only that rank takes. Another host will not help.";
+      return "Look in the job's code for a branch that only that rank takes. Another host will not "
+             "help.";
     case Fault::link:
     case Fault::gpu:
     case Fault::dead:
-      return fmt::format("Restart the job without {}, and test that host with `shakedown preflight`.", host);
+      return fmt::format(
+          "Restart the job without {}, and test that host with `shakedown preflight`.", host);
     case Fault::frozen:
-      return fmt::format("Find out what stopped it on {}. A stopped process goes on after `kill -CONT`.", host);
+      return fmt::format(
+          "Find out what stopped it on {}. A stopped process goes on after `kill -CONT`.", host);
     default:
-      return "Restart with that rank on another host. If the fault follows the rank, the cause is in the job or its data.";
+      return "Restart with that rank on another host. If the fault follows the rank, the cause is "
+             "in the job or its data.";
   }
 }
 
@@ -101,7 +111,9 @@ Answer<Diagnosis> answer_diagnose(const Arguments& arguments) {
 
 }  // namespace
 
-agent::Tasks diagnose_tasks() { return {{"look_at_ranks", look_at_ranks}, {"time_waits", time_waits}}; }
+agent::Tasks diagnose_tasks() {
+  return {{"look_at_ranks", look_at_ranks}, {"time_waits", time_waits}};
+}
 
 Command diagnose_command() {
   LiveOptions defaults;

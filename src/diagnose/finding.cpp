@@ -87,7 +87,8 @@ Clue clue_in_waiting_stacks(const Lineup& lineup) {
   std::map<std::string, Ranks> by_site;
   for (const RankView& rank : lineup.scene.ranks) {
     const Stack& stack = rank.main.stack;
-    if (stack.empty() || rank.uses_gpu || !lineup.waits(rank) || is_in_send_or_receive(stack)) return {};
+    if (stack.empty() || rank.uses_gpu || !lineup.waits(rank) || is_in_send_or_receive(stack))
+      return {};
     const std::string call = collective_in(stack);
     by_site[(call.empty() ? "a collective" : call) + " at " + site_of(stack)].push_back(&rank);
   }
@@ -106,7 +107,8 @@ std::string waiting_place_of(const RankView& rank) {
     const Call* call = call_numbered(place, *place.open);
     return name_of_call(call != nullptr ? call->operation : "collective", *place.open);
   }
-  if (std::ranges::count(rank.groups, true, &GroupPlace::awaits_peer) > 0) return "a send or receive";
+  if (std::ranges::count(rank.groups, true, &GroupPlace::awaits_peer) > 0)
+    return "a send or receive";
   const std::string call = collective_in(rank.main.stack);
   return call.empty() ? "a collective" : call;
 }
@@ -122,15 +124,19 @@ std::vector<Gathering> gatherings_in(const Lineup& lineup) {
   std::map<std::string, Gathering> by_place;
   for (const RankView& rank : lineup.scene.ranks) {
     const std::string waiting_place = lineup.waits(rank) ? waiting_place_of(rank) : "";
-    std::string place = waiting_place.empty() ? whereabouts_of(rank) : "waiting in " + waiting_place;
-    if (!waiting_place.empty() && !rank.main.stack.empty()) place += " at " + site_of(rank.main.stack);
+    std::string place =
+        waiting_place.empty() ? whereabouts_of(rank) : "waiting in " + waiting_place;
+    if (!waiting_place.empty() && !rank.main.stack.empty())
+      place += " at " + site_of(rank.main.stack);
     if (place.empty()) place = "in no collective";
-    by_place.emplace(place, Gathering{{}, waiting_place, place}).first->second.ranks.push_back(&rank);
+    by_place.emplace(place, Gathering{{}, waiting_place, place})
+        .first->second.ranks.push_back(&rank);
   }
   std::vector<Gathering> all;
   all.reserve(by_place.size());
   for (auto& [place, gathering] : by_place) all.push_back(std::move(gathering));
-  std::ranges::stable_sort(all, std::greater{}, [](const Gathering& each) { return each.ranks.size(); });
+  std::ranges::stable_sort(all, std::greater{},
+                           [](const Gathering& each) { return each.ranks.size(); });
   return all;
 }
 
@@ -169,16 +175,17 @@ std::string remark_on(const Lineup& lineup, const std::vector<Gathering>& gather
   const std::vector<RankView>& ranks = lineup.scene.ranks;
   if (ranks.empty()) return "no rank stands out";
   const Gathering& most = gatherings.front();
-  if (std::ranges::any_of(gatherings, [](const auto& each) { return !each.waiting_place.empty(); })) {
+  if (std::ranges::any_of(gatherings,
+                          [](const auto& each) { return !each.waiting_place.empty(); })) {
     return "no rank stands out";
   }
   if (ranks.size() == 1) return name_of_rank(ranks[0]) + " is " + most.place;
   const bool want_storage = std::ranges::all_of(ranks, [](const RankView& rank) {
     return rank.main.posture == Posture::on_file || is_loading_data(rank.main.stack);
   });
-  const std::string where =
-      gatherings.size() == 1 ? fmt::format("all {} ranks are {}", ranks.size(), most.place)
-                             : name_of_rank(*most.ranks[0]) + " is " + most.place;
+  const std::string where = gatherings.size() == 1
+                                ? fmt::format("all {} ranks are {}", ranks.size(), most.place)
+                                : name_of_rank(*most.ranks[0]) + " is " + most.place;
   return fmt::format("{}, and no rank waits for another{}", where,
                      want_storage ? "; all wait for data or storage" : "");
 }
@@ -201,16 +208,18 @@ Finding find_odd_one(const Scene& scene) {
   }
   const std::string waiting = who_waits(gatherings);
   std::vector<std::string> parts;
-  if (!(clue.waiting + waiting).empty()) parts.push_back(clue.waiting.empty() ? waiting : clue.waiting);
+  if (!(clue.waiting + waiting).empty())
+    parts.push_back(clue.waiting.empty() ? waiting : clue.waiting);
   if (clue.culprits.empty()) {
     parts.push_back(clue ? clue.remark : remark_on(lineup, gatherings));
   } else {
     parts.push_back(clue.culprits[0].evidence);
   }
-  if (clue.culprits.size() > 1) parts.push_back(fmt::format("{} are named in all", clue.culprits.size()));
+  if (clue.culprits.size() > 1)
+    parts.push_back(fmt::format("{} are named in all", clue.culprits.size()));
   finding.summary = join(parts, "; ");
-  const bool rests_on_one_report = scene.ranks.empty() && scene.ras && !scene.ras->is_confirmed &&
-                                   !clue_in_ras_errors(lineup);
+  const bool rests_on_one_report =
+      scene.ranks.empty() && scene.ras && !scene.ras->is_confirmed && !clue_in_ras_errors(lineup);
   const bool counts_stand = scene.ras && scene.ras->is_confirmed;
   finding.shows_a_hang = !waiting.empty() || counts_stand || (clue && !rests_on_one_report);
   if (!lineup.unseen.empty()) {

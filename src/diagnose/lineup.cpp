@@ -70,7 +70,8 @@ bool Lineup::share_a_cause(const Ranks& ranks) const {
   if (ranks.size() < 2) return false;
   std::set<std::string> hosts;
   for (const RankView* rank : ranks) {
-    hosts.insert(rank->host.value_or(std::to_string(rank->rank.value_or(0) / usual_ranks_per_host)));
+    hosts.insert(
+        rank->host.value_or(std::to_string(rank->rank.value_or(0) / usual_ranks_per_host)));
   }
   if (hosts.size() == 1 && has_several_hosts_) return false;
   const bool all_want_storage = std::ranges::all_of(ranks, [](const RankView* rank) {
@@ -140,7 +141,8 @@ const Call* call_numbered(const GroupPlace& place, std::int64_t number) {
 }
 
 std::string ranks_wait(std::size_t count) {
-  return count == 1 ? "1 rank waits" : with_commas(static_cast<std::int64_t>(count)) + " ranks wait";
+  return count == 1 ? "1 rank waits"
+                    : with_commas(static_cast<std::int64_t>(count)) + " ranks wait";
 }
 
 std::string ranges_of(std::vector<int> numbers) {

@@ -34,7 +34,8 @@ void connect_to_most(fleet::Fleet& fleet, const Hosts& hosts) {
       ready += fleet.is_ready(host.name) ? 1 : 0;
       lost += fleet.is_lost(host.name) ? 1 : 0;
     }
-    if (!rest && 2 * ready >= hosts.size()) rest.emplace(shortest_wait_for_a_host + os::steady_now() - began);
+    if (!rest && 2 * ready >= hosts.size())
+      rest.emplace(shortest_wait_for_a_host + os::steady_now() - began);
     return ready + lost >= hosts.size() || (rest && rest->passed());
   });
   if (ready == 0) throw Error{fleet.loss(hosts.front().name).value()};
@@ -45,7 +46,8 @@ std::optional<std::string> choose_job(Scene& scene, JobChoice& choice) {
   std::map<std::pair<std::string, std::string>, std::size_t> jobs;
   for (const RankView& rank : scene.ranks) ++jobs[{rank.master_port, rank.slurm_job}];
   if (jobs.empty()) return std::nullopt;
-  const auto largest = std::ranges::max_element(jobs, {}, [](const auto& job) { return job.second; })->first;
+  const auto largest =
+      std::ranges::max_element(jobs, {}, [](const auto& job) { return job.second; })->first;
   std::tie(choice.master_port, choice.slurm_job) = largest;
   if (jobs.size() == 1) return std::nullopt;
   std::erase_if(scene.ranks, [&](const RankView& rank) {
@@ -70,7 +72,8 @@ void note_blind_spots(const Scene& scene, Diagnosis& diagnosis) {
     if (host.is_silent) silent.push_back(host.name);
   }
   std::vector<std::string>& unchecked = diagnosis.finding.unchecked;
-  if (!silent.empty()) unchecked.push_back(fmt::format("No answer came from {}.", list_briefly(silent)));
+  if (!silent.empty())
+    unchecked.push_back(fmt::format("No answer came from {}.", list_briefly(silent)));
   const auto lacks_stack = [](const RankView& rank) { return rank.main.stack.empty(); };
   if (diagnosis.state != JobState::running && !scene.ranks.empty() &&
       std::ranges::all_of(scene.ranks, lacks_stack)) {

@@ -57,13 +57,15 @@ std::optional<std::string> progress_in(const std::vector<Change>& changes, doubl
   };
   // What one rank does alone is no progress of the job's.
   const std::size_t enough = std::clamp<std::size_t>(changes.size(), 1, 2);
-  if (count([](const Change& c) { return c.before->steps && c.now->steps > c.before->steps; }) >= enough) {
+  if (count([](const Change& c) { return c.before->steps && c.now->steps > c.before->steps; }) >=
+      enough) {
     return "take steps";
   }
   if (count([&](const Change& c) { return has_exchanged_data(c, elapsed_s); }) >= enough) {
     return "exchange data";
   }
-  const std::size_t moving = count([](const Change& c) { return c.now->uses_gpu && c.stack_moved(); });
+  const std::size_t moving =
+      count([](const Change& c) { return c.now->uses_gpu && c.stack_moved(); });
   if (2 * moving > changes.size()) return "move on through their code";
   return std::nullopt;
 }
@@ -73,7 +75,8 @@ std::optional<double> quiet_time_of(const Scene& scene) {
   std::optional<double> quiet_s;
   for (const RankView& rank : scene.ranks) {
     if (rank.uses_gpu) return std::nullopt;
-    for (const Link& link : rank.links) quiet_s = std::min(link.quiet_s, quiet_s.value_or(link.quiet_s));
+    for (const Link& link : rank.links)
+      quiet_s = std::min(link.quiet_s, quiet_s.value_or(link.quiet_s));
   }
   return quiet_s;
 }
@@ -91,7 +94,8 @@ const RankView* rank_at_work(const Scene& scene, const std::vector<Change>& chan
     if (!culprits.empty() && std::ranges::none_of(culprits, is_this_rank)) continue;
     const bool computes = change.stack_moved() && is_in_a_model(rank.main.stack);
     const bool is_held = lineup.waits(rank) && !change.has_run();
-    if (computes || (rank.is_at_work && !is_held && rank.main.posture != Posture::stopped)) return &rank;
+    if (computes || (rank.is_at_work && !is_held && rank.main.posture != Posture::stopped))
+      return &rank;
   }
   return nullptr;
 }
@@ -100,10 +104,11 @@ const RankView* rank_at_work(const Scene& scene, const std::vector<Change>& chan
 bool stillness_shows(const Scene& scene, const std::vector<Change>& changes) {
   const auto spins = [](const RankView& rank) { return rank.main.posture == Posture::spinning; };
   if (std::ranges::any_of(scene.ranks, &RankView::uses_gpu)) {
-    return std::ranges::any_of(scene.ranks, [](const RankView& rank) { return !rank.main.stack.empty(); });
+    return std::ranges::any_of(scene.ranks,
+                               [](const RankView& rank) { return !rank.main.stack.empty(); });
   }
-  return quiet_time_of(scene) &&
-         !(std::ranges::any_of(scene.ranks, spins) && std::ranges::all_of(changes, &Change::has_run));
+  return quiet_time_of(scene) && !(std::ranges::any_of(scene.ranks, spins) &&
+                                   std::ranges::all_of(changes, &Change::has_run));
 }
 
 Diagnosis without_culprits(JobState state, Finding finding, std::string summary) {
@@ -135,8 +140,9 @@ std::optional<Diagnosis> Motion::take(Scene scene, double at_s) {
                             fmt::format("its ranks {} ({} seen)", *progress, now.ranks.size()));
   }
   if (const RankView* busy = rank_at_work(now, changes, finding.culprits)) {
-    return without_culprits(JobState::running, finding,
-                            name_of_rank(*busy) + " writes, reads or computes, though no step was seen");
+    return without_culprits(
+        JobState::running, finding,
+        name_of_rank(*busy) + " writes, reads or computes, though no step was seen");
   }
   // Where no rank waits for another, all may be in one long step.
   const double needed_s = finding.shows_a_hang ? patience_s_ : 1.5 * patience_s_;
@@ -144,13 +150,15 @@ std::optional<Diagnosis> Motion::take(Scene scene, double at_s) {
   const bool is_proven = std::ranges::any_of(finding.culprits, [](const Culprit& culprit) {
     return culprit.kind != Fault::never_arrived;
   });
-  if (!changes.empty() && (is_proven || !has_run_ || counts_advance == false || stillness_shows(now, changes))) {
+  if (!changes.empty() &&
+      (is_proven || !has_run_ || counts_advance == false || stillness_shows(now, changes))) {
     return Diagnosis{JobState::hung, finding};
   }
   return without_culprits(
       JobState::unknown, finding,
-      fmt::format("for {} its ranks have used their processors, and shown neither progress nor a wait",
-                  format_duration(Seconds{std::round(still_s)})));
+      fmt::format(
+          "for {} its ranks have used their processors, and shown neither progress nor a wait",
+          format_duration(Seconds{std::round(still_s)})));
 }
 
 }  // namespace shakedown::diagnose

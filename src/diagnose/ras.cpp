@@ -33,7 +33,9 @@ std::optional<std::int64_t> furthest_launches(const RasReport& report) {
 
 }  // namespace
 
-bool is_ras_json(const Json& report) { return report.is_object() && report.contains("communicators"); }
+bool is_ras_json(const Json& report) {
+  return report.is_object() && report.contains("communicators");
+}
 
 RasReport read_ras_json(const Json& json) {
   RasReport report;
@@ -50,7 +52,8 @@ RasReport read_ras_json(const Json& json) {
       RasProcess& process = report.processes[place];
       process.is_unresponsive = process.is_unresponsive || status.value("unresponsive", false);
       process.is_dead = process.is_dead || status.value("considered_dead", false);
-      if (status.value("async_error", 0) == nccl_unhandled_cuda_error) process.has_cuda_error = true;
+      if (status.value("async_error", 0) == nccl_unhandled_cuda_error)
+        process.has_cuda_error = true;
       return place;
     };
     std::map<std::string, std::map<std::int64_t, std::vector<std::size_t>>> counts;
@@ -70,7 +73,8 @@ RasReport read_ras_json(const Json& json) {
     }
   }
   for (const auto& [place, largest] : largest_size_and_rank) {
-    if (largest.first >= std::ssize(report.processes)) report.processes[place].rank = largest.second;
+    if (largest.first >= std::ssize(report.processes))
+      report.processes[place].rank = largest.second;
   }
   report.launches = launches;
   return report;

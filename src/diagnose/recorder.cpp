@@ -54,8 +54,10 @@ Call call_of(const Json& entry) {
 // The JSON has these as text, and none is -1.
 std::int64_t count_in(const Json& status, const char* key) {
   const Json count = status.value(key, Json(0));
-  return std::max<std::int64_t>(
-      count.is_string() ? parse_integer(count.get<std::string>()).value_or(0) : count.get<std::int64_t>(), 0);
+  return std::max<std::int64_t>(count.is_string()
+                                    ? parse_integer(count.get<std::string>()).value_or(0)
+                                    : count.get<std::int64_t>(),
+                                0);
 }
 
 // PyTorch writes a group's ranks as a list inside a string.
@@ -88,7 +90,8 @@ GroupPlace place_in_group(const std::string& group, Entries entries, const Json&
     place.awaits_peer = true;
     place.peer = peer_of(**open, members_of(config, group));
   }
-  for (const Json* entry : entries) place.entered = std::max(place.entered, number_of_entry(*entry));
+  for (const Json* entry : entries)
+    place.entered = std::max(place.entered, number_of_entry(*entry));
   auto open = first_open();
   if (open != entries.end() && !place.awaits_peer) place.open = number_of_entry(**open);
   place.may_have_failed = is_gloo;
@@ -132,7 +135,8 @@ void add_recorder_dump(const Json& dump, RankView& rank) {
   // Only the default group has the same number in pg_status on every rank.
   const Json status = dump.value("pg_status", nothing).value("0", nothing);
   if (!groups.contains("0") && !status.empty()) {
-    GroupPlace& place = rank.groups.emplace_back(GroupPlace{"0", count_in(status, "last_enqueued_collective")});
+    GroupPlace& place =
+        rank.groups.emplace_back(GroupPlace{"0", count_in(status, "last_enqueued_collective")});
     const std::int64_t finished = count_in(status, "last_completed_collective");
     if (finished < place.entered) place.open = finished + 1;
     groups["0"];

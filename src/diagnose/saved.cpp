@@ -120,7 +120,8 @@ class SavedFiles {
     for (std::string_view block; !(block = text.next_block()).empty(); whole += block) {
       if (whole.size() > largest_dump_bytes) throw too_large_a_dump();
     }
-    if (const Json json = try_json_text(whole); !json.is_discarded()) return read_document(json, path);
+    if (const Json json = try_json_text(whole); !json.is_discarded())
+      return read_document(json, path);
     if (contains(whole, "\"pg_config\"") || contains(whole, "\"entries\"")) parse_json_text(whole);
     return read_ras_documents(whole);
   }
@@ -159,7 +160,8 @@ class SavedFiles {
     }
     RankView& rank = ranks_[*number];
     if (!rank.source.empty() && os::Path(rank.source).parent_path() != path.parent_path()) {
-      throw MixedDumps{bad_input({}, fmt::format("{} is a dump of rank {} too", rank.source, *number),
+      throw MixedDumps{bad_input({},
+                                 fmt::format("{} is a dump of rank {} too", rank.source, *number),
                                  "give the folder of one hang")};
     }
     RankView read{.rank = number, .source = path};
@@ -250,7 +252,8 @@ Diagnosis diagnose_saved(const std::vector<std::string>& paths) {
     has_any = (is_folder ? read_folder(files, path, damaged) : files.read(path)) || has_any;
   }
   if (!has_any && !damaged.empty()) throw Error{damaged.front()};
-  if (!has_any) throw bad_input({paths.front()}, "holds nothing that tells of a hang", what_to_give);
+  if (!has_any)
+    throw bad_input({paths.front()}, "holds nothing that tells of a hang", what_to_give);
 
   const Scene scene = files.scene();
   Diagnosis diagnosis{JobState::unknown, find_odd_one(scene)};

@@ -119,7 +119,8 @@ bool is_in_send_or_receive(const Stack& stack) {
 }
 
 bool is_loading_data(const Stack& stack) {
-  static const RE2 function{R"((^|_)(getitem|(load|get|next|read|fetch)_(batch|sample|shard|data)))"};
+  static const RE2 function{
+      R"((^|_)(getitem|(load|get|next|read|fetch)_(batch|sample|shard|data)))"};
   return has_frame_in(stack, "torch/utils/data/") ||
          std::ranges::any_of(
              stack, [](const Frame& frame) { return RE2::PartialMatch(frame.function, function); });

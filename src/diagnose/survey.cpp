@@ -33,7 +33,8 @@ std::vector<std::string> addresses_by_name(const std::string& name) {
 // Those to storage and to services tell nothing of the job's hosts.
 void drop_foreign_links(Scene& scene) {
   std::set<std::string> ours = {"localhost"};
-  for (const HostView& host : scene.hosts) ours.insert(host.addresses.begin(), host.addresses.end());
+  for (const HostView& host : scene.hosts)
+    ours.insert(host.addresses.begin(), host.addresses.end());
   for (RankView& rank : scene.ranks) {
     std::erase_if(rank.links, [&](const Link& link) { return !ours.contains(link.address); });
   }
@@ -42,7 +43,9 @@ void drop_foreign_links(Scene& scene) {
 }  // namespace
 
 Survey::Survey(fleet::Fleet& fleet, Hosts hosts, const ChoiceOn& choice_on, Seconds length)
-    : fleet_(fleet), hosts_(std::move(hosts)), deadline_(length + questioning_limit + answer_allowance) {
+    : fleet_(fleet),
+      hosts_(std::move(hosts)),
+      deadline_(length + questioning_limit + answer_allowance) {
   for (const Host& host : hosts_) {
     if (!fleet.is_ready(host.name) || fleet.is_away(host.name)) continue;
     const LookOrder order{choice_on(host.name), length, requests_.size() < hosts_asked_for_ras};
@@ -83,7 +86,8 @@ Scene Survey::take() {
     } catch (const Error&) {
       report.host.is_silent = true;
     }
-    if (report.host.is_silent && most_were_asked) report.host.addresses = addresses_by_name(host.reach_at());
+    if (report.host.is_silent && most_were_asked)
+      report.host.addresses = addresses_by_name(host.reach_at());
     report.host.name = host.name;
     scene.hosts.push_back(report.host);
     for (RankView& rank : report.ranks) {
@@ -93,7 +97,8 @@ Scene Survey::take() {
       scene.ranks.push_back(std::move(rank));
     }
     // A host that is cut off reports all the others as lost.
-    if (report.ras && (!scene.ras || silent_in(*report.ras) < silent_in(*scene.ras))) scene.ras = report.ras;
+    if (report.ras && (!scene.ras || silent_in(*report.ras) < silent_in(*scene.ras)))
+      scene.ras = report.ras;
   }
   drop_foreign_links(scene);
   return scene;

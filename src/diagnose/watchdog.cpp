@@ -28,8 +28,8 @@ std::string host_before(std::string_view line) {
     if (!formats::drop_line_timestamp(rest) && !formats::drop_host_label(rest, host, false)) break;
   }
   // The labels of srun and torchrun name no host.
-  const bool is_host = !host.empty() && !parse_integer(host) &&
-                       !contains(line, "[" + std::string(host) + "]");
+  const bool is_host =
+      !host.empty() && !parse_integer(host) && !contains(line, "[" + std::string(host) + "]");
   return is_host ? std::string(host) : "";
 }
 
@@ -74,7 +74,8 @@ bool WatchdogReader::read(std::string_view line, std::optional<int> files_rank) 
   const std::optional<int> local = number_by(line, in_group);
   std::string group = "0";
   RE2::PartialMatch(line, group_name, &group);
-  if (!local || (!RE2::PartialMatch(line, timeout) && !RE2::PartialMatch(line, counts))) return false;
+  if (!local || (!RE2::PartialMatch(line, timeout) && !RE2::PartialMatch(line, counts)))
+    return false;
   if (group != "0" || global.value_or(*local) != *local) has_subgroups_ = true;
   if (!global && group != "0") return false;
   const int rank = global.value_or(*local);

@@ -52,14 +52,13 @@ void add_socket_counts(std::string_view message, std::vector<SocketCounts>& sock
     if (attribute.nla_type == INET_DIAG_INFO) {
       const auto info =
           struct_in<tcp_info>(rest.substr(0, attribute.nla_len).substr(sizeof attribute));
-      sockets.push_back({std::uint64_t{socket.id.idiag_cookie[1]} << 32 | socket.id.idiag_cookie[0],
-                         address_text(socket.idiag_family, socket.id.idiag_dst),
-                         ntohs(socket.id.idiag_dport), ntohs(socket.id.idiag_sport),
-                         info.tcpi_bytes_sent, info.tcpi_bytes_retrans, info.tcpi_bytes_received,
-                         info.tcpi_segs_out, info.tcpi_last_data_recv, socket.idiag_inode,
-                         address_text(socket.idiag_family, socket.id.idiag_src),
-                         socket.id.idiag_dport == 0,
-                         std::max(info.tcpi_retransmits, info.tcpi_probes)});
+      sockets.push_back(
+          {std::uint64_t{socket.id.idiag_cookie[1]} << 32 | socket.id.idiag_cookie[0],
+           address_text(socket.idiag_family, socket.id.idiag_dst), ntohs(socket.id.idiag_dport),
+           ntohs(socket.id.idiag_sport), info.tcpi_bytes_sent, info.tcpi_bytes_retrans,
+           info.tcpi_bytes_received, info.tcpi_segs_out, info.tcpi_last_data_recv,
+           socket.idiag_inode, address_text(socket.idiag_family, socket.id.idiag_src),
+           socket.id.idiag_dport == 0, std::max(info.tcpi_retransmits, info.tcpi_probes)});
     }
     rest = after_aligned(rest, attribute.nla_len);
   }

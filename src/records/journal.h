@@ -43,7 +43,8 @@ SHAKEDOWN_ENUM(
     // It has passed.
     sped_up,
     // No step comes, and a rank holds the others up. The job is left running: host;
-    // details.culprits, .summary, and .evidence, a folder in --out. A hang's `stopped` has those too.
+    // details.culprits, .summary, and .evidence, a folder in --out. A hang's `stopped` has those
+    // too.
     stalled,
     // This start is over. cause, a StopCause; host, the first to show it; step, the last; since_s,
     // when useful work ended; StopDetails.

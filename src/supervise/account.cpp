@@ -73,7 +73,7 @@ std::vector<Recovery> recoveries_of(const State& state) {
                       .cause = stopped.cause.value_or(""),
                       .text = stopped.text,
                       .lost_steps = steps_lost_in(state, i),
- .culprits = culprits_of(attempt)};
+                      .culprits = culprits_of(attempt)};
     if (stopped.since_s) recovery.detect = Seconds{stopped.at_s - *stopped.since_s};
     if (attempt.blamed) {
       recovery.blame = attempt.blamed->cause;

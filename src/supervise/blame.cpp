@@ -112,12 +112,14 @@ Trail trail_of(const State& state, const Symptoms& symptoms) {
   const std::string& host = symptoms.hosts[0];
   const std::string& earlier_host = before.blamed->hosts[0].name;
   const std::size_t position = state.position_of(host);
-  const bool same_position = position < before.hosts.size() && before.hosts[position] == earlier_host;
+  const bool same_position =
+      position < before.hosts.size() && before.hosts[position] == earlier_host;
   // A launcher may number the ranks in an order of its own.
   bool same_rank = false;
   for (const diagnose::Culprit& earlier : culprits_of(before)) {
     for (const diagnose::Culprit& now : symptoms.culprits) {
-      same_rank = same_rank || (earlier.rank && now.rank ? earlier.rank == now.rank : same_position);
+      same_rank =
+          same_rank || (earlier.rank && now.rank ? earlier.rank == now.rank : same_position);
     }
   }
   if (host != earlier_host) return same_rank ? Trail::follows_rank : Trail::none;
@@ -141,12 +143,15 @@ JournalEvent blame_by_symptoms(const State& state, Symptoms symptoms, const Find
     return blame_event(Blame::nobody,
                        "no host stands out" + (symptoms.text.empty() ? "" : ": " + symptoms.text));
   }
-  JournalEvent event = blame_event(
-      Blame::suspect, fmt::format("{} is the suspect: {}", suspects[0].name, symptoms.text), suspects);
+  JournalEvent event =
+      blame_event(Blame::suspect,
+                  fmt::format("{} is the suspect: {}", suspects[0].name, symptoms.text), suspects);
   if (trail == Trail::follows_rank) {
     event = blame_event(Blame::job,
                         "the fault followed the rank to another host, so it is in the job or its "
-                        "data: " + symptoms.text, suspects);
+                        "data: " +
+                            symptoms.text,
+                        suspects);
   } else if (followed_the_job(state, suspects[0].name, symptoms.signature)) {
     event = blame_event(Blame::job, "the failure follows the job: " + symptoms.text, suspects);
   }
@@ -155,7 +160,8 @@ JournalEvent blame_by_symptoms(const State& state, Symptoms symptoms, const Find
 }
 
 // One for each host that is blamed, or for each of its ranks that is named.
-std::vector<diagnose::Culprit> culprits_behind(const JournalEvent& blamed, const Symptoms& symptoms) {
+std::vector<diagnose::Culprit> culprits_behind(const JournalEvent& blamed,
+                                               const Symptoms& symptoms) {
   using diagnose::Fault;
   auto details = blamed.details.get<BlameDetails>();
   std::vector<diagnose::Culprit> culprits;
@@ -181,7 +187,8 @@ void add_culprits(Symptoms& symptoms, const JournalEvent& stopped) {
   const auto culprits = stopped.details.value("culprits", std::vector<diagnose::Culprit>{});
   std::vector<std::string> hosts;
   for (const diagnose::Culprit& culprit : culprits) {
-    if (culprit.host && std::ranges::count(hosts, *culprit.host) == 0) hosts.push_back(*culprit.host);
+    if (culprit.host && std::ranges::count(hosts, *culprit.host) == 0)
+      hosts.push_back(*culprit.host);
   }
   if (hosts.empty() || symptoms.trouble != Trouble::none) return;
   symptoms.culprits = culprits;

@@ -14,7 +14,8 @@ constexpr double shortest_stall_s = 7;
 
 // A pause like an earlier one, such as an evaluation, is not looked into.
 double stall_limit_s(const Pace& pace) {
-  return std::max({shortest_stall_s, 8 * pace.step_time_s().value_or(0), 1.5 * pace.longest_pause_s()});
+  return std::max(
+      {shortest_stall_s, 8 * pace.step_time_s().value_or(0), 1.5 * pace.longest_pause_s()});
 }
 
 bool is_any_culprit_at_work(const diagnose::Scene& scene, const diagnose::Finding& finding) {
@@ -59,13 +60,15 @@ std::optional<JournalEvent> Inquest::follow() {
     is_reported_ = false;
   }
   const double still_s = journal_.now_s() - since_s_;
-  if (!survey_ && pace.last_step_s() && still_s > std::max(stall_limit_s(pace), 1.5 * looked_after_s_)) {
+  if (!survey_ && pace.last_step_s() &&
+      still_s > std::max(stall_limit_s(pace), 1.5 * looked_after_s_)) {
     begin_look();
   }
   if (!survey_ || !survey_->is_over()) return std::nullopt;
   end_look();
   if (is_any_culprit_at_work(scene_, *finding_)) finding_.reset();
-  if (!finding_ || finding_->culprits.empty() || std::exchange(is_reported_, true)) return std::nullopt;
+  if (!finding_ || finding_->culprits.empty() || std::exchange(is_reported_, true))
+    return std::nullopt;
   return with_evidence({.event = EventKind::stalled,
                         .text = "the job stands still, and is left running for now",
                         .step = job_.last_step(),

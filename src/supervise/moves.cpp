@@ -28,8 +28,10 @@ std::string advice_on_giving_up(const State& state, const Assignment& assignment
   const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
   if (const auto culprits = culprits_of(state.attempts.back());
       !culprits.empty() && state.attempts.back().blame() == Blame::job && culprits[0].rank) {
-    return fmt::format("the fault follows rank {}, so look at that rank's data and code; read {}, and "
-                       "give the same command again", *culprits[0].rank, log);
+    return fmt::format(
+        "the fault follows rank {}, so look at that rank's data and code; read {}, and "
+        "give the same command again",
+        *culprits[0].rank, log);
   }
   if (!blamed || blamed->blame() != Blame::suspect || blamed->hosts.empty()) {
     return fmt::format("read {}, mend the job, and give the same command again", log);
@@ -141,7 +143,8 @@ std::optional<Move> move_suspect_rank(const State& state) {
   if (suspect == hosts.end()) return std::nullopt;
   // A neighbour keeps the placement, and the first host may have duties of its own.
   const auto upheaval = [&](Hosts::iterator other) {
-    return std::tuple{other->zone != suspect->zone, other == hosts.begin(), std::abs(other - suspect)};
+    return std::tuple{other->zone != suspect->zone, other == hosts.begin(),
+                      std::abs(other - suspect)};
   };
   auto partner = hosts.end();
   for (auto other = hosts.begin(); other != hosts.end(); ++other) {
@@ -149,9 +152,9 @@ std::optional<Move> move_suspect_rank(const State& state) {
     if (partner == hosts.end() || upheaval(other) < upheaval(partner)) partner = other;
   }
   if (partner == hosts.end()) return std::nullopt;
-  const std::string text =
-      fmt::format("{} and {} trade ranks, to see whether the fault stays with {} or follows its rank",
-                  suspect->name, partner->name, suspect->name);
+  const std::string text = fmt::format(
+      "{} and {} trade ranks, to see whether the fault stays with {} or follows its rank",
+      suspect->name, partner->name, suspect->name);
   std::iter_swap(suspect, partner);
   return Move{Move::Kind::record, {{.event = EventKind::reordered, .text = text, .hosts = hosts}}};
 }

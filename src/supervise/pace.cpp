@@ -47,8 +47,9 @@ Pace::Pace(const Options& options, const State& state)
     const StopDetails& learned = attempt.stop_details;
     longest_gap_s_ = std::max(longest_gap_s_, learned.longest_gap_s);
     longest_pause_s_ = std::max(longest_pause_s_, learned.longest_pause_s);
-    const bool is_no_hosts = attempt.blame() == Blame::nobody ||
-                             (attempt.blame() == Blame::job && attempt.blame_details.signature == hang_signature);
+    const bool is_no_hosts =
+        attempt.blame() == Blame::nobody ||
+        (attempt.blame() == Blame::job && attempt.blame_details.signature == hang_signature);
     if (attempt.stop_cause() == StopCause::hang && is_no_hosts) {
       patience_ = std::min(2 * patience_, 16.0);
     }

@@ -223,7 +223,8 @@ JournalEvent Session::watch() {
             "{}, so the goodput is unknown, and so is whether the job reached its end: {}",
             no_steps_read, job_->why_no_steps()));
       }
-      if (event->stop_cause() == StopCause::hang) wait_until([&] { return inquest.has_last_look() || must_leave(); });
+      if (event->stop_cause() == StopCause::hang)
+        wait_until([&] { return inquest.has_last_look() || must_leave(); });
       return inquest.with_findings(std::move(*event));
     }
     if (std::optional<JournalEvent> event = inquest.follow()) note(std::move(*event));

@@ -42,7 +42,8 @@ auto in_the_background(Work work) {
 template <typename T>
 void take_if_in_time(std::future<T>& result, const os::Deadline& deadline, T& into) {
   try {
-    if (result.valid() && result.wait_for(deadline.left() + Seconds{0.2}) == std::future_status::ready) {
+    if (result.valid() &&
+        result.wait_for(deadline.left() + Seconds{0.2}) == std::future_status::ready) {
       into = result.get();
     }
   } catch (const std::exception&) {
@@ -103,7 +104,8 @@ RankView view_of_watched(const WatchedRank& watched) {
                 .is_at_work = watched.main.is_at_work(),
                 .turns = watched.main.turns(),
                 .uses_gpu = watched.files.has_gpu};
-  for (const char* name : {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
+  for (const char* name :
+       {"SLURM_STEP_NUM_TASKS", "PMI_SIZE", "OMPI_COMM_WORLD_SIZE", "WORLD_SIZE"}) {
     const std::int64_t size = parse_integer(process.variable(name)).value_or(0);
     if (size > 0 && size < 1 << 22) rank.world = static_cast<int>(size);
   }
@@ -111,9 +113,10 @@ RankView view_of_watched(const WatchedRank& watched) {
     rank.uses_mpi = rank.uses_mpi || process.env.contains(name);
   }
   // Its main thread waits for the one that runs the backward pass, and that one spins.
-  if (rank.uses_gpu && rank.main.posture == Posture::on_lock) rank.main.posture = Posture::in_collective;
-  const bool may_need_helper = rank.main.posture == Posture::polling ||
-                               rank.main.posture == Posture::on_lock;
+  if (rank.uses_gpu && rank.main.posture == Posture::on_lock)
+    rank.main.posture = Posture::in_collective;
+  const bool may_need_helper =
+      rank.main.posture == Posture::polling || rank.main.posture == Posture::on_lock;
   for (const ProcessWatch& helper : watched.helpers) {
     rank.is_at_work = rank.is_at_work || helper.is_at_work();
     const ProcessView view = helper.view();
@@ -135,7 +138,8 @@ std::vector<Link> links_among(const Sockets& sockets, const RankView& rank, cons
         socket.peer.starts_with("127.") || std::ranges::count(host.addresses, socket.peer) > 0;
     const bool is_store = std::to_string(socket.peer_port) == rank.master_port ||
                           std::to_string(socket.own_port) == rank.master_port;
-    if (socket.is_listening || is_store || (is_local && !ports_of_ranks.contains(socket.peer_port))) {
+    if (socket.is_listening || is_store ||
+        (is_local && !ports_of_ranks.contains(socket.peer_port))) {
       continue;
     }
     const double quiet_s = socket.received_ago_ms / 1e3;
@@ -198,7 +202,8 @@ void question_all(HostReport& report, const std::optional<std::string>& ras_addr
   if (std::ranges::any_of(report.ranks, &RankView::uses_gpu)) {
     gpu = in_the_background([=] { return lost_gpu(deadline); });
   }
-  for (std::size_t i = 0; i < answers.size(); ++i) take_if_in_time(answers[i], deadline, report.ranks[i]);
+  for (std::size_t i = 0; i < answers.size(); ++i)
+    take_if_in_time(answers[i], deadline, report.ranks[i]);
   take_if_in_time(ras, deadline, report.ras);
   take_if_in_time(gpu, deadline, report.host.gpu_fault);
 }
@@ -228,7 +233,8 @@ Json look_at_ranks(const Json& arguments) {
   for (const WatchedRank& rank : ranks) {
     for (const os::SocketCounts& socket : rank.own_among(after)) {
       ports.insert(socket.own_port);
-      if (!socket.is_listening && socket.peer != socket.own_address) addresses.insert(socket.own_address);
+      if (!socket.is_listening && socket.peer != socket.own_address)
+        addresses.insert(socket.own_address);
     }
     if (order.asks_ras && !ras_address) ras_address = ras_address_of(rank, after);
   }

@@ -43,7 +43,8 @@ std::int64_t switches_of_thread(pid_t pid, pid_t thread) {
 }
 
 std::string text_in_memory(pid_t pid, std::uint64_t address) {
-  const os::Descriptor memory{::open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC)};
+  const os::Descriptor memory{
+      ::open(fmt::format("/proc/{}/mem", pid).c_str(), O_RDONLY | O_CLOEXEC)};
   std::array<char, 512> text{};
   const bool is_read =
       ::pread(memory.get(), text.data(), text.size() - 1, static_cast<off_t>(address)) > 0;
@@ -66,8 +67,9 @@ std::string file_of_call(pid_t pid, const std::vector<std::uint64_t>& call) {
 
 Posture posture_of_sleeper(const std::string& channel, const std::vector<std::uint64_t>& call) {
   static const RE2 sleeping{"nanosleep|pause|sigsuspend"};
-  static const RE2 on_file{"wait_for_partner|fifo_open|lock_inode|flock|fuse|request_wait_answer|"
-                           "rpc_wait|nfs|ptlrpc"};
+  static const RE2 on_file{
+      "wait_for_partner|fifo_open|lock_inode|flock|fuse|request_wait_answer|"
+      "rpc_wait|nfs|ptlrpc"};
   const auto is_call = [&](std::uint64_t number) { return !call.empty() && call[0] == number; };
   if (contains(channel, "futex") || is_call(SYS_futex)) return Posture::on_lock;
   // Before 3.11, Python sleeps by selecting among no files.
@@ -95,7 +97,8 @@ std::map<pid_t, std::int64_t> ProcessWatch::threads_in_timed_waits() const {
   const std::filesystem::directory_iterator end;
   for (std::filesystem::directory_iterator each{fmt::format("/proc/{}/task", pid_), gone};
        !gone && each != end; each.increment(gone)) {
-    const auto thread = static_cast<pid_t>(parse_integer(each->path().filename().string()).value_or(0));
+    const auto thread =
+        static_cast<pid_t>(parse_integer(each->path().filename().string()).value_or(0));
     const std::vector<std::uint64_t> call = system_call_of(pid_, thread);
     if (!call.empty() && call[0] == SYS_futex && call[4] != 0) {
       switches[thread] = switches_of_thread(pid_, thread);
@@ -116,7 +119,8 @@ void ProcessWatch::sample() {
     const std::string file = file_of_call(pid_, call);
     posture = state == 'D' || !file.empty() ? Posture::on_file : posture_of_sleeper(channel, call);
     // A cgroup's freezer.
-    if (contains(channel, "freezer") || contains(channel, "refrigerator")) posture = Posture::stopped;
+    if (contains(channel, "freezer") || contains(channel, "refrigerator"))
+      posture = Posture::stopped;
     if (!file.empty()) file_ = file;
   }
   ++seen_[posture];
@@ -155,7 +159,8 @@ bool ProcessWatch::is_at_work() const {
 
 std::int64_t ProcessWatch::turns() const {
   const std::string times = thread_file(pid_, pid_, "schedstat");
-  return switches_of_thread(pid_, pid_) + parse_integer(times.substr(0, times.find(' '))).value_or(0);
+  return switches_of_thread(pid_, pid_) +
+         parse_integer(times.substr(0, times.find(' '))).value_or(0);
 }
 
 }  // namespace shakedown::diagnose

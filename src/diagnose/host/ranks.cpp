@@ -141,7 +141,8 @@ class ProcessTree {
     list_below(node, below);
     for (const Node* each : below) {
       const bool is_rank = each->process.variable("LOCAL_RANK") != process.variable("LOCAL_RANK");
-      if (!is_rank && !each->name.starts_with("wandb")) process.helpers.push_back(each->process.pid);
+      if (!is_rank && !each->name.starts_with("wandb"))
+        process.helpers.push_back(each->process.pid);
     }
     return process;
   }
@@ -162,8 +163,11 @@ class ProcessTree {
     for (const pid_t child : node.children) gather(nodes_.at(child), found);
     if (!node.process.rank) return;
     // A script that does the work itself, and sleeps in between.
-    const auto sleeps = [&](const RankProcess& each) { return nodes_.at(each.pid).name == "sleep"; };
-    if (found.begin() + before != found.end() && std::all_of(found.begin() + before, found.end(), sleeps)) {
+    const auto sleeps = [&](const RankProcess& each) {
+      return nodes_.at(each.pid).name == "sleep";
+    };
+    if (found.begin() + before != found.end() &&
+        std::all_of(found.begin() + before, found.end(), sleeps)) {
       found.erase(found.begin() + before, found.end());
       return found.push_back(with_helpers(node));
     }

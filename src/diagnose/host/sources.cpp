@@ -38,8 +38,7 @@ std::string words_of_witness(pid_t pid, const os::Deadline& deadline) {
   socklen_t size = sizeof peer;
   // Containers that share a network may each have a process with this number.
   const bool is_the_rank =
-      ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-      peer.pid == pid;
+      ::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.pid == pid;
   return is_the_rank ? read_until_closed(socket.get(), deadline) : "";
 }
 
@@ -59,9 +58,10 @@ Stack stack_by_py_spy(pid_t pid, const os::Deadline& deadline) {
 
 void question_rank(RankView& rank, const os::Deadline& deadline) {
   // One that is stopped, or holds Python's lock, cannot answer.
-  const std::string words = rank.main.posture == Posture::stopped
-                                ? ""
-                                : words_of_witness(rank.main.pid, os::Deadline{deadline.left() / 2});
+  const std::string words =
+      rank.main.posture == Posture::stopped
+          ? ""
+          : words_of_witness(rank.main.pid, os::Deadline{deadline.left() / 2});
   for (const std::string_view line : split(words, '\n')) {
     const Json said = try_json_text(line);
     if (is_recorder_dump(said)) {
@@ -83,7 +83,8 @@ std::optional<RasReport> ask_ras(const std::string& address, const os::Deadline&
   if (colon == std::string::npos || !port) return std::nullopt;
   std::string host = address.substr(0, colon);
   std::erase_if(host, [](char c) { return c == '[' || c == ']'; });
-  const os::Connection ras = os::connect_to(host, static_cast<std::uint16_t>(*port), deadline.left());
+  const os::Connection ras =
+      os::connect_to(host, static_cast<std::uint16_t>(*port), deadline.left());
   // Each setting is answered before the next is read. Before 2.28.7, JSON is refused.
   for (const std::string_view setting : {"TIMEOUT 2\n", "SET FORMAT json\n"}) {
     std::string answer;
@@ -94,7 +95,8 @@ std::optional<RasReport> ask_ras(const std::string& address, const os::Deadline&
   }
   ras.send_all(std::string_view{"VERBOSE STATUS\n"});
   const std::string report = read_until_closed(ras.fd(), deadline);
-  const Json json = try_json_text(std::string_view{report}.substr(std::min(report.find('{'), report.size())));
+  const Json json =
+      try_json_text(std::string_view{report}.substr(std::min(report.find('{'), report.size())));
   if (is_ras_json(json)) return read_ras_json(json);
   RasTextReader reader;
   for (const std::string_view line : split(report, '\n')) reader.read(line);

@@ -131,7 +131,7 @@ std::vector<GpuAtWork> watch_gpu_clocks(const WaitsQuestion& question) {
   return gpus_at_work(readings, ask_for_gpu_processes(), question.ranks);
 }
 
-std::vector<RankToTime> find_ranks(const std::string& mark) {
+std::vector<RankToTime> ranks_to_time_under(const std::string& mark) {
   std::map<int, int> pids;
   for (const agent::MarkedProcess& process : agent::find_job_processes(mark)) {
     if (!process.name.starts_with("python")) continue;
@@ -164,7 +164,7 @@ bool is_waiting_for_peers(std::string_view wchan, bool is_pytorch) {
 Json time_waits(const Json& arguments) {
   auto question = arguments.get<WaitsQuestion>();
   if (question.mark) {
-    for (const auto& found : find_ranks(*question.mark))
+    for (const auto& found : ranks_to_time_under(*question.mark))
       question.ranks.push_back({found.rank, found.pid});
   }
   const monitor::HostCounters counters{"/", monitor::traffic_interfaces()};

@@ -84,7 +84,8 @@ std::string timeout_of_rank(int rank) {
 
 TEST(OddOne, IsToldAsAPersonWould) {
   Scene scene = scene_of_waiting_ranks(64);
-  for (RankView& rank : scene.ranks) rank.groups = {{"0", 1204, 1204, false, {{1204, "all-reduce"}}}};
+  for (RankView& rank : scene.ranks)
+    rank.groups = {{"0", 1204, 1204, false, {{1204, "all-reduce"}}}};
   scene.ranks[17].groups = {{"0", 1203}};
   scene.ranks[17].main = {7, Posture::asleep, "", {{"load_batch", "/src/data.py", 88}}};
 
@@ -194,9 +195,13 @@ TEST(FlightRecorder, LeavesAMissingDumpUndecided) {
 
 TEST(Pickle, IsRefusedIfCutOffOrEndless) {
   using namespace std::string_view_literals;
-  EXPECT_EQ(read_pickle("\x80\x02](K\x01J\xff\xff\xff\xff" "e."sv), Json::array({1, -1}));
+  EXPECT_EQ(read_pickle("\x80\x02](K\x01J\xff\xff\xff\xff"
+                        "e."sv),
+            Json::array({1, -1}));
   EXPECT_THROW(read_pickle("\x80\x02](K\x01"sv), Error);
-  EXPECT_THROW(read_pickle("\x80\x02]q\x00h\x00" "a."sv), Error);
+  EXPECT_THROW(read_pickle("\x80\x02]q\x00h\x00"
+                           "a."sv),
+               Error);
 }
 
 TEST(WatchdogLog, NamesTheOneRankThatDidNotComplain) {
@@ -220,11 +225,12 @@ TEST(RasText, NamesAProcessThatIsBehindOrDead) {
                        "  Rank 9 has launched up to operation 69 -- GPU 1 managed by process 5 on "
                        "node 192.0.2.2\n"),
               ElementsAre("192.0.2.2 9 never-arrived"));
-  EXPECT_THAT(named_by("DEAD\n  1 job process is considered dead (unreachable via the RAS network)\n"
-                       "  Process 5 on node 192.0.2.3 managing GPU 5\n\n"
-                       "#0-0 (1f) INCOMPLETE\n  Missing communicator data from 1 rank\n"
-                       "  The missing rank: 21\n"),
-              ElementsAre("192.0.2.3 21 dead"));
+  EXPECT_THAT(
+      named_by("DEAD\n  1 job process is considered dead (unreachable via the RAS network)\n"
+               "  Process 5 on node 192.0.2.3 managing GPU 5\n\n"
+               "#0-0 (1f) INCOMPLETE\n  Missing communicator data from 1 rank\n"
+               "  The missing rank: 21\n"),
+      ElementsAre("192.0.2.3 21 dead"));
 }
 
 // The state after a minute of looks, between which `change` is applied.
@@ -232,7 +238,8 @@ JobState state_of_watched(Scene scene, const std::function<void(RankView&)>& cha
   Motion motion{Seconds{10}};
   for (RankView& rank : scene.ranks) rank.links = {{"localhost"}};
   for (int at_s = 0; at_s < 60; ++at_s) {
-    if (const std::optional<Diagnosis> diagnosis = motion.take(scene, at_s)) return diagnosis->state;
+    if (const std::optional<Diagnosis> diagnosis = motion.take(scene, at_s))
+      return diagnosis->state;
     for (RankView& rank : scene.ranks) change(rank);
   }
   return JobState::slow;
@@ -241,9 +248,12 @@ JobState state_of_watched(Scene scene, const std::function<void(RankView&)>& cha
 TEST(Motion, TakesDataForProgressOnlyWhereTheMainThreadsRun) {
   const Scene scene = scene_of_waiting_ranks(3);
 
-  EXPECT_EQ(state_of_watched(scene, [](RankView& rank) { rank.turns += ++rank.links[0].received_bytes > 0 ? 1 : 0; }),
-            JobState::running);
-  EXPECT_EQ(state_of_watched(scene, [](RankView& rank) { ++rank.links[0].received_bytes; }), JobState::hung);
+  EXPECT_EQ(
+      state_of_watched(
+          scene, [](RankView& rank) { rank.turns += ++rank.links[0].received_bytes > 0 ? 1 : 0; }),
+      JobState::running);
+  EXPECT_EQ(state_of_watched(scene, [](RankView& rank) { ++rank.links[0].received_bytes; }),
+            JobState::hung);
 }
 
 TEST(Motion, CallsNoJobHungWhoseLateRankSavesOrWhoseRanksAllCompute) {
