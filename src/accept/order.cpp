@@ -32,6 +32,8 @@ job::Window read_measured_window(const OptionValue& value) {
   return value.positive_duration();
 }
 
+std::string read_job_line(const OptionValue& value) { return pilot::read_command(value); }
+
 SettingList cluster_settings(OrderOptions& o) {
   Agreement& agreed = o.agreement;
   return {{"level", as_name(agreed.terms.level),
@@ -61,7 +63,7 @@ SettingList host_gate_settings(OrderOptions& o) {
 
 SettingList job_settings(OrderOptions& o) {
   SettingList settings = {
-      {"command", as_read("LINE", o.command, pilot::read_command),
+      {"command", as_read("LINE", o.command, read_job_line),
        "Your own job, which then runs on all the hosts as well"},
       {"measure", as_read("N|TIME", o.measure, read_measured_window),
        "Steps or time of each of its runs (default: 30s at --level quick, else 2min)"},
