@@ -29,6 +29,7 @@ void examine_disks(const stage::Context& context, fleet::Fleet& fleet,
   for (const auto& [verb, rate] : {std::pair{"write", &DiskSpeed::write_gb_per_s},
                                    std::pair{"read", &DiskSpeed::read_gb_per_s}}) {
     std::vector<double> rates;
+    rates.reserve(speeds.size());
     for (const auto& [host, speed] : speeds) rates.push_back(speed.*rate);
     const double usual = median_of(rates).value_or(0);
     for (const auto& [host, speed] : speeds) {

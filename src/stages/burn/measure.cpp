@@ -45,6 +45,7 @@ Burn survey_hosts(fleet::Fleet& fleet, const Hosts& hosts, const Environment& en
   Burn burn{.on_gpus = accelerators != 0};
   const Json arguments{{"order", Order{.on_gpus = burn.on_gpus}}, {"env", env}};
   std::vector<fleet::RequestId> requests;
+  requests.reserve(hosts.size());
   for (const Host& host : hosts)
     requests.push_back(fleet.ask(host.name, "survey_devices", arguments));
   const os::Deadline deadline{short_work_limit + burn_answer_allowance};

@@ -24,7 +24,8 @@ int gpu_handle(int index) {
 
 std::string gpu_text(api::Result (*function)(char*, int, int), int device) {
   std::array<char, 256> text{};
-  check_cuda(function(text.data(), text.size() - 1, device), "ask what the GPU is");
+  check_cuda(function(text.data(), static_cast<int>(text.size()) - 1, device),
+             "ask what the GPU is");
   return text.data();
 }
 

@@ -1,6 +1,6 @@
 // Stands in for the CUDA driver, cuBLAS and NVML, by their own headers, with four small GPUs. Their
-// clock is made up, so that no speed depends on this machine. It runs the burn's real kernels, which
-// the test translates, and refuses memory or a timer of another GPU than the current one.
+// clock is made up, so that no speed depends on this machine. It runs the burn's real kernels,
+// which the test translates, and refuses memory or a timer of another GPU than the current one.
 // STAND_IN_FAULTS lists faults as HOST:GPU:FAULT.
 
 #include <cublas_v2.h>
@@ -140,7 +140,8 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream)
   }
   clock_ms += static_cast<double>(bytes) / gb_per_s / 1e6;
   std::memcpy(reinterpret_cast<void*>(to), reinterpret_cast<void*>(from), bytes);
-  return require(source != nowhere && target != nowhere && (source == current || target == current));
+  return require(source != nowhere && target != nowhere &&
+                 (source == current || target == current));
 }
 CUresult cuStreamSynchronize(CUstream) {
   ::usleep(1000);

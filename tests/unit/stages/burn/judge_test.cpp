@@ -135,7 +135,7 @@ TEST(Burn, FailsAFleetThatIsSlowEverywhereAsAWhole) {
 
 TEST(Burn, NamesASingleSlowWayBetweenTwoGpus) {
   Burn burn = sound_burn(1, 4);
-  for (Copies& copies : burn.hosts[0].copies) copies.made[1 * 4 + 3].gb_per_s = {180, 180, 180};
+  for (Copies& copies : burn.hosts[0].copies) copies.made[7].gb_per_s = {180, 180, 180};
   EXPECT_THAT(accused_in(burn), ElementsAre("h0/GPU 1/peer-copy"));
   EXPECT_THAT(judge_burn(burn, {}).findings.at(0).text, HasSubstr("copies to GPU 3 at 180 GB/s"));
 }
