@@ -164,7 +164,15 @@ TuneAnswer answer_tuned(const pilot::PilotResult& result) {
     tuned.best = conclusion.candidate;
     tuned.gain = conclusion.gain;
   }
-  const auto judged = result.answer();
+  auto judged = result.answer();
+  if (std::ranges::any_of(tuned.trials, [&](const tuning::Trial& trial) {
+        return trial.placement == candidate_name && !trial.on_collectives && trial.why &&
+               trial.settings == conclusion.candidate;
+      })) {
+    judged.warnings.emplace_back(
+        "a trial of the candidate failed with the very settings that were judged; the verdict "
+        "does not count it, so read that trial's output");
+  }
   Blocks blocks = {Lines{
       {fmt::format(
            "The candidate's verdict is {}, {}.", name_of(result.judged.verdict.verdict),

@@ -83,6 +83,12 @@ TuneOptions read_tune_options(const std::string& file, std::string_view recipe) 
   if (!table) return options;
   add_listed_knobs(table->find("env"), true, options.listed);
   add_listed_knobs(table->find("placeholders"), false, options.listed);
+  for (const Knob& knob : options.listed) {
+    if (knob.name.starts_with('{') && !contains(to_text(document.values), knob.name)) {
+      throw table->need("placeholders", "").wrong("lists " + knob.name + ", which is used nowhere",
+                                                  "write it in job.command");
+    }
+  }
   options.defaults = options.listed.empty();
   read_table({{"budget", as_positive_time(options.budget)},
               {"measure", as_read("WINDOW", options.measure, read_trial_window)},

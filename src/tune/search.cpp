@@ -15,6 +15,8 @@ namespace {
 constexpr std::size_t most_combinations = 64;
 constexpr std::array<std::size_t, 2> race_fields = {4, 2};
 constexpr std::size_t most_trim_trials = 5;
+// However noisy the trials, a setting that seems to earn this much is kept.
+constexpr double most_trimmed_loss = 0.035;
 // The pairs after which the check is looked at. The three risks add up to under 4%.
 constexpr std::array<std::size_t, 3> check_looks = {3, 6, 10};
 constexpr double check_confidence = 0.987;
@@ -175,7 +177,7 @@ class Search {
       if (job_.is_out(smaller) || job_.count(smaller) == 0) return false;
       const double loss = job_.mean(whole) - job_.mean(smaller);
       const double error = job_.error_between(whole, smaller);
-      as_well = loss < std::max(least_gain, std::min(2.5 * error, job_.gain(whole) / 3));
+      as_well = loss < std::max(least_gain, std::min({2.5 * error, job_.gain(whole) / 3, most_trimmed_loss}));
       if (loss < least_gain || loss > 4 * error) break;
     }
     return as_well;

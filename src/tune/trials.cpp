@@ -178,6 +178,7 @@ job::JobResult Trials::run(const job::JobSpec& spec, const Placement& side, Tria
   // A lost host says nothing about the setting.
   if (const auto gate = stage::gate_for_lost_hosts("tune", setup_, fleet_)) throw Gate(*gate);
   job::JobResult result = std::get<job::JobResult>(outcome);
+  if (result.run.traffic) directory_.add(StageTraffic{"tune", *result.run.traffic});
   trial.output = output.lexically_relative(directory_.path()).string();
   trial.duration = Seconds{result.run.duration_s};
   if (trial.phase != Phase::first) return result;

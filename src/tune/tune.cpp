@@ -75,18 +75,32 @@ pilot::Setup setup_with(pilot::Setup setup, const Conclusion& conclusion) {
 // Short trials cannot show a failure that comes late, or a gain that fades.
 Conclusion borne_out(Conclusion conclusion, const Evidence& evidence, bool trials_were_short,
                      Trials& trials) {
-  const SideSummary side = verdict::judge(evidence).candidate;
+  const Verdict verdict = verdict::judge(evidence);
+  const SideSummary& side = verdict.candidate;
   conclusion.is_final = true;
   if (std::ranges::any_of(side.runs, [](const RunSummary& run) { return !run.failures.empty(); })) {
     conclusion.ending = Ending::failed_in_full_run;
+    conclusion.did_harm = true;
   } else if (trials_were_short) {
     const auto without = trials.make({candidate_name, Phase::control}).throughput_per_s;
     if (without && side.throughput_per_s < *without * (1 + least_gain) &&
         conclusion.ending == Ending::faster) {
       conclusion.ending = Ending::no_gain_in_full_run;
+      conclusion.did_harm = verdict.verdict != Outcome::accept &&
+                            side.throughput_per_s < *without * (1 - least_gain);
     }
   }
   return conclusion;
+}
+
+// What our own choice of settings spoiled must not count against the candidate.
+std::optional<Gate> gate_for_harm(const Evidence& evidence) {
+  const Conclusion conclusion = tuning::conclusion_in(evidence);
+  if (!conclusion.did_harm) return std::nullopt;
+  return Gate{"tune",
+              "the full runs were made with " + tuning::adjustment_text(conclusion.candidate) +
+                  ", which may have harmed them",
+              "Tune again into a new folder, without that value or with a longer tune.measure."};
 }
 
 template <typename IsFinished, typename Work>
@@ -104,7 +118,8 @@ stage::Stage stage_of_trials(const IsFinished& is_finished, const Work& work) {
           return gate;
         }
       },
-      .watching = {.monitor = false}};
+      // Each trial has a count of its own.
+          .watching = {.monitor = false, .traffic = false}};
 }
 
 RunDirectory open_tuning(pilot::Setup& setup, const os::Path& out, bool resume) {
@@ -144,15 +159,16 @@ void run_tune(const pilot::Setup& plain, const TuneOptions& options, const os::P
         adopt();
         return std::nullopt;
       });
-  const stage::Stage bearing_out = stage_of_trials(
-      [](const Conclusion& conclusion) { return conclusion.is_final; },
+  stage::Stage bearing_out = stage_of_trials(
+      [](const Conclusion& conclusion) { return conclusion.is_final && !conclusion.did_harm; },
       [&](fleet::Fleet& fleet, RunDirectory&) -> std::optional<Gate> {
         const job::JobSpec& job = plain.recipe.job.spec;
         Trials trials{plain, options, fleet, directory};
         directory.add(borne_out(tuning::conclusion_in(directory.evidence()), directory.evidence(),
                                 trial_window(job, options) != job.measure, trials));
-        return std::nullopt;
+        return gate_for_harm(directory.evidence());
       });
+  bearing_out.gate_before = gate_for_harm;
   std::vector<stage::Stage> rungs = pilot::pilot_stages(tuned);
   const auto job =
       rungs.insert(std::ranges::find(rungs, "job", &stage::Stage::name), searching) + 1;

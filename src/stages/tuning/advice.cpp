@@ -88,7 +88,9 @@ std::string adjustment_text(const Adjustment& adjustment) {
   for (const auto& [name, value] : adjustment.placeholders.value_or(Environment{})) {
     parts.push_back("{" + name + "}=" + shell_quote(value));
   }
-  if (adjustment.hosts) parts.push_back("the order " + list_briefly(*adjustment.hosts, 4));
+  if (adjustment.hosts) {
+    parts.push_back((parts.empty() ? "the order " : "and the order ") + list_briefly(*adjustment.hosts, 4));
+  }
   return parts.empty() ? "the recipe's own settings" : join(parts, " ");
 }
 
@@ -109,12 +111,12 @@ std::string finding_text(const Conclusion& conclusion) {
     case Ending::failed_in_full_run:
       return fmt::format(
           "No setting is recommended. {} passed its short trials, but the job failed with it in a "
-          "full run. The verdict is on the runs with it: take it off the list and tune again.",
+          "full run.",
           leader);
     case Ending::no_gain_in_full_run:
       return fmt::format(
           "No setting is recommended. {} won its short trials, but a full run without it was as "
-          "fast. The verdict is on the runs with it; tune again with a longer tune.measure.",
+          "fast.",
           leader);
     case Ending::nothing_to_try:
       return "There was no setting to try. " + conclusion.basis;

@@ -56,7 +56,7 @@ struct TrialRecord {
 };
 SHAKEDOWN_FIELDS(TrialRecord, trial, run)
 
-// Only the two after `no_gain` recommend anything.
+
 SHAKEDOWN_ENUM(Ending, unfinished, nothing_to_try, no_gain, faster, ends_failures, not_confirmed,
                failed_in_full_run, no_gain_in_full_run)
 
@@ -77,9 +77,11 @@ struct Conclusion {
   std::string basis;
   // The verdict's runs have borne it out, or overturned it.
   bool is_final = false;
+  // They failed or were slower with it, so they say nothing of the candidate as it is.
+  bool did_harm = false;
 
   bool recommends() const { return ending == Ending::faster || ending == Ending::ends_failures; }
 };
-SHAKEDOWN_FIELDS(Conclusion, ending, candidate, baseline, leader, gain, untried, basis, is_final)
+SHAKEDOWN_FIELDS(Conclusion, ending, candidate, baseline, leader, gain, untried, basis, is_final, did_harm)
 
 }  // namespace shakedown::tuning

@@ -67,10 +67,10 @@ def test_a_setting_that_helps_the_baseline_as_much_earns_no_accept(tmp_path):
     assert reply["best"] == reply["baseline_settings"] == {"env": {"MODE": "both"}}
 
 
-@pytest.mark.parametrize("value, ending", [
-    ("same", "no-gain"), ("late", "failed-in-full-run"), ("fades", "no-gain-in-full-run")])
-def test_nothing_is_recommended_that_does_not_help_a_full_run(tmp_path, value, ending):
-    reply = tune(tmp_path, [value], expect=1)
+@pytest.mark.parametrize("value, ending, code", [
+    ("same", "no-gain", 1), ("late", "failed-in-full-run", 3), ("fades", "no-gain-in-full-run", 3)])
+def test_nothing_is_recommended_that_does_not_help_a_full_run(tmp_path, value, ending, code):
+    reply = tune(tmp_path, [value], expect=code)
 
     assert (reply["tuning"], reply["best"], reply["gain"]) == (ending, {"env": {}}, None)
 
