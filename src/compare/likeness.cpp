@@ -48,6 +48,15 @@ FrozenInputs without_script_folders(const FrozenInputs& inputs) {
   return plain;
 }
 
+// Changes are worded for a before and an after.
+std::string side_by_side(std::string text) {
+  static const RE2 changed("(?s)^(.*?) was (.*) and is now (.*)$");
+  static const RE2 added("(?s)^(.*?) is new: (.*)$");
+  RE2::Replace(&text, added, R"(\1 was absent and is now \2)");
+  RE2::Replace(&text, changed, R"(\1 is \2 in one and \3 in the other)");
+  return replace_all(text, " gone in the other", " absent in the other");
+}
+
 void add_unlike_recipes(const Source& one, const Source& other, std::vector<Unlike>& found) {
   static const RE2 assignment(R"(in the command, (\w+) .*)");
   static const RE2 follows_hardware(R"(job\.(directory|trace|parallel\..*|replay\.backend))");
@@ -67,7 +76,9 @@ void add_unlike_recipes(const Source& one, const Source& other, std::vector<Unli
         input.starts_with("the digest of") && !(left.contains(input) && right.contains(input));
     if (is_unseen_script) continue;
     // A replay's compute time stands for the accelerator.
-    found.push_back({verdict::allow_other_job, change.text, input != "job.replay.compute"});
+    found.push_back(input == "job.replay.compute"
+                        ? Unlike{input, "the replays' compute times differ", false}
+                        : Unlike{verdict::allow_other_job, side_by_side(change.text)});
   }
 }
 

@@ -10,6 +10,7 @@
 #include "models/pilot_facts.h"
 #include "models/transfer.h"
 #include "pilot/tariff.h"
+#include "stage/examination.h"
 #include "verdict/host_doubts.h"
 #include "verdict/judge.h"
 #include "verdict/summary.h"
@@ -51,7 +52,7 @@ Evidence evidence_of_side(const Evidence& whole, const std::string& side) {
 }
 
 std::optional<std::string> why_runs_tell_nothing(const Evidence& evidence, const Verdict& verdict) {
-  if (evidence.runs.empty() && !evidence.gate) return "It holds no finished run of a job.";
+  if (evidence.runs.empty() && !evidence.gate) return "It holds no finished run of a job; an acceptance needs --command.";
   for (const Reason& reason : verdict.reasons) {
     switch (reason.code) {
       case ReasonCode::no_target:
@@ -94,6 +95,17 @@ void note_limits_of_offer(const Evidence& evidence, const Verdict& verdict, Offe
   }
 }
 
+std::optional<std::string> confirmed_fault_in(const Evidence& evidence) {
+  for (const stage::Examination& examination : records_of<stage::Examination>(evidence)) {
+    for (const stage::Finding& finding : examination.findings) {
+      if (!finding.confirmed) continue;
+      return fmt::format("Its acceptance found a fault ({}); see that report.",
+                         finding.check + (finding.host.empty() ? "" : " on " + finding.host));
+    }
+  }
+  return std::nullopt;
+}
+
 std::string own_name_of(const std::string& folder) {
   const os::Path path = std::filesystem::absolute(folder).lexically_normal();
   return (path.has_filename() ? path : path.parent_path()).filename().string();
@@ -122,6 +134,7 @@ Source read_source(const std::string& typed) {
     source.name = own_name_of(source.folder) + (side == baseline_name ? ":" + side : "");
   }
   source.evidence = evidence_of_side(whole, side);
+  source.fault = confirmed_fault_in(whole);
   source.frozen = read_frozen_inputs(source.folder);
   source.folder = std::filesystem::canonical(source.folder).string();
   return source;
@@ -137,7 +150,7 @@ OfferFacts facts_of(const Source& source, const std::optional<Tariff>& tariff,
       .name = source.name,
       .run_directory = source.folder,
       .hosts = static_cast<int>(hosts.size()),
-      .problem = why_runs_tell_nothing(evidence, verdict),
+      .problem = source.fault ? source.fault : why_runs_tell_nothing(evidence, verdict),
       .has_zones = !zones_of(hosts).empty(),
       .given_goodput = decision.goodput,
       .host_hour_usd = decision.host_hour_usd,

@@ -16,6 +16,8 @@ struct Source {
   // That placement stands as the candidate, and there is no baseline.
   Evidence evidence;
   FrozenInputs frozen;
+  // The first that an acceptance has confirmed.
+  std::optional<std::string> fault;
 };
 
 // `typed` is DIR, with NAME= before it or :baseline after it where wanted.
@@ -27,7 +29,7 @@ struct OfferFacts {
   std::string run_directory;
   int hosts = 0;
   std::optional<Estimate> tokens_per_s;
-  // Why its runs give no speed to go by.
+  // Why it cannot be ranked.
   std::optional<std::string> problem;
   // Between zones, with headers. Unknown where it was not counted.
   std::optional<models::Range> wire_bytes_per_token;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "document/markup.h"
 #include "models/plan_text.h"
 
 namespace shakedown::compare {
@@ -32,12 +33,17 @@ std::string price_text(const CostedOffer& offer) {
   return offer.host_hour_usd ? models::quantity_text(*offer.host_hour_usd, Unit::usd) : unknown;
 }
 
+std::string tokens_text(double tokens) {
+  if (tokens >= 1e12) return fmt::format("{:.4g} trillion", tokens / 1e12);
+  return tokens >= 1e9 ? fmt::format("{:.4g} billion", tokens / 1e9) : format_number(tokens);
+}
+
 std::string ranking_headline(const Ranking& ranking) {
   const CostedOffer& first = ranking.offers.front();
   if (ranking.cheapest) {
     return fmt::format("{} is the cheapest: {} for {} tokens, in {} days.", first.name,
                        figure_text(first.usd, Unit::usd),
-                       models::quantity_text(ranking.tokens.estimate.value, Unit::number),
+                       tokens_text(ranking.tokens.estimate.value),
                        format_number(first.days.value().estimate.value));
   }
   std::vector<std::string> lacking;
@@ -50,8 +56,8 @@ std::string ranking_headline(const Ranking& ranking) {
         "days or the terms, or narrow the intervals with more runs.",
         list_briefly(ranking.tied));
   }
-  const bool leads_the_rest = ranking.break_even && ranking.tied.empty();
-  return fmt::format("No offer is named the cheapest, because figures are missing for {}.{}",
+  const bool leads_the_rest = ranking.break_even && ranking.tied.empty() && !first.problem;
+  return fmt::format("No offer is named the cheapest, because {} cannot be ranked.{}",
                      list_briefly(lacking),
                      leads_the_rest ? " Of the others, " + first.name + " costs the least." : "");
 }
@@ -75,14 +81,12 @@ std::vector<std::string> ranking_consequences(const Ranking& ranking) {
 }
 
 Table overview_table(const Ranking& ranking) {
-  Table table{.header = {"offer", "hosts", "a host-hour", "tokens/s", "days", "cost"}};
+  Table table{.header = {"offer", "dollars", "days", "tokens/s", "hosts", "a host-hour"}};
   for (const CostedOffer& offer : ranking.offers) {
     const auto plain = [](const std::optional<MarkedEstimate>& figure) {
       return figure ? format_number(figure->estimate.value) : unknown;
     };
-    table.rows.push_back({offer.name, std::to_string(offer.hosts), price_text(offer),
-                          plain(offer.tokens_per_s), plain(offer.days),
-                          figure_text(offer.usd, Unit::usd)});
+    table.rows.push_back({offer.name, plain(offer.usd), plain(offer.days), plain(offer.tokens_per_s), std::to_string(offer.hosts), price_text(offer)});
   }
   return table;
 }
@@ -114,27 +118,36 @@ Blocks blocks_of_each_offer(const Ranking& ranking) {
   return blocks;
 }
 
-std::optional<Plot> cost_against_time(const Ranking& ranking) {
-  const auto span_of = [](const Estimate& estimate) {
-    return Span{estimate.low.value_or(estimate.value), estimate.high.value_or(estimate.value)};
-  };
-  ScatterChart chart{.x = {.label = "days for the whole work", .from_zero = true},
-                     .y = {.label = "dollars for the whole work", .from_zero = true}};
+Span span_of_estimate(const Estimate& estimate) {
+  return {estimate.low.value_or(estimate.value), estimate.high.value_or(estimate.value)};
+}
+
+// Each is half as wide as the page, and so fits a narrow screen whole.
+Blocks plots_of_costs(const Ranking& ranking) {
+  ScatterChart scatter{.x = {.label = "days for the whole work", .from_zero = true},
+                       .y = {.label = "dollars for the whole work", .from_zero = true}};
+  RangeChart ranges{.axis = {.label = "dollars for the whole work"},
+                    .legend = {"offer", "cheapest"}};
   for (const CostedOffer& offer : ranking.offers) {
     if (!offer.usd || !offer.days) continue;
-    chart.points.push_back(
-        {offer.name, offer.name == ranking.cheapest ? Series::candidate : Series::baseline,
-         offer.days->estimate.value, offer.usd->estimate.value, span_of(offer.days->estimate),
-         span_of(offer.usd->estimate),
-         fmt::format("{}: {}, {} days", offer.name, figure_text(offer.usd, Unit::usd),
-                     figure_text(offer.days, Unit::number))});
+    const Estimate& usd = offer.usd->estimate;
+    const Estimate& days = offer.days->estimate;
+    const Series series = offer.name == ranking.cheapest ? Series::candidate : Series::baseline;
+    const std::string hover = fmt::format("{}: {}, {} days", offer.name, estimate_text(usd, Unit::usd),
+                                          estimate_text(days, Unit::number));
+    scatter.points.push_back({offer.name, series, days.value, usd.value, span_of_estimate(days),
+                              span_of_estimate(usd), hover});
+    ranges.rows.push_back({tail_of_name(offer.name, 16), series, usd.value, span_of_estimate(usd), {}, hover});
   }
-  if (chart.points.empty()) return std::nullopt;
-  return Plot{.title = "Cost against time",
-              .caption = std::string("Lower is cheaper, and further left is sooner. The lines are "
-                                     "the intervals.") +
-                         (ranking.cheapest ? " The diamond is the cheapest." : ""),
-              .chart = chart};
+  if (scatter.points.empty()) return {};
+  return {Plot{.title = "Cost against time",
+               .caption = "Lower is cheaper, and further left is sooner. The lines are the intervals.",
+               .half_width = true,
+               .chart = scatter},
+          Plot{.title = "Cost intervals",
+               .caption = "Where two bars overlap, either offer may be the cheaper.",
+               .half_width = true,
+               .chart = ranges}};
 }
 
 }  // namespace
@@ -155,7 +168,7 @@ Document ranking_document(const Ranking& ranking, const std::vector<std::string>
                     .headline = ranking_headline(ranking)};
   if (!caveats.empty()) document.notice = join(caveats, " ");
   Section offers{"Offers", {Lines{ranking_consequences(ranking)}, overview_table(ranking)}};
-  if (const std::optional<Plot> plot = cost_against_time(ranking)) offers.add(*plot);
+  for (const Block& plot : plots_of_costs(ranking)) offers.add(plot);
   document.sections = {
       offers,
       {"Each offer", blocks_of_each_offer(ranking)},

@@ -10,7 +10,8 @@ namespace shakedown::tuning {
 namespace {
 
 constexpr std::size_t most_plotted_settings = 24;
-constexpr std::size_t longest_row_label = 44;
+constexpr std::size_t longest_row_label = 60;
+constexpr std::size_t longest_label_at_half_width = 24;
 
 // All the trials of one adjustment.
 struct TrialGroup {
@@ -44,13 +45,12 @@ std::optional<Plot> plot_of_trials(const std::vector<Trial>& trials, const std::
   const auto plain = std::ranges::find(groups, Adjustment{}, &TrialGroup::settings);
   const bool has_plain = plain != groups.end();
   const double unit = (has_plain ? plain->median : groups.front().median) / 100;
-  RangeChart chart{.axis = {.label = has_plain ? "throughput, % of that with the recipe's settings"
-                                               : "throughput, % of the best"},
+  RangeChart chart{.axis = {.label = has_plain ? "throughput, % of untuned" : "throughput, % of the best"},
                    .parity = 100};
   for (const TrialGroup& group : groups) {
     if (chart.rows.size() >= most_plotted_settings && !group.settings.empty()) continue;
     const std::string text = adjustment_text(group.settings);
-    std::string label = replace_all(text, "NCCL_", "");
+    std::string label = group.settings.empty() ? "untuned" : replace_all(text, "NCCL_", "");
     if (label.size() > longest_row_label) label = label.substr(0, longest_row_label - 3) + "...";
     const auto [low, high] = std::ranges::minmax(group.rates);
     chart.rows.push_back(
@@ -64,8 +64,10 @@ std::optional<Plot> plot_of_trials(const std::vector<Trial>& trials, const std::
   return Plot{.title = fmt::format("Trials of {} on the {}",
                                    on_collectives ? "the job's collectives" : "the job", placement),
               .caption =
-                  "A mark is the median of a setting's trials, and a line reaches from the slowest "
-                  "to the fastest. The best of many is often lucky, so only fresh trials decide.",
+                  "A mark is the median of a setting's trials, and a line their range.",
+              .half_width = std::ranges::all_of(chart.rows, [](const RangeChart::Row& row) {
+                return row.label.size() <= longest_label_at_half_width;
+              }),
               .chart = chart};
 }
 
