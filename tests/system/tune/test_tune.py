@@ -5,7 +5,7 @@ import tomllib
 import pytest
 from harness import answer, shakedown
 from interruption import interrupt
-from recipes import RECIPE
+from recipes import HOSTS, RECIPE
 
 JOB = """
 echo "$SHAKEDOWN_PLACEMENT ${MODE:-none} $1" >> started
@@ -28,9 +28,15 @@ for step in $(seq 30); do
 done
 """
 
+NCCL_JOB = """
+echo "a$((RANK + 1)):1:1 [0] NCCL INFO Using network Socket"
+[ "$RANK" = 0 ] || exit 0
+[ "$NCCL_SOCKET_NTHREADS" = 4 ] && MODE=fast
+"""
+
 
 def recipe_with(folder, tune, command="sh job.sh"):
-    (folder / "hosts.txt").write_text("a1 zone=a address=127.0.0.1\nb1 zone=b address=127.0.0.1\n")
+    (folder / "hosts.txt").write_text(HOSTS)
     (folder / "job.sh").write_text(JOB)
     text = RECIPE.replace('["a1", "a2"]', '["a1"]').replace('["a1", "b1"]', '["b1"]')
     (folder / "pilot.toml").write_text(
@@ -90,7 +96,8 @@ def test_an_interrupted_search_repeats_no_finished_trial(tmp_path):
 
 
 def test_a_pilot_takes_the_first_value_of_a_placeholder_and_tune_tries_the_rest(tmp_path):
-    recipe = recipe_with(tmp_path, '[tune.placeholders]\nmode = ["a b", "fast"]', "sh job.sh {mode}")
+    recipe = recipe_with(tmp_path, '[tune.placeholders]\nmode = ["a b", "fast"]',
+                         "sh job.sh {mode}")
 
     shakedown("pilot", recipe, "--out", tmp_path / "plain", expect=1)
     assert (tmp_path / "started").read_text().count(" a b\n") == 6
@@ -120,3 +127,16 @@ def test_a_value_that_must_not_be_tried_is_refused_with_its_line(tmp_path, line,
 
     assert cause in said and f"pilot.toml:{len(recipe.read_text().splitlines())}" in said
     assert not (tmp_path / "run").exists()
+
+
+def test_with_nothing_listed_it_tries_what_fits_the_transport_that_nccl_names(tmp_path):
+    recipe = recipe_with(tmp_path, '[job.env]\nNCCL_NET = "Socket"')
+    recipe.write_text(recipe.read_text().replace('[baseline]\nhosts = ["a1"]', "[policy]\n"
+                      "min_tokens_per_s = 9000").replace('["b1"]', '["a1", "a2"]'))
+    (tmp_path / "job.sh").write_text(NCCL_JOB + JOB)
+
+    reply = answer("tune", recipe, "--out", tmp_path / "run", expect=None)
+
+    assert reply["best"]["env"] == {"NCCL_NSOCKS_PERTHREAD": "4", "NCCL_SOCKET_NTHREADS": "4"}
+    assert not any("NCCL_IB_QPS_PER_CONNECTION" in trial["settings"]["env"]
+                   for trial in reply["trials"])
