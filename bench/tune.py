@@ -38,7 +38,7 @@ def timed(command: str, folder: Path) -> tuple[dict[str, Any], float]:
 
 def main() -> None:
     rounds = int(sys.argv[1]) if len(sys.argv) > 1 else 1
-    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 60
+    steps = int(sys.argv[2]) if len(sys.argv) > 2 else 25
     for _ in range(rounds):
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)

@@ -12,7 +12,8 @@ from torch import nn
 
 torch.set_num_threads(1)
 dist.init_process_group("gloo")
-layers = nn.Sequential(*(nn.Linear(32, 32) for _ in range(40)))
+# DDP always gives the last megabyte a bucket of its own, and the wide last layer fills that one.
+layers = nn.Sequential(*(nn.Linear(32, 32) for _ in range(60)), nn.Linear(32, 8192))
 model = nn.parallel.DistributedDataParallel(layers, bucket_cap_mb=float(sys.argv[1]))
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
 if dist.get_rank() == 0:
@@ -21,7 +22,7 @@ for step in range(1, 10_000):
     started = time.perf_counter()
     time.sleep(0.5)
     optimizer.zero_grad()
-    model(torch.randn(64, 32)).square().mean().backward()
+    model(torch.randn(8, 32)).square().mean().backward()
     optimizer.step()
     if dist.get_rank() == 0:
-        print(f"{step},{time.perf_counter() - started:.6f},128,{time.time():.6f}")
+        print(f"{step},{time.perf_counter() - started:.6f},16,{time.time():.6f}")

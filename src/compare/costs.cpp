@@ -108,7 +108,6 @@ CostedOffer cost_of(const OfferFacts& facts, double tokens, const std::optional<
     offer.problem = "Its traffic between zones was not counted, so its bill is unknown.";
   } else {
     add_total(offer, days.estimate, offer.transfer_usd->estimate, *facts.host_hour_usd);
-    
   }
   return offer;
 }
@@ -143,14 +142,18 @@ std::vector<std::string> assumptions_of(const std::vector<OfferFacts>& offers, b
     lines.emplace_back("The work is taken as a billion tokens; --tokens gives its real size.");
   }
   for (const OfferFacts& offer : offers) {
-    const std::string line = offer.has_zones ? "Where no tariff is named, transfer is priced by the " + offer.tariff.name + "."
-                                             : "Hosts without zones are taken to pay no transfer.";
+    const std::string line =
+        offer.has_zones
+            ? "Where no tariff is named, transfer is priced by the " + offer.tariff.name + "."
+            : "Hosts without zones are taken to pay no transfer.";
     const bool pays = offer.wire_bytes_per_token.value_or(models::Range{}).high > 0;
-    if ((!offer.has_zones || (pays && offer.tariff.assumed)) && std::ranges::count(lines, line) == 0) {
+    if ((!offer.has_zones || (pays && offer.tariff.assumed)) &&
+        std::ranges::count(lines, line) == 0) {
       lines.push_back(line);
     }
   }
-  const auto given = std::ranges::count_if(offers, [](auto& one) { return one.given_goodput.has_value(); });
+  const auto given =
+      std::ranges::count_if(offers, [](auto& one) { return one.given_goodput.has_value(); });
   if (given > 0) lines.emplace_back("Where a recipe gives decision.goodput, that is used.");
   if (given < std::ssize(offers)) {
     lines.push_back(

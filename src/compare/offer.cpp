@@ -52,7 +52,8 @@ Evidence evidence_of_side(const Evidence& whole, const std::string& side) {
 }
 
 std::optional<std::string> why_runs_tell_nothing(const Evidence& evidence, const Verdict& verdict) {
-  if (evidence.runs.empty() && !evidence.gate) return "It holds no finished run of a job; an acceptance needs --command.";
+  if (evidence.runs.empty() && !evidence.gate)
+    return "It holds no finished run of a job; an acceptance needs --command.";
   for (const Reason& reason : verdict.reasons) {
     switch (reason.code) {
       case ReasonCode::no_target:

@@ -86,7 +86,9 @@ Table overview_table(const Ranking& ranking) {
     const auto plain = [](const std::optional<MarkedEstimate>& figure) {
       return figure ? format_number(figure->estimate.value) : unknown;
     };
-    table.rows.push_back({offer.name, plain(offer.usd), plain(offer.days), plain(offer.tokens_per_s), std::to_string(offer.hosts), price_text(offer)});
+    table.rows.push_back({offer.name, plain(offer.usd), plain(offer.days),
+                          plain(offer.tokens_per_s), std::to_string(offer.hosts),
+                          price_text(offer)});
   }
   return table;
 }
@@ -133,21 +135,24 @@ Blocks plots_of_costs(const Ranking& ranking) {
     const Estimate& usd = offer.usd->estimate;
     const Estimate& days = offer.days->estimate;
     const Series series = offer.name == ranking.cheapest ? Series::candidate : Series::baseline;
-    const std::string hover = fmt::format("{}: {}, {} days", offer.name, estimate_text(usd, Unit::usd),
-                                          estimate_text(days, Unit::number));
+    const std::string hover =
+        fmt::format("{}: {}, {} days", offer.name, estimate_text(usd, Unit::usd),
+                    estimate_text(days, Unit::number));
     scatter.points.push_back({offer.name, series, days.value, usd.value, span_of_estimate(days),
                               span_of_estimate(usd), hover});
-    ranges.rows.push_back({tail_of_name(offer.name, 16), series, usd.value, span_of_estimate(usd), {}, hover});
+    ranges.rows.push_back(
+        {tail_of_name(offer.name, 16), series, usd.value, span_of_estimate(usd), {}, hover});
   }
   if (scatter.points.empty()) return {};
-  return {Plot{.title = "Cost against time",
-               .caption = "Lower is cheaper, and further left is sooner. The lines are the intervals.",
-               .half_width = true,
-               .chart = scatter},
-          Plot{.title = "Cost intervals",
-               .caption = "Where two bars overlap, either offer may be the cheaper.",
-               .half_width = true,
-               .chart = ranges}};
+  return {
+      Plot{.title = "Cost against time",
+           .caption = "Lower is cheaper, and further left is sooner. The lines are the intervals.",
+           .half_width = true,
+           .chart = scatter},
+      Plot{.title = "Cost intervals",
+           .caption = "Where two bars overlap, either offer may be the cheaper.",
+           .half_width = true,
+           .chart = ranges}};
 }
 
 }  // namespace

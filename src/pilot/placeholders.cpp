@@ -63,7 +63,7 @@ Environment read_own_placeholders(const OptionValue& recipe) {
                        "choose another name, of letters, digits and underscores");
     }
     if (list.items().empty()) throw list.wrong("lists no value", R"(write it like ["a", "b"])");
-    
+
     first_values[name] = read_listed_value(list.items().front());
   }
   return first_values;

@@ -85,8 +85,8 @@ TuneOptions read_tune_options(const std::string& file, std::string_view recipe) 
   add_listed_knobs(table->find("placeholders"), false, options.listed);
   for (const Knob& knob : options.listed) {
     if (knob.name.starts_with('{') && !contains(to_text(document.values), knob.name)) {
-      throw table->need("placeholders", "").wrong("lists " + knob.name + ", which is used nowhere",
-                                                  "write it in job.command");
+      throw table->need("placeholders", "")
+          .wrong("lists " + knob.name + ", which is used nowhere", "write it in job.command");
     }
   }
   options.defaults = options.listed.empty();

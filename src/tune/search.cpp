@@ -177,7 +177,8 @@ class Search {
       if (job_.is_out(smaller) || job_.count(smaller) == 0) return false;
       const double loss = job_.mean(whole) - job_.mean(smaller);
       const double error = job_.error_between(whole, smaller);
-      as_well = loss < std::max(least_gain, std::min({2.5 * error, job_.gain(whole) / 3, most_trimmed_loss}));
+      as_well = loss < std::max(least_gain,
+                                std::min({2.5 * error, job_.gain(whole) / 3, most_trimmed_loss}));
       if (loss < least_gain || loss > 4 * error) break;
     }
     return as_well;

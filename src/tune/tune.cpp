@@ -86,8 +86,8 @@ Conclusion borne_out(Conclusion conclusion, const Evidence& evidence, bool trial
     if (without && side.throughput_per_s < *without * (1 + least_gain) &&
         conclusion.ending == Ending::faster) {
       conclusion.ending = Ending::no_gain_in_full_run;
-      conclusion.did_harm = verdict.verdict != Outcome::accept &&
-                            side.throughput_per_s < *without * (1 - least_gain);
+      conclusion.did_harm =
+          verdict.verdict != Outcome::accept && side.throughput_per_s < *without * (1 - least_gain);
     }
   }
   return conclusion;
@@ -119,7 +119,7 @@ stage::Stage stage_of_trials(const IsFinished& is_finished, const Work& work) {
         }
       },
       // Each trial has a count of its own.
-          .watching = {.monitor = false, .traffic = false}};
+      .watching = {.monitor = false, .traffic = false}};
 }
 
 RunDirectory open_tuning(pilot::Setup& setup, const os::Path& out, bool resume) {

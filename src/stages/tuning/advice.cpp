@@ -89,7 +89,8 @@ std::string adjustment_text(const Adjustment& adjustment) {
     parts.push_back("{" + name + "}=" + shell_quote(value));
   }
   if (adjustment.hosts) {
-    parts.push_back((parts.empty() ? "the order " : "and the order ") + list_briefly(*adjustment.hosts, 4));
+    parts.push_back((parts.empty() ? "the order " : "and the order ") +
+                    list_briefly(*adjustment.hosts, 4));
   }
   return parts.empty() ? "the recipe's own settings" : join(parts, " ");
 }

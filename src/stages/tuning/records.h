@@ -56,7 +56,6 @@ struct TrialRecord {
 };
 SHAKEDOWN_FIELDS(TrialRecord, trial, run)
 
-
 SHAKEDOWN_ENUM(Ending, unfinished, nothing_to_try, no_gain, faster, ends_failures, not_confirmed,
                failed_in_full_run, no_gain_in_full_run)
 
@@ -82,6 +81,7 @@ struct Conclusion {
 
   bool recommends() const { return ending == Ending::faster || ending == Ending::ends_failures; }
 };
-SHAKEDOWN_FIELDS(Conclusion, ending, candidate, baseline, leader, gain, untried, basis, is_final, did_harm)
+SHAKEDOWN_FIELDS(Conclusion, ending, candidate, baseline, leader, gain, untried, basis, is_final,
+                 did_harm)
 
 }  // namespace shakedown::tuning

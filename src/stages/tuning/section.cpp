@@ -45,8 +45,9 @@ std::optional<Plot> plot_of_trials(const std::vector<Trial>& trials, const std::
   const auto plain = std::ranges::find(groups, Adjustment{}, &TrialGroup::settings);
   const bool has_plain = plain != groups.end();
   const double unit = (has_plain ? plain->median : groups.front().median) / 100;
-  RangeChart chart{.axis = {.label = has_plain ? "throughput, % of untuned" : "throughput, % of the best"},
-                   .parity = 100};
+  RangeChart chart{
+      .axis = {.label = has_plain ? "throughput, % of untuned" : "throughput, % of the best"},
+      .parity = 100};
   for (const TrialGroup& group : groups) {
     if (chart.rows.size() >= most_plotted_settings && !group.settings.empty()) continue;
     const std::string text = adjustment_text(group.settings);
@@ -63,11 +64,12 @@ std::optional<Plot> plot_of_trials(const std::vector<Trial>& trials, const std::
   }
   return Plot{.title = fmt::format("Trials of {} on the {}",
                                    on_collectives ? "the job's collectives" : "the job", placement),
-              .caption =
-                  "A mark is the median of a setting's trials, and a line their range.",
-              .half_width = std::ranges::all_of(chart.rows, [](const RangeChart::Row& row) {
-                return row.label.size() <= longest_label_at_half_width;
-              }),
+              .caption = "A mark is the median of a setting's trials, and a line their range.",
+              .half_width = std::ranges::all_of(chart.rows,
+                                                [](const RangeChart::Row& row) {
+                                                  return row.label.size() <=
+                                                         longest_label_at_half_width;
+                                                }),
               .chart = chart};
 }
 
