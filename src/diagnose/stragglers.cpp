@@ -65,18 +65,23 @@ std::vector<TimedRank> those_who_hold_up(const std::vector<TimedRank>& ranks, bo
                                          std::vector<int>& doubtful) {
   std::vector<Shares> working;
   std::vector<Shares> unqueued;
+  std::vector<Shares> computing;
   for (const TimedRank& rank : ranks) {
     working.push_back(rank.waits->working);
+    computing.push_back({rank.waits->computing});
     unqueued.push_back(less_each(rank.waits->working, rank.waits->queueing));
   }
   const Shares typical = typical_of(working);
   const Shares typical_unqueued = typical_of(unqueued);
+  const double typical_computing = typical_of(computing)[0];
   // The others make no steps: that is a hang, a save or an evaluation.
   if (median_of(typical) <= 0) return {};
   std::vector<TimedRank> holders;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const Shares excess = less_each(working[i], typical);
-    const Shares own = discounts_queues ? less_each(unqueued[i], typical_unqueued) : excess;
+    // One that computes much more than the others queues because of that.
+    const bool is_crowded_out = discounts_queues && computing[i][0] < 1.3 * typical_computing + 0.005;
+    const Shares own = is_crowded_out ? less_each(unqueued[i], typical_unqueued) : excess;
     const auto is_large = [](const Shares& shares) {
       return std::reduce(shares.begin(), shares.end()) >=
              0.75 * least_share_held * static_cast<double>(shares.size());

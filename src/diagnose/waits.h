@@ -34,8 +34,10 @@ struct RankWaits {
   // Empty where the system does not show them.
   std::vector<double> working;
   std::vector<double> queueing;
+  // The share of the whole look that it spent on a processor.
+  double computing = 0;
 };
-SHAKEDOWN_FIELDS(RankWaits, rank, uses_gpu, working, queueing)
+SHAKEDOWN_FIELDS(RankWaits, rank, uses_gpu, working, queueing, computing)
 
 // One of the job's, over all readings of the look.
 struct GpuAtWork {

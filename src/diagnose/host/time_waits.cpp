@@ -66,6 +66,7 @@ class WaitTimer {
     waits_.working.push_back(share(std::exchange(working_, {})));
     waits_.queueing.push_back(share(last_.queueing - before.queueing));
     watched_ += length;
+    waits_.computing = (last_.running - first_.running) / watched_;
   }
 
   RankWaits result() const {

@@ -74,6 +74,8 @@ TEST(Stragglers, QueueingForAProcessorCountsOnlyAgainstAHostOfItsOwn) {
               HasSubstr("queue for a processor"));
   seen.share_a_machine = true;
   EXPECT_TRUE(straggling_ranks(seen).empty());
+  seen.hosts["h1"].ranks[0].computing = 0.02;
+  EXPECT_EQ(straggling_ranks(seen), std::vector{1});
 }
 
 TEST(Stragglers, WhatCannotBeTimedIsSaidToBeUnchecked) {
