@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "diagnose/motion.h"
 #include "diagnose/survey.h"
+#include "diagnose/waits_look.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -66,6 +67,24 @@ std::optional<std::string> choose_job(Scene& scene, JobChoice& choice) {
                      list_briefly(names));
 }
 
+void add_stragglers(fleet::Fleet& fleet, const Scene& scene, Diagnosis& diagnosis) {
+  if (scene.ranks.size() < 2) return;
+  std::map<std::string, std::vector<RankToTime>> ranks;
+  for (const RankView& view : scene.ranks) {
+    std::vector<RankToTime>& own = ranks[view.host.value_or("")];
+    if (view.rank) own.push_back({*view.rank, view.main.pid});
+  }
+  const Stragglers stragglers = look_for_stragglers(fleet, ranks);
+  Finding& finding = diagnosis.finding;
+  if (stragglers.found.empty()) {
+    if (stragglers.unchecked) finding.unchecked.push_back("It is not known " + *stragglers.unchecked + ".");
+    return;
+  }
+  diagnosis.state = JobState::slow;
+  finding.culprits = culprits_of(stragglers.found);
+  finding.summary = finding.culprits[0].evidence;
+}
+
 void note_blind_spots(const Scene& scene, Diagnosis& diagnosis) {
   std::vector<std::string> silent;
   for (const HostView& host : scene.hosts) {
@@ -75,7 +94,7 @@ void note_blind_spots(const Scene& scene, Diagnosis& diagnosis) {
   if (!silent.empty())
     unchecked.push_back(fmt::format("No answer came from {}.", list_briefly(silent)));
   const auto lacks_stack = [](const RankView& rank) { return rank.main.stack.empty(); };
-  if (diagnosis.state != JobState::running && !scene.ranks.empty() &&
+  if (diagnosis.state != JobState::running && diagnosis.state != JobState::slow && !scene.ranks.empty() &&
       std::ranges::all_of(scene.ranks, lacks_stack)) {
     unchecked.emplace_back(
         "No Python stack could be read. With py-spy on the hosts' PATH, and the right to trace the "
@@ -104,6 +123,7 @@ Diagnosis diagnose_live(const fleet::Launcher& launcher, const Hosts& hosts, Liv
         scene.ranks.empty() ? Diagnosis{JobState::unknown, Finding{.summary = nothing}}
                             : motion.take(scene, (os::steady_now() - *began).count());
     if (!diagnosis) continue;
+    if (diagnosis->state == JobState::running) add_stragglers(fleet, scene, *diagnosis);
     if (other_jobs) diagnosis->finding.unchecked.push_back(*other_jobs);
     note_blind_spots(scene, *diagnosis);
     return *diagnosis;

@@ -75,7 +75,8 @@ std::vector<TimedRank> those_who_hold_up(const std::vector<TimedRank>& ranks, bo
   const Shares typical_unqueued = typical_of(unqueued);
   const double typical_computing = typical_of(computing)[0];
   // The others make no steps: that is a hang, a save or an evaluation.
-  if (median_of(typical) <= 0) return {};
+  if (std::ranges::max(typical) <= 0) return {};
+  const bool others_step = median_of(typical) > 0;
   std::vector<TimedRank> holders;
   for (std::size_t i = 0; i < ranks.size(); ++i) {
     const Shares excess = less_each(working[i], typical);
@@ -87,7 +88,7 @@ std::vector<TimedRank> those_who_hold_up(const std::vector<TimedRank>& ranks, bo
              0.75 * least_share_held * static_cast<double>(shares.size());
     };
     if (is_large(excess) && is_large(own)) doubtful.push_back(ranks[i].waits->rank);
-    if (is_lasting(excess) &&
+    if (others_step && is_lasting(excess) &&
         midmean(own) >= std::max(0.75 * least_share_held, midmean(excess) / 2)) {
       holders.push_back({ranks[i].host, ranks[i].waits, midmean(excess)});
     }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "diagnose/culprit.h"
+#include "diagnose/finding.h"
 #include "records/journal.h"
 
 namespace shakedown::supervise {
@@ -23,12 +23,14 @@ struct Incident {
   // A slowdown that passed.
   bool is_over = false;
   std::vector<diagnose::Culprit> culprits;
+  // Where its ranks were.
+  std::vector<diagnose::Crowd> places;
   // A folder of what was collected, relative to the supervisor's.
   std::optional<std::string> evidence;
   // The blame and the moves that followed, in the journal's words.
   std::vector<std::string> consequences;
 };
-SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, evidence,
+SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, places, evidence,
                  consequences)
 
 // The oldest first.

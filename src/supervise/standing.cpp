@@ -72,6 +72,10 @@ std::string step_in_words(const Standing& standing) {
 }
 
 std::string running_headline(const Standing& standing) {
+  const Incident last = standing.incidents.empty() ? Incident{} : standing.incidents.back();
+  if (last.cause == name_of(StopCause::hang) && !last.stopped && standing.last_step_at_s < last.at_s) {
+    return fmt::format("Since step {}, {}.", step_in_words(standing), last.text);
+  }
   if (!standing.summary.step) return "The job is running, but no step of it has been read.";
   const Seconds pause{standing.at_s - standing.last_step_at_s.value_or(standing.at_s)};
   if (pause.count() > std::max(5.0, 5 * standing.step_time_s.value_or(0))) {

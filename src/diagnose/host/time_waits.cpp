@@ -12,7 +12,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "diagnose/host/busy_gpus.h"
-#include "fleet/agent/job_processes.h"
+#include "diagnose/host/ranks.h"
 #include "os/clock.h"
 #include "os/files.h"
 #include "stages/monitor/host/counters.h"
@@ -23,19 +23,6 @@ namespace {
 constexpr double glances_in_a_slice = 100;
 constexpr Seconds shortest_glance_gap{0.002};
 constexpr int gpu_readings = 4;
-
-bool has_gpu_open(int pid) {
-  std::error_code gone;
-  std::filesystem::directory_iterator entry(fmt::format("/proc/{}/fd", pid), gone);
-  for (; !gone && entry != std::filesystem::directory_iterator{}; entry.increment(gone)) {
-    std::error_code closed;
-    const std::string file = std::filesystem::read_symlink(entry->path(), closed);
-    if (file.starts_with("/dev/nvidia") || file == "/dev/kfd" || file.starts_with("/dev/neuron")) {
-      return true;
-    }
-  }
-  return false;
-}
 
 // Follows a rank's main thread by glances, which neither stop it nor need ptrace.
 class WaitTimer {
@@ -132,21 +119,6 @@ std::vector<GpuAtWork> watch_gpu_clocks(const WaitsQuestion& question) {
   return gpus_at_work(readings, ask_for_gpu_processes(), question.ranks);
 }
 
-std::vector<RankToTime> ranks_to_time_under(const std::string& mark) {
-  std::map<int, int> pids;
-  for (const agent::MarkedProcess& process : agent::find_job_processes(mark)) {
-    if (!process.name.starts_with("python")) continue;
-    const std::string env = os::read_file(fmt::format("/proc/{}/environ", process.id)).value_or("");
-    for (const std::string_view entry : split(env, '\0')) {
-      if (entry.starts_with("RANK="))
-        pids.emplace(parse_integer(entry.substr(5)).value_or(0), process.id);
-    }
-  }
-  std::vector<RankToTime> ranks;
-  for (const auto& [rank, pid] : pids) ranks.push_back({rank, pid});
-  return ranks;
-}
-
 bool tells_of_link_trouble(Signal signal) {
   return kind_of(signal).unit == SignalKind::Unit::events &&
          kind_of(signal).worse == SignalKind::Worse::higher;
@@ -165,14 +137,16 @@ bool is_waiting_for_peers(std::string_view wchan, bool is_pytorch) {
 Json time_waits(const Json& arguments) {
   auto question = arguments.get<WaitsQuestion>();
   if (question.mark) {
-    for (const auto& found : ranks_to_time_under(*question.mark))
-      question.ranks.push_back({found.rank, found.pid});
+    for (const RankProcess& found : find_ranks(*question.mark)) {
+      if (found.rank) question.ranks.push_back({*found.rank, found.pid});
+    }
   }
   const monitor::HostCounters counters{"/", monitor::traffic_interfaces()};
   monitor::CounterGrowth growth;
   growth.advance(counters.read());
   HostWaits host;
-  if (std::ranges::any_of(question.ranks, has_gpu_open, &RankToTime::pid)) {
+  const auto uses_gpu = [](const RankToTime& rank) { return open_files_of(rank.pid).has_gpu; };
+  if (std::ranges::any_of(question.ranks, uses_gpu)) {
     for (const RankToTime& process : question.ranks) host.ranks.push_back({process.rank, true});
     host.gpus = watch_gpu_clocks(question);
   } else {
