@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/json.h"
 #include "supervise/session.h"
 #include "supervise/slow_restart.h"
@@ -22,6 +24,13 @@ std::optional<Seconds> time_left_to(RunningJob& job, const JournalEvents& events
   return std::min(to_end, left.value_or(to_end));
 }
 
+bool was_last_called_slow(const JournalEvents& events) {
+  const auto last = std::find_if(events.rbegin(), events.rend(), [](const JournalEvent& event) {
+    return event.event == EventKind::slowed || event.event == EventKind::sped_up;
+  });
+  return last != events.rend() && last->event == EventKind::slowed;
+}
+
 }  // namespace
 
 std::optional<Slowness> Session::watch_for_slowness() {
@@ -37,7 +46,9 @@ std::optional<Slowness> Session::watch_for_slowness() {
   }
   std::optional<Slowness> slow = watch.slowness();
   const std::optional<double> ratio = job_->pace().slowdown();
-  if (!ratio) slow_since_s_.reset();
+  if (!ratio && std::exchange(slow_since_s_, std::nullopt) && !slow && was_last_called_slow(journal_.events())) {
+    note({.event = EventKind::sped_up, .text = "the slowdown has eased"});
+  }
   if (slow && !slow->culprits.empty()) return slow;
   // Without a culprit, only a large slowdown is worth the tests that a restart allows.
   if (!ratio) return std::nullopt;

@@ -16,6 +16,8 @@ constexpr std::size_t steps_of_a_pace = 7;
 constexpr int slices_of_a_look = 20;
 constexpr double shortest_slice_s = 0.08;
 constexpr double change_worth_a_look = 0.03;
+constexpr std::int64_t free_looks = 10;
+constexpr std::int64_t records_for_a_look = 200;
 constexpr double longest_rest_in_looks = 32;
 // Without a culprit, a slowdown needs more to show for itself.
 constexpr std::int64_t fewest_unexplained_steps = 50;
@@ -33,6 +35,7 @@ SlowWatch::SlowWatch(fleet::Fleet& fleet, const job::Job& job, Seconds slow_for)
 void SlowWatch::add_step(const StepRecord& step) {
   finder_.add(step);
   step_ = step.step;
+  ++records_;
   steps_in_record_ = step.steps;
   step_times_s_.push_back(step.step_time_s);
   if (step_times_s_.size() > steps_of_a_pace) step_times_s_.pop_front();
@@ -48,13 +51,16 @@ bool SlowWatch::is_time_to_look(double now_s) const {
   const double pace_s = pace_of(step_times_s_);
   if (step_times_s_.size() < steps_of_a_pace || pace_s <= 0 || step_ == look_began_.step)
     return false;
-  return now_s >= next_look_s_ ||
+  const std::optional<diagnose::Slowdown> slowdown = finder_.current();
+  if (now_s >= next_look_s_ || (slowdown && look_began_.step < slowdown->from_step)) return true;
+  // A job whose pace always wavers is not looked at all the time.
+  return looks_ < free_looks + records_ / records_for_a_look &&
          std::abs(pace_s - look_began_.step_time_s) > change_worth_a_look * look_began_.step_time_s;
 }
 
 void SlowWatch::begin_look(double now_s) {
   const double pace_s = pace_of(step_times_s_);
-  if (now_s < next_look_s_) rest_in_looks_ = 1;
+  ++looks_;
   look_began_ = {now_s, step_, pace_s};
   const Seconds slice{pace_s * std::ceil(shortest_slice_s / pace_s)};
   std::map<std::string, diagnose::WaitsQuestion> questions;

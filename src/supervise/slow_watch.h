@@ -60,6 +60,8 @@ class SlowWatch {
   Moment look_began_;
   Moment doubt_began_;
   std::int64_t steps_in_record_ = 1;
+  std::int64_t records_ = 0;
+  std::int64_t looks_ = 0;
   double next_look_s_ = 0;
   double rest_in_looks_ = 1;
   diagnose::Stragglers last_;
