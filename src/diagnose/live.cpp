@@ -77,7 +77,8 @@ void add_stragglers(fleet::Fleet& fleet, const Scene& scene, Diagnosis& diagnosi
   const Stragglers stragglers = look_for_stragglers(fleet, ranks);
   Finding& finding = diagnosis.finding;
   if (stragglers.found.empty()) {
-    if (stragglers.unchecked) finding.unchecked.push_back("It is not known " + *stragglers.unchecked + ".");
+    if (stragglers.unchecked)
+      finding.unchecked.push_back("It is not known " + *stragglers.unchecked + ".");
     return;
   }
   diagnosis.state = JobState::slow;
@@ -94,8 +95,8 @@ void note_blind_spots(const Scene& scene, Diagnosis& diagnosis) {
   if (!silent.empty())
     unchecked.push_back(fmt::format("No answer came from {}.", list_briefly(silent)));
   const auto lacks_stack = [](const RankView& rank) { return rank.main.stack.empty(); };
-  if (diagnosis.state != JobState::running && diagnosis.state != JobState::slow && !scene.ranks.empty() &&
-      std::ranges::all_of(scene.ranks, lacks_stack)) {
+  if (diagnosis.state != JobState::running && diagnosis.state != JobState::slow &&
+      !scene.ranks.empty() && std::ranges::all_of(scene.ranks, lacks_stack)) {
     unchecked.emplace_back(
         "No Python stack could be read. With py-spy on the hosts' PATH, and the right to trace the "
         "ranks, the answer gives the line of code.");

@@ -153,7 +153,8 @@ void add_incident(Section& section, std::size_t number, const Incident& incident
   section.add(story);
   Table places{{"count", "ranks", "hosts", "where they were"}};
   for (const diagnose::Crowd& crowd : incident.places) {
-    places.rows.push_back({std::to_string(crowd.count), crowd.ranks, join(crowd.hosts, ", "), crowd.place});
+    places.rows.push_back(
+        {std::to_string(crowd.count), crowd.ranks, join(crowd.hosts, ", "), crowd.place});
   }
   if (!places.rows.empty()) section.add(places);
   std::string cost;

@@ -23,7 +23,8 @@ bool is_an_incident(const JournalEvent& event) {
 
 Incident incident_of(const JournalEvent& event, int attempt) {
   return {.at_s = event.at_s,
-          .cause = event.cause.value_or(name_of(event.event == EventKind::stalled ? StopCause::hang : StopCause::slowdown)),
+          .cause = event.cause.value_or(
+              name_of(event.event == EventKind::stalled ? StopCause::hang : StopCause::slowdown)),
           .step = event.step,
           .text = event.text,
           .attempt = attempt,
@@ -45,7 +46,8 @@ std::vector<Incident> incidents_in(const JournalEvents& events) {
       // More news of one slowdown or stall, or the stop that it leads to.
       if (!incidents.empty() && incidents.back().attempt == attempt &&
           incidents.back().cause == incident.cause && !incidents.back().stopped &&
-          !incidents.back().is_over && (incident.cause != name_of(StopCause::hang) || incidents.back().step == incident.step)) {
+          !incidents.back().is_over &&
+          (incident.cause != name_of(StopCause::hang) || incidents.back().step == incident.step)) {
         incident.at_s = incidents.back().at_s;
         incident.consequences = incidents.back().consequences;
         incidents.pop_back();
@@ -53,7 +55,9 @@ std::vector<Incident> incidents_in(const JournalEvents& events) {
       incidents.push_back(std::move(incident));
     } else if (event.event == EventKind::sped_up) {
       for (Incident& slowdown : incidents) {
-        if (slowdown.attempt != attempt || slowdown.cause != name_of(StopCause::slowdown) || slowdown.is_over) continue;
+        if (slowdown.attempt != attempt || slowdown.cause != name_of(StopCause::slowdown) ||
+            slowdown.is_over)
+          continue;
         slowdown.is_over = true;
         slowdown.consequences.push_back(event.text);
       }

@@ -30,8 +30,8 @@ struct Incident {
   // The blame and the moves that followed, in the journal's words.
   std::vector<std::string> consequences;
 };
-SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, places, evidence,
-                 consequences)
+SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, places,
+                 evidence, consequences)
 
 // The oldest first.
 std::vector<Incident> incidents_in(const JournalEvents& events);

@@ -46,7 +46,8 @@ std::optional<Slowness> Session::watch_for_slowness() {
   }
   std::optional<Slowness> slow = watch.slowness();
   const std::optional<double> ratio = job_->pace().slowdown();
-  if (!ratio && std::exchange(slow_since_s_, std::nullopt) && !slow && was_last_called_slow(journal_.events())) {
+  if (!ratio && std::exchange(slow_since_s_, std::nullopt) && !slow &&
+      was_last_called_slow(journal_.events())) {
     note({.event = EventKind::sped_up, .text = "the slowdown has eased"});
   }
   if (slow && !slow->culprits.empty()) return slow;

@@ -73,7 +73,8 @@ std::string step_in_words(const Standing& standing) {
 
 std::string running_headline(const Standing& standing) {
   const Incident last = standing.incidents.empty() ? Incident{} : standing.incidents.back();
-  if (last.cause == name_of(StopCause::hang) && !last.stopped && standing.last_step_at_s < last.at_s) {
+  if (last.cause == name_of(StopCause::hang) && !last.stopped &&
+      standing.last_step_at_s < last.at_s) {
     return fmt::format("Since step {}, {}.", step_in_words(standing), last.text);
   }
   if (!standing.summary.step) return "The job is running, but no step of it has been read.";
