@@ -184,7 +184,7 @@ Command lab_cut_command() {
 Command lab_flap_command() {
   return {.name = "lab flap",
           .summary = "Inside a lab: make one of a host's links go down and up",
-          .example = "lab -- shakedown lab flap b1 --times 1",
+          .example = "lab -- shakedown lab flap b1",
           .options = {lab_host_option(),
                       {"--interface", "NAME", "The link", "eth0"},
                       {"--times", "N", "How often it goes down, once a second", "3"}},

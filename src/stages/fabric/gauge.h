@@ -36,6 +36,8 @@ struct Load {
   enum class Shape {
     // Two hosts. The rate is that of the slower direction.
     pair,
+    // The first host with all the others at once, by TCP. The rate is the first one's.
+    fan,
     // Any number at once, as in an all-reduce. The rate is what each host sends.
     ring,
     // The GPUs of one host.
@@ -80,6 +82,8 @@ class Gauge {
   std::vector<Rail> rails;
   // On each host. GPUs' rails are alike, load no processor and end at the edge of their zone.
   int gpus = 0;
+  // It uses a slower way than the adapters offer, so it cannot refute their line rate.
+  bool is_the_limit = false;
 };
 
 // `line_rate` is a host's, and decides the number of connections.

@@ -75,7 +75,7 @@ class RateCases {
     std::vector<std::string> unsettled;
     std::vector<std::string> alone;
     for (const Hosts& zone : zones_) {
-      const bool is_slow_zone = !has_proven(zone) && is_slow(key_of(zone));
+      const bool is_slow_zone = is_slow(key_of(zone));
       for (const Host& host : zone) {
         if (best_of(host) > 0) {
           inquiry_.found.figures.push_back(
@@ -84,17 +84,23 @@ class RateCases {
         if (is_proven(host)) continue;
         if (zone.size() == 1) {
           alone.push_back(host.name);
-        } else if (is_slow_zone && best_of(host) > 0) {
-          slow_zones.push_back(host.name);
         } else if (is_slow(host.name)) {
           claim_host(host);
+        } else if (is_slow_zone && best_of(host) > 0) {
+          slow_zones.push_back(host.name);
         } else {
           unsettled.push_back(host.name);
         }
       }
     }
-    if (!slow_zones.empty()) claim_zones(slow_zones);
     const std::string rate = line_.whose + " " + format_bandwidth({line_.bits_per_s});
+    if (!slow_zones.empty() && inquiry_.gauge.is_the_limit) {
+      const std::string why = "NCCL over TCP did not reach " + rate +
+                              ", which may be its own limit; measure TCP with `shakedown net`";
+      inquiry_.found.unchecked.push_back({network_check, slow_zones, why, true});
+    } else if (!slow_zones.empty()) {
+      claim_zones(slow_zones);
+    }
     if (!unsettled.empty()) {
       inquiry_.found.unchecked.push_back(
           {network_check, unsettled,
@@ -140,6 +146,7 @@ class RateCases {
   void plan_zone(const Hosts& zone) {
     const std::size_t size = zone.size();
     if (size == 1) return plan_across_zones(zone[0]);
+    if (is_slow(key_of(zone)) && !has_proven(zone)) return plan_fans(zone);
     if (!has_proven(zone)) {
       if (!is_open(key_of(zone))) return;
       const std::size_t first =
@@ -164,10 +171,24 @@ class RateCases {
     }
   }
 
+  // A sound host among slow ones has no partner that could show it, but two of them together can.
+  void plan_fans(const Hosts& zone) {
+    const std::size_t size = zone.size();
+    for (std::size_t i = 0; i < size && size > 2 && inquiry_.gauge.gpus == 0; ++i) {
+      const Hosts fan{zone[i], zone[(i + 1) % size], zone[(i + 2) % size]};
+      const auto is_busy = [&](const Host& host) { return busy_.contains(host.name); };
+      if (std::ranges::any_of(fan, is_busy) || !hubs_.insert(zone[i].name).second) continue;
+      for (const Host& host : fan) busy_.insert(host.name);
+      plan_.push_back({Load::Shape::fan, fan});
+      charged_.emplace_back();
+    }
+  }
+
   // The link between zones may be the slower, so this can only clear the host.
   void plan_across_zones(const Host& host) {
+    constexpr std::size_t most_tries = 4;
     const bool is_wanted = line_.yardstick != stage::Yardstick::peers && inquiry_.gauge.gpus == 0;
-    if (!is_wanted || is_proven(host) || !samples_[host.name].empty()) return;
+    if (!is_wanted || is_proven(host) || samples_[host.name].size() >= most_tries) return;
     for (const Hosts& zone : zones_) {
       if (zone[0].name != host.name) add(host, zone[0], host.name);
     }
@@ -210,6 +231,7 @@ class RateCases {
   int round_ = 0;
   // By host or zone.
   std::map<std::string, std::vector<double>> samples_;
+  std::set<std::string> hubs_;
   // The next round: its loads, whom each one's rate is charged to, and its hosts.
   std::vector<Load> plan_;
   std::vector<std::string> charged_;

@@ -37,9 +37,11 @@ std::vector<Reading> Inquiry::measure(const std::string& doing, const std::vecto
   std::vector<Reading> readings = gauge.start(loads, transfer_time(terms.level) * stretch)();
   for (std::size_t i = 0; i < loads.size(); ++i) {
     trials.push_back({loads[i], readings[i]});
-    if (loads[i].shape != Load::Shape::pair || !readings[i].bits_per_s) continue;
-    for (const Host& host : loads[i].hosts) {
-      best[host.name] = std::max(best[host.name], *readings[i].bits_per_s);
+    const Load::Shape shape = loads[i].shape;
+    const std::size_t ends = shape == Load::Shape::pair ? 2 : shape == Load::Shape::fan ? 1 : 0;
+    for (std::size_t end = 0; end < ends && readings[i].bits_per_s; ++end) {
+      double& own = best[loads[i].hosts[end].name];
+      own = std::max(own, readings[i].bits_per_s.value_or(0));
     }
   }
   return readings;

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "records/slow_hosts.h"
 #include "stage/examination.h"
 #include "stage/terms.h"
 #include "stages/fabric/gauge.h"
@@ -63,7 +64,8 @@ stage::Finding shortfall(const std::string& check, stage::Yardstick yardstick, d
 // The steps of an inquiry, in order.
 void examine_insides(Inquiry& inquiry);
 void examine_rails(Inquiry& inquiry);
-// Part of examine_rails().
+// These two are parts of examine_rails(). `results` holds each rail's.
+void weigh_close_calls(Inquiry& inquiry, std::vector<SlowHostSearch>& results);
 void compare_rails(Inquiry& inquiry);
 // `line_rates_apply` is false where the gauge cannot reach what the hosts' adapters should.
 void examine_host_rates(Inquiry& inquiry, bool line_rates_apply);

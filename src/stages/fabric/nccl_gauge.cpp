@@ -25,6 +25,7 @@ constexpr Bandwidth assumed_host_rate{1600e9};
 // To start NCCL, and to fill and check the buffers.
 constexpr Seconds nccl_start_limit{45};
 constexpr Seconds nccl_start_for_each_rank{0.05};
+constexpr Seconds nccl_straggler_wait{10};
 
 // What has been heard of one communicator.
 struct TeamCourse {
@@ -38,6 +39,7 @@ struct TeamCourse {
 struct NcclRound {
   std::vector<TeamCourse> teams;
   std::size_t unfinished = 0;
+  std::size_t with_rates = 0;
   std::unique_ptr<fleet::NcclGang> gang;
   os::Deadline deadline{Seconds{0}};
 
@@ -45,7 +47,9 @@ struct NcclRound {
     if (team.reading) return;
     team.reading = std::move(reading);
     --unfinished;
+    if (team.reading->bits_per_s) ++with_rates;
   }
+  bool half_have_rates() const { return 2 * with_rates >= teams.size(); }
 };
 
 template <typename Row>
@@ -117,19 +121,25 @@ class NcclGauge final : public Gauge {
     round->gang = std::make_unique<fleet::NcclGang>(fleet_, std::move(teams), limit);
     // The ranks are started as their ids come.
     follow_round(*round, [&] {
-      return std::ranges::all_of(
-          round->teams, [](const TeamCourse& team) { return team.reading || team.greetings > 0; });
+      return round->half_have_rates() ||
+             std::ranges::all_of(round->teams, [](const TeamCourse& team) {
+               return team.reading || team.greetings > 0;
+             });
     });
     return [this, round] {
-      // The last rank's log may come after the first rank's result.
+      // Once half have their results, one that hangs need not be waited for to the end.
+      follow_round(*round, [&] { return round->unfinished == 0 || round->half_have_rates(); });
+      const Seconds taken = round->deadline.span() - round->deadline.left();
+      round->deadline = os::Deadline{std::min(round->deadline.left(), taken + nccl_straggler_wait)};
       follow_round(*round, [&] { return round->unfinished == 0; });
+      // The last rank's log may come after the first rank's result.
       round->gang->stop(Seconds{2}, {.on_line = [&](const std::string&, const auto& line) {
                           take_rank_line(*round, line);
                         }});
       std::vector<Reading> readings;
       for (TeamCourse& team : round->teams) {
         round->finish(team, {.text = "NCCL's all-reduce did not finish within " +
-                                     format_duration(round->deadline.span())});
+                                     format_duration(taken + round->deadline.span())});
         readings.push_back(with_proof(team));
       }
       return readings;
@@ -211,8 +221,9 @@ class NcclGauge final : public Gauge {
       reading.text += fmt::format("; {} used {}", host, adapter);
     }
     for (const NcclProcess& process : team.nccl_log.log().processes) {
-      if (!transport::is_tcp(process.transport) || setup_.adapters == 0) continue;
-      if (formats::declares_tcp(setup_.env)) continue;
+      if (!transport::is_tcp(process.transport)) continue;
+      is_the_limit = true;
+      if (!setup_.has_rdma || formats::declares_tcp(setup_.env)) continue;
       why = "NCCL used TCP, not the hosts' RDMA adapters; see `shakedown preflight`";
     }
     if (reading.bits_per_s) ++(why ? unproven_ : proven_);

@@ -11,8 +11,9 @@ struct NcclSetup {
   Hosts hosts;
   Environment env;
   int gpus = 1;
-  // Active RDMA ports on each host.
-  int adapters = 0;
+  // Those of a host that NCCL is likely to use.
+  int adapters = 1;
+  bool has_rdma = false;
   // What a host should reach, to others and inside. They decide the size of a call.
   std::optional<Bandwidth> line_rate;
   std::optional<Bandwidth> inside_rate;

@@ -82,11 +82,28 @@ bool is_open_case(const HostSpeed& speed) {
   return speed.state == host_speed::undecided && speed.peers_bits_per_s.has_value();
 }
 
+// A path that is only slightly slow may be a slightly slow host that had a lucky test.
+void drop_slight_paths(SlowHostSearch& result) {
+  const auto is_slight = [](const SlowPath& path) {
+    constexpr double least_share = 0.85;
+    return path.bits_per_s >= least_share * path.peers_bits_per_s;
+  };
+  std::erase_if(result.slow_links, is_slight);
+  std::erase_if(result.slow_uplinks, is_slight);
+  for (HostSpeed& speed : result.hosts) {
+    const bool is_behind = std::ranges::any_of(result.slow_uplinks, [&](const SlowPath& path) {
+      return std::ranges::count(path.hosts, speed.name) > 0;
+    });
+    if (speed.state == host_speed::behind_uplink && !is_behind) speed.state = host_speed::sound;
+  }
+}
+
 // Noise that left a host undecided may have passed, so the search is made again, and for longer.
 std::vector<SlowHostSearch> search_rails(Inquiry& inquiry) {
   std::vector<RailSearch> searches;
   for (std::size_t rail = 0; rail < inquiry.gauge.rails.size(); ++rail) {
-    searches.push_back(search_among(inquiry, rail, [](const Host&) { return true; }));
+    searches.push_back(search_among(
+        inquiry, rail, [&](const Host& host) { return !inquiry.set_aside.contains(host.name); }));
   }
   std::vector<SlowHostSearch> results(searches.size());
   for (int attempt = 1; attempt <= most_rail_searches && !searches.empty(); ++attempt) {
@@ -108,7 +125,8 @@ std::vector<SlowHostSearch> search_rails(Inquiry& inquiry) {
       }
       if (std::ranges::none_of(result.hosts, is_open_case)) continue;
       searches.push_back(search_among(inquiry, search.rail, [&](const Host& host) {
-        return std::ranges::count(result.slow_hosts, host.name) == 0;
+        return std::ranges::count(result.slow_hosts, host.name) == 0 &&
+               !inquiry.set_aside.contains(host.name);
       }));
     }
   }
@@ -150,7 +168,6 @@ void claim_adapter(Inquiry& inquiry, std::size_t rail, const HostSpeed& speed) {
 
 // The hosts at its ends are sound, so it is held against the network between them.
 void claim_path(Inquiry& inquiry, std::size_t rail, const SlowPath& path, bool is_uplink) {
-  if (!is_worth_claiming(path.bits_per_s, path.peers_bits_per_s)) return;
   stage::Finding finding = shortfall(rail_check, stage::Yardstick::peers, path.bits_per_s,
                                      path.peers_bits_per_s, "other paths'");
   finding.part = stage::Part::switch_;
@@ -181,8 +198,9 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
   std::map<std::pair<std::string, bool>, std::vector<std::string>> unchecked;
   for (const HostSpeed& speed : result.hosts) {
     const double best = bests[speed.name];
-    const bool is_slow = speed.state == host_speed::slow &&
-                         is_worth_claiming(best, speed.peers_bits_per_s.value_or(0));
+    const bool is_slow =
+        speed.state == host_speed::slow &&
+        is_worth_claiming(speed.bits_per_s.value_or(0), speed.peers_bits_per_s.value_or(0));
     if (best > 0 || is_slow) {
       inquiry.found.figures.push_back(
           {rail_check, speed.name, adapter_of(own, speed.name), best / 1e9, "Gbit/s"});
@@ -215,11 +233,13 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
 }  // namespace
 
 void examine_rails(Inquiry& inquiry) {
-  const std::vector<SlowHostSearch> results = search_rails(inquiry);
+  std::vector<SlowHostSearch> results = search_rails(inquiry);
   if (const std::optional<std::string> doubt = inquiry.gauge.doubt()) {
     inquiry.found.unchecked.push_back({rail_check, {}, *doubt, true});
     return;
   }
+  std::ranges::for_each(results, drop_slight_paths);
+  weigh_close_calls(inquiry, results);
   for (std::size_t rail = 0; rail < results.size(); ++rail)
     report_rail(inquiry, rail, results[rail]);
   compare_rails(inquiry);

@@ -3,131 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <climits>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "fleet/worker.h"
 #include "stages/fabric/inquiry.h"
 #include "stages/fabric/nccl_gauge.h"
-#include "stages/fabric/ports.h"
+#include "stages/fabric/rig.h"
 
 namespace shakedown::fabric {
 namespace {
-
-const std::string fabric_name = "fabric";
-
-Survey survey_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
-  std::vector<fleet::RequestId> requests;
-  for (const Host& host : hosts) {
-    const auto is_neighbour = [&](const Host& other) {
-      return other != host && other.zone == host.zone;
-    };
-    const auto neighbour = std::ranges::find_if(hosts, is_neighbour);
-    const Host& peer = neighbour != hosts.end() ? *neighbour
-                       : host == hosts.front()  ? hosts.back()
-                                                : hosts.front();
-    requests.push_back(fleet.ask(host.name, "survey_ports", {{"peer", peer.reach_at()}}));
-  }
-  Survey survey;
-  const os::Deadline deadline{Seconds{30}};
-  for (std::size_t i = 0; i < hosts.size(); ++i) {
-    try {
-      auto ports = fleet.await(requests[i], deadline).get<Ports>();
-      survey[hosts[i].name] = std::move(ports);
-    } catch (const Error&) {
-      // report_silent_hosts() tells of it.
-    }
-  }
-  return survey;
-}
-
-// What was measured on a lost host says nothing of its adapters.
-void report_silent_hosts(fleet::Fleet& fleet, const Hosts& hosts, const Survey& last,
-                         stage::Examination& found) {
-  for (const Host& host : hosts) {
-    if (last.contains(host.name)) continue;
-    std::erase_if(found.findings, [&](const stage::Finding& finding) {
-      return finding.host == host.name && finding.yardstick != stage::Yardstick::health;
-    });
-    const std::optional<Error> loss = fleet.loss(host.name);
-    const std::string why = loss ? loss->what() : "it did not list its ports";
-    found.unchecked.push_back({fabric_name, {host.name}, why, true});
-  }
-}
-
-// The hosts, and the gauge that suits them.
-struct Bench {
-  stage::Terms terms;
-  Hosts hosts;
-  Survey survey;
-  std::vector<Rail> tcp_rails;
-  std::unique_ptr<Gauge> gauge;
-  // Those that the gauge can load.
-  Hosts usable;
-  bool line_rates_apply = true;
-  std::vector<stage::Unchecked> unchecked;
-};
-
-void choose_nccl(Bench& bench, const stage::Context& context, fleet::Fleet& fleet,
-                 Bytes largest_call) {
-  const stage::Terms& terms = bench.terms;
-  const Environment env =
-      stage::with_job_python(context.placements.candidate.env, context.job.spec);
-  const auto probes = fleet::probe_for_nccl(fleet, {.hosts = bench.usable, .env = env});
-  std::vector<int> counts;
-  for (const auto& [host, probe] : probes) {
-    if (probe.gpus > 0) counts.push_back(probe.gpus);
-  }
-  std::ranges::sort(counts);
-  NcclSetup setup{
-      .env = env,
-      .gpus = terms.accelerators.value_or(counts.empty() ? 1 : counts[counts.size() / 2]),
-      .adapters =
-          std::min(active_rdma_ports(bench.survey), terms.expected.adapters.value_or(INT_MAX)),
-      .line_rate = terms.promised ? terms.promised : terms.expected.network,
-      .largest_call = largest_call};
-  if (const auto& busbw = terms.expected.host_busbw_gb_per_s)
-    setup.inside_rate = Bandwidth{*busbw * 8e9};
-  stage::Unchecked without{.check = "nccl", .is_essential = true};
-  for (const Host& host : bench.usable) {
-    const fleet::NcclProbe& probe = probes.at(host.name);
-    if (probe.gpus >= setup.gpus) {
-      setup.hosts.push_back(host);
-      continue;
-    }
-    without.hosts.push_back(host.name);
-    without.why = "NCCL cannot run, so the GPUs' fabric was not measured: " +
-                  probe.failure.value_or(host.name + " shows too few GPUs");
-  }
-  if (!without.hosts.empty()) bench.unchecked.push_back(std::move(without));
-  bench.line_rates_apply = !setup.hosts.empty();
-  if (setup.hosts.empty()) return;
-  bench.usable = setup.hosts;
-  bench.gauge = make_nccl_gauge(fleet, std::move(setup));
-}
-
-Bench set_up_bench(const stage::Context& context, fleet::Fleet& fleet, Bytes largest_call) {
-  Bench bench{context.options.or_default<stage::Terms>(), context.placements.hosts()};
-  const stage::Terms& terms = bench.terms;
-  bench.survey = survey_hosts(fleet, bench.hosts);
-  std::ranges::copy_if(bench.hosts, std::back_inserter(bench.usable),
-                       [&](const Host& host) { return bench.survey.contains(host.name); });
-  bench.tcp_rails = tcp_rails_in(bench.usable, bench.survey);
-  const std::optional<Bandwidth> line = terms.promised ? terms.promised : terms.expected.network;
-  if (terms.accelerators != 0) {
-    choose_nccl(bench, context, fleet, largest_call);
-  } else if (line && active_rdma_ports(bench.survey) > 0) {
-    bench.line_rates_apply = false;
-    bench.unchecked.push_back(
-        {"network",
-         {},
-         "without GPUs only TCP is measured, which cannot show what RDMA adapters "
-         "carry; use ib_write_bw, and read its output with `shakedown inspect`"});
-  }
-  if (!bench.gauge) bench.gauge = make_tcp_gauge(fleet, bench.tcp_rails, line);
-  return bench;
-}
 
 // RDMA ends at a zone's edge, and nothing was promised beyond it. So this only shows the rate.
 void examine_all_zones(Inquiry& inquiry, Gauge& tcp) {
@@ -147,14 +31,14 @@ void examine_all_zones(Inquiry& inquiry, Gauge& tcp) {
   inquiry.found.figures.push_back({"scaling", "", name, *reading.bits_per_s / 1e9, "Gbit/s"});
 }
 
-void report_idle_adapters(const Bench& bench, stage::Examination& found) {
+void report_idle_adapters(const Rig& rig, stage::Examination& found) {
   std::set<std::string> idle;
-  for (const Host& host : bench.usable) {
+  for (const Host& host : rig.usable) {
     std::string used = "+";
-    for (const Rail& rail : bench.gauge->rails) used += rail.ends.at(host.name).adapter + "+";
+    for (const Rail& rail : rig.gauge->rails) used += rail.ends.at(host.name).adapter + "+";
     // A plugin's log may give only numbers.
     if (contains(used, " device ")) continue;
-    for (const Port& port : bench.survey.at(host.name)) {
+    for (const Port& port : rig.survey.at(host.name)) {
       const std::string adapter = "+" + port.name.substr(0, port.name.find(':')) + "+";
       if (port.is_rdma && port.is_up && !contains(used, adapter)) idle.insert(port.name);
     }
@@ -168,38 +52,38 @@ void report_idle_adapters(const Bench& bench, stage::Examination& found) {
 
 std::optional<Gate> run_fabric(const stage::Context& context, fleet::Fleet& fleet,
                                RunDirectory& directory) {
-  const Bench bench = set_up_bench(context, fleet, NcclSetup{}.largest_call);
-  if (bench.usable.empty()) return stage::gate_for_lost_hosts(fabric_name, context, fleet);
-  std::vector<Survey> surveys{bench.survey};
-  Inquiry inquiry{*bench.gauge, bench.usable, context.placements.candidate.paths, bench.terms};
+  const Rig rig = set_up_rig(context, fleet, NcclSetup{}.largest_call);
+  if (rig.usable.empty()) return stage::gate_for_lost_hosts(fabric_name, context, fleet);
+  std::vector<Survey> surveys{rig.survey};
+  Inquiry inquiry{*rig.gauge, rig.usable, context.placements.candidate.paths, rig.terms};
   stage::Examination& found = inquiry.found;
-  found.unchecked = bench.unchecked;
+  found.unchecked = rig.unchecked;
   examine_insides(inquiry);
-  const bool has_partners = bench.usable.size() > 1;
+  const bool has_partners = rig.usable.size() > 1;
   if (has_partners) {
     examine_rails(inquiry);
-    if (bench.gauge->gpus > 0) report_idle_adapters(bench, found);
+    if (rig.gauge->gpus > 0) report_idle_adapters(rig, found);
   } else {
     found.unchecked.push_back({"rail", {}, "one host has no partner to send to"});
   }
-  surveys.push_back(survey_hosts(fleet, bench.hosts));
+  surveys.push_back(survey_hosts(fleet, rig.hosts));
   // A link that is down or flaps would be taken for a slow network in the rounds that follow.
   stage::Examination so_far;
-  judge_port_counters(surveys, bench.tcp_rails, so_far);
+  judge_port_counters(surveys, rig.tcp_rails, so_far);
   for (const stage::Finding& finding : so_far.findings) inquiry.set_aside.insert(finding.host);
-  for (const Host& host : bench.usable) {
+  for (const Host& host : rig.usable) {
     if (!surveys.back().contains(host.name)) inquiry.set_aside.insert(host.name);
   }
   if (has_partners) {
-    examine_host_rates(inquiry, bench.line_rates_apply);
+    examine_host_rates(inquiry, rig.line_rates_apply);
     examine_groups(inquiry);
-    examine_all_zones(inquiry, *make_tcp_gauge(fleet, bench.tcp_rails, std::nullopt));
+    examine_all_zones(inquiry, *make_tcp_gauge(fleet, rig.tcp_rails, std::nullopt));
   }
   examine_wrong_sums(inquiry);
-  surveys.push_back(survey_hosts(fleet, bench.hosts));
+  surveys.push_back(survey_hosts(fleet, rig.hosts));
   judge_port_states(surveys, found);
-  judge_port_counters(surveys, bench.tcp_rails, found);
-  report_silent_hosts(fleet, bench.hosts, surveys.back(), found);
+  judge_port_counters(surveys, rig.tcp_rails, found);
+  report_silent_hosts(fleet, rig.hosts, surveys.back(), found);
   directory.add(found);
   return std::nullopt;
 }
@@ -220,40 +104,12 @@ stage::Preview preview_fabric(const stage::Context& context) {
       (has_gpus ? 5 : 6) + static_cast<double>(group_sizes(largest, terms.level).size());
   // The ring over all zones leaves each once. A host that is alone in its zone needs a partner.
   double crossings = zones.size() > 1 ? static_cast<double>(zones.size()) : 0;
-  for (const auto& [zone, size] : zones) crossings += size == 1 && zones.size() > 1 ? 6 : 0;
+  for (const auto& [zone, size] : zones) crossings += size == 1 && zones.size() > 1 ? 12 : 0;
   return {.work = fmt::format("every rail of {}, by {}", counted(hosts.size(), "host"),
                               has_gpus ? "NCCL" : "TCP"),
           .time = std::min(rounds * (has_gpus ? transfer + nccl_start : transfer),
                            terms.stage_budget()),
           .probes_bytes = crossings * transfer.count() * stage::most_sent_bytes_per_s(context, 4)};
-}
-
-void report_lap_load(const Load& load, const Reading& reading, const Gauge& gauge,
-                     const Survey& last, stage::Examination& found) {
-  if (reading.bits_per_s) {
-    for (const Host& host : load.hosts) found.figures.push_back({"fabric-load", host.name});
-    return;
-  }
-  const std::vector<std::string> suspects =
-      reading.failed_at.empty() ? names_of(load.hosts) : reading.failed_at;
-  const auto explains_it = [&](const std::string& host) {
-    return !last.contains(host) ||
-           std::ranges::count(found.findings, host, &stage::Finding::host) > 0;
-  };
-  if (!reading.is_wrong && std::ranges::any_of(suspects, explains_it)) return;
-  stage::Finding finding{.check = "fabric-load",
-                         .text = reading.is_wrong ? "gave wrong sums in an all-reduce"
-                                                  : "stopped carrying traffic under load",
-                         .at_s = os::wall_clock_s(),
-                         .evidence = {reading.text},
-                         .reproduce = gauge.command_for(load)};
-  if (suspects.size() == 1) {
-    finding.host = suspects[0];
-  } else {
-    finding.part = stage::Part::fleet;
-    finding.hosts_behind = suspects;
-  }
-  found.findings.push_back(std::move(finding));
 }
 
 }  // namespace
@@ -275,28 +131,6 @@ stage::Stage fabric_stage() {
               [] {
                 return agent::Tasks{{"survey_ports", survey_ports}};
               }};
-}
-
-stage::Lap start_lap(const stage::Context& context, fleet::Fleet& fleet, Seconds length) {
-  // The burn has most of the GPUs' memory.
-  const auto bench = std::make_shared<Bench>(set_up_bench(context, fleet, Bytes{128 << 20}));
-  std::vector<Load> loads;
-  for (const Hosts& zone :
-       Inquiry(*bench->gauge, bench->usable, context.placements.candidate.paths, bench->terms)
-           .zones()) {
-    if (zone.size() > 1 || bench->gauge->gpus > 1) loads.push_back({Load::Shape::ring, zone});
-  }
-  return [bench, loads, &fleet, under_way = bench->gauge->start(loads, length)] {
-    const std::vector<Reading> readings = under_way();
-    const Survey last = survey_hosts(fleet, bench->hosts);
-    stage::Examination found{.stage = fabric_name, .unchecked = bench->unchecked};
-    judge_port_counters({bench->survey, last}, bench->tcp_rails, found);
-    for (std::size_t i = 0; i < loads.size(); ++i) {
-      report_lap_load(loads[i], readings[i], *bench->gauge, last, found);
-    }
-    report_silent_hosts(fleet, bench->hosts, last, found);
-    return found;
-  };
 }
 
 }  // namespace shakedown::fabric

@@ -57,6 +57,17 @@ Reading reading_of_hops(const std::vector<const Hop*>& hops) {
   return reading;
 }
 
+Reading reading_of_fan(const Host& hub, const std::vector<const Hop*>& hops) {
+  double sent = 0;
+  double received = 0;
+  for (const Hop* hop : hops) {
+    (*hop->from == hub ? sent : received) += hop->carried.bits_per_s.value_or(0);
+  }
+  return {std::min(sent, received),
+          fmt::format("TCP, with the others at once: {} from {}, {} to it",
+                      format_bandwidth({sent}), hub.name, format_bandwidth({received}))};
+}
+
 class TcpGauge final : public Gauge {
  public:
   TcpGauge(fleet::Fleet& fleet, std::vector<Rail> own_rails, int streams)
@@ -69,17 +80,18 @@ class TcpGauge final : public Gauge {
     Hops first;
     for (std::size_t i = 0; i < loads.size(); ++i) {
       const Hosts& hosts = (*kept)[i].hosts;
-      const std::size_t senders = loads[i].shape == Load::Shape::pair ? 1 : hosts.size();
-      for (std::size_t from = 0; from < senders; ++from) {
-        first.push_back({i, &hosts[from], &hosts[(from + 1) % hosts.size()]});
+      const bool is_ring = loads[i].shape == Load::Shape::ring;
+      for (std::size_t to = 1; to < hosts.size(); ++to) {
+        first.push_back({i, &hosts[is_ring ? to - 1 : 0], &hosts[to]});
       }
+      if (is_ring) first.push_back({i, &hosts.back(), &hosts.front()});
     }
     return [this, kept, duration, under_way = start_hops(*kept, first, duration)] {
       const Hops there = under_way();
       // Acknowledgements would queue behind the other direction's data, so it goes afterwards.
       Hops turned;
       for (const Hop& hop : there) {
-        if ((*kept)[hop.load].shape != Load::Shape::pair || !hop.carried.bits_per_s) continue;
+        if ((*kept)[hop.load].shape == Load::Shape::ring || !hop.carried.bits_per_s) continue;
         turned.push_back({hop.load, hop.to, hop.from});
       }
       const Hops back = start_hops(*kept, turned, duration)();
@@ -87,8 +99,12 @@ class TcpGauge final : public Gauge {
       for (const Hops* hops : {&there, &back}) {
         for (const Hop& hop : *hops) by_load[hop.load].push_back(&hop);
       }
-      std::vector<Reading> readings(by_load.size());
-      std::ranges::transform(by_load, readings.begin(), reading_of_hops);
+      std::vector<Reading> readings;
+      for (const Load& load : *kept) {
+        const std::vector<const Hop*>& own = by_load[readings.size()];
+        readings.push_back(load.shape == Load::Shape::fan ? reading_of_fan(load.hosts[0], own)
+                                                          : reading_of_hops(own));
+      }
       return readings;
     };
   }

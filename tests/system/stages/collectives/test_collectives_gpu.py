@@ -1,6 +1,7 @@
 """The nccl and nccl-tests backends. There is no GPU here, so what they load or start stands in."""
 
 import json
+import os
 import shutil
 import subprocess
 import uuid
@@ -166,6 +167,40 @@ def test_groups_run_alone_and_together_as_the_ranks_are_laid_out(tmp_path, gpus,
         assert (row["groups"], row["ranks"], row["size_bytes"], row["wrong"]) == (4, 2, 1024, 0)
         assert row["together_ratio"] == pytest.approx(
             row["together_time_us"]["median"] / row["time_us"]["median"])
+
+
+def fabric_over_nccl(folder, gpus, expect, **settings):
+    """What the fabric stage of an acceptance finds on three hosts with two GPUs each."""
+    (folder / "types.toml").write_text(
+        '[types.toy]\nadapters = 2\nhost_busbw_gb_per_s = 0.001\nsource = "a test"\n')
+    (folder / "nvidia-smi").write_text(
+        '#!/bin/sh\n[ "$1" = -q ] || exit 1\necho ====NVSMI LOG====; echo Attached GPUs : 2\n'
+        "for gpu in 0 1; do echo GPU 00000000:1$gpu:00.0; echo Product Name : NVIDIA Toy; done\n")
+    (folder / "nvidia-smi").chmod(0o755)
+    shakedown("accept", *on_hosts(folder, "a", "b", "c")[1:], "--level", "quick", "--network",
+              "150Mbit", "--types", folder / "types.toml", "--instance-type", "toy",
+              "--accelerators", 2, "--out", folder / "run", expect=expect,
+              env={**gpus, "PATH": f"{folder}:{os.environ['PATH']}", "STAND_IN_SLOW_RAIL": "b:1",
+                   **settings})
+    records = map(json.loads, (folder / "run" / "records.jsonl").read_text().splitlines())
+    return next(record["data"] for record in records
+                if record["type"] == "examination" and record["data"]["stage"] == "fabric")
+
+
+def test_a_slow_rail_is_named_by_the_adapter_in_nccls_log(tmp_path, gpus):
+    fabric = fabric_over_nccl(tmp_path, gpus, 1, STAND_IN_ADAPTERS="[0]mlx5_0:1/IB [1]mlx5_3:1/IB")
+    [found] = fabric["findings"]
+    assert (found["host"], found["device"], found["confirmed"]) == ("b", "mlx5_3", True)
+    assert "CUDA_VISIBLE_DEVICES=1 " in found["reproduce"]
+    assert fabric["unchecked"] == []
+    assert {figure["check"] for figure in fabric["figures"] if figure["host"] == "a"} >= {
+        "all-reduce", "rail", "network"}
+
+
+def test_rates_that_nccls_log_does_not_vouch_for_accuse_nobody(tmp_path, gpus):
+    fabric = fabric_over_nccl(tmp_path, gpus, 3, STAND_IN_SLOW_RAIL="nobody")
+    assert fabric["findings"] == []
+    assert [gap["is_essential"] for gap in fabric["unchecked"] if "log" in gap["why"]] == [True]
 
 
 def sweep_recipe(folder, sweep, changes=None, more=""):

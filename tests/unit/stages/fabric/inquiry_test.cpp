@@ -14,7 +14,7 @@ using ::testing::UnorderedElementsAre;
 
 constexpr double simulated_rail_rate = 100e9;
 
-// Hosts h0, h1, ... under leaves of eight. Noise only ever slows a load.
+// Hosts h0, h1, ... under leaves of eight.
 class SimulatedFabric final : public Gauge {
  public:
   SimulatedFabric(std::size_t count, int rail_count, int gpu_count = 0, std::size_t zones = 1) {
@@ -33,8 +33,8 @@ class SimulatedFabric final : public Gauge {
     elapsed += duration + Seconds{1};
     std::vector<Reading> readings;
     for (const Load& load : loads) {
-      const double rate =
-          rate_of(load) * (1 - std::abs(std::normal_distribution(0.0, noise)(random)));
+      const double luck = std::normal_distribution(0.0, noise)(random);
+      const double rate = rate_of(load) * (1 + (noise_may_help ? luck : -std::abs(luck)));
       Reading& reading = readings.emplace_back(Reading{.text = "simulated"});
       reading.is_wrong = std::ranges::count(load.hosts, corrupt, &Host::name) > 0;
       if (rate > 0 && !reading.is_wrong) reading.bits_per_s = rate;
@@ -79,6 +79,7 @@ class SimulatedFabric final : public Gauge {
   std::string corrupt;
   std::optional<std::string> why_doubted;
   double noise = 0.02;
+  bool noise_may_help = false;
   std::mt19937 random{1};
   Seconds elapsed{0};
   stage::Examination found;
@@ -97,6 +98,11 @@ class SimulatedFabric final : public Gauge {
         share *= share_of(load.hosts[0].name + "/gpu" + std::to_string(gpu));
       }
       return 400 * 8e9 * share;
+    }
+    if (load.shape == Load::Shape::fan) {
+      const Host& hub = load.hosts[0];
+      return std::min(rate_of({.hosts = {hub, hub}}), rate_of({.hosts = {hub, load.hosts[1]}}) +
+                                                          rate_of({.hosts = {hub, load.hosts[2]}}));
     }
     const bool leaves_leaf = paths.at(load.hosts.front().name) != paths.at(load.hosts.back().name);
     double sum = 0;
@@ -150,6 +156,14 @@ TEST(Fabric, AFleetAtHalfItsPromiseFailsAsAWhole) {
   fabric.terms.promised = Bandwidth{4 * simulated_rail_rate};
   EXPECT_THAT(fabric.culprits(), ElementsAre("fleet promise"));
   EXPECT_EQ(fabric.found.findings.at(0).hosts_behind.size(), 8U);
+}
+
+TEST(Fabric, TheOneSoundHostAmongSlowOnesIsCleared) {
+  SimulatedFabric fabric{4, 1};
+  fabric.terms.promised = Bandwidth{simulated_rail_rate};
+  fabric.shares = {{"h0", 0.6}, {"h1", 0.6}, {"h3", 0.6}};
+  EXPECT_THAT(fabric.culprits(),
+              ElementsAre("host h0 promise", "host h1 promise", "host h3 promise"));
 }
 
 TEST(Fabric, OfTwoHostsNeitherIsAccused) {
@@ -218,15 +232,17 @@ TEST(Fabric, HeavyNoiseAccusesNobody) {
   }
 }
 
-TEST(Fabric, FindsAnAdapterATenthSlowAmong512HostsInFewRounds) {
-  for (unsigned seed = 0; seed < 3; ++seed) {
-    SimulatedFabric fabric{512, 1};
-    fabric.random.seed(seed);
-    fabric.terms.promised = Bandwidth{simulated_rail_rate};
-    fabric.shares["h77"] = 0.9;
-    EXPECT_THAT(fabric.culprits(), ElementsAre("adapter h77 nic0 peers")) << seed;
-    EXPECT_LE(fabric.rounds, 12);
+TEST(Fabric, FindsEveryAdapterThatIsATenthSlowAmong512Hosts) {
+  SimulatedFabric fabric{512, 1};
+  fabric.noise_may_help = true;
+  fabric.terms.promised = Bandwidth{simulated_rail_rate};
+  std::vector<std::string> slow;
+  for (int host = 7; host < 512; host += 23) {
+    fabric.shares["h" + std::to_string(host)] = 0.9;
+    slow.push_back("adapter h" + std::to_string(host) + " nic0 peers");
   }
+  EXPECT_THAT(fabric.culprits(), ::testing::UnorderedElementsAreArray(slow));
+  EXPECT_LT(fabric.elapsed, fabric.terms.stage_budget());
 }
 
 TEST(Fabric, GroupsGrowToTheWholeZone) {

@@ -168,6 +168,11 @@ int ncclCommInitRankConfig(Comm** made, int ranks, Id id, int rank, const Config
     std::printf("h%d:%d:1 [0] NCCL INFO Using network %s\n", rank, getpid(),
                 setting("NETWORK", "IB").c_str());
   }
+  if (!setting("ADAPTERS").empty()) {
+    const std::string start = "h:" + std::to_string(getpid()) + ":1 [0] NCCL INFO ";
+    std::printf("%sNET/IB : Using %s\n%sChannel 00/0 : 0[0] -> 1[0] [send] via NET/IB/%d\n",
+                start.c_str(), setting("ADAPTERS").c_str(), start.c_str(), current_gpu);
+  }
   Comm::put(comm->file(rank, rank, -1), std::to_string(getpid()));
   comm->progress = [=] {
     for (int peer = static_cast<int>(comm->processes.size()); peer < ranks; ++peer) {

@@ -170,6 +170,11 @@ int cuEventQuery(const Event* event) { return event->pending > 0 ? 600 : 0; }
 int cuEventElapsedTime(float* ms, const Event* from, const Event* to) {
   require(from->pending == 0 && to->pending == 0 && from->at <= to->at, "an event has not come");
   *ms = std::chrono::duration<float, std::milli>(to->at - from->at).count();
+  // STAND_IN_SLOW_RAIL=HOST:GPU. Every call then takes a fixed time, and on that rail thrice that.
+  if (const std::string slow = setting("SLOW_RAIL"); !slow.empty()) {
+    const std::string own = std::getenv("SHAKEDOWN_MPI_HOST") + (":" + std::to_string(current_gpu));
+    *ms = own == slow && std::getenv("NCCL_MNNVL_ENABLE") != nullptr ? 300 : 100;
+  }
   return 0;
 }
 }
