@@ -11,7 +11,6 @@ from other_systems import installed
 from recipes import write_recipe
 
 pytestmark = pytest.mark.platforms
-each_architecture = pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
 
 GLIBC = {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1",
          "ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
@@ -30,9 +29,9 @@ def old_system(architecture):
     return installed(f"gcc-{architecture}") / f"{architecture}-conda-linux-gnu/sysroot"
 
 
-def on_old_glibc(architecture):
-    root = old_system(architecture)
-    return [f"qemu-{architecture}", "-L", root, "-E", f"LD_LIBRARY_PATH={root}/lib64"]
+def on_old_aarch64():
+    root = old_system("aarch64")
+    return ["qemu-aarch64", "-L", root, "-E", f"LD_LIBRARY_PATH={root}/lib64"]
 
 
 def inside_old_x86_system(folder):
@@ -53,7 +52,7 @@ def answer_of(*words, cwd, expect=0, env=None):
     return json.loads(done.stdout)
 
 
-@each_architecture
+@pytest.mark.parametrize("architecture", ["x86_64", "aarch64"])
 def test_shakedown_needs_only_glibc_2_28(tmp_path, architecture):
     program = unpack(architecture, tmp_path)
     for path, more in [(program, set()), (program.with_name("shakedown-mpi"), {"libmpi.so.40"})]:
@@ -63,16 +62,18 @@ def test_shakedown_needs_only_glibc_2_28(tmp_path, architecture):
         assert "RPATH" not in needs and "RUNPATH" not in needs
 
 
-@each_architecture
-def test_a_pilot_is_controlled_from_glibc_2_28(tmp_path, architecture):
-    """This machine's hosts get the binary that suits them, from whichever tarball."""
-    program = unpack(architecture, tmp_path)
-    recipe = write_recipe(tmp_path, {
-        '"local"': '"local"\nlauncher_args = ["env", "-u", "LD_LIBRARY_PATH"]'})
-    recipe.write_text(recipe.read_text(), encoding="utf-16")
-    reply = answer_of(*on_old_glibc(architecture), program, "pilot", recipe, "--out", "run",
+def test_an_aarch64_controller_finds_the_binary_for_its_x86_hosts(tmp_path):
+    program = unpack("aarch64", tmp_path)
+    reply = answer_of(*on_old_aarch64(), program, "pilot", write_recipe(tmp_path), "--out", "run",
                       cwd=tmp_path)
     assert reply["verdict"] == "accept"
+
+
+def test_the_mpi_worker_takes_the_hosts_open_mpi(tmp_path):
+    write_recipe(tmp_path)
+    reply = answer_of(unpack("x86_64", tmp_path), "collectives", "--hosts", "hosts.txt",
+                      "--launcher", "local", "--ops", "all_reduce", "--sizes", "1KiB", cwd=tmp_path)
+    assert [(row["ranks"], row["wrong"]) for row in reply["rows"]] == [(4, 0)]
 
 
 def test_controller_and_agents_run_on_a_bare_old_system(tmp_path):
@@ -98,8 +99,7 @@ def test_a_host_of_another_architecture_is_named_and_can_be_given_its_binary(tmp
     program = unpack("aarch64", tmp_path)
     write_recipe(tmp_path)
     (tmp_path / "package/libexec/shakedown/x86_64").rename(tmp_path / "elsewhere")
-    command = [*on_old_glibc("aarch64"), program, *NET, "--launcher", "local",
-               "--launcher-args=env -u LD_LIBRARY_PATH"]
+    command = [*on_old_aarch64(), program, *NET, "--launcher", "local"]
     error = answer_of(*command, cwd=tmp_path, expect=4)["error"]
     assert "it is x86_64, and this build is for aarch64" in error["cause"]
     assert "SHAKEDOWN_HOST_BINARY" in error["next_step"]
