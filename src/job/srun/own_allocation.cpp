@@ -60,13 +60,14 @@ Environment allocation_variables(const Hosts& hosts, const std::string& hostfile
   return env;
 }
 
-// For BASH_ENV. An alias still counts after a script has changed PATH, as `module load slurm` does.
-// A function would too, but then `$!` would not be srun, and a signal to it would be lost.
-std::string srun_alias_script(const os::Path& link, const std::string& earlier_script) {
-  return (earlier_script.empty()
-              ? ""
-              : fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script))) +
-         "shopt -s expand_aliases\nalias srun=" + shell_quote(shell_quote(link.string())) + "\n";
+// For BASH_ENV. An alias still counts after a script has changed PATH, as `module load slurm` does,
+// and leaves `$!` the id of srun itself. Only a function can stand in for a full path.
+std::string srun_alias_script(const os::Path& link, const std::string& real,
+                              const std::string& earlier_script) {
+  const std::string ours = shell_quote(link.string());
+  std::string script = fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script));
+  if (shell_quote(real) == real) script += fmt::format("function {} {{ {} \"$@\"; }}\n", real, ours);
+  return script + "shopt -s expand_aliases\nalias srun=" + shell_quote(ours) + "\n";
 }
 
 void take_off_path(const std::string& folder) {
@@ -94,7 +95,7 @@ Json narrow_allocation(const Json& arguments) {
                                                            {"hostfile", hostfile},
                                                            {"srun", real->string()},
                                                            {"bash_env", bash_env}}));
-  os::write_file_atomically(folder / "alias.sh", srun_alias_script(folder / "srun", bash_env));
+  os::write_file_atomically(folder / "alias.sh", srun_alias_script(folder / "srun", *real, bash_env));
   // A link works in a folder that is mounted noexec, where a script would not.
   std::filesystem::create_symlink(os::own_executable(), folder / "srun");
   env[srun_folder_variable] = folder;

@@ -55,7 +55,7 @@ echo $(scontrol show hostnames "$SLURM_JOB_NODELIST") $SLURM_JOB_NUM_NODES $SLUR
   $SLURM_NTASKS $SLURM_TASKS_PER_NODE >allocation
 say='module; echo $SLURM_PROCID $(hostname) $SLURM_NODEID ${RANK-none} $SLURM_NTASKS'
 srun -N $SLURM_NNODES --kill-on-bad-exit bash -ec "$say" | sort >by-slot
-srun --nodes=2 --ntasks-per-node 1 bash -ec "$say" | sort >by-host
+/usr/bin/srun --nodes=2 --ntasks-per-node 1 bash -ec "$say" | sort >by-host
 srun -uN1 -n1 bash -ec "$say" >single
 """
 
