@@ -66,7 +66,8 @@ std::string srun_alias_script(const os::Path& link, const std::string& real,
                               const std::string& earlier_script) {
   const std::string ours = shell_quote(link.string());
   std::string script = fmt::format("[ ! -r {0} ] || . {0}\n", shell_quote(earlier_script));
-  if (shell_quote(real) == real) script += fmt::format("function {} {{ {} \"$@\"; }}\n", real, ours);
+  if (shell_quote(real) == real)
+    script += fmt::format("function {} {{ {} \"$@\"; }}\n", real, ours);
   return script + "shopt -s expand_aliases\nalias srun=" + shell_quote(ours) + "\n";
 }
 
@@ -95,7 +96,8 @@ Json narrow_allocation(const Json& arguments) {
                                                            {"hostfile", hostfile},
                                                            {"srun", real->string()},
                                                            {"bash_env", bash_env}}));
-  os::write_file_atomically(folder / "alias.sh", srun_alias_script(folder / "srun", *real, bash_env));
+  os::write_file_atomically(folder / "alias.sh",
+                            srun_alias_script(folder / "srun", *real, bash_env));
   // A link works in a folder that is mounted noexec, where a script would not.
   std::filesystem::create_symlink(os::own_executable(), folder / "srun");
   env[srun_folder_variable] = folder;

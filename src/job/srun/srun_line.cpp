@@ -52,13 +52,13 @@ std::optional<int> SrunLine::count(const std::string& name) const {
 // Empty for an option that is not about the layout.
 std::string layout_option_name(const std::string& option) {
   static const std::map<std::string, std::string> other_names = {
-      {"-N", "nodes"},    {"-n", "ntasks"},
-      {"-w", "nodelist"}, {"-x", "exclude"},
-      {"-r", "relative"}, {"-m", "distribution"},
-      {"-F", "nodefile"}, {"--tasks-per-node", "ntasks-per-node"}};
+      {"-N", "nodes"},        {"-G", "gpus"},     {"-n", "ntasks"},
+      {"-w", "nodelist"},     {"-x", "exclude"},  {"-r", "relative"},
+      {"-m", "distribution"}, {"-F", "nodefile"}, {"--tasks-per-node", "ntasks-per-node"}};
   static const std::set<std::string> names = {
-      "--nodes",        "--ntasks",   "--nodelist",        "--exclude",   "--relative",
-      "--distribution", "--nodefile", "--ntasks-per-node", "--het-group", "--ntasks-per-gpu"};
+      "--nodes",           "--gpus",      "--ntasks",        "--nodelist",
+      "--exclude",         "--relative",  "--distribution",  "--nodefile",
+      "--ntasks-per-node", "--het-group", "--ntasks-per-gpu"};
   if (other_names.contains(option)) return other_names.at(option);
   return names.contains(option) ? option.substr(2) : "";
 }
@@ -166,6 +166,14 @@ Hosts tasks_of_step(const SrunLine& line, Hosts hosts) {
   return hosts;
 }
 
+// Beside a host file, Slurm gives a step fewer GPUs than its total. `total` is "16" or "h100:16".
+std::string gpus_for_each_node(const std::string& total, std::size_t nodes) {
+  const std::size_t type_length = total.rfind(':') + 1;
+  const auto gpus = static_cast<std::size_t>(srun_count("gpus", total.substr(type_length), 0));
+  return fmt::format("--gpus-per-node={}{}", total.substr(0, type_length),
+                     (gpus + nodes - 1) / nodes);
+}
+
 // Slurm numbers a step's nodes in its own order even where the tasks are in ours, and orders the
 // tasks by component. A launcher that takes SLURM_NODEID for its rank would wait for ever.
 std::string task_preamble(const Hosts& tasks, const SrunSite& site) {
@@ -198,6 +206,10 @@ std::optional<PlacedSrun> place_srun(const std::vector<std::string>& arguments,
   SrunLine line = parse_srun_line(arguments);
   if (line.command.empty() || lays_itself_out(line, site)) return std::nullopt;
   const Hosts tasks = tasks_of_step(line, hosts_of_step(line, site.placement));
+  if (line.layout.contains("gpus")) {
+    line.other_options.insert(line.other_options.begin(),
+                              gpus_for_each_node(line.layout["gpus"], tasks.size()));
+  }
   // With these two, the command's first word is a file that srun reads.
   if (!line.other("multi-prog") && !line.other("bcast")) {
     // dash would drop exported functions, such as `module`. An image may have no bash.

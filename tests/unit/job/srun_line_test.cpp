@@ -69,6 +69,11 @@ TEST(SrunLine, KeepsPyxisOptionsApartFromTheCommand) {
   EXPECT_THAT(words, testing::EndsWith(" srun train -n"));
 }
 
+TEST(SrunLine, SharesATotalOfGpusAmongTheNodes) {
+  EXPECT_THAT(srun_words("--gpus=6 train"), HasSubstr(" --gpus-per-node=2 "));
+  EXPECT_THAT(srun_words("-G h100:4 -N 2 train"), HasSubstr(" --gpus-per-node=h100:2 "));
+}
+
 TEST(SrunLine, GivesRanksOnlyToTasksThatAreTheSlots) {
   EXPECT_THAT(srun_words("train"), HasSubstr(" RANK="));
   EXPECT_THAT(srun_words("--ntasks-per-node=1 train"), Not(HasSubstr(" RANK=")));
