@@ -17,13 +17,12 @@ namespace {
 
 using stage::Examination;
 
-const std::string losses_name = "losses";
-
 // They failed their preflight, or died since.
 std::set<std::string> unfit_hosts(const Evidence& evidence) {
   std::set<std::string> unfit;
   for (const Examination& examination : records_of<Examination>(evidence)) {
-    if (examination.stage != gate_stage_name && examination.stage != losses_name) continue;
+    if (examination.stage != gate_stage_name && !examination.stage.ends_with(losses_suffix))
+      continue;
     for (const stage::Finding& finding : examination.findings) {
       if (finding.confirmed) unfit.insert(finding.host);
     }
@@ -48,7 +47,7 @@ stage::Context context_for_fit_hosts(const stage::Context& all, const Evidence& 
 // its neighbours lost it too. Returns whether any was lost.
 bool record_losses(const std::string& stage, bool is_finished, const Hosts& hosts,
                    fleet::Fleet& fleet, RunDirectory& directory) {
-  Examination losses{.stage = losses_name};
+  Examination losses{.stage = stage + losses_suffix};
   for (const Host& host : hosts) {
     const std::optional<Error> loss = fleet.loss(host.name);
     if (!loss) continue;

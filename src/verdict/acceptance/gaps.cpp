@@ -89,7 +89,7 @@ void add_unmeasured_hosts(const std::string& stage, const Evidence& evidence,
   const bool is_moot = stage == fabric_stage_name && evidence.plan.candidate.hosts.size() == 1 &&
                        !agreement.terms.promised;
   if (done == examinations.end() && skipped == evidence.skipped.end()) {
-    return gaps.add({stage, {}, "the acceptance stopped before it", true});
+    return gaps.add({stage, {}, "the acceptance stopped before its end", true});
   }
   std::set<std::string> seen(agreement.carried_over.begin(), agreement.carried_over.end());
   if (done != examinations.end()) {

@@ -40,8 +40,13 @@ std::vector<Finding> findings_of_soak(const std::vector<SoakLap>& laps) {
   return findings;
 }
 
-SoakSummary summary_of_soak(const std::vector<SoakLap>& laps) {
+SoakSummary summary_of_soak(const std::vector<SoakLap>& laps,
+                            const std::vector<Examination>& examinations) {
   SoakSummary soak;
+  // Hosts that went down, and what the last preflight found.
+  for (const Examination& one : examinations) {
+    if (one.stage.starts_with(soak_stage_name)) soak.faults += one.findings.size();
+  }
   for (const SoakLap& lap : laps) {
     soak.length += lap.length;
     soak.host_hours += lap.length.count() / 3600 * static_cast<double>(lap.loaded);
@@ -206,7 +211,7 @@ JudgedCluster judge_cluster(const Evidence& evidence) {
   }
   std::ranges::move(findings_of_soak(laps), std::back_inserter(judged.findings));
   std::ranges::stable_sort(judged.findings, std::greater{}, &Finding::confirmed);
-  if (!laps.empty()) judged.soak = summary_of_soak(laps);
+  if (!laps.empty()) judged.soak = summary_of_soak(laps, examinations);
   const bool job_is_sound = sum_up_job(evidence, judged);
   judged.gaps = gaps_in(evidence, examinations, laps, judged);
   for (const stage::Unchecked& gap : judged.gaps) {

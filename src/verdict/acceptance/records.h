@@ -17,6 +17,8 @@ inline const std::string gate_stage_name = "preflight";
 inline const std::string burn_stage_name = "burn";
 inline const std::string fabric_stage_name = "fabric";
 inline const std::string soak_stage_name = "soak";
+// After a stage's name, for the hosts that were lost during it.
+inline const std::string losses_suffix = "-losses";
 // Holds the figures of the hosts that were not measured again.
 inline const std::string earlier_stage_name = "earlier";
 

@@ -136,6 +136,16 @@ TEST(Acceptance, ASoakSaysWhatItExcludesAndConfirmsAFaultThatRecurs) {
   EXPECT_FALSE(judged.soak->excluded_faults_per_1000_host_days);
 }
 
+TEST(Acceptance, AHostThatGoesDownCountsAmongTheSoaksFaults) {
+  Delivery delivery;
+  delivery.laps = {{.length = Seconds{60}, .loaded = 6}};
+  Evidence evidence = delivery.evidence();
+  const Examination losses{.stage = soak_stage_name + losses_suffix,
+                           .findings = {{.check = "reachable", .host = "h1", .confirmed = true}}};
+  evidence.own_records.push_back({Examination::record_type, to_text(Json(losses)), {}});
+  EXPECT_EQ(judge_cluster(evidence).soak->faults, 1U);
+}
+
 TEST(AfterRepairs, MeasuresTheChangedHostsBesideThreePeers) {
   Delivery before;
   before.burn.findings = {slow_gpu_of("h2", true)};
