@@ -67,8 +67,8 @@ def try_diagnose(seed: int, count: int) -> Any:
         # A worker is two batches ahead of its rank.
         time.sleep(3 if workers else 1)
         answer = diagnose(py_spy=py_spy)
-        trials.append([setting, fault, time.time() - began, answer["summary"],
-                       outcome(fault, rank, HOSTS[rank], named_in(answer), answer["state"] == "hung")])
+        result = outcome(fault, rank, HOSTS[rank], named_in(answer), answer["state"] == "hung")
+        trials.append([setting, fault, time.time() - began, answer["summary"], result])
         if fault in PASSING:
             set_free(fault, HOSTS)
     return trials
@@ -94,8 +94,8 @@ def main() -> None:
     while len(trials) < hangs:
         way = try_diagnose if rng.random() < 0.3 else try_supervise
         with tempfile.TemporaryDirectory() as folder:
-            new = in_new_lab(Path(folder), SHAKEDOWN, ["--zones", "1", "--hosts-per-zone", "5"], way,
-                             rng.randrange(10**9), min(5, hangs - len(trials)))
+            new = in_new_lab(Path(folder), SHAKEDOWN, ["--zones", "1", "--hosts-per-zone", "5"],
+                             way, rng.randrange(10**9), min(5, hangs - len(trials)))
         for setting, fault, took_s, text, result in new:
             print(f"{result:8} {took_s:5.1f} s  {fault} ({setting}): {text}", flush=True)
         trials += new

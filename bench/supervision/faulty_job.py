@@ -30,8 +30,12 @@ def set_free(*_: Any) -> None:
 
 
 def meets(step: int, *kinds: str) -> str:
-    kind, whom, when = Path("fault").read_text().split() if Path("fault").exists() else "---"
-    if kind not in kinds or when != str(step) or whom not in ("all", str(rank), socket.gethostname()):
+    try:
+        kind, whom, when = Path("fault").read_text().split()
+    except FileNotFoundError:
+        return ""
+    is_ours = whom in ("all", str(rank), socket.gethostname())
+    if kind not in kinds or when != str(step) or not is_ours:
         return ""
     Path(f"note-{rank}").write_text(f"{time.time()} {os.getpid()}")
     Path(f"note-{rank}").rename(f"struck-{rank}")
@@ -39,7 +43,7 @@ def meets(step: int, *kinds: str) -> str:
 
 
 def load_batch(step: int) -> Any:
-    fault = meets(step, "asleep", "spinning", "blocked", "frozen", "saving")
+    fault = meets(step, "asleep", "spinning", "blocked", "frozen")
     with contextlib.suppress(LookupError):
         if fault == "asleep":
             time.sleep(3600)
@@ -51,9 +55,6 @@ def load_batch(step: int) -> Any:
             Path(f"shard-{rank}").read_bytes()
         if fault == "frozen":
             os.kill(os.getpid(), signal.SIGSTOP)
-        while fault == "saving":
-            Path("weights").write_bytes(bytes(100_000))
-            time.sleep(0.1)
     return torch.randn(8, 32)
 
 

@@ -18,7 +18,7 @@ DEBIANS_PYTHON = sys.executable
 
 
 def start_by_hand(hosts: Sequence[str], python: str, *options: str, each: int = 0) -> None:
-    """One rank on each host with RANK set, or `each` ranks under torchrun. They end with the lab."""
+    """One rank on each host with RANK set, or `each` ranks under torchrun."""
     Path("hosts").write_text("".join(f"{host}\n" for host in hosts))
     for place, host in enumerate(hosts):
         launch = ["env", f"RANK={place}", f"WORLD_SIZE={len(hosts)}", f"MASTER_ADDR={hosts[0]}",
@@ -28,8 +28,9 @@ def start_by_hand(hosts: Sequence[str], python: str, *options: str, each: int = 
                       f"--node_rank={place}", f"--nproc_per_node={each}",
                       f"--master_addr={hosts[0]}", "--redirects=1", "--tee=1"]
         with open("messages", "a") as messages:
-            subprocess.Popen(["shakedown", "lab", "exec", host, "--", *launch, FAULTY_JOB, *options],
-                             stdin=subprocess.DEVNULL, stdout=messages, stderr=messages)
+            subprocess.Popen(
+                ["shakedown", "lab", "exec", host, "--", *launch, FAULTY_JOB, *options],
+                stdin=subprocess.DEVNULL, stdout=messages, stderr=messages)
 
 
 def await_steps() -> int:

@@ -77,6 +77,7 @@ Clue clue_in_postures(const Lineup& lineup) {
     return is_plain || lineup.unseen.empty() ? lineup.absent(stuck) : Clue{};
   }
   std::vector<std::string> names;
+  names.reserve(stuck.size());
   for (const RankView* rank : stuck) names.push_back(name_of_rank(*rank));
   return {.remark = fmt::format("{} do not wait, and nothing shows which of them is needed",
                                 list_briefly(names))};

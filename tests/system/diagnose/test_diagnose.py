@@ -62,7 +62,8 @@ def test_a_hang_that_stays_with_its_host_cordons_it():
     result = run.answer()
 
     assert [named_in(each) for each in result["recoveries"]] == [[("a2", 1)], [("a2", 0)]]
-    assert "asleep in load_batch, faulty_job.py:" in result["recoveries"][0]["culprits"][0]["evidence"]
+    [first] = result["recoveries"][0]["culprits"]
+    assert "asleep in load_batch, faulty_job.py:" in first["evidence"]
     assert result["cordoned"] == ["a2"]
     assert "rank 1 on a2" in subprocess.run(["shakedown", "diagnose", "out/incidents/1"], text=True,
                                             capture_output=True).stdout
@@ -84,7 +85,8 @@ def test_dumps_and_stacks_are_read_as_pytorch_and_py_spy_write_them(tmp_path):
                 (tmp_path / form / f"rank{rank}").write_bytes(subprocess.run(
                     [PY_SPY / "py-spy", "dump", "--pid", str(process.pid), *flags],
                     capture_output=True, check=True).stdout)
-        return all("barrier (" in (tmp_path / "text" / f"rank{rank}").read_text() for rank in (0, 1))
+        return all("barrier (" in (tmp_path / "text" / f"rank{rank}").read_text()
+                   for rank in (0, 1))
 
     try:
         wait_until(lambda: len(list(tmp_path.glob("ready-*"))) == 3, 180)
@@ -125,7 +127,8 @@ def test_ras_counts_that_advance_are_no_hang(tmp_path):
 
     assert answer("diagnose", first, expect=3)["state"] == "unknown"
     assert answer("diagnose", first, save("later", 15, 14, 15))["culprits"] == []
-    assert named_in(answer("diagnose", first, save("same", 9, 8, 9), expect=1)) == [("192.0.2.1", 1)]
+    same = save("same", 9, 8, 9)
+    assert named_in(answer("diagnose", first, same, expect=1)) == [("192.0.2.1", 1)]
 
 
 @in_lab
