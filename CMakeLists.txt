@@ -27,7 +27,7 @@ include(cmake/Embed.cmake)
 # Code that measures or reads large files gets -O2, code that sees every host's events -O1, and
 # the rest -Og, which compiles in half the time.
 shakedown_unit(base -O2 "(core|os|collective)/")
-shakedown_unit(reading -O2 "(text|formats)/")
+shakedown_unit(reading -O2 "(text|formats)/|diagnose/(pickle|recorder)")
 shakedown_unit(measuring -O2 "(lab|topology|stages/[a-z]+/host)/")
 shakedown_unit(running -O1 "(fleet|job|stages/net|models)/")
 shakedown_unit(records -Og "records/")
