@@ -30,7 +30,9 @@ def inflict(fault: str, rank: int, host_of_rank: list[str]) -> float:
         return strike("blocked", "all", range(len(host_of_rank)))
     if not fault.startswith("cut"):
         return strike(fault, str(rank), [rank])
-    await_steps()
+    # Until a supervisor has seen a few steps, it takes a silence for the start-up.
+    while await_steps() < 5:
+        pass
     if fault == "cut link":
         on_host(host_of_rank[rank], "ip link set eth0 down")
     else:

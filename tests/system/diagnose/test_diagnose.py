@@ -40,7 +40,7 @@ dist.barrier()
 def test_a_job_that_we_did_not_start_is_diagnosed_from_the_system_alone():
     start_by_hand(HOSTS, DEBIANS_PYTHON, "--workers=1")
     await_steps()
-    assert diagnose()["state"] != "hung"
+    assert diagnose()["state"] == "running"
 
     strike("asleep", "0", [0])
     found = diagnose("--patience=2s")
