@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from frameworks import PYTHON, needs_frameworks
 from harness import answer, free_ports, shakedown, wait_until
-from supervised import Run, in_lab, on_host
+from supervised import Run, in_lab, on_host, until
 from supervision.hangs import (DEBIANS_PYTHON, FAULTY_JOB, PY_SPY, await_steps, diagnose, named_in,
                                set_free, start_by_hand, strike)
 
@@ -57,9 +57,11 @@ def test_a_job_that_we_did_not_start_is_diagnosed_from_the_system_alone():
 @in_lab
 def test_a_hang_that_stays_with_its_host_cordons_it():
     Path("fault").write_text("asleep a2 5")
-    run = Run("a1 a2", "a3", [DEBIANS_PYTHON, FAULTY_JOB, "--steps=8"], "--hang-limit", "3s")
+    run = Run("a1 a2", "a3", [DEBIANS_PYTHON, FAULTY_JOB], "--hang-limit", "3s")
 
-    result = run.answer()
+    until(lambda: run.events("replaced"), 180)
+    run.process.terminate()
+    result = run.answer(expect=3)
 
     assert [named_in(each) for each in result["recoveries"]] == [[("a2", 1)], [("a2", 0)]]
     [first] = result["recoveries"][0]["culprits"]
