@@ -116,11 +116,32 @@ install_py_spy() {
   if [[ ! -x build/tools/py-spy/bin/py-spy ]]; then from_conda_forge py-spy py-spy; fi
 }
 
+# For tests/system/support/kubernetes_lab.sh. Debian's container runtime is unpacked and not
+# installed, which would start a daemon and could displace the machine's own Docker.
+install_kubernetes() {
+  from_conda_forge kubernetes 'kubernetes-server=1.34' 'kubernetes-node=1.34' \
+    'kubernetes-client=1.34' etcd
+  local unpacked=$PWD/build/tools/kubernetes/debian downloads package
+  if [[ -e $unpacked ]]; then return; fi
+  downloads=$(mktemp -d "$unpacked.XXXXXX")
+  # With lists of its own, this needs no root.
+  mkdir -p "$downloads"/{lists/partial,root}
+  local apt=(apt-get -qq -o "Dir::State::Lists=$downloads/lists" -o "Dir::Cache=$downloads"
+    -o "APT::Sandbox::User=$(id -un)")
+  "${apt[@]}" update >&2
+  (cd "$downloads" && "${apt[@]}" download busybox-static containerd runc \
+    containernetworking-plugins) >&2
+  for package in "$downloads"/*.deb; do dpkg-deb --extract "$package" "$downloads/root"; done
+  mv "$downloads/root" "$unpacked"
+  rm -rf "$downloads"
+}
+
 # For the tests marked `platforms`.
 install_platforms() {
   install_packages platforms
   install_debian_13
   from_conda_forge containers apptainer=1.4 podman=5
+  install_kubernetes
 }
 
 # For the tests marked `gpu`.

@@ -163,7 +163,10 @@ Order read_order(const Arguments& arguments) {
   recipe.policy.repetitions = o.runs;
   recipe.cost.tariff = o.tariff;
 
-  Order order{pilot::set_up(recipe, fleet::HostPool{hosts, "--hosts"}), o.agreement, types};
+  fleet::HostPool pool{hosts, "--hosts"};
+  if (fleet::is_kubernetes(recipe.cluster))
+    pool.sites = fleet::sites_of_nodes(fleet::launcher_of(recipe.cluster));
+  Order order{pilot::set_up(recipe, pool), o.agreement, types};
   // This advice is for a recipe.
   std::erase_if(order.setup.plan.warnings,
                 [](const std::string& text) { return contains(text, "order = \"best\""); });

@@ -11,6 +11,7 @@
 #include "compare/commands.h"
 #include "diagnose/commands.h"
 #include "fleet/agent/commands.h"
+#include "fleet/kubernetes/command.h"
 #include "fleet/slurm.h"
 #include "imports/commands.h"
 #include "inspect/commands.h"
@@ -68,6 +69,7 @@ std::vector<CommandGroup> command_groups() {
           pilot::drill_command(),
           pilot::drift_command(),
           report::report_command(),
+          kubernetes::kubernetes_command(),
       }},
       {"What should I buy?", joined({{plan::plan_command()}, plan::planner_commands(), {
           capacity::capacity_find_command(),

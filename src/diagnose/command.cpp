@@ -40,6 +40,11 @@ Diagnosis diagnose_as_asked(const Arguments& arguments) {
     if (!arguments.has("--hosts") && job.empty()) return diagnose_saved(arguments.all("FILE"));
     throw bad_input({}, "both saved files and a live job were named", "give one of the two");
   }
+  if (const fleet::LauncherOptions cluster = fleet::launcher_options_from(arguments);
+      fleet::is_kubernetes(cluster) && !cluster.kubernetes.pods) {
+    throw bad_input({}, "a job can be seen only from inside its own pods, not from new ones",
+                    "give their labels with --pods, as in --pods job-name=train");
+  }
   if (job.empty()) {
     const Hosts hosts = fleet::hosts_from(arguments);
     return diagnose_live(fleet::launcher_from(arguments), hosts, options);

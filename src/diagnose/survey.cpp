@@ -87,7 +87,7 @@ Scene Survey::take() {
       report.host.is_silent = true;
     }
     if (report.host.is_silent && most_were_asked)
-      report.host.addresses = addresses_by_name(host.reach_at());
+      report.host.addresses = addresses_by_name(fleet_.addressed(host).reach_at());
     report.host.name = host.name;
     scene.hosts.push_back(report.host);
     for (RankView& rank : report.ranks) {

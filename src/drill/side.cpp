@@ -174,7 +174,8 @@ DrillResult inflict_and_watch(const Drill& drill, fleet::Fleet& fleet, const os:
   const supervise::Assignment assignment = drill_assignment(drill, scratch.path(), out);
   options.needs_checkpoint =
       options.needs_checkpoint && !assignment.options.checkpoints.folder.empty();
-  const auto provider = supervise::make_provider(assignment.options.provider);
+  const auto provider =
+      supervise::make_provider(assignment.options.provider, assignment.launcher.pods);
   if (terminates) require_way_back(assignment, *provider, victim);
 
   const auto fault = [&](supervise::Control& control) -> std::future<void> {

@@ -1,6 +1,7 @@
 #include "fleet/connection.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <cmath>
 
@@ -179,6 +180,9 @@ void Connection::note_end_of_launcher() {
   // Cleaned before it is cut, since the rest of a secret is not known again.
   constexpr std::size_t shown = 400;
   std::string said = own_secrets::clean(complaints_);
+  // kubectl quotes the address that failed, with our whole script in it.
+  static const RE2 exec_address{R"((Post )?\S*&input=1&output=1\S*)"};
+  RE2::GlobalReplace(&said, exec_address, "the node's kubelet:");
   if (const auto failure = greeting_ ? std::nullopt : copy_failure_in(said)) {
     return give_up({.why = failure->why, .cure = failure->cure});
   }

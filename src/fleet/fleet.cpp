@@ -9,6 +9,7 @@
 #include "core/text.h"
 #include "fleet/bootstrap.h"
 #include "fleet/fleet_state.h"
+#include "fleet/kubernetes/pods.h"
 #include "fleet/slurm.h"
 
 namespace shakedown::fleet {
@@ -72,6 +73,13 @@ const agent::HostFacts& Fleet::facts(const std::string& host) const {
                         connection.loss().value_or(Connection::Loss{"has not answered yet"}).why);
 }
 
+Host Fleet::addressed(Host host) const { return state_->with_address(std::move(host)); }
+
+Hosts Fleet::addressed(Hosts hosts) const {
+  for (Host& host : hosts) host = addressed(std::move(host));
+  return hosts;
+}
+
 bool Fleet::is_lost(const std::string& host) const { return loss(host).has_value(); }
 
 std::optional<Error> Fleet::loss(const std::string& host) const {
@@ -122,6 +130,7 @@ void Fleet::succeed(const std::string& name) {
   state_->options.name = name;
   state_->last_words.reset();
   state_->may_adopt = true;
+  if (state_->launcher.pods) state_->launcher.pods->outlive_process(name);
 }
 
 std::pair<Seconds, Seconds> Fleet::set_limits(Seconds silence, Seconds outage) {

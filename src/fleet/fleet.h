@@ -91,6 +91,10 @@ class Fleet {
   ~Fleet();
 
   const agent::HostFacts& facts(const std::string& host) const;
+  // With the address at which the others reach it now, so ask before Host::reach_at(). Only a
+  // pod's address is not known beforehand, and it changes when the pod is replaced.
+  Host addressed(Host host) const;
+  Hosts addressed(Hosts hosts) const;
   bool is_lost(const std::string& host) const;
   // What became of the host, if it is lost.
   std::optional<Error> loss(const std::string& host) const;

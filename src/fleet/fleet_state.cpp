@@ -8,6 +8,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/bootstrap.h"
+#include "fleet/kubernetes/pods.h"
 #include "fleet/slurm.h"
 #include "os/random_token.h"
 
@@ -29,6 +30,12 @@ std::string agent_name(const std::string& fleet, const std::string& host) {
     hash = (hash ^ static_cast<unsigned char>(c)) * 1099511628211U;
   }
   return fmt::format("{:016x}", hash);
+}
+
+Connection::Loss loss_of_pod(const kubernetes::PodFault& fault, LossKind if_the_nodes) {
+  return {.why = fault.why,
+          .kind = fault.is_the_nodes ? if_the_nodes : LossKind::ours,
+          .cure = fault.next_step};
 }
 
 }  // namespace
@@ -82,6 +89,7 @@ void Fleet::State::connect(const std::string& host, std::optional<Seconds> start
   Connection& connection =
       connections.try_emplace(host, limit, launcher.start_limit > Seconds{0}).first->second;
   if (!may_adopt) job.greet(connection);
+  if (launcher.pods) launcher.pods->ask_for(host);
   doorbell.ring();
 }
 
@@ -130,12 +138,29 @@ void Fleet::State::dial_more() {
   // Those that have waited longest go first, so that some that never answer hold up no others.
   std::vector<Connections::value_type*> waiting;
   for (auto& entry : connections) {
-    if (entry.second.wants_dial()) waiting.push_back(&entry);
+    if (entry.second.wants_dial() && has_pod_to_dial(entry.first, entry.second))
+      waiting.push_back(&entry);
   }
   std::ranges::stable_sort(waiting, {}, [](auto* entry) { return entry->second.dialled_at(); });
   for (auto* entry : waiting) {
     if (dialling++ < launcher.most_starting_at_once) dial(entry->first, entry->second);
   }
+}
+
+bool Fleet::State::has_pod_to_dial(const std::string& host, Connection& connection) {
+  if (!launcher.pods || connection.greeting()) return true;
+  if (launcher.pods->is_starting(host)) return false;
+  const std::optional<kubernetes::PodFault> fault = launcher.pods->fault(host);
+  if (!fault) return true;
+  const Connection::Loss loss = loss_of_pod(*fault, LossKind::unexplained);
+  connection.give_up(loss);
+  // Where no pod at all runs, there is nothing to go on with, and no host to blame.
+  if (std::ranges::all_of(connections, [&](const auto& entry) {
+        return !entry.second.greeting() && entry.second.loss() && launcher.pods->fault(entry.first);
+      })) {
+    own_shortage = lost_host_error(host, loss.why, loss.cure);
+  }
+  return false;
 }
 
 void Fleet::State::dial(const std::string& host, Connection& connection) {
@@ -195,6 +220,10 @@ void Fleet::State::judge_absences() {
       news.push_back(fmt::format("{} does not answer; connecting again", host));
     }
     const auto [patience, kind] = job.patience_with(host);
+    // Somebody may have deleted the pod, which looks like the host's death.
+    const bool pod_is_seen = !launcher.pods || launcher.pods->has_looked_since(
+                                                   connection.seems_dead_since().value_or(now));
+    if (!pod_is_seen && silence < options.silence_limit) continue;
     // What ended may have been a part of the launcher. A true death breaks the ring at once.
     if (const std::optional<Seconds> since = connection.seems_dead_since()) {
       if (kind != LossKind::ours) {
@@ -254,8 +283,13 @@ Event Fleet::State::take_event() {
 
 void Fleet::State::announce_loss(const std::string& host) {
   std::erase_if(running, [&](const auto& entry) { return entry.second == host; });
-  const std::string why = connections.at(host).loss().value_or(Connection::Loss{}).why;
-  events.push_back({{host, HostLost{lost_host_error(host, why).what()}}});
+  Connection& connection = connections.at(host);
+  Connection::Loss loss = connection.loss().value_or(Connection::Loss{});
+  if (const auto fault = launcher.pods ? launcher.pods->fault(host) : std::nullopt) {
+    loss = loss_of_pod(*fault, loss.kind);
+    connection.give_up(loss);
+  }
+  events.push_back({{host, HostLost{lost_host_error(host, loss.why).what()}}});
 }
 
 void Fleet::State::send(const std::string& host, const Json& order) {
@@ -263,10 +297,19 @@ void Fleet::State::send(const std::string& host, const Json& order) {
   doorbell.ring();
 }
 
+Host Fleet::State::with_address(Host host) const {
+  if (!host.address && launcher.pods) host.address = launcher.pods->address(host.name);
+  return host;
+}
+
 void Fleet::State::hold(Lock& lock, const JobTerms& terms, bool adopts) {
   if (!adopts) saved_until_s.clear();
   may_adopt = false;
-  job.hold(terms, options.silence_limit, adopts);
+  JobTerms addressed = terms;
+  for (Hosts* hosts : {&addressed.hosts, &addressed.witnesses}) {
+    for (Host& host : *hosts) host = with_address(host);
+  }
+  job.hold(addressed, options.silence_limit, adopts);
   doorbell.ring();
   // So that the job is safe from its first moment, where that takes no time.
   wait(lock, os::Deadline{Seconds{1}}, [&] { return job.is_settled(); });

@@ -32,6 +32,8 @@ struct Fleet::State {
   void connect(const std::string& host, std::optional<Seconds> start_limit);
   void run_pump();
   void dial_more();
+  // False while the host waits for its pod, and if it gets none.
+  bool has_pod_to_dial(const std::string& host, Connection& connection);
   void dial(const std::string& host, Connection& connection);
   void exchange(const std::string& host, Connection& connection, const Connection::Streams& polled);
   void notice_own_pause();
@@ -39,6 +41,7 @@ struct Fleet::State {
   void file_message(const std::string& host, Connection& connection, Json message);
   void announce_loss(const std::string& host);
   void send(const std::string& host, const Json& order);
+  Host with_address(Host host) const;
   void hold(Lock& lock, const JobTerms& terms, bool adopts);
   Event take_event();
   void refuse_lost_hosts(const Hosts& hosts) const;

@@ -6,6 +6,7 @@
 
 #include "core/host.h"
 #include "os/files.h"
+#include "records/topology.h"
 
 namespace shakedown::fleet {
 
@@ -14,6 +15,9 @@ struct HostPool {
   Hosts hosts;
   // For messages: a file's path, "the lab" or "the Slurm allocation".
   std::string source;
+  // Where the source knows its hosts' places in the network.
+  std::vector<SitedHost> sites;
+  std::vector<std::string> warnings;
 };
 
 // From the file, else the lab, else the Slurm allocation. Nothing where there is none of them.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "fleet/kubernetes/pods.h"
 #include "fleet/slurm.h"
 #include "os/files.h"
 
@@ -36,8 +37,9 @@ Launcher launcher_named(const std::vector<std::string>& words,
                     "put `shakedown lab --` in front of the command");
   }
   if (!contains(name, "{host}")) {
-    throw bad_input({}, "the launcher " + in_quotes(name) + " is unknown, and has no {host} in it",
-                    "use ssh, slurm, lab, local, or a command such as: kubectl exec -i {host} --");
+    throw bad_input(
+        {}, "the launcher " + in_quotes(name) + " is unknown, and has no {host} in it",
+        "use ssh, slurm, kubernetes, lab, local, or a command such as: docker exec -i {host}");
   }
   const bool is_ssh = os::Path(words[0]).filename() == "ssh";
   if (words.back() != "--") return {around_arguments(words, {}), is_ssh};
@@ -75,7 +77,7 @@ std::vector<std::string> Launcher::command_on(const std::string& host,
     for (std::string& word : words) word = replace_all(word, "{host}", host);
     return words;
   };
-  std::vector<std::string> words = on_host(prefix);
+  std::vector<std::string> words = pods ? pods->exec_words(host) : on_host(prefix);
   choose_slurm_component(words, host);
   std::vector<std::string> wrapped = on_host(wrap);
   wrapped.insert(wrapped.end(), command.begin(), command.end());

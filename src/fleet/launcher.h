@@ -1,10 +1,16 @@
 #pragma once
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/fields.h"
 #include "core/units.h"
+
+namespace shakedown::kubernetes {
+class Pods;
+}
 
 namespace shakedown::fleet {
 
@@ -25,12 +31,17 @@ struct Launcher {
   bool needs_allocation = false;
   // All that it started ends with it, so its agents cannot be reached a second time.
   bool takes_agent_along = false;
+  // On Kubernetes, in the place of the prefix. A Fleet waits for a host's pod before it dials.
+  std::shared_ptr<kubernetes::Pods> pods;
+  // What a later process needs to find them: kubectl's flags, and the labels of existing pods.
+  std::vector<std::string> kubectl_args;
+  std::optional<std::string> pod_labels;
 
   std::vector<std::string> command_on(const std::string& host,
                                       const std::vector<std::string>& command) const;
 };
 SHAKEDOWN_FIELDS(Launcher, prefix, through_shell, wrap, prelude, most_starting_at_once,
-                 takes_agent_along)
+                 takes_agent_along, kubectl_args, pod_labels)
 
 // `words` is {"ssh"}, {"slurm"}, {"lab"}, {"local"}, or a command with "{host}" in it. Without
 // words: the lab or the Slurm allocation when inside one, else ssh. `arguments` are the launcher's

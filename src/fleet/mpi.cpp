@@ -46,7 +46,7 @@ class MpiGang final : public Gang {
       : Gang(fleet),
         hosts_(placement.hosts),
         ranks_(rank_map_of(hosts_)),
-        commands_(placement, std::move(facts)),
+        commands_({.hosts = fleet.addressed(hosts_), .env = placement.env}, std::move(facts)),
         folders_(fleet, hosts_),
         mpirun_(start(hosts_.at(0).name, commands_.mpirun(arguments, folders_.path(0)), "mpirun")) {
   }

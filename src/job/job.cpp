@@ -21,6 +21,11 @@ std::vector<std::string> replay_arguments(const collective::ReplaySpec& replay,
   return {"replay", to_text(replay), scratch};
 }
 
+Start with_addresses(const fleet::Fleet& fleet, Start start) {
+  start.placement.hosts = fleet.addressed(start.placement.hosts);
+  return start;
+}
+
 }  // namespace
 
 bool starts_own_ranks(const JobSpec& spec) {
@@ -30,7 +35,7 @@ bool starts_own_ranks(const JobSpec& spec) {
 Job::Job(fleet::Fleet& fleet, const JobSpec& spec, Start start)
     : fleet_(fleet),
       spec_(spec),
-      start_(std::move(start)),
+      start_(with_addresses(fleet, std::move(start))),
       output_(start_.output_file, spec, start_.resumed_step),
       transport_(fleet, spec, start_.placement) {
   const auto* command = std::get_if<std::string>(&spec.work);

@@ -93,6 +93,9 @@ FrozenInputs freeze(const Recipe& recipe, const Placements& placements) {
   if (values.contains("policy")) values["policy"].erase("explanations");
   freeze_recipe_values(values, "", inputs);
   freeze_job_scripts(recipe.job.spec, inputs);
+  if (const std::optional<std::string>& path = recipe.cluster.kubernetes.pod_template) {
+    inputs["the digest of cluster.pod_template"] = script_digest(os::read_file(*path).value_or(""));
+  }
   // The hosts count, not the name of the file that lists them.
   inputs.erase("cluster.hosts");
   for (const Placement& side : placements.sides()) {

@@ -17,8 +17,9 @@ namespace {
 Host& mentioned_host(fleet::HostPool& pool, const HostMention& mention) {
   const auto host = std::ranges::find(pool.hosts, mention.name, &Host::name);
   if (host != pool.hosts.end()) return *host;
+  const std::string aside = pool.warnings.empty() ? "" : " (" + join(pool.warnings, "; ") + ")";
   throw bad_input(mention.where,
-                  fmt::format("there is no host {} in {}", mention.name, pool.source),
+                  fmt::format("there is no host {} in {}{}", mention.name, pool.source, aside),
                   suggest(mention.name, names_of(pool.hosts)));
 }
 
@@ -66,7 +67,9 @@ Error zones_do_not_fit(const PlacementRecipe& side, const fleet::HostPool& pool)
                      "or zone=NAME in a hosts file, or name files with zones as cluster.topology, "
                      "or list the hosts by name");
   }
-  return bad_input(side.hosts_where, asks + ", but " + pool.source + " has " + join(sizes, ", "),
+  const std::string aside = pool.warnings.empty() ? "" : " (" + join(pool.warnings, "; ") + ")";
+  return bad_input(side.hosts_where,
+                   asks + ", but " + pool.source + " has " + join(sizes, ", ") + aside,
                    "ask for fewer; `shakedown init` proposes the largest equal pair");
 }
 
@@ -110,7 +113,8 @@ Placement place_side(const Recipe& recipe, const PlacementRecipe& side, fleet::H
 Placements choose_placements(const Recipe& recipe, const std::optional<fleet::HostPool>& found,
                              std::vector<std::string>& warnings) {
   fleet::HostPool pool = found ? *found : pool_named_by_recipe(recipe);
-  const HostSites sites{recipe.cluster.topology_files, warnings};
+  const HostSites sites{recipe.cluster.topology_files, warnings, pool.sites};
+  warnings.insert(warnings.end(), pool.warnings.begin(), pool.warnings.end());
   apply_cluster_recipe(recipe.cluster, sites, pool);
   Placements placements{.known = pool.hosts};
   if (recipe.baseline)

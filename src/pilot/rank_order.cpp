@@ -60,9 +60,11 @@ topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe&
   return request;
 }
 
-HostSites::HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings) {
-  const Topology topology =
-      files.empty() ? topology_of_allocation(warnings) : formats::read_topology(files);
+HostSites::HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings,
+                     const std::vector<SitedHost>& of_the_pool) {
+  Topology topology{of_the_pool};
+  if (!files.empty()) topology = formats::read_topology(files);
+  if (files.empty() && of_the_pool.empty()) topology = topology_of_allocation(warnings);
   warnings.insert(warnings.end(), topology.warnings.begin(), topology.warnings.end());
   for (const SitedHost& host : topology.hosts) by_name_[to_lower(host.name)] = host;
   for (const SitedHost& host : topology.hosts) {
@@ -111,7 +113,7 @@ void HostSites::order(Placement& side, bool keeps_order, const JobRecipe& job,
     if (!host.path.empty()) side.paths[host.name] = host.path;
   }
   if (!by_name_.empty() && !unplaced.empty()) {
-    warnings.push_back(fmt::format("cluster.topology gives no place in the network for the {}'s {}",
+    warnings.push_back(fmt::format("the topology gives no place in the network for the {}'s {}",
                                    side.name, list_briefly(unplaced)));
   }
   if (side.paths.empty() && zones_of(side.hosts).size() < 2) return;

@@ -16,7 +16,9 @@ topology::PlaceRequest place_request_for(const Placement& side, const JobRecipe&
 // The recipe's topology files, matched to the pilot's hosts by any of their names.
 class HostSites {
  public:
-  HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings);
+  // Without files, `of_the_pool` counts.
+  HostSites(const std::vector<std::string>& files, std::vector<std::string>& warnings,
+            const std::vector<SitedHost>& of_the_pool = {});
 
   // Nothing for a host that the files do not know.
   const SitedHost* find(const Host& host) const;

@@ -101,9 +101,14 @@ void warn_of_weak_plan(const Recipe& recipe, PilotPlan& plan) {
 
 }  // namespace
 
+std::optional<fleet::HostPool> host_pool_of(const Recipe& recipe) {
+  return fleet::find_host_pool(recipe.cluster, recipe.cluster.hosts_file);
+}
+
 Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool) {
   Setup setup;
   setup.recipe = recipe;
+  if (fleet::is_kubernetes(recipe.cluster)) setup.pods = launcher_of(recipe).pods;
   setup.stand_in = stand_in_for_hosts(recipe.cluster);
   const JobRecipe& job = recipe.job;
   setup.job = {job.spec, job.shape, job.profile};

@@ -22,8 +22,11 @@ struct Setup : stage::Context {
   bool stop_early = false;
   // The host that the user has named as the one that the drill may hurt.
   std::optional<std::string> drill_confirmation;
+  // Kept here, so that one fleet after another finds the same pods.
+  std::shared_ptr<kubernetes::Pods> pods;
 };
 
+std::optional<fleet::HostPool> host_pool_of(const Recipe& recipe);
 Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool);
 
 fleet::Launcher launcher_of(const Recipe& recipe);

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/json.h"
+#include "fleet/kubernetes/pods.h"
 #include "supervise/stop.h"
 
 namespace shakedown::supervise {
@@ -190,8 +191,10 @@ Outcome Session::run() {
 }
 
 Outcome Session::conclude(std::optional<Error> failure) {
-  if (state().attempts.empty() || state().attempts.back().torn_down)
+  if (state().attempts.empty() || state().attempts.back().torn_down) {
     forget_launcher(assignment_.out);
+    if (assignment_.launcher.pods) assignment_.launcher.pods->let_go();
+  }
   announcer_.notify();
   checkpoints::CheckpointOutcome kept = checkpoints_->finish(is_interrupted_, [&] {
     observer_.on_turn(*this);

@@ -4,6 +4,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "fleet/kubernetes/pods.h"
 #include "supervise/health.h"
 #include "supervise/session.h"
 
@@ -76,6 +77,11 @@ std::map<std::string, std::string> Session::await_agents(const Hosts& hosts) {
       stragglers.emplace(assignment_.options.silence_limit + assignment_.launcher.start_limit +
                          3 * (os::steady_now() - since));
     }
+    // A pod's start has limits of its own, and may have an image to pull.
+    if (const auto& pods = assignment_.launcher.pods;
+        pods &&
+        std::ranges::any_of(hosts, [&](auto& host) { return pods->is_starting(host.name); }))
+      stragglers.reset();
     return ready + lost >= hosts.size() || (stragglers && stragglers->passed()) || must_leave();
   });
   fleet_.require_own_resources();

@@ -32,8 +32,9 @@ bool last_start_had_another_command(const JournalEvents& events, const job::JobS
 
 fleet::JobTerms Session::job_terms() const {
   const Options& options = assignment_.options;
-  const bool may_be_replaced_unseen = state().hosts.size() == 1 && state().spares.empty() &&
-                                      make_provider(options.provider)->can_replace();
+  const bool may_be_replaced_unseen =
+      state().hosts.size() == 1 && state().spares.empty() &&
+      make_provider(options.provider, assignment_.launcher.pods)->can_replace();
   return {.name = fmt::format("{}/{}", state().run, state().attempts.size()),
           .hosts = state().hosts,
           .witnesses = state().spares,

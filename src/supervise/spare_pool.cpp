@@ -31,7 +31,7 @@ JournalEvent acquired_event(const Hosts& hosts, const std::string& source) {
 SparePool::SparePool(fleet::Fleet& fleet, const Assignment& assignment)
     : fleet_(fleet),
       assignment_(assignment),
-      provider_(make_provider(assignment.options.provider)) {}
+      provider_(make_provider(assignment.options.provider, assignment.launcher.pods)) {}
 
 JournalEvents SparePool::poll(const State& state) {
   JournalEvents events;

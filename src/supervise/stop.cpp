@@ -10,6 +10,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/fleet.h"
+#include "fleet/kubernetes/pods.h"
 #include "supervise/journal.h"
 #include "supervise/journal_writer.h"
 #include "supervise/moves.h"
@@ -52,7 +53,10 @@ fleet::Launcher noted_launcher(const StopOrder& order) {
   if (order.launcher) return *order.launcher;
   const os::Path path = order.out / launcher_note_name;
   try {
-    return parse_json_text(os::read_file(path).value_or("")).get<fleet::Launcher>();
+    auto launcher = parse_json_text(os::read_file(path).value_or("")).get<fleet::Launcher>();
+    if (launcher.prefix == std::vector<std::string>{"kubectl"})
+      launcher.pods = kubernetes::shared_pods({.pods = launcher.pod_labels}, launcher.kubectl_args);
+    return launcher;
   } catch (const Json::exception&) {
     throw bad_input({path.string()}, "cannot be read, so it is not known how to reach the hosts",
                     "give the --launcher that the job was started with");
@@ -87,6 +91,8 @@ std::map<std::string, std::string> end_unattended_job(const StopOrder& order, co
     }
   }
   fleet.release();
+  // Nothing outlives its pod.
+  if (launcher.pods && launcher.pods->remove_all()) failures.clear();
   return failures;
 }
 

@@ -190,7 +190,7 @@ TuneAnswer answer_tune(const Arguments& arguments) {
   const pilot::Recipe recipe = pilot::parse_recipe(file, text);
   const TuneOptions options = read_tune_options(file, text);
   if (arguments.has("--dry-run")) return answer_planned_tune(recipe, options);
-  pilot::Setup setup = pilot::set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
+  pilot::Setup setup = pilot::set_up(recipe, pilot::host_pool_of(recipe));
   const std::string out = arguments.find("--out").value_or("");
   if (out.empty()) {
     throw bad_input({"--out"}, "tune needs a folder for its records",

@@ -27,7 +27,7 @@ PreflightResult versions_on_hosts(const Setup& setup) {
 
 Present present_from(const Arguments& arguments) {
   const Recipe recipe = read_recipe(arguments.text("RECIPE"));
-  const std::optional<fleet::HostPool> pool = fleet::find_host_pool(recipe.cluster.hosts_file);
+  const std::optional<fleet::HostPool> pool = host_pool_of(recipe);
   const auto made_up = pool || arguments.has("--live") ? std::nullopt : made_up_pool(recipe);
   Present present{.setup = set_up(recipe, pool ? pool : made_up), .profile = recipe.job.profile};
   present.hosts_are_known =

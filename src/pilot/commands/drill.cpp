@@ -63,7 +63,7 @@ Answer<DrillAnswer> answer_drill(const Arguments& arguments) {
   const std::string file = arguments.text("RECIPE");
   Recipe recipe = parse_recipe_without_target(file, read_text(file));
   if (!recipe.drill) recipe.drill = drill::DrillOptions{.where = {recipe.file}};
-  Setup setup = set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
+  Setup setup = set_up(recipe, host_pool_of(recipe));
   if (!arguments.has("--resume")) require_room_for_run(arguments.text("--out"));
   refuse_harmful_saves(setup, arguments.text("--out"));
   if (const auto why = confirm_drill(arguments, setup)) {

@@ -10,7 +10,7 @@
 #include "core/host.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "fleet/host_pool.h"
+#include "fleet/cluster_options.h"
 #include "fleet/slurm.h"
 #include "pilot/commands.h"
 #include "pilot/job_launcher.h"
@@ -91,12 +91,7 @@ constexpr std::string_view proposed_recipe_form = R"(# {summary}.
 # Run it:                  shakedown pilot THIS_FILE --out DIR
 
 [cluster]
-{hosts_file}
-{launcher}# or a command: ["kubectl", "exec", "-i", "{{host}}", "--"]
-# launcher_args = [{launcher_args}]
-# wrap = "apptainer exec --nv job.sif"   # run everything on a host inside this
-# topology = ["topology.conf"]           # rank hosts by their place in the network
-{baseline}
+{cluster}{baseline}
 [candidate]                 # the placement in question
 {candidate}
 # env = {{ NCCL_NET = "Socket" }}   # for this side only; reported as a declared difference
@@ -123,6 +118,61 @@ max_p95_ratio = 1.10
 # [drill]                   # the last stage: end one worker, and time the recovery
 # production = false        # and name the host with --confirm-drill
 )";
+
+constexpr std::string_view proposed_cluster_form = R"({hosts_file}
+{launcher}# or "kubernetes", or a command with {{host}}
+{launcher_args}
+{wrap}   # run everything on a host inside this
+# topology = ["topology.conf"]           # rank hosts by their place in the network
+)";
+
+std::string proposed_kubernetes_cluster(const fleet::LauncherOptions& options,
+                                        const std::optional<std::string>& hosts_file) {
+  std::string text = "launcher = \"kubernetes\"\n";
+  const auto add = [&](const char* key, const std::optional<std::string>& value, const char* hint) {
+    if (value) text += fmt::format("{} = {}\n", key, to_text(*value));
+    if (!value && *hint != '\0') text += fmt::format("# {} = {}\n", key, hint);
+  };
+  const kubernetes::Options& given = options.kubernetes;
+  add("hosts", hosts_file, "");
+  add("selector", given.selector, R"("pool=h100"    # the nodes; by default those with GPUs)");
+  add("image", given.image, "");
+  add("pods", given.pods, "");
+  add("pod_template", given.pod_template,
+      given.pods ? "" : R"("job.yaml" # your job's manifest, for its volumes and secrets)");
+  add("namespace", given.name_space,
+      R"("ml"          # by default the template's, else kubectl's)");
+  if (!options.launcher_args.empty())
+    text += "launcher_args = " + to_text(options.launcher_args) + "\n";
+  if (!options.wrap.empty()) text += "wrap = " + to_text(options.wrap) + "\n";
+  return text;
+}
+
+std::string proposed_cluster(const fleet::LauncherOptions& options,
+                             const std::optional<std::string>& hosts_file) {
+  if (fleet::is_kubernetes(options)) return proposed_kubernetes_cluster(options, hosts_file);
+  const bool in_slurm = !fleet::inside_lab() && fleet::inside_slurm_allocation();
+  const auto given_or = [](const char* key, const std::vector<std::string>& words,
+                           const std::string& otherwise) {
+    return words.empty() ? otherwise : fmt::format("{} = {} ", key, to_text(words));
+  };
+  return fmt::format(
+      fmt::runtime(proposed_cluster_form),
+      fmt::arg("hosts_file",
+               hosts_file
+                   ? "hosts = " + to_text(*hosts_file)
+                   : R"(# hosts = "hosts.txt"       # default: the lab, or the Slurm allocation)"),
+      fmt::arg("launcher", given_or("launcher", options.launcher,
+                                    in_slurm ? R"(launcher = "slurm"          )"
+                                             : R"(# launcher = "ssh"          )")),
+      fmt::arg("launcher_args",
+               given_or("launcher_args", options.launcher_args,
+                        in_slurm ? R"(# launcher_args = ["--container-image=/fsx/job.sqsh", )"
+                                   R"("--container-mounts=/fsx"])"
+                                 : R"(# launcher_args = ["-l", "ubuntu"])")),
+      fmt::arg("wrap",
+               given_or("wrap", options.wrap, R"(# wrap = "apptainer exec --nv job.sif")")));
+}
 
 constexpr std::string_view proposed_replay = R"(
 [job.replay]                # a stand-in for your job: remove it once you give a command
@@ -167,7 +217,7 @@ Proposal propose_placements(const Hosts& pool) {
 }
 
 // A commented recipe. Without a command, its job is the step replay.
-std::string proposed_recipe(const Proposal& proposal, const std::optional<std::string>& hosts_file,
+std::string proposed_recipe(const Proposal& proposal, const std::string& cluster,
                             const std::optional<std::string>& command) {
   const std::string baseline =
       proposal.baseline.empty()
@@ -175,19 +225,9 @@ std::string proposed_recipe(const Proposal& proposal, const std::optional<std::s
           : "\n[baseline]                  # the placement that you trust\n" +
                 proposed_hosts_line(proposal.baseline, proposal.by_zone) + "\n";
   const std::optional<JobLauncher> launcher = launcher_in(command.value_or(""));
-  const bool in_slurm = !fleet::inside_lab() && fleet::inside_slurm_allocation();
   return fmt::format(
       fmt::runtime(proposed_recipe_form), fmt::arg("summary", "A pilot of " + proposal.summary),
-      fmt::arg("hosts_file",
-               hosts_file
-                   ? "hosts = " + to_text(*hosts_file)
-                   : R"(# hosts = "hosts.txt"       # default: the lab, or the Slurm allocation)"),
-      fmt::arg("launcher",
-               in_slurm ? R"(launcher = "slurm"          )" : R"(# launcher = "ssh"          )"),
-      fmt::arg("launcher_args",
-               in_slurm ? R"("--container-image=/fsx/job.sqsh", "--container-mounts=/fsx")"
-                        : R"("-l", "ubuntu")"),
-      fmt::arg("baseline", baseline),
+      fmt::arg("cluster", cluster), fmt::arg("baseline", baseline),
       fmt::arg("candidate", proposed_hosts_line(proposal.candidate, proposal.by_zone)),
       fmt::arg("command", command ? "command = " + to_text(*command)
                                   : R"(# command = "python3 train.py --save {scratch}")"),
@@ -204,15 +244,14 @@ struct ProposedRecipe {
 };
 SHAKEDOWN_FIELDS(ProposedRecipe, recipe, baseline, candidate, text)
 
-// Relative where the hosts file is beside or below the recipe, so that the two can move together.
-std::string hosts_path_for_recipe(const os::Path& hosts, const os::Path& recipe) {
+// Relative where the file is beside or below the recipe, so that the two can move together.
+std::string path_for_recipe(const std::string& flag, const os::Path& file, const os::Path& recipe) {
   std::error_code ignored;
-  if (!std::filesystem::is_regular_file(hosts, ignored)) {
-    throw bad_input({"--hosts"},
-                    in_quotes(hosts.string()) + " is not a file that a recipe can name",
-                    "save the hosts in a file, and give its path");
+  if (!std::filesystem::is_regular_file(file, ignored)) {
+    throw bad_input({flag}, in_quotes(file.string()) + " is not a file that a recipe can name",
+                    "save it in a file, and give its path");
   }
-  const os::Path absolute = std::filesystem::absolute(hosts).lexically_normal();
+  const os::Path absolute = std::filesystem::absolute(file).lexically_normal();
   const os::Path relative = absolute.lexically_relative(
       std::filesystem::absolute(recipe).lexically_normal().parent_path());
   return (relative.string().starts_with("..") ? absolute : relative).string();
@@ -226,14 +265,22 @@ Answer<ProposedRecipe> answer_init(const Arguments& arguments) {
   }
   const std::optional<std::string> hosts_file = arguments.find("--hosts");
   std::optional<std::string> hosts_path;
-  if (hosts_file) hosts_path = hosts_path_for_recipe(*hosts_file, out);
-  const std::optional<fleet::HostPool> pool = fleet::find_host_pool(hosts_file);
+  if (hosts_file) hosts_path = path_for_recipe("--hosts", *hosts_file, out);
+  fleet::LauncherOptions options = fleet::launcher_options_from(arguments);
+  // A launcher that the pilot would refuse is refused now.
+  if (fleet::has_launcher_flags(arguments)) fleet::launcher_of(options);
+  const std::optional<fleet::HostPool> pool = fleet::find_host_pool(options, hosts_file);
   if (!pool) {
     throw bad_input({}, "no hosts are known",
-                    "give --hosts FILE, or run inside a Slurm allocation or `shakedown lab`");
+                    "give --hosts FILE, or --launcher kubernetes with --image, or run inside a "
+                    "Slurm allocation or `shakedown lab`");
   }
-  const Proposal proposal = propose_placements(pool->hosts);
-  const std::string recipe = proposed_recipe(proposal, hosts_path, arguments.find("--command"));
+  if (std::optional<std::string>& manifest = options.kubernetes.pod_template)
+    manifest = path_for_recipe("--pod-template", *manifest, out);
+  Proposal proposal = propose_placements(pool->hosts);
+  proposal.warnings.insert(proposal.warnings.begin(), pool->warnings.begin(), pool->warnings.end());
+  const std::string recipe =
+      proposed_recipe(proposal, proposed_cluster(options, hosts_path), arguments.find("--command"));
   ProposedRecipe record{std::nullopt, names_of(proposal.baseline), names_of(proposal.candidate),
                         recipe};
   if (out == "-") return {record, {Preformatted{recipe}}, proposal.warnings};
@@ -251,16 +298,14 @@ Command init_command() {
   return {.name = "init",
           .summary = "Write a commented recipe for the largest fair pilot on your hosts",
           .example = "init --hosts hosts.txt",
-          .options = {{.name = "--hosts",
-                       .value = "FILE",
-                       .help = "The hosts file (default: the lab, or the Slurm allocation)"},
-                      {.name = "--command",
-                       .value = "TEXT",
-                       .help = "The training command (default: the built-in step replay)"},
-                      {.name = "--out",
-                       .value = "FILE",
-                       .help = "The recipe to write, or - to print it",
-                       .fallback = "pilot.toml"}},
+          .options = fleet::with_cluster_options(
+              {{.name = "--command",
+                .value = "TEXT",
+                .help = "The training command (default: the built-in step replay)"},
+               {.name = "--out",
+                .value = "FILE",
+                .help = "The recipe to write, or - to print it",
+                .fallback = "pilot.toml"}}),
           .answer = answer_init};
 }
 

@@ -1,5 +1,7 @@
 #include "pilot/pilot.h"
 
+#include <algorithm>
+
 #include "pilot/commands.h"
 #include "pilot/drill.h"
 #include "pilot/dry_run.h"
@@ -14,6 +16,24 @@ struct PlannedPilot {
 };
 SHAKEDOWN_FIELDS(PlannedPilot, plan, dry_run)
 
+// Nodes come and go on a shared cluster, and those that are free now must not change the choice.
+std::optional<fleet::HostPool> host_pool_to_resume(const Recipe& recipe, const os::Path& out) {
+  std::optional<fleet::HostPool> pool = host_pool_of(recipe);
+  if (!pool || !fleet::is_kubernetes(recipe.cluster) || recipe.cluster.hosts_file ||
+      !recipe.cluster.zones.empty() || !is_run_directory(out)) {
+    return pool;
+  }
+  const PilotPlan plan = read_run_directory(out).plan;
+  const std::vector<std::string> chosen =
+      names_of(Placements{.baseline = plan.baseline, .candidate = plan.candidate}.hosts());
+  std::erase_if(pool->hosts,
+                [&](const Host& host) { return std::ranges::count(chosen, host.name) == 0; });
+  if (pool->hosts.size() == chosen.size()) return pool;
+  throw could_not_run("the pilot needs all of its nodes to go on, but " +
+                          (pool->warnings.empty() ? "some are gone" : pool->warnings.front()),
+                      "wait until they are back, or start a new pilot with another --out");
+}
+
 Answer<std::variant<report::JudgedPilot, PlannedPilot>> answer_pilot(const Arguments& arguments) {
   const Recipe recipe = read_recipe(arguments.text("RECIPE"));
   if (arguments.has("--dry-run")) {
@@ -21,9 +41,10 @@ Answer<std::variant<report::JudgedPilot, PlannedPilot>> answer_pilot(const Argum
     const DryRun plan = dry_run(recipe);
     return {PlannedPilot{plan}, dry_run_blocks(plan), plan.warnings};
   }
-  Setup setup = set_up(recipe, fleet::find_host_pool(recipe.cluster.hosts_file));
-  setup.stop_early = arguments.has("--stop-early");
   const std::string out = arguments.find("--out").value_or("");
+  Setup setup = set_up(
+      recipe, arguments.has("--resume") ? host_pool_to_resume(recipe, out) : host_pool_of(recipe));
+  setup.stop_early = arguments.has("--stop-early");
   if (out.empty()) {
     throw bad_input({"--out"}, "a pilot needs a folder for its records",
                     "add --out DIR, or --dry-run to start nothing");

@@ -88,7 +88,8 @@ Survey survey_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
     const Host& peer = neighbour != hosts.end() ? *neighbour
                        : host == hosts.front()  ? hosts.back()
                                                 : hosts.front();
-    requests.push_back(fleet.ask(host.name, "survey_ports", {{"peer", peer.reach_at()}}));
+    requests.push_back(
+        fleet.ask(host.name, "survey_ports", {{"peer", fleet.addressed(peer).reach_at()}}));
   }
   Survey survey;
   const os::Deadline deadline{Seconds{30}};

@@ -114,7 +114,7 @@ class TcpGauge final : public Gauge {
     const Host& to = load.hosts.at(1);
     std::vector<std::string> clients;
     for (const net::HostPair& pair : pairs_of(load, from, to)) {
-      const std::string client = "iperf3 -c " + shell_quote(pair.to.reach_at());
+      const std::string client = "iperf3 -c " + shell_quote(fleet_.addressed(pair.to).reach_at());
       clients.push_back(fmt::format("{0} -P {1}; {0} -P {1} -R", client, streams_));
     }
     return fmt::format("ssh {} iperf3 -s -D; ssh {} {}", shell_quote(to.name),

@@ -68,7 +68,7 @@ void Monitor::start_hosts() {
     MonitorStart order{.token = token_,
                        .interval_s = options_.interval.count(),
                        .gpus = options_.gpus,
-                       .address = hosts_[host].address};
+                       .address = fleet_.addressed(hosts_[host]).address};
     const bool probes = std::ranges::any_of(
         paths, [&](const ProbePath& path) { return path.from == host || path.to == host; });
     if (probes && options_.probe_interval)
@@ -79,7 +79,8 @@ void Monitor::start_hosts() {
   for (std::size_t i = 0; i < paths.size(); ++i) {
     const auto [from, to] = paths[i];
     if (ports.contains(to))
-      targets_[from].push_back({static_cast<int>(i), hosts_[to].reach_at(), ports.at(to)});
+      targets_[from].push_back(
+          {static_cast<int>(i), fleet_.addressed(hosts_[to]).reach_at(), ports.at(to)});
   }
 }
 

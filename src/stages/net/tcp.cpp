@@ -27,13 +27,13 @@ struct TcpProbe {
   std::optional<Error> failure;
 };
 
-TcpProbe tcp_probe_between(const Host& from, const Host& to, const ProbeSpec& spec,
-                           const ProbeRoute& route) {
+TcpProbe tcp_probe_between(const fleet::Fleet& fleet, const Host& from, const Host& to,
+                           const ProbeSpec& spec, const ProbeRoute& route) {
   return {.from = &from,
           .to = &to,
           .order = {.token = os::random_token(32),
                     .spec = spec,
-                    .host = to.reach_at(),
+                    .host = fleet.addressed(to).reach_at(),
                     .listens_at_host_only = to.address.has_value(),
                     .interface = route.interface,
                     .ip_version = route.ip_version}};
@@ -163,7 +163,7 @@ class TcpProber final : public Prober {
     for (const NetStep& step : steps) {
       std::vector<TcpProbe> probes;
       for (const Direction& direction : step.batch.directions) {
-        probes.push_back(tcp_probe_between(hosts_[direction.from], hosts_[direction.to],
+        probes.push_back(tcp_probe_between(fleet_, hosts_[direction.from], hosts_[direction.to],
                                            step.batch.spec, route_));
         probes.back().order.wants_samples = direction.wants_samples;
       }
@@ -196,7 +196,7 @@ std::function<std::vector<StreamRate>()> start_streams(fleet::Fleet& fleet,
   const auto kept = std::make_shared<std::vector<HostPair>>(std::move(pairs));
   const auto probes = std::make_shared<std::vector<TcpProbe>>();
   for (const HostPair& pair : *kept) {
-    probes->push_back(tcp_probe_between(pair.from, pair.to, spec, options.route));
+    probes->push_back(tcp_probe_between(fleet, pair.from, pair.to, spec, options.route));
     probes->back().senders_interface = pair.interface;
   }
   TcpBatch batch(fleet, *probes, false);

@@ -24,6 +24,8 @@ void refuse_mixed_preflight_sources(const Arguments& arguments) {
   };
   refuse("--from", {"--local", "--hosts", "--launcher", "--launcher-args", "--check",
                     "--xid-window", "--dcgm-level"});
+  for (const char* source : {"--from", "--local"})
+    refuse(source, {"--selector", "--image", "--pod-template", "--pods", "--namespace"});
   refuse("--local", {"--hosts", "--launcher", "--launcher-args"});
 }
 

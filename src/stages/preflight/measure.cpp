@@ -17,6 +17,9 @@ std::vector<HostOutput> output_so_far(const fleet::Fleet& fleet, const Examinees
       // Such a host is up, so the usual advice would mislead. Its own goes on a second line.
       const bool has_cure = contains(loss->what(), "copy of shakedown");
       host->notes.unreachable = loss->what() + (has_cure ? "\n" + loss->next_step : "");
+      // Such as a pod that found no room.
+      if (fleet.loss_kind(host->host.name) == fleet::LossKind::ours)
+        host->notes.not_run["reachable"] = loss->what() + ("; " + loss->next_step);
     }
     all.push_back({host->host, host->notes, host->tools});
   }
@@ -31,7 +34,7 @@ void try_sound_hosts(fleet::Fleet& fleet, const Examinees& hosts, const Check& c
   const PreflightResult so_far = judge_hosts(output_so_far(fleet, hosts), lenient);
   Examinees sound;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
-    if (so_far.hosts[i].state != HealthState::fail) {
+    if (so_far.hosts[i].state != HealthState::fail && !hosts[i]->notes.unreachable) {
       sound.push_back(hosts[i]);
     } else {
       hosts[i]->notes.not_run[check.name] = "the host had failed already";

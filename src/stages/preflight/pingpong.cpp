@@ -63,7 +63,8 @@ class PingpongRing {
       try {
         const std::string port = to_text(fleet_.call(name, "find_free_port", Json::object()));
         servers.start(name, command({"-B", port}), "fi_pingpong");
-        attempts.push_back({{client, server}, command({"-P", port, server->host.reach_at()})});
+        attempts.push_back(
+            {{client, server}, command({"-P", port, fleet_.addressed(server->host).reach_at()})});
       } catch (const Error& error) {
         server->notes.not_run["pingpong"] = error.what();
       }

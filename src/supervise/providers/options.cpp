@@ -31,7 +31,10 @@ SettingList settings_of(ProviderOptions& o) {
     return Setting{name, std::move(binding), "", Scope::recipe_only};
   };
   return {{"kind", as_read("KIND", o.kind, read_provider_kind),
-           "Who cordons and replaces hosts: slurm, ec2, lab or none", Scope::both, "--provider"},
+           "Who cordons and replaces hosts: slurm, ec2, kubernetes, lab or none", Scope::both,
+           "--provider"},
+          {"cordon_nodes", as_switch(o.cordon_nodes),
+           "Kubernetes: cordon a bad node for everybody, instead of only avoiding it"},
           key("terminate", as_read("COMMAND", o.terminate, read_provider_command)),
           key("cordon", as_read("COMMAND", o.cordon, read_provider_command)),
           key("replace", as_read("COMMAND", o.replace, read_provider_command)),

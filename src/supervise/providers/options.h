@@ -10,10 +10,11 @@
 
 namespace shakedown::supervise {
 
-SHAKEDOWN_ENUM(ProviderKind, slurm, ec2, lab, commands, none)
+SHAKEDOWN_ENUM(ProviderKind, slurm, ec2, kubernetes, lab, commands, none)
 
 struct ProviderOptions {
-  // Unset: the commands if there are any, else the lab or Slurm when inside one, else none.
+  // Unset: the commands if there are any, else Kubernetes, the lab or Slurm if the hosts are
+  // theirs.
   std::optional<ProviderKind> kind;
   // The user's own, as words with {host}, {zone} and {reason} in them. Each overrules the kind's.
   std::vector<std::string> terminate;
@@ -26,6 +27,8 @@ struct ProviderOptions {
   std::optional<std::string> launch_template;
   // Ends a cordoned host before its replacement is ordered. What is on its disks is lost.
   bool terminate_replaced = false;
+  // Kubernetes: a bad node is cordoned for everybody, not only avoided by this job.
+  bool cordon_nodes = false;
   // For one action.
   Seconds limit{600};
 };

@@ -5,6 +5,7 @@
 #include "os/files.h"
 #include "supervise/providers/commands.h"
 #include "supervise/providers/ec2.h"
+#include "supervise/providers/kubernetes.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -36,7 +37,14 @@ std::unique_ptr<Provider> lab_provider() {
                           "name a host of this lab");
 }
 
-std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options) {
+std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options,
+                                            const std::shared_ptr<kubernetes::Pods>& pods) {
+  if (options.kind == ProviderKind::kubernetes && pods)
+    return kubernetes_provider(pods, options.cordon_nodes);
+  if (options.kind == ProviderKind::kubernetes || (options.cordon_nodes && !pods)) {
+    throw bad_input({}, "only the launcher \"kubernetes\" has nodes to replace and cordon",
+                    "give --launcher kubernetes, or another provider");
+  }
   if (options.kind == ProviderKind::slurm) return slurm_provider(options.limit);
   if (options.kind == ProviderKind::ec2) return ec2_provider(options);
   return options.kind == ProviderKind::lab ? lab_provider() : nullptr;
@@ -44,13 +52,15 @@ std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options) {
 
 }  // namespace
 
-std::unique_ptr<Provider> make_provider(const ProviderOptions& options) {
+std::unique_ptr<Provider> make_provider(const ProviderOptions& options,
+                                        const std::shared_ptr<kubernetes::Pods>& pods) {
   bool has_commands = false;
   for (const auto* words : {&options.terminate, &options.cordon, &options.replace}) {
     check_provider_command(*words);
     has_commands = has_commands || !words->empty();
   }
   ProviderOptions chosen = options;
+  if (!chosen.kind && pods) chosen.kind = ProviderKind::kubernetes;
   if (!chosen.kind && has_commands) chosen.kind = ProviderKind::commands;
   if (!chosen.kind && provider_is_in_lab()) chosen.kind = ProviderKind::lab;
   if (!chosen.kind && fleet::inside_slurm_allocation()) chosen.kind = ProviderKind::slurm;
@@ -59,7 +69,7 @@ std::unique_ptr<Provider> make_provider(const ProviderOptions& options) {
                     "give terminate, cordon or replace under [supervise.provider]");
   }
   return command_provider(chosen, "run the command from [supervise.provider] by hand to see why",
-                          built_in_provider(chosen));
+                          built_in_provider(chosen, pods));
 }
 
 }  // namespace shakedown::supervise

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/host.h"
+#include "fleet/launcher.h"
 #include "supervise/providers/options.h"
 
 namespace shakedown::supervise {
@@ -31,6 +32,7 @@ class Provider {
 };
 
 // Starts nothing. Throws a bad-input Error without a place.
-std::unique_ptr<Provider> make_provider(const ProviderOptions& options);
+std::unique_ptr<Provider> make_provider(const ProviderOptions& options,
+                                        const std::shared_ptr<kubernetes::Pods>& pods = nullptr);
 
 }  // namespace shakedown::supervise

@@ -22,13 +22,6 @@ PLAIN_RECIPE = {
     "job": {"measure": 100},
 }
 
-KUBECTL = """#!/bin/sh
-[ "$1 $2 $3 $4 $6" = "exec -i -n ml --" ] || exit 1
-host=${5#pod-}
-shift 6
-exec shakedown lab exec "$host" -- "$@"
-"""
-
 
 def each_page(language=None):
     pages = [page for page in PAGES
@@ -118,20 +111,6 @@ def test_every_recipe_loads(page, tmp_path):
             text = block.text if block.file_name() else whole_recipe(tomllib.loads(block.text))
             (tmp_path / "pilot.toml").write_text(text)
             shakedown("pilot", "pilot.toml", "--dry-run", cwd=tmp_path)
-
-
-def test_the_kubernetes_launcher_reaches_pods_that_only_an_address_leads_to(tmp_path):
-    block, = [each for each in blocks_of(ROOT / "docs/kubernetes.md") if each.language == "toml"]
-    launcher = " ".join(tomllib.loads(block.text)["cluster"]["launcher"])
-    (tmp_path / "kubectl").write_text(KUBECTL)
-    (tmp_path / "kubectl").chmod(0o755)
-    (tmp_path / "hosts.txt").write_text("pod-a1 address=10.77.1.1\npod-b1 address=10.77.2.1\n")
-
-    done = shakedown("lab", "--hosts-per-zone", 1, "--", "shakedown", "net", "--hosts", "hosts.txt",
-                     "--launcher", launcher, "--stages", "rtt", "--duration", "50ms", "--json",
-                     cwd=tmp_path, env={"PATH": f"{tmp_path}:{environment()['PATH']}"})
-
-    assert {pair["from"] for pair in json.loads(done.stdout)["pairs"]} == {"pod-a1", "pod-b1"}
 
 
 @each_page()

@@ -61,6 +61,10 @@ std::vector<CheckResult> checks_of_host(const HealthCase& subject) {
     checks.push_back(std::move(result));
   };
   const HostOutput& output = *subject.host.output;
+  if (output.notes && output.notes->not_run.contains(reachable_check)) {
+    add(reachable_check, check_not_made(output.notes->not_run.at(reachable_check)));
+    return checks;
+  }
   if (output.notes && output.notes->unreachable) {
     const std::vector<std::string_view> lines = split(*output.notes->unreachable, '\n');
     add(reachable_check,
