@@ -16,7 +16,12 @@ constexpr double least_speed_up = 1.02;
 constexpr std::size_t fewest_usual_records = 10;
 constexpr std::size_t most_usual_records = 200;
 constexpr std::size_t most_recent_records = 400;
-constexpr std::size_t records_between_looks = 4;
+
+// So that a log of millions of steps is still read quickly.
+std::size_t records_between_looks(std::size_t count) {
+  if (count <= most_recent_records) return 1;
+  return count < 10'000 ? 4 : count < 100'000 ? 20 : 100;
+}
 
 double cost_of_record(const auto& timed) { return timed.cost; }
 double time_of_record(const auto& timed) { return timed.record.step_time_s; }
@@ -85,7 +90,7 @@ void SlowdownFinder::add(const StepRecord& record) {
   } else if (usual_.size() < most_usual_records) {
     usual_.push_back(recent_.back());
   }
-  if (count_ > most_recent_records && count_ % records_between_looks != 0) return;
+  if (count_ % records_between_looks(count_) != 0) return;
   if (current_) return follow_slowdown();
   // A record of many steps says more than one of a single step.
   look_for_shift(record.steps >= 10 ? 10 : 20);

@@ -82,7 +82,7 @@ std::vector<TimedRank> those_who_hold_up(const std::vector<TimedRank>& ranks, bo
     const Shares excess = less_each(working[i], typical);
     // One that computes much more than the others queues because of that.
     const bool is_crowded_out =
-        discounts_queues && computing[i][0] < 1.3 * typical_computing + 0.005;
+        discounts_queues && computing[i][0] < 1.25 * typical_computing + 0.002;
     const Shares own = is_crowded_out ? less_each(unqueued[i], typical_unqueued) : excess;
     const auto is_large = [](const Shares& shares) {
       return std::reduce(shares.begin(), shares.end()) >=

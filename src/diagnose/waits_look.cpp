@@ -53,7 +53,7 @@ Stragglers look_for_stragglers(fleet::Fleet& fleet,
     for (const auto& [host, own] : ranks) questions[host] = {std::nullopt, own, slice, slices};
     return WaitsLook{fleet, questions}.finish();
   };
-  const Stragglers first = look(Seconds{0.5}, 6);
+  Stragglers first = look(Seconds{0.5}, 6);
   if (first.found.empty() && first.doubtful.empty()) return first;
   // A rank that is late only in some slices may have steps that are longer than those.
   Stragglers second = look(Seconds{first.found.empty() ? 1.5 : 0.75}, 8);

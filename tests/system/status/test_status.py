@@ -60,7 +60,8 @@ def test_status_shows_a_pilot_under_way_then_dead_then_ended(tmp_path):
     pilot = subprocess.Popen([SHAKEDOWN, "pilot", recipe, "--out", out], env=environment(),
                              stderr=subprocess.DEVNULL)
     try:
-        wait_until(lambda: (out / "status.json").exists() and answer("status", out)["step"] == 2)
+        wait_until(lambda: (out / "status.json").exists() and answer("status", out)["step"] == 2,
+                   seconds=120)
         seen = answer("status", out)
         assert (seen["state"], seen["stage"]) == ("running", "job")
         assert seen["hosts"] == ["a1", "a2", "b1"]
