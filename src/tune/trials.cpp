@@ -35,7 +35,8 @@ bool is_same_trial(const Trial& one, const Trial& other) {
 }
 
 // What the usual verdict makes of a run, alone or against `reference`.
-Verdict verdict_on_trial(PilotPlan plan, const JobRun& run, std::optional<JobRun> reference) {
+Verdict verdict_on_trial(PilotPlan plan, const JobRun& run,
+                         const std::optional<JobRun>& reference) {
   if (run.placement == baseline_name) plan.candidate = plan.baseline.value();
   plan.baseline = reference ? std::optional(plan.candidate) : std::nullopt;
   plan.policy.windows = 1;

@@ -10,7 +10,7 @@ namespace shakedown::tuning {
 namespace {
 
 std::string gain_text(const Estimate& gain) {
-  const std::string text = fmt::format("{:+.1f}%", 100 * (gain.value - 1));
+  std::string text = fmt::format("{:+.1f}%", 100 * (gain.value - 1));
   if (!gain.low || !gain.high) return text;
   return fmt::format("{} ({:+.1f}% to {:+.1f}%)", text, 100 * (*gain.low - 1),
                      100 * (*gain.high - 1));

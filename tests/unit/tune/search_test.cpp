@@ -9,15 +9,11 @@
 #include "verdict/judge.h"
 #include "verdict/made_runs.h"
 
-namespace shakedown::test {
+namespace shakedown::tune {
 namespace {
 
-using tune::Choice;
-using tune::Ending;
-using tune::Phase;
-
 // With the values of leaving each alone, 24 combinations.
-const std::vector<tune::KnobShape> three_knobs = {{3}, {2}, {1}};
+const std::vector<KnobShape> three_knobs = {{3}, {2}, {1}};
 
 bool sets(const Choice& choice, std::size_t knob, std::size_t value) {
   return choice.contains(knob) && choice.at(knob) == value;
@@ -28,9 +24,9 @@ struct TunedWorld {
   std::function<double(const Choice&)> candidate = [](const Choice&) { return 1.0; };
   std::function<double(const Choice&)> baseline = [](const Choice&) { return 1.0; };
   double noise = 0.02;
-  tune::SearchTerms terms{.knobs = three_knobs};
+  SearchTerms terms{.knobs = three_knobs};
   std::mt19937_64 random{7};
-  std::vector<tune::TrialRequest> requests;
+  std::vector<TrialRequest> requests;
 
   // The standard library's normal distribution differs between implementations.
   double with_noise(double speed) {
@@ -39,18 +35,18 @@ struct TunedWorld {
     return speed * std::exp(noise * radius * std::cos(2 * std::numbers::pi * uniform()));
   }
 
-  tune::TrialReading read(const tune::TrialRequest& request) {
+  TrialReading read(const TrialRequest& request) {
     requests.push_back(request);
     const double speed = (request.on_baseline ? baseline : candidate)(request.choice);
     return {speed > 0 ? std::optional(with_noise(speed)) : std::nullopt, Seconds{1}};
   }
 
-  tune::SearchResult search() {
+  SearchResult search() {
     requests.clear();
     terms.first = read({false, Phase::first});
     terms.first_of_baseline = read({true, Phase::first});
     ++terms.seed;
-    return tune::search(terms, [&](const tune::TrialRequest& request) { return read(request); });
+    return tune::search(terms, [&](const TrialRequest& request) { return read(request); });
   }
 
   bool verdict_accepts(const Choice& on_baseline, const Choice& on_candidate) {
@@ -58,13 +54,13 @@ struct TunedWorld {
       return std::vector{1 / with_noise(speed), 1 / with_noise(speed), 1 / with_noise(speed)};
     };
     const std::vector<double> baseline_s = three_runs(baseline(on_baseline));
-    return verdict::judge(steady_runs(baseline_s, three_runs(candidate(on_candidate)), 20))
+    return verdict::judge(test::steady_runs(baseline_s, three_runs(candidate(on_candidate)), 20))
                .verdict == Outcome::accept;
   }
 
   // --gtest_output=json shows the counts.
   int of_searches(const char* name, int searches,
-                  const std::function<bool(const tune::SearchResult&)>& holds) {
+                  const std::function<bool(const SearchResult&)>& holds) {
     int count = 0;
     for (int i = 0; i < searches; ++i) count += holds(search()) ? 1 : 0;
     testing::Test::RecordProperty(name, count);
@@ -76,7 +72,7 @@ TEST(TuneSearch, FindsAGainOfTenPercentInOneValueAndRecommendsLittleElse) {
   TunedWorld world{.candidate = [](const Choice& choice) { return sets(choice, 1, 1) ? 1.1 : 1; }};
   int smallest = 0;
 
-  const int found = world.of_searches("found", 400, [&](const tune::SearchResult& result) {
+  const int found = world.of_searches("found", 400, [&](const SearchResult& result) {
     smallest += result.leader == Choice{{1, 1}} ? 1 : 0;
     return result.ending == Ending::faster && sets(result.leader, 1, 1);
   });
@@ -91,7 +87,7 @@ TEST(TuneSearch, FindsAGainThatOneOfTwentyFourCombinationsHas) {
   TunedWorld world{.candidate = [&](const Choice& choice) { return choice == needle ? 1.1 : 1; }};
 
   EXPECT_GE(world.of_searches("found", 400,
-                              [&](const tune::SearchResult& result) {
+                              [&](const SearchResult& result) {
                                 return result.ending == Ending::faster && result.leader == needle;
                               }),
             360);
@@ -116,7 +112,7 @@ TEST(TuneSearch, AcceptsACandidateAtATrue94PercentNoMoreOftenThanAPilot) {
     int by_pilot = 0;
 
     const std::string name = shared_gain > 1 ? "accepted_where_both_gain" : "accepted";
-    const int by_tune = world.of_searches(name.c_str(), 300, [&](const tune::SearchResult& result) {
+    const int by_tune = world.of_searches(name.c_str(), 300, [&](const SearchResult& result) {
       const std::mt19937_64 before = world.random;
       by_pilot += world.verdict_accepts({}, {}) ? 1 : 0;
       world.random = before;
@@ -136,7 +132,7 @@ TEST(TuneSearch, GivesTheBaselineItsOwnBestAndNotWhatHarmsIt) {
                          return sets(choice, 0, 0) ? 0.8 : sets(choice, 0, 1) ? 1.2 : 1;
                        }};
 
-  const tune::SearchResult result = world.search();
+  const SearchResult result = world.search();
 
   EXPECT_TRUE(sets(result.leader, 0, 0));
   EXPECT_TRUE(sets(result.baseline, 0, 1));
@@ -147,7 +143,7 @@ TEST(TuneSearch, TriesAValueThatFailsOnlyOnce) {
     return sets(choice, 0, 0) ? 0 : sets(choice, 2, 0) ? 1.2 : 1;
   }};
 
-  const tune::SearchResult result = world.search();
+  const SearchResult result = world.search();
 
   EXPECT_EQ(result.ending, Ending::faster);
   EXPECT_EQ(std::ranges::count_if(world.requests, [](auto& one) { return sets(one.choice, 0, 0); }),
@@ -163,7 +159,7 @@ TEST(TuneSearch, ChecksTheNextBestWhenTheLeaderFailsLater) {
                        },
                    .terms = {.knobs = {{3}}}};
 
-  const tune::SearchResult result = world.search();
+  const SearchResult result = world.search();
 
   EXPECT_EQ(result.ending, Ending::faster);
   EXPECT_EQ(result.leader, (Choice{{0, 1}}));
@@ -173,7 +169,7 @@ TEST(TuneSearch, RecommendsWhatEndsTheFailuresOfTheRecipe) {
   TunedWorld world{.candidate = [](const Choice& choice) { return sets(choice, 1, 0) ? 1 : 0; },
                    .terms = {.knobs = {{1}, {2}}}};
 
-  const tune::SearchResult result = world.search();
+  const SearchResult result = world.search();
 
   EXPECT_EQ(result.ending, Ending::ends_failures);
   EXPECT_TRUE(sets(result.leader, 1, 0));
@@ -186,10 +182,10 @@ TEST(TuneSearch, CombinesTheBestValuesOfALargeSpaceInFewTrials) {
                          return (sets(choice, 1, 2) ? 1.15 : 1) * (sets(choice, 4, 0) ? 1.15 : 1);
                        },
                    .noise = 0.005,
-                   .terms = {.knobs = std::vector<tune::KnobShape>(6, {3})}};
+                   .terms = {.knobs = std::vector<KnobShape>(6, {3})}};
 
   EXPECT_EQ(world.search().leader, (Choice{{1, 2}, {4, 0}}));
-  EXPECT_LE(world.requests.size(), tune::count_trials(world.terms.knobs, true).most);
+  EXPECT_LE(world.requests.size(), count_trials(world.terms.knobs, true).most);
 }
 
 TEST(TuneSearch, KeepsToItsBudgetAndCountsWhatItLeftOut) {
@@ -197,7 +193,7 @@ TEST(TuneSearch, KeepsToItsBudgetAndCountsWhatItLeftOut) {
     TunedWorld world{.candidate = [](const Choice& choice) { return sets(choice, 0, 0) ? 1.2 : 1; },
                      .terms = {.knobs = three_knobs, .budget = Seconds{budget}}};
 
-    const tune::SearchResult result = world.search();
+    const SearchResult result = world.search();
 
     EXPECT_LE(std::ssize(world.requests), budget);
     EXPECT_EQ(result.untried > 0, budget < 61) << budget;
@@ -212,8 +208,8 @@ TEST(TuneSearch, RecommendsNothingThatHelpsOnlyTheCollectives) {
   };
 
   EXPECT_EQ(world.search().ending, Ending::no_gain);
-  EXPECT_LE(std::ranges::count(world.requests, false, &tune::TrialRequest::on_collectives), 6);
+  EXPECT_LE(std::ranges::count(world.requests, false, &TrialRequest::on_collectives), 6);
 }
 
 }  // namespace
-}  // namespace shakedown::test
+}  // namespace shakedown::tune
