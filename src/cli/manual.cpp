@@ -5,6 +5,7 @@
 #include "cli/help.h"
 #include "core/text.h"
 #include "os/descriptor.h"
+#include "pilot/recipe_keys.h"
 
 namespace shakedown::cli {
 namespace {
@@ -66,11 +67,12 @@ Command manual_command() {
   return {.name = "manual",
           .summary = "Print a page that is made from the declarations",
           .example = "manual man",
-          .options = {{.name = "PAGE", .help = "man or commands", .required = true}},
+          .options = {{.name = "PAGE", .help = "man, commands or recipe-keys", .required = true}},
           .pass_through =
               [](const Arguments& arguments) {
-                const bool is_man = arguments.choice("PAGE", {"man", "commands"}) == "man";
-                return os::write_all(STDOUT_FILENO, is_man ? man_page() : commands_page()) ? 0 : 4;
+                const std::map<std::string, std::string (*)()> pages = {{"man", man_page}, {"commands", commands_page}, {"recipe-keys", pilot::recipe_keys_page}};
+                const std::string name = arguments.choice("PAGE", {"man", "commands", "recipe-keys"});
+                return os::write_all(STDOUT_FILENO, pages.at(name)()) ? 0 : 4;
               },
           .internal = true};
 }

@@ -9,6 +9,8 @@
 namespace shakedown {
 namespace {
 
+thread_local TableWatcher table_watcher;
+
 bool is_on_by_default(const Binding& binding) {
   return binding.value_name.empty() && binding.shown_default == "true";
 }
@@ -103,6 +105,16 @@ Binding as_switch(bool& target) {
           target ? "true" : "false"};
 }
 
+Setting read_apart(std::string key, std::string help, std::string shown_default) {
+  return {std::move(key), {"", [](const OptionValue&) {}, std::move(shown_default)}, std::move(help), Scope::recipe_only};
+}
+
+void watch_tables(const TableWatcher& watcher, const std::function<void()>& read) {
+  table_watcher = watcher;
+  read();
+  table_watcher = nullptr;
+}
+
 std::vector<Option> flags_of(const SettingList& settings) {
   std::vector<Option> flags;
   for (const Setting& setting : settings) {
@@ -110,7 +122,7 @@ std::vector<Option> flags_of(const SettingList& settings) {
     const Binding& binding = setting.binding;
     flags.push_back({.name = flag_of(setting),
                      .value = binding.value_name,
-                     .help = setting.help,
+                     .help = is_on_by_default(binding) ? "Turn off: " + setting.help : setting.help,
                      .fallback = binding.value_name.empty() ? "" : binding.shown_default,
                      .many = binding.is_list});
   }
@@ -133,6 +145,7 @@ void read_table(const SettingList& settings, const OptionValue& table,
     if (setting.scope != Scope::flag_only) other_keys.push_back(setting.key);
   }
   table.allow_only(other_keys);
+  if (table_watcher) table_watcher(table.name(), settings);
   for (const Setting& setting : settings) {
     const std::optional<OptionValue> value = table.find(setting.key);
     if (!value || setting.scope == Scope::flag_only) continue;

@@ -96,11 +96,18 @@ struct Setting {
 // Settings are read in this order, so a later one may overrule what an earlier one implies.
 using SettingList = std::vector<Setting>;
 
+// A recipe's key that its table's reader takes itself, because it depends on others.
+Setting read_apart(std::string key, std::string help, std::string shown_default = "");
+
 std::vector<Option> flags_of(const SettingList& settings);
 void read_flags(const SettingList& settings, const Arguments& arguments);
 // Refuses a key that is neither a setting nor among `other_keys`.
 void read_table(const SettingList& settings, const OptionValue& table,
                 std::vector<std::string> other_keys = {});
+
+// Shows `watcher` the name and the settings of each table that `read` reads.
+using TableWatcher = std::function<void(const std::string&, const SettingList&)>;
+void watch_tables(const TableWatcher& watcher, const std::function<void()>& read);
 
 // For a type that has a settings_of().
 template <typename Options>

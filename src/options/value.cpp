@@ -19,6 +19,8 @@ Location OptionValue::where() const {
   return is_flag() ? Location{name_} : Location{document_->file, document_->lines.at(name_)};
 }
 
+const std::string& OptionValue::name() const { return name_; }
+
 Arguments OptionValue::as_arguments() const { return {.typed = {{name_, words_}}}; }
 
 Error OptionValue::wrong(const std::string& cause, std::string next_step) const {

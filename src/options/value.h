@@ -28,6 +28,8 @@ class OptionValue {
   bool is_flag() const { return document_ == nullptr; }
   // In a recipe only.
   const Json& json() const { return *json_; }
+  // "job.replay", or a flag.
+  const std::string& name() const;
   Location where() const;
   // `cause` goes on from the value's name: "is empty".
   Error wrong(const std::string& cause, std::string next_step) const;

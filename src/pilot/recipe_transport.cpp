@@ -1,4 +1,5 @@
 #include "formats/nccl/transport.h"
+#include "options/setting.h"
 #include "pilot/placeholders.h"
 #include "pilot/transport.h"
 
@@ -7,18 +8,16 @@ namespace shakedown::pilot {
 void read_transport_table(const OptionValue& top, Recipe& recipe) {
   const std::optional<OptionValue> table = top.find("transport");
   if (!table) return;
-  table->allow_only({"expect", "gate", "zone_try", "try_command", "try_limit", "socket_control"});
   job::TransportGate& gate = recipe.job.spec.transport;
   TransportRecipe& transport = recipe.transport;
-  if (const auto expect = table->find("expect"))
-    gate.expect = expect->choice(formats::expectable_transports());
-  if (const auto stops = table->find("gate")) gate.stops = stops->boolean();
-  if (const auto zone_try = table->find("zone_try")) transport.zone_try = zone_try->boolean();
-  if (const auto command = table->find("try_command"))
-    transport.try_command = read_command(*command);
-  if (const auto limit = table->find("try_limit")) transport.try_limit = limit->positive_duration();
+  read_table({{"expect", as_choice(gate.expect, formats::expectable_transports()), "The transport of each placement that does not declare TCP; without it, the hosts must agree"},
+              {"gate", as_switch(gate.stops), "Stop the pilot at a fault"},
+              {"zone_try", as_switch(transport.zone_try), "Before the job, try one host a zone"},
+              {"try_command", as_read("COMMAND", transport.try_command, read_command), "A short NCCL program for that try"},
+              {"try_limit", as_positive_time(transport.try_limit), "How long that program may take"},
+              {"socket_control", as_switch(transport.socket_control), "After the verdict's runs, run the baseline once on sockets"}},
+             *table);
   const std::optional<OptionValue> control = table->find("socket_control");
-  transport.socket_control = control && control->boolean();
   if (!control || !transport.socket_control) return;
   if (!recipe.baseline)
     throw control->wrong("needs a baseline", "add [baseline], or remove the key");

@@ -57,7 +57,8 @@ SettingList settings_of(PreflightOptions& options) {
           {"dcgm_level", as_count(options.dcgm_level, 1, 4),
            "1 takes seconds, 2 minutes, 3 and 4 up to hours"},
           {"xid_window", as_positive_time(options.xid_window),
-           "How far back to read the kernel's log"}};
+           "How far back to read the kernel's log"},
+ read_apart("checks", "Your own checks, as tables with name, command and timeout")};
 }
 
 std::vector<UserCheck> user_checks_from(const Arguments& arguments) {
@@ -83,7 +84,7 @@ std::optional<PreflightOptions> read_preflight_table(const std::optional<OptionV
       options.user_checks.push_back(read_user_check(check, options.user_checks));
     }
   }
-  read_table(settings_of(options), *table, {"enabled", "checks"});
+  read_table(settings_of(options), *table, {"enabled"});
   const std::optional<OptionValue> enabled = table->find("enabled");
   return !enabled || enabled->boolean() ? std::optional(options) : std::nullopt;
 }
