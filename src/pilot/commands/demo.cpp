@@ -1,7 +1,9 @@
 #include <fmt/format.h>
 
 #include "core/embedded.h"
+#include "core/text.h"
 #include "lab/lab.h"
+#include "os/process.h"
 #include "os/progress.h"
 #include "pilot/commands.h"
 #include "pilot/drill.h"
@@ -50,13 +52,7 @@ PilotResult run_demo_on_loopback(const os::Path& out, const std::string& why_no_
   return run_pilot(setup, out, true);
 }
 
-// Pilots the built-in recipe in a lab of its own, or on loopback where there can be no lab.
-PilotResult run_demo(const std::optional<os::Path>& out, bool resume) {
-  const os::Path folder = std::filesystem::absolute(out ? *out : new_demo_folder());
-  if (!resume) require_room_for_run(folder);
-  if (const std::optional<std::string> why = lab::why_unavailable()) {
-    return run_demo_on_loopback(folder, *why);
-  }
+PilotResult run_demo_in_lab(const os::Path& folder) {
   // Far enough apart for three runs to decide, even on a busy laptop.
   const lab::LabSpec spec{.delay = Seconds{3e-3}};
   os::progress::note(fmt::format(
@@ -71,12 +67,59 @@ PilotResult run_demo(const std::optional<os::Path>& out, bool resume) {
   return result_in(folder);
 }
 
-Answer<report::JudgedPilot> answer_demo(const Arguments& arguments) {
+// One more command of the demo, in a lab of its own.
+struct Scene {
+  std::string title;
+  // As it would be typed in the demo's folder.
+  std::string command;
+  std::string output;
+};
+SHAKEDOWN_FIELDS(Scene, title, command, output)
+
+struct DemoAnswer {
+  Flat<report::JudgedPilot> pilot;
+  std::vector<Scene> scenes;
+};
+SHAKEDOWN_FIELDS(DemoAnswer, pilot, scenes)
+
+Scene play_scene(const os::Path& folder, const std::string& title, const std::string& command) {
+  os::progress::note("demo: " + title);
+  std::vector<std::string> words = shell_words(command);
+  words[0] = os::own_executable();
+  const os::Finished done = os::run({.argv = words, .directory = folder}, Seconds{600});
+  return {title, command, done.output.empty() ? done.errors : done.output};
+}
+
+std::vector<Scene> play_scenes(const os::Path& folder) {
+  const bool has_begun = is_run_directory(folder / "accept");
+  std::vector<Scene> scenes = {play_scene(
+      folder, "A cluster in which one host's link is slow",
+      std::string("shakedown lab --zones 1 --host-rate 200Mbit --slow-host a3:100Mbit -- shakedown accept "
+      "--accelerators 0 --network 200Mbit --level quick --out accept") + (has_begun ? " --resume" : ""))};
+  if (!os::find_program("python3")) {
+    os::progress::warn("the demo leaves out its hanging job, which needs python3");
+    return scenes;
+  }
+  os::write_file_atomically(folder / "stuck.py", embedded_file("examples/lab/stuck.py"));
+  scenes.push_back(play_scene(folder, "A job in which one rank hangs",
+                              "shakedown lab --zones 1 -- shakedown supervise --hang-limit 3s --out hang -- python3 stuck.py"));
+  return scenes;
+}
+
+Answer<DemoAnswer> answer_demo(const Arguments& arguments) {
   if (arguments.has("--resume") && !arguments.has("--out")) {
     throw bad_input({"--resume"}, "no demo is named", "add --out shakedown-demo");
   }
-  auto answer = run_demo(arguments.find("--out"), arguments.has("--resume")).answer();
-  answer.exit = ExitCode::done;
+  const os::Path folder = std::filesystem::absolute(
+      arguments.has("--out") ? os::Path(arguments.text("--out")) : new_demo_folder());
+  if (!arguments.has("--resume")) require_room_for_run(folder);
+  const std::optional<std::string> why_no_lab = lab::why_unavailable();
+  const auto pilot = (why_no_lab ? run_demo_on_loopback(folder, *why_no_lab) : run_demo_in_lab(folder)).answer();
+  Answer<DemoAnswer> answer{{.pilot = {pilot.record}}, pilot.shown, pilot.warnings};
+  if (!why_no_lab) answer.record.scenes = play_scenes(folder);
+  for (const Scene& scene : answer.record.scenes) {
+    answer.shown.insert(answer.shown.end(), {Subheading{"== " + scene.title}, Lines{{"$ " + scene.command}}, Preformatted{scene.output}});
+  }
   return answer;
 }
 
@@ -90,7 +133,7 @@ Answer<report::JudgedPilot> answer_demo_in_lab(const Arguments& arguments) {
 
 Command demo_command() {
   return {.name = "demo",
-          .summary = "Run a whole pilot in two emulated zones on this machine",
+          .summary = "Show a pilot, a bad host and a hang, on emulated hosts",
           .example = "demo",
           .options = {{.name = "--out",
                        .value = "DIR",
