@@ -1,11 +1,13 @@
-// The man page and the manual's reference of commands, made from the commands' declarations.
+// The man page and the manual's reference pages, made from the declarations.
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/help.h"
 #include "core/text.h"
 #include "os/descriptor.h"
-#include "pilot/recipe_keys.h"
+#include "options/setting.h"
+#include "pilot/recipe.h"
+#include "stages/all/table.h"
 
 namespace shakedown::cli {
 namespace {
@@ -61,6 +63,49 @@ std::string commands_page() {
   return page;
 }
 
+// Reading it takes every table's settings through read_table.
+std::string recipe_with_every_table() {
+  std::string text = R"([cluster]
+[candidate]
+hosts = "a"
+[job]
+measure = 1
+parallel = {}
+replay = { compute = "1s", collectives = [{ op = "all_reduce", size = "1MB" }] }
+[policy]
+[transport]
+[drill]
+[cost]
+peers = [{ port = 1 }]
+[decision]
+[supervise]
+checkpoints = {}
+provider = {}
+)";
+  for (const std::string& name : stages::table_names()) text += "[" + name + "]\n";
+  return text;
+}
+
+std::string recipe_keys_page() {
+  std::string page =
+      "# Recipe keys\n\nThis page is made by `shakedown manual recipe-keys` from the program's own "
+      "declarations. [Recipes](recipe.md) explains them. `[baseline]` has the keys of "
+      "`[candidate]`, and a stage's table also takes `enabled = false`. `[settings]` declares what "
+      "the job's log may not show: any of the [settings that runs must "
+      "share](methods.md#comparable-runs) but `warmup` and `world_size`.\n";
+  const auto list = [&](const std::string& table, const SettingList& settings) {
+    page += fmt::format("\n## `{}`\n\n| Key | Meaning | Default |\n|---|---|---|\n", table);
+    for (const Setting& setting : settings) {
+      if (setting.scope == Scope::flag_only) continue;
+      const std::string& usual = setting.binding.shown_default;
+      page += fmt::format("| `{}` | {} | {} |\n", setting.key, replace_all(setting.help, "|", "\\|"),
+                          usual.empty() ? "" : "`" + usual + "`");
+    }
+  };
+  watch_tables(list, [] { pilot::parse_recipe_without_target("", recipe_with_every_table()); });
+  return page;
+}
+
 }  // namespace
 
 Command manual_command() {
@@ -70,7 +115,7 @@ Command manual_command() {
           .options = {{.name = "PAGE", .help = "man, commands or recipe-keys", .required = true}},
           .pass_through =
               [](const Arguments& arguments) {
-                const std::map<std::string, std::string (*)()> pages = {{"man", man_page}, {"commands", commands_page}, {"recipe-keys", pilot::recipe_keys_page}};
+                const std::map<std::string, std::string (*)()> pages = {{"man", man_page}, {"commands", commands_page}, {"recipe-keys", recipe_keys_page}};
                 const std::string name = arguments.choice("PAGE", {"man", "commands", "recipe-keys"});
                 return os::write_all(STDOUT_FILENO, pages.at(name)()) ? 0 : 4;
               },

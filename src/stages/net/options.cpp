@@ -155,7 +155,7 @@ SettingList settings_of(NetOptions& options) {
        "tcp, or mpi, which can reach EFA and InfiniBand"},
       {"expected_rate", as_parsed("RATE", options.expected_rate, parse_expected_rate),
        "Of a healthy host's link, as in 25Gbit"},
-      {"slow_hosts", as_switch(options.slow_hosts), "Skip the search for slow hosts"},
+      {"slow_hosts", as_switch(options.slow_hosts), "Search for slow hosts"},
   };
 }
 

@@ -45,6 +45,9 @@ def test_the_demo_resumes_after_ctrl_c_rejects_its_slow_link_and_exits_with_0(tm
     assert reply["verdict"] == "reject"
     assert reply["throughput_ratio"]["value"] < 0.95
     assert "<svg" in Path(reply["report"]).read_text()
+    cluster = answer("verdict", tmp_path / "run" / "accept", expect=1)
+    assert [host["name"] for host in cluster["hosts"] if host["state"] == "fail"] == ["a3"]
+    assert "rank 2 on a3" in reply["scenes"][1]["output"]
 
 
 @pytest.mark.long
