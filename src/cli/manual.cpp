@@ -8,6 +8,7 @@
 #include "options/setting.h"
 #include "pilot/recipe.h"
 #include "stages/all/table.h"
+#include "tune/options.h"
 
 namespace shakedown::cli {
 namespace {
@@ -78,6 +79,7 @@ replay = { compute = "1s", collectives = [{ op = "all_reduce", size = "1MB" }] }
 [cost]
 peers = [{ port = 1 }]
 [decision]
+[tune]
 [supervise]
 checkpoints = {}
 provider = {}
@@ -102,7 +104,10 @@ std::string recipe_keys_page() {
                           usual.empty() ? "" : "`" + usual + "`");
     }
   };
-  watch_tables(list, [] { pilot::parse_recipe_without_target("", recipe_with_every_table()); });
+  watch_tables(list, [] {
+    pilot::parse_recipe_without_target("", recipe_with_every_table());
+    tune::read_tune_options("", recipe_with_every_table());
+  });
   return page;
 }
 

@@ -35,7 +35,7 @@ os::Descriptor open_followed(const os::Path& path) {
 
 // Prints what is written to `path` from now on, until it is ended. The file may not exist yet,
 // or be replaced. Its first line says that it is watching.
-void follow_file(const os::Path& path) {
+[[noreturn]] void follow_file(const os::Path& path) {
   const os::Descriptor old = open_followed(path);
   off_t offset = std::max<off_t>(::lseek(old.get(), 0, SEEK_END), 0);
   std::string seen = bytes_before(old, offset);
