@@ -126,7 +126,7 @@ def test_every_link_leads_to_a_file_and_a_heading(page):
 @each_page()
 def test_every_block_says_what_it_is(page):
     assert {block.language for block in blocks_of(page)} <= {
-        "sh", "text", "toml", "csv", "json", "yaml"}
+        "sh", "text", "toml", "csv", "json", "yaml", "cpp"}
 
 
 def test_the_readme_leads_to_every_page():
