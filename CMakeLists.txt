@@ -36,7 +36,7 @@ target_compile_options(records PRIVATE -ffunction-sections)
 target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
 shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
 shakedown_unit(commands -Og ".")
-shakedown_embed(commands examples/lab/*.* examples/tariffs/*.toml src/document/*.css
+shakedown_embed(commands examples/lab/*.toml examples/lab/*.py examples/tariffs/*.toml src/document/*.css
   src/stages/burn/host/*.ptx src/accept/*.toml
   src/job/step_clock/*.py src/pilot/supervised/*.sh)
 

@@ -129,6 +129,14 @@ def test_every_block_says_what_it_is(page):
         "sh", "text", "toml", "csv", "json", "yaml", "cpp"}
 
 
+@pytest.mark.parametrize("name", ["commands", "recipe-keys"])
+def test_the_reference_is_what_the_declarations_give(name):
+    page = (ROOT / "docs" / f"{name}.md").read_text()
+
+    assert page == shakedown("manual", name).stdout
+    assert "` |  |" not in page, "an option has no help"
+
+
 def test_the_readme_leads_to_every_page():
     linked = {ROOT / link.partition("#")[0] for link in links_in(PAGES[0])}
     assert set(PAGES[1:]) - linked == set()
