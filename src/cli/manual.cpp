@@ -4,8 +4,8 @@
 
 #include "cli/help.h"
 #include "core/text.h"
-#include "os/descriptor.h"
 #include "options/setting.h"
+#include "os/descriptor.h"
 #include "pilot/recipe.h"
 #include "stages/all/table.h"
 #include "tune/options.h"
@@ -100,8 +100,9 @@ std::string recipe_keys_page() {
     for (const Setting& setting : settings) {
       if (setting.scope == Scope::flag_only) continue;
       const std::string& usual = setting.binding.shown_default;
-      page += fmt::format("| `{}` | {} | {} |\n", setting.key, replace_all(setting.help, "|", "\\|"),
-                          usual.empty() ? "" : "`" + usual + "`");
+      page +=
+          fmt::format("| `{}` | {} | {} |\n", setting.key, replace_all(setting.help, "|", "\\|"),
+                      usual.empty() ? "" : "`" + usual + "`");
     }
   };
   watch_tables(list, [] {
@@ -114,17 +115,19 @@ std::string recipe_keys_page() {
 }  // namespace
 
 Command manual_command() {
-  return {.name = "manual",
-          .summary = "Print a page that is made from the declarations",
-          .example = "manual man",
-          .options = {{.name = "PAGE", .help = "man, commands or recipe-keys", .required = true}},
-          .pass_through =
-              [](const Arguments& arguments) {
-                const std::map<std::string, std::string (*)()> pages = {{"man", man_page}, {"commands", commands_page}, {"recipe-keys", recipe_keys_page}};
-                const std::string name = arguments.choice("PAGE", {"man", "commands", "recipe-keys"});
-                return os::write_all(STDOUT_FILENO, pages.at(name)()) ? 0 : 4;
-              },
-          .internal = true};
+  return {
+      .name = "manual",
+      .summary = "Print a page that is made from the declarations",
+      .example = "manual man",
+      .options = {{.name = "PAGE", .help = "man, commands or recipe-keys", .required = true}},
+      .pass_through =
+          [](const Arguments& arguments) {
+            const std::map<std::string, std::string (*)()> pages = {
+                {"man", man_page}, {"commands", commands_page}, {"recipe-keys", recipe_keys_page}};
+            const std::string name = arguments.choice("PAGE", {"man", "commands", "recipe-keys"});
+            return os::write_all(STDOUT_FILENO, pages.at(name)()) ? 0 : 4;
+          },
+      .internal = true};
 }
 
 }  // namespace shakedown::cli

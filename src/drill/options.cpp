@@ -40,13 +40,21 @@ SettingList drill_settings(DrillOptions& o) {
           {"host", as_text("HOST", o.host), "The candidate's host to hurt; by default its last"},
           {"baseline_host", as_text("HOST", o.baseline_host), "The same for the baseline"},
           {"fault", as_name(o.fault), "kill, freeze or terminate"},
-          {"recovery", as_read("WHO", o.job_recovers, read_recovery), "supervisor, or job for one that restarts itself"},
-          {"spares", as_read("HOSTS", o.spares, read_spares), "By default, two free hosts of that zone"},
+          {"recovery", as_read("WHO", o.job_recovers, read_recovery),
+           "supervisor, or job for one that restarts itself"},
+          {"spares", as_read("HOSTS", o.spares, read_spares),
+           "By default, two free hosts of that zone"},
           {"resize_to", as_count(o.resize_to), "Afterwards, resume once more on this many hosts"},
-          {"checkpoints", {"DIR", set_checkpoints}, "The folder in which to wait for a checkpoint, or false; by default the one under {scratch} that the command saves to"},
-          {"steady_steps", as_read("N", o.steady_steps, read_steps, "5"), "Steps that show the pace, before and after the fault"},
-          {"useful_share", as_read("X", o.useful_share, read_useful_share, "0.9"), "The share of the former pace that counts as recovered"},
-          {"limit", as_positive_time(o.limit), "A longer recovery has failed; by default twice job.start_limit"}};
+          {"checkpoints",
+           {"DIR", set_checkpoints},
+           "The folder in which to wait for a checkpoint, or false; by default the one under "
+           "{scratch} that the command saves to"},
+          {"steady_steps", as_read("N", o.steady_steps, read_steps, "5"),
+           "Steps that show the pace, before and after the fault"},
+          {"useful_share", as_read("X", o.useful_share, read_useful_share, "0.9"),
+           "The share of the former pace that counts as recovered"},
+          {"limit", as_positive_time(o.limit),
+           "A longer recovery has failed; by default twice job.start_limit"}};
 }
 
 }  // namespace

@@ -20,7 +20,8 @@ SettingList settings_of(JobSpec& o) {
        "Where the job starts on its hosts (default: here)"},
       {"step_pattern", as_parsed("REGEX", o.step_pattern, checked_step_pattern),
        "How to read steps in a log of no known framework"},
-      {"step_clock", as_switch(o.step_clock), "Time a PyTorch job's steps from inside its processes"},
+      {"step_clock", as_switch(o.step_clock),
+       "Time a PyTorch job's steps from inside its processes"},
       {"step_file", as_text("FILE", o.step_file), "Read steps from this file on the first host"},
       {"expect_transport", as_choice(o.transport.expect, formats::expectable_transports()),
        "What NCCL must use on every host, such as efa", Scope::flag_only}};

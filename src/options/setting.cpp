@@ -106,7 +106,10 @@ Binding as_switch(bool& target) {
 }
 
 Setting read_apart(std::string key, std::string help, std::string shown_default) {
-  return {std::move(key), {"", [](const OptionValue&) {}, std::move(shown_default)}, std::move(help), Scope::recipe_only};
+  return {std::move(key),
+          {"", [](const OptionValue&) {}, std::move(shown_default)},
+          std::move(help),
+          Scope::recipe_only};
 }
 
 void watch_tables(const TableWatcher& watcher, const std::function<void()>& read) {

@@ -14,7 +14,8 @@ std::string read_peer_address(const OptionValue& value) {
 
 traffic::PeerRule read_peer_rule(const OptionValue& item) {
   traffic::PeerRule rule;
-  read_table({{"address", as_read("IP", rule.address, read_peer_address), "Of a peer outside the job; * stands for several"},
+  read_table({{"address", as_read("IP", rule.address, read_peer_address),
+               "Of a peer outside the job; * stands for several"},
               {"port", as_count(rule.port, 1, 32767), "Or its port"},
               {"zone", as_text("NAME", rule.zone), "Its zone"},
               {"purpose", as_text("NAME", rule.purpose), "What the bill calls this traffic"}},
@@ -29,7 +30,8 @@ CostRecipe read_cost_table(const std::optional<OptionValue>& table) {
   CostRecipe cost{.tariff = assumed_tariff()};
   if (!table) return cost;
   read_table({read_apart("tariff", "aws, google, azure, or a tariff file", "aws"),
- read_apart("peers", "A list of tables that tell of peers outside the job")}, *table);
+              read_apart("peers", "A list of tables that tell of peers outside the job")},
+             *table);
   if (const auto tariff = table->find("tariff")) {
     cost.tariff =
         read_tariff(is_shipped_tariff(tariff->text()) ? tariff->text() : tariff->path().string());
@@ -51,13 +53,19 @@ Decision read_decision_table(const OptionValue& table) {
   };
   Decision decision;
   read_table(
-      {{"hosts_per_zone", as_read("N,N", decision.hosts_per_zone, read_hosts_per_zone), "The hosts that you can have now"},
-       {"tokens", as_read("N", decision.tokens, &OptionValue::positive_number), "The work of the real run"},
-       {"host_hour_usd", as_read("X", decision.host_hour_usd, &OptionValue::positive_number), "The price of those hosts"},
-       {"goodput", as_read("X", decision.goodput, read_goodput, "0.9"), "The share of time that makes progress"},
+      {{"hosts_per_zone", as_read("N,N", decision.hosts_per_zone, read_hosts_per_zone),
+        "The hosts that you can have now"},
+       {"tokens", as_read("N", decision.tokens, &OptionValue::positive_number),
+        "The work of the real run"},
+       {"host_hour_usd", as_read("X", decision.host_hour_usd, &OptionValue::positive_number),
+        "The price of those hosts"},
+       {"goodput", as_read("X", decision.goodput, read_goodput, "0.9"),
+        "The share of time that makes progress"},
        {"move", as_read("TIME", decision.move_s, read_move, "1h"), "The time to set up in a block"},
-       {"offers", as_read("FILE", decision.offers, read_offers), "A saved reply of describe-capacity-block-offerings"},
-       {"instance_type", as_text("NAME", decision.instance_type), "Of the baseline's hosts, where neither preflight nor a topology shows it"}},
+       {"offers", as_read("FILE", decision.offers, read_offers),
+        "A saved reply of describe-capacity-block-offerings"},
+       {"instance_type", as_text("NAME", decision.instance_type),
+        "Of the baseline's hosts, where neither preflight nor a topology shows it"}},
       table);
   return decision;
 }

@@ -75,11 +75,14 @@ void add_declared_settings(const std::optional<OptionValue>& table, Settings& se
 ClusterRecipe read_cluster_table(const OptionValue& table) {
   ClusterRecipe cluster;
   SettingList settings = fleet::settings_of(cluster);
-  settings.insert(settings.begin(), {
-      read_apart("hosts", "A hosts file; by default the lab, the allocation, or the names in the placements"),
-      read_apart("slots", "Accelerators on each host, where the hosts' source does not say"),
-      read_apart("zones", R"(Hosts by zone, as in `{ a = "gpu[01-16]", b = "gpu[17-32]" }`)"),
-      read_apart("topology", "Files that give each host's zone and place")});
+  settings.insert(
+      settings.begin(),
+      {read_apart(
+           "hosts",
+           "A hosts file; by default the lab, the allocation, or the names in the placements"),
+       read_apart("slots", "Accelerators on each host, where the hosts' source does not say"),
+       read_apart("zones", R"(Hosts by zone, as in `{ a = "gpu[01-16]", b = "gpu[17-32]" }`)"),
+       read_apart("topology", "Files that give each host's zone and place")});
   read_table(settings, table);
   cluster.launcher_where = table.find("launcher").value_or(table).where();
   if (const auto file = table.find("hosts")) {
@@ -115,11 +118,13 @@ std::vector<int> read_hosts_per_zone(const OptionValue& list) {
 PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name) {
   const OptionValue table = recipe.need(name, fmt::format("a [{}] table with its hosts", name));
   read_table({read_apart("hosts", "Names or ranges, in rank order"),
-      read_apart("hosts_per_zone", "Instead of hosts, a count for each zone"),
-      read_apart("order", "best or given; by default given for hosts, and best for hosts_per_zone"),
-      read_apart("env", "Variables for this side only"),
-      read_apart("settings", "Like [settings], for this side only"),
-      read_apart("image", "Like job.image, for this side only")}, table);
+              read_apart("hosts_per_zone", "Instead of hosts, a count for each zone"),
+              read_apart("order",
+                         "best or given; by default given for hosts, and best for hosts_per_zone"),
+              read_apart("env", "Variables for this side only"),
+              read_apart("settings", "Like [settings], for this side only"),
+              read_apart("image", "Like job.image, for this side only")},
+             table);
   PlacementRecipe placement{.name = name};
   const std::optional<OptionValue> counts = table.find("hosts_per_zone");
   if (counts && table.find("hosts")) {

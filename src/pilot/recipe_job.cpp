@@ -19,7 +19,8 @@ collective::ReplaySpec read_replay_table(const OptionValue& table) {
               read_apart("checkpoint_every", "Steps between checkpoints"),
               read_apart("checkpoint_size", "What each rank then writes"),
               read_apart("tokens_per_step", "Of all ranks together"),
-              read_apart("backend", "mpi or nccl", "mpi")}, table);
+              read_apart("backend", "mpi or nccl", "mpi")},
+             table);
   collective::ReplaySpec replay;
   replay.compute_s = table.need("compute", R"(compute = "200ms")").duration().count();
   const std::string example = R"(collectives = [{ op = "all_reduce", size = "256KiB" }])";
@@ -65,21 +66,29 @@ JobRecipe read_job_table(const OptionValue& table, const Environment& own_placeh
   JobRecipe job{.where = table.find("command").value_or(table).where()};
   job::JobSpec& spec = job.spec;
   SettingList settings = job::settings_of(spec);
-  settings.insert(settings.begin(), {
-      read_apart("command", "A shell line, with placeholders"),
-      read_apart("replay", "Instead of a command, the table of a step replay"),
-      read_apart("measure", "The steps, or the time, to measure"),
-      read_apart("warmup", "Those to leave out before; by default the steps show them"),
-      read_apart("env", "Variables for both sides"),
-      read_apart("image", "A file, such as a container image, that must not change during the pilot"),
-      read_apart("trace", "Profiler traces: files, folders, or a pattern under {scratch} that the job writes"),
-      read_apart("parallel", "The table of the job's sizes, for the rank order"),
-      {"scratch", as_path("DIR", spec.scratch), "Each run gets a fresh folder in here; by default in each host's temporary folder"},
-      {"start_limit", as_positive_time(spec.start_limit), "The longest wait for the first step"},
-      {"stall_limit", as_positive_time(spec.stall_limit), "The longest wait for a later step; by default it is learned"},
-      {"overwrite", as_switch(job.overwrite), "Let the job save into a folder that exists"},
-      {"budget", as_positive_time(job.budget), "The time for all runs together, which never cuts the first three a side"},
-      {"expected_step", as_positive_time(job.expected_step), "Your guess at a step's time, for a dry run and the budget"}});
+  settings.insert(
+      settings.begin(),
+      {read_apart("command", "A shell line, with placeholders"),
+       read_apart("replay", "Instead of a command, the table of a step replay"),
+       read_apart("measure", "The steps, or the time, to measure"),
+       read_apart("warmup", "Those to leave out before; by default the steps show them"),
+       read_apart("env", "Variables for both sides"),
+       read_apart("image",
+                  "A file, such as a container image, that must not change during the pilot"),
+       read_apart(
+           "trace",
+           "Profiler traces: files, folders, or a pattern under {scratch} that the job writes"),
+       read_apart("parallel", "The table of the job's sizes, for the rank order"),
+       {"scratch", as_path("DIR", spec.scratch),
+        "Each run gets a fresh folder in here; by default in each host's temporary folder"},
+       {"start_limit", as_positive_time(spec.start_limit), "The longest wait for the first step"},
+       {"stall_limit", as_positive_time(spec.stall_limit),
+        "The longest wait for a later step; by default it is learned"},
+       {"overwrite", as_switch(job.overwrite), "Let the job save into a folder that exists"},
+       {"budget", as_positive_time(job.budget),
+        "The time for all runs together, which never cuts the first three a side"},
+       {"expected_step", as_positive_time(job.expected_step),
+        "Your guess at a step's time, for a dry run and the budget"}});
   read_table(settings, table);
   if (const auto replay = table.find("replay")) {
     read_job_replay(table, *replay, spec);

@@ -91,10 +91,12 @@ TuneOptions read_tune_options(const std::string& file, std::string_view recipe) 
   }
   options.defaults = options.listed.empty();
   read_table({{"budget", as_positive_time(options.budget), "The time for all short trials"},
-              {"measure", as_read("WINDOW", options.measure, read_trial_window), "The steps, or the time, of one trial"},
-              {"defaults", as_switch(options.defaults), "Try the built-in settings too; by default only where you list none"},
- read_apart("env", "Variables to try, each with its list of values"),
- read_apart("placeholders", "The same for placeholders of your own in the command")},
+              {"measure", as_read("WINDOW", options.measure, read_trial_window),
+               "The steps, or the time, of one trial"},
+              {"defaults", as_switch(options.defaults),
+               "Try the built-in settings too; by default only where you list none"},
+              read_apart("env", "Variables to try, each with its list of values"),
+              read_apart("placeholders", "The same for placeholders of your own in the command")},
              *table);
   return options;
 }

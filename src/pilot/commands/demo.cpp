@@ -94,15 +94,18 @@ std::vector<Scene> play_scenes(const os::Path& folder) {
   const bool has_begun = is_run_directory(folder / "accept");
   std::vector<Scene> scenes = {play_scene(
       folder, "A cluster in which one host's link is slow",
-      std::string("shakedown lab --zones 1 --host-rate 200Mbit --slow-host a3:100Mbit -- shakedown accept "
-      "--accelerators 0 --network 200Mbit --level quick --out accept") + (has_begun ? " --resume" : ""))};
+      std::string(
+          "shakedown lab --zones 1 --host-rate 200Mbit --slow-host a3:100Mbit -- shakedown accept "
+          "--accelerators 0 --network 200Mbit --level quick --out accept") +
+          (has_begun ? " --resume" : ""))};
   if (!os::find_program("python3")) {
     os::progress::warn("the demo leaves out its hanging job, which needs python3");
     return scenes;
   }
   os::write_file_atomically(folder / "stuck.py", embedded_file("examples/lab/stuck.py"));
   scenes.push_back(play_scene(folder, "A job in which one rank hangs",
-                              "shakedown lab --zones 1 -- shakedown supervise --hang-limit 3s --out hang -- python3 stuck.py"));
+                              "shakedown lab --zones 1 -- shakedown supervise --hang-limit 3s "
+                              "--out hang -- python3 stuck.py"));
   return scenes;
 }
 
@@ -114,11 +117,14 @@ Answer<DemoAnswer> answer_demo(const Arguments& arguments) {
       arguments.has("--out") ? os::Path(arguments.text("--out")) : new_demo_folder());
   if (!arguments.has("--resume")) require_room_for_run(folder);
   const std::optional<std::string> why_no_lab = lab::why_unavailable();
-  const auto pilot = (why_no_lab ? run_demo_on_loopback(folder, *why_no_lab) : run_demo_in_lab(folder)).answer();
+  const auto pilot =
+      (why_no_lab ? run_demo_on_loopback(folder, *why_no_lab) : run_demo_in_lab(folder)).answer();
   Answer<DemoAnswer> answer{{.pilot = {pilot.record}}, pilot.shown, pilot.warnings};
   if (!why_no_lab) answer.record.scenes = play_scenes(folder);
   for (const Scene& scene : answer.record.scenes) {
-    answer.shown.insert(answer.shown.end(), {Subheading{"== " + scene.title}, Lines{{"$ " + scene.command}}, Preformatted{scene.output}});
+    answer.shown.insert(answer.shown.end(),
+                        {Subheading{"== " + scene.title}, Lines{{"$ " + scene.command}},
+                         Preformatted{scene.output}});
   }
   return answer;
 }

@@ -46,19 +46,19 @@ UserCheck read_user_check(const OptionValue& table, const std::vector<UserCheck>
 }  // namespace
 
 SettingList settings_of(PreflightOptions& options) {
-  return {{"require", as_check_names(options.required, options),
-           "Fail a host on which these cannot be made"},
-          {"skip", as_check_names(options.skipped, options), "Leave these out"},
-          {"accelerators", as_count(options.accelerators, 0, 1024),
-           "On each host, or 0; by default its slots, type and peers tell"},
-          {"efa_devices", as_count(options.efa_devices, 0, 1024),
-           "On each host, or 0; by default its type and peers tell"},
-          {"timeout", as_positive_time(options.timeout), "For each check"},
-          {"dcgm_level", as_count(options.dcgm_level, 1, 4),
-           "1 takes seconds, 2 minutes, 3 and 4 up to hours"},
-          {"xid_window", as_positive_time(options.xid_window),
-           "How far back to read the kernel's log"},
- read_apart("checks", "Your own checks, as tables with name, command and timeout")};
+  return {
+      {"require", as_check_names(options.required, options),
+       "Fail a host on which these cannot be made"},
+      {"skip", as_check_names(options.skipped, options), "Leave these out"},
+      {"accelerators", as_count(options.accelerators, 0, 1024),
+       "On each host, or 0; by default its slots, type and peers tell"},
+      {"efa_devices", as_count(options.efa_devices, 0, 1024),
+       "On each host, or 0; by default its type and peers tell"},
+      {"timeout", as_positive_time(options.timeout), "For each check"},
+      {"dcgm_level", as_count(options.dcgm_level, 1, 4),
+       "1 takes seconds, 2 minutes, 3 and 4 up to hours"},
+      {"xid_window", as_positive_time(options.xid_window), "How far back to read the kernel's log"},
+      read_apart("checks", "Your own checks, as tables with name, command and timeout")};
 }
 
 std::vector<UserCheck> user_checks_from(const Arguments& arguments) {

@@ -27,22 +27,27 @@ std::vector<std::string> read_provider_command(const OptionValue& value) {
 }  // namespace
 
 SettingList settings_of(ProviderOptions& o) {
-  const auto key = [](const char* name, Binding binding) {
-    return Setting{name, std::move(binding), "", Scope::recipe_only};
+  const auto key = [](const char* name, Binding binding, const char* help) {
+    return Setting{name, std::move(binding), help, Scope::recipe_only};
   };
   return {{"kind", as_read("KIND", o.kind, read_provider_kind),
            "Who cordons and replaces hosts: slurm, ec2, kubernetes, lab or none", Scope::both,
            "--provider"},
           {"cordon_nodes", as_switch(o.cordon_nodes),
            "Kubernetes: cordon a bad node for everybody, instead of only avoiding it"},
-          key("terminate", as_read("COMMAND", o.terminate, read_provider_command)),
-          key("cordon", as_read("COMMAND", o.cordon, read_provider_command)),
-          key("replace", as_read("COMMAND", o.replace, read_provider_command)),
-          key("region", as_text("NAME", o.region)),
-          key("profile", as_text("NAME", o.profile)),
-          key("launch_template", as_text("NAME", o.launch_template)),
-          key("terminate_replaced", as_switch(o.terminate_replaced)),
-          key("limit", as_positive_time(o.limit))};
+          key("terminate", as_read("COMMAND", o.terminate, read_provider_command),
+              "Your own command to end a host"),
+          key("cordon", as_read("COMMAND", o.cordon, read_provider_command),
+              "Your own command to keep work off a host"),
+          key("replace", as_read("COMMAND", o.replace, read_provider_command),
+              "Your own command to get a new host"),
+          key("region", as_text("NAME", o.region), "EC2: the region, if not that of aws"),
+          key("profile", as_text("NAME", o.profile), "EC2: the profile, if not that of aws"),
+          key("launch_template", as_text("NAME", o.launch_template),
+              "EC2: the name or id from which replacements are launched"),
+          key("terminate_replaced", as_switch(o.terminate_replaced),
+              "Terminate a cordoned host before its replacement is ordered"),
+          key("limit", as_positive_time(o.limit), "For one action")};
 }
 
 ProviderOptions read_provider_table(const OptionValue& table) {
