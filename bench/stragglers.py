@@ -79,7 +79,8 @@ def main(tries: int = 10, clean_runs: int = 20, pairs: int = 5) -> None:
     print(f"clean runs of {CLEAN_STEPS} steps: an alarm in {alarms} of {clean_runs}")
     if pairs > 1:
         # The first steps are those that are watched the most.
-        ratio = ratio_of(lambda: in_lab(run_clean)["step_s"], lambda: in_lab(run_unwatched), pairs)
+        ratio = ratio_of(lambda: float(in_lab(run_clean)["step_s"]),
+                         lambda: float(in_lab(run_unwatched)), pairs)
         print(f"the mean step, supervised over unwatched: {ratio}")
 
 

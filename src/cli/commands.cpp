@@ -40,11 +40,12 @@ agent::Tasks host_tasks() {
   return tasks;
 }
 
-std::vector<Command> stage_commands() {
+std::vector<Command> stage_commands(bool internal) {
   std::vector<Command> commands;
   for (const stage::Stage& stage : stages::all()) {
     if (stage.command != nullptr) commands.push_back(stage.command());
   }
+  std::erase_if(commands, [&](const Command& command) { return command.internal != internal; });
   return commands;
 }
 
@@ -59,7 +60,7 @@ std::vector<Command> joined(std::initializer_list<std::vector<Command>> parts) {
 // clang-format off
 std::vector<CommandGroup> command_groups() {
   return {
-      {"Is this cluster what I am paying for?", joined({{acceptance::accept_command()}, stage_commands()})},
+      {"Is this cluster what I am paying for?", joined({{acceptance::accept_command()}, stage_commands(false)})},
       {"Is this placement as good as that one, and can it be made so?", {
           pilot::init_command(),
           pilot::pilot_command(),
@@ -69,7 +70,6 @@ std::vector<CommandGroup> command_groups() {
           pilot::drill_command(),
           pilot::drift_command(),
           report::report_command(),
-          kubernetes::kubernetes_command(),
       }},
       {"What should I buy?", joined({{plan::plan_command()}, plan::planner_commands(), {
           capacity::capacity_find_command(),
@@ -82,11 +82,11 @@ std::vector<CommandGroup> command_groups() {
           place::place_verify_command(),
       }},
       {"Is my job alive, and who is at fault if not?", {
-          diagnose::diagnose_command(),
           pilot::supervise_command(),
+          status::status_command(),
+          diagnose::diagnose_command(),
           pilot::supervise_sbatch_command(),
           supervise::supervise_stop_command(),
-          status::status_command(),
           checkpoints::checkpoints_command(),
           inspect::trace_command(),
       }},
@@ -102,8 +102,9 @@ std::vector<CommandGroup> command_groups() {
           lab::lab_flip_bit_command(),
           lab::lab_traffic_command(),
       }},
-      {"Files and shells", {
+      {"Files, manifests and shells", {
           inspect::inspect_command(),
+          kubernetes::kubernetes_command(),
           schema_command(),
           completion_command(),
       }},
@@ -111,7 +112,7 @@ std::vector<CommandGroup> command_groups() {
 }
 
 std::vector<Command> all_commands() {
-  std::vector<Command> commands = {
+  std::vector<Command> commands = joined({stage_commands(true), {
       agent::agent_command(host_tasks()),
       agent::keep_command(),
       agent::follow_command(),
@@ -120,7 +121,7 @@ std::vector<Command> all_commands() {
       collective::escort_command(),
       pilot::demo_in_lab_command(),
       manual_command(),
-  };
+  }});
   for (CommandGroup& group : command_groups()) {
     std::ranges::move(group.commands, std::back_inserter(commands));
   }

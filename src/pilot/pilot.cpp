@@ -72,7 +72,8 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
         "this pilot began under another key, so a change to the withheld values of " +
         list_briefly(unknown) + " would not show");
   }
-  os::progress::note("resuming with " + counted(directory.evidence().runs.size(), "finished run"));
+  const std::size_t runs = directory.evidence().runs.size();
+  os::progress::note(runs == 0 ? "resuming" : "resuming with " + counted(runs, "finished run"));
   return directory;
 }
 

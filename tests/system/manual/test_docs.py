@@ -134,7 +134,7 @@ def test_the_reference_is_what_the_declarations_give(name):
     page = (ROOT / "docs" / f"{name}.md").read_text()
 
     assert page == shakedown("manual", name).stdout
-    assert "` |  |" not in page, "an option has no help"
+    assert not re.search(r"^\| `[^`]+` \|  \|", page, re.M), "an option has no help"
 
 
 def test_the_readme_leads_to_every_page():
