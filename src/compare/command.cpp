@@ -115,6 +115,14 @@ std::vector<std::string> caveats_of(const std::vector<Source>& sources,
     caveats.push_back("The work is taken to be the same, although " + list_briefly(differences, 3) +
                       ".");
   }
+  const auto runs_a_command = [](const Source& source) {
+    return source.frozen.contains("job.command");
+  };
+  if (std::ranges::any_of(sources, runs_a_command)) {
+    caveats.emplace_back(
+        "Not checked: files that the job imports or reads, and variables that it inherits. The "
+        "ranking holds only if those were the same.");
+  }
   std::vector<std::string> made_up;
   for (const Source& source : sources) {
     if (source.evidence.plan.stand_in) made_up.push_back(source.name);
@@ -189,7 +197,9 @@ Command compare_command() {
                   {.name = "--tokens",
                    .value = "N",
                    .help = "The whole work (default: the recipes' decision.tokens, or a billion)"},
-                  {.name = "--tokens-per-step", .value = "N", .help = "For a job that logs none"},
+                  {.name = "--tokens-per-step",
+                   .value = "N",
+                   .help = "For a job that logs none; a log overrules it"},
                   {.name = "--faults-per-1000-host-days",
                    .value = "X",
                    .help = "For the goodput, where a drill has timed a recovery",

@@ -22,17 +22,9 @@ struct Unlike {
   bool changes_work = true;
 };
 
-// No log shows a model's size, so a variable's name is all there is to go by.
-bool names_the_work(const std::string& variable) {
-  static const RE2 work(
-      "(?i)(.*_)?(MODEL|LAYERS?|HIDDEN|BATCH|GBS|SEQ|SEQLEN|PRECISION|DTYPE|FP8|PARAMS)(_.*)?");
-  static const RE2 place_or_split("(?i).*(DIR|PATH|HOME|ROOT|CACHE|MICRO|PARALLEL).*");
-  return RE2::FullMatch(variable, work) && !RE2::FullMatch(variable, place_or_split);
-}
-
 Unlike unlike_variable(const std::string& name) {
   return {verdict::variable_prefix + name, "the variable " + name + " differs",
-          names_the_work(name)};
+          verdict::names_the_work(name)};
 }
 
 // Each provider keeps the scripts somewhere else.
@@ -114,6 +106,8 @@ void add_unlike_runs(const Source& one, const Source& other, std::vector<Unlike>
 
 std::vector<std::string> require_like_work(const Source& one, const Source& other,
                                            const std::vector<std::string>& allowed) {
+  // An offer without runs gets no figures, so there is nothing to hold against it.
+  if (one.evidence.runs.empty() || other.evidence.runs.empty()) return {};
   std::vector<Unlike> found;
   add_unlike_runs(one, other, found);
   add_unlike_recipes(one, other, found);

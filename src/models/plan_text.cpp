@@ -129,14 +129,10 @@ Table results_table(const Worksheet& sheet) {
 Blocks worksheet_blocks(const Worksheet& sheet) {
   Lines formulas;
   for (const std::string& formula : sheet.formulas) formulas.items.push_back("  " + formula);
-  Blocks blocks = {Subheading{"Formula"},
-                   formulas,
-                   Subheading{"Inputs"},
-                   inputs_table(sheet),
-                   Subheading{"Results, from the model and not measured"},
-                   results_table(sheet)};
+  Blocks blocks = {Subheading{"Results, from the model and not measured"}, results_table(sheet)};
   for (const Comparison& each : sheet.comparisons) blocks.emplace_back(comparison_table(each));
-  blocks.emplace_back(wrapped_notes(sheet.notes));
+  blocks.insert(blocks.end(), {wrapped_notes(sheet.notes), Subheading{"Inputs"},
+                               inputs_table(sheet), Subheading{"Formula"}, formulas});
   return blocks;
 }
 

@@ -106,14 +106,23 @@ std::vector<SummaryNote> leading_notes(const Evidence& evidence, const Verdict& 
   return notes;
 }
 
-// Each note gets at most `most_lines`.
+// As many whole sentences as fit, and the first one even if it takes a little more.
+WrappedLines whole_sentences(std::string text, std::size_t width, std::size_t most_lines) {
+  while (wrap_words(text, width).size() > most_lines && contains(text, ". ")) {
+    text.resize(text.rfind(". ") + 1);
+  }
+  return wrap_words(text, width);
+}
+
+// Each note gets about `most_lines`.
 WrappedLines note_lines(const std::vector<SummaryNote>& notes, std::size_t width,
                         std::size_t most_lines) {
   const std::string cut_mark = " ...";
   WrappedLines all;
   for (const SummaryNote& note : notes) {
-    WrappedLines lines = wrap_words(note.text, width - label_width);
-    if (const std::size_t kept = std::max(most_lines, note.least_lines); lines.size() > kept) {
+    const std::size_t wanted = std::max(most_lines, note.least_lines);
+    WrappedLines lines = whole_sentences(note.text, width - label_width, wanted);
+    if (const std::size_t kept = std::max<std::size_t>(wanted, 3); lines.size() > kept) {
       lines.resize(kept);
       lines.back() = wrap_words(lines.back(), width - label_width - cut_mark.size())[0] + cut_mark;
     }

@@ -156,8 +156,9 @@ std::optional<std::string> host_notice(const Verdict& verdict) {
 
 std::optional<std::string> missed_failures(const Verdict& verdict) {
   if (!verdict.missed_failure_interval) return std::nullopt;
-  return fmt::format("a failure that is rarer than one in {} of training",
-                     format_duration(*verdict.missed_failure_interval));
+  return fmt::format(
+      "failures rarer than one in {} of training, which the runs were too short to show",
+      format_duration(*verdict.missed_failure_interval));
 }
 
 Tone tone_of(Outcome outcome) {

@@ -174,9 +174,9 @@ TuneAnswer answer_tuned(const pilot::PilotResult& result) {
         "does not count it, so read that trial's output");
   }
   Blocks blocks = {Lines{
-      {fmt::format(
-           "The candidate's verdict is {}, {}.", name_of(result.judged.verdict.verdict),
-           conclusion.candidate.empty() ? "as the recipe has it" : "on fresh runs after tuning"),
+      {fmt::format("The candidate's verdict is {}, {}.", name_of(result.judged.verdict.verdict),
+                   conclusion.candidate.empty() ? "with the recipe's own settings"
+                                                : "on fresh runs after tuning"),
        finding}}};
   for (const Blocks& more : {tuning::advice_blocks(result.evidence), judged.shown}) {
     blocks.insert(blocks.end(), more.begin(), more.end());

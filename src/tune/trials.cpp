@@ -16,6 +16,7 @@
 #include "stages/traffic/traffic.h"
 #include "stages/tuning/stage.h"
 #include "verdict/judge.h"
+#include "verdict/policy_names.h"
 
 namespace shakedown::tune {
 namespace {
@@ -223,6 +224,15 @@ void Trials::weigh(const job::JobSpec& spec, const job::JobResult& result, Trial
     return fail(TrialResult::other_work, fmt::format("it changes the {} from {} to {}",
                                                      replace_all(difference.setting, "_", " "),
                                                      difference.baseline, difference.candidate));
+  }
+  Environment values = trial.settings.placeholders.value_or(Environment{});
+  values.insert(trial.settings.env.begin(), trial.settings.env.end());
+  for (const auto& [name, value] : values) {
+    // Another batch would have shown above, in a log that counts its work.
+    const bool is_seen = paired.work_unit != WorkUnit::steps && contains(to_lower(name), "batch");
+    if (!verdict::names_the_work(name) || is_seen) continue;
+    return fail(TrialResult::other_work,
+                name + " may change the work, which the job's log does not show");
   }
   if (first && first->hosts_exchanged_data == true && run.hosts_exchanged_data == false)
     return fail(TrialResult::other_work, "with it the hosts exchange no data");

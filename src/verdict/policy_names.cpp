@@ -46,4 +46,11 @@ std::string run_key(const JobRun& run) {
   return fmt::format("{}:{}", run.placement, run.repetition);
 }
 
+bool names_the_work(const std::string& variable) {
+  static const RE2 work(
+      "(?i)(.*_)?(MODEL|LAYERS?|HIDDEN|BATCH|GBS|SEQ|SEQLEN|PRECISION|DTYPE|FP8|PARAMS)(_.*)?");
+  static const RE2 place_or_split("(?i).*(DIR|PATH|HOME|ROOT|CACHE|MICRO|PARALLEL).*");
+  return RE2::FullMatch(variable, work) && !RE2::FullMatch(variable, place_or_split);
+}
+
 }  // namespace shakedown::verdict

@@ -28,6 +28,9 @@ std::string allowance_name(std::string_view typed);
 
 bool allows(const Policy& policy, std::string_view name);
 
+// Such as MODEL_SIZE. No log shows a model's size, so a variable's name is all there is to go by.
+bool names_the_work(const std::string& variable);
+
 // The run's key among a policy's explanations: "candidate:2".
 std::string run_key(const JobRun& run);
 

@@ -94,7 +94,7 @@ void check_p95_known(const Verdict& verdict, Findings& findings) {
       return;
     }
     findings.add(Effect::bars_accept, {ReasonCode::too_few_steps, text},
-                 mend + ", or pass --allow p95 to judge without it.");
+                 mend + ", or judge without it: give `shakedown verdict` the flag --allow p95.");
   };
   const bool short_runs_failed =
       runs_where(verdict, [](const RunSummary& run) {

@@ -67,6 +67,15 @@ def test_a_reject_becomes_an_accept_and_the_pasted_settings_repeat_it(tmp_path):
     shakedown("pilot", recipe_with(tmp_path, pasted), "--out", tmp_path / "again")
 
 
+def test_a_smaller_model_is_no_tuning_though_the_log_shows_the_same_tokens(tmp_path):
+    recipe = recipe_with(tmp_path, '[tune.env]\nMODEL_SIZE = ["fast"]', "sh job.sh $MODEL_SIZE")
+
+    reply = answer("tune", recipe, "--out", tmp_path / "run", expect=1)
+
+    assert reply["best"] == {"env": {}}
+    assert "other-work" in [trial["result"] for trial in reply["trials"]]
+
+
 def test_a_setting_that_helps_the_baseline_as_much_earns_no_accept(tmp_path):
     reply = tune(tmp_path, ["both"], expect=1)
 
