@@ -89,6 +89,14 @@ std::string gpu_named_in(const std::string& text, const HostOutput& output) {
 }
 
 // What failed at either look. It is confirmed if it failed at both.
+// A mistyped name or a refused login is nothing to hold against the provider.
+bool tells_of_our_own_fault(const std::string& launcher_said) {
+  static const RE2 words(
+      "(?i)has no host|could not resolve|not known|permission denied|host key|"
+      "invalid node name|not part of|notfound|forbidden|cannot run");
+  return RE2::PartialMatch(launcher_said, words);
+}
+
 void add_failed_checks(const Order& order, const std::vector<Look>& looks, std::size_t place,
                        std::vector<Finding>& findings) {
   std::map<std::string, Finding> by_check;
@@ -106,6 +114,10 @@ void add_failed_checks(const Order& order, const std::vector<Look>& looks, std::
       finding.text = check.detail;
       finding.at_s = look.result.checked_at_s.value_or(0);
       finding.confirmed = !is_first;
+      if (check.name == "reachable" && tells_of_our_own_fault(check.detail)) {
+        finding.confirmed = false;
+        finding.text += "; check its name and your access to it";
+      }
       finding.evidence.push_back(format_utc(finding.at_s) + " " + check.detail);
       finding.reproduce =
           command_behind(check.name, output, order.setup.options.or_default<PreflightOptions>());

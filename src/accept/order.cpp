@@ -105,6 +105,15 @@ void settle_job(const Arguments& arguments, OrderOptions& o) {
   o.agreement.has_job = true;
 }
 
+// Repairs do not change what was ordered, so a flag that is left out keeps its earlier value.
+void keep_terms(const Agreement& earlier, OrderOptions& o) {
+  Agreement& agreed = o.agreement;
+  if (!agreed.terms.promised) agreed.terms.promised = earlier.terms.promised;
+  if (agreed.instance_type) return;
+  agreed.instance_type = earlier.instance_type;
+  if (!o.preflight.accelerators && earlier.terms.accelerators == 0) o.preflight.accelerators = 0;
+}
+
 void settle_terms(const TypeTable& types, OrderOptions& o, std::vector<std::string>& warnings) {
   Agreement& agreed = o.agreement;
   if (agreed.terms.level == stage::Level::soak) {
@@ -149,6 +158,8 @@ Order read_order(const Arguments& arguments) {
   recipe.values["accept"]["with_job"] = o.command.has_value();
   const TypeTable types{o.type_files};
   std::vector<std::string> warnings;
+  std::optional<JudgedCluster> earlier;
+  if (o.agreement.after) keep_terms(earlier.emplace(read_earlier(*o.agreement.after)).agreement, o);
   settle_terms(types, o, warnings);
   settle_job(arguments, o);
 
@@ -171,7 +182,7 @@ Order read_order(const Arguments& arguments) {
   std::erase_if(order.setup.plan.warnings,
                 [](const std::string& text) { return contains(text, "order = \"best\""); });
   std::ranges::move(warnings, std::back_inserter(order.setup.plan.warnings));
-  if (o.agreement.after) order.earlier = read_earlier(*o.agreement.after);
+  order.earlier = std::move(earlier);
   return order;
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/text.h"
 #include "diagnose/commands.h"
 #include "diagnose/host/time_waits.h"
@@ -60,6 +62,13 @@ Diagnosis diagnose_as_asked(const Arguments& arguments) {
 std::string advice_for(const Diagnosis& diagnosis) {
   const std::vector<Culprit>& culprits = diagnosis.finding.culprits;
   if (culprits.empty()) {
+    const auto is_about_silence = [](const std::string& text) {
+      return text.starts_with("No answer");
+    };
+    if (std::ranges::any_of(diagnosis.finding.unchecked, is_about_silence)) {
+      return "Some hosts could not be asked, and the culprit may be there. `shakedown preflight` "
+             "says why.";
+    }
     if (diagnosis.state == JobState::hung)
       return "No host is named. Check what the ranks share: storage, the network and the job's own "
              "code.";

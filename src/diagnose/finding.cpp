@@ -224,7 +224,7 @@ Finding find_odd_one(const Scene& scene) {
   const bool counts_stand = scene.ras && scene.ras->is_confirmed;
   finding.shows_a_hang = !waiting.empty() || counts_stand || (clue && !rests_on_one_report);
   if (!lineup.unseen.empty()) {
-    finding.unchecked.push_back(fmt::format("Of the job's {} ranks, nothing was seen of {}.",
+    finding.unchecked.push_back(fmt::format("Of the job's {} ranks, nothing was seen of rank {}.",
                                             scene.world, ranges_of(lineup.unseen)));
   }
   return finding;

@@ -59,7 +59,7 @@ std::vector<std::string> unchecked_lines(const JudgedCluster& judged) {
   std::vector<std::string> names;
   for (std::size_t i = 0; i < judged.gaps.size(); ++i) {
     const stage::Unchecked& gap = judged.gaps[i];
-    if ((gap.is_essential && lines.size() < 4) || gap.check == "type") {
+    if ((gap.is_essential && lines.size() < 4) || gap.check == "type" || gap.check == "rail") {
       lines.push_back("Not checked: " + judged.unchecked[i] + ".");
     } else if (std::ranges::count(names, gap.check) == 0) {
       names.push_back(gap.check);
@@ -141,12 +141,13 @@ std::string yardstick_text(stage::Yardstick yardstick) {
     case stage::Yardstick::health:
       break;
   }
-  return "a fault in itself";
+  return "a fault by any yardstick";
 }
 
 std::string finding_line(const stage::Finding& finding) {
-  return fmt::format("{}: {} [{}, {}{}]", culprit_of(finding), finding.text, finding.check,
-                     yardstick_text(finding.yardstick), finding.confirmed ? "" : ", not confirmed");
+  return fmt::format("{}: {} [the {} check, {}{}]", culprit_of(finding), finding.text,
+                     finding.check, yardstick_text(finding.yardstick),
+                     finding.confirmed ? "" : ", not confirmed");
 }
 
 Table terms_table(const JudgedCluster& judged) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/text.h"
 #include "os/progress.h"
@@ -70,10 +71,24 @@ void Inquiry::claim(stage::Finding finding, const std::function<bool(const Trial
   constexpr std::size_t most_lines = 16;
   finding.at_s = os::wall_clock_s();
   std::vector<std::string> lines;
+  // Only a partner that was fast elsewhere isolates the fault.
+  std::map<std::string, double> bests;
+  for (const Trial& trial : trials) {
+    if (trial.load.hosts.size() != 2) continue;
+    for (const Host& host : trial.load.hosts) {
+      bests[host.name] = std::max(bests[host.name], trial.reading.bits_per_s.value_or(0));
+    }
+  }
+  double best_partner = 0;
   for (const Trial& trial : trials) {
     if (!matters(trial)) continue;
     lines.push_back(trial.line());
-    if (trial.load.gpus.empty()) finding.reproduce = gauge.command_for(trial.load);
+    if (!trial.load.gpus.empty()) continue;
+    const double partner =
+        std::max(bests[trial.load.hosts.front().name], bests[trial.load.hosts.back().name]);
+    if (partner < 0.9 * best_partner) continue;
+    best_partner = std::max(best_partner, partner);
+    finding.reproduce = gauge.command_for(trial.load);
   }
   // The last ones confirmed it.
   if (lines.size() > most_lines) lines.erase(lines.begin(), lines.end() - most_lines);

@@ -217,7 +217,8 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
              true};
     } else if (speed.state == host_speed::undecided) {
       why = {is_open_case(speed) ? speed.why.value_or("")
-                                 : "too few hosts share its zone to compare it",
+                                 : "too few hosts share its zone to compare it, so only a promised "
+                                   "--network or a known type can judge its speed",
              is_open_case(speed)};
     }
     if (why) unchecked[*why].push_back(speed.name);

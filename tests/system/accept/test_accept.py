@@ -112,3 +112,16 @@ def test_a_slip_in_the_flags_is_refused_before_anything_starts(tmp_path, flags, 
 
     assert said in done.stderr
     assert not (tmp_path / "run").exists()
+
+
+@pytest.mark.quiet
+def test_a_mistyped_name_is_no_claim_and_a_repair_keeps_the_promise(tmp_path):
+    (tmp_path / "typo").write_text("a1\naa2\n")
+    answers = in_lab(tmp_path, f"""
+        {ACCEPT} --hosts typo --network 400Mbit --out first > typo.json
+        shakedown accept --level quick --after first --dry-run --json > after.json""",
+                     lab="--host-rate 100Mbit")
+
+    assert answers["typo"]["verdict"] == "inconclusive"
+    assert "nothing to claim" in Path(answers["typo"]["claim"]).read_text()
+    assert answers["after"]["terms"]["promised_bits_per_s"] == 400e6
