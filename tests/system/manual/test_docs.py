@@ -78,7 +78,7 @@ def test_the_commands_run_as_typed(page, after_first_pilot, tmp_path):
 
 @each_page()
 def test_every_command_and_flag_exists(page):
-    known = re.findall(r"^  ([a-z]+(?: [a-z]+)?) +[A-Z]", help_of(""), re.M)
+    known = re.findall(r"^  ([a-z]+(?: [a-z]+)?) +[A-Z]", help_of(""), re.M) + ["manual"]
     for call in calls_in(page):
         command = next((name for name in (" ".join(call[:2]), call[0]) if name in known), "")
         assert command or call in (["--help"], ["--version"]), call

@@ -50,6 +50,7 @@ def test_the_demo_resumes_after_ctrl_c_rejects_its_slow_link_and_exits_with_0(tm
     assert "rank 2 on a3" in reply["scenes"][1]["output"]
 
 
+@pytest.mark.quiet
 @pytest.mark.long
 def test_pytorch_is_rejected_over_a_slow_link_without_mpi(tmp_path):
     reply = pilot_in_lab(["--rate", "100Mbit"], "pytorch", tmp_path / "run", expect=1,

@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parents[3]
 DATA = ROOT / "tests" / "system" / "data"
 STORED = ROOT / "tests" / "system" / "stored"
 BIN = Path(os.environ.get("SHAKEDOWN_BIN", ROOT / "build" / "bin")).resolve()
+# For the tests whose body runs in another folder.
+os.environ["SHAKEDOWN_BIN"] = str(BIN)
 SHAKEDOWN = str(BIN / "shakedown")
 
 

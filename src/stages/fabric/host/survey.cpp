@@ -39,10 +39,11 @@ bool is_made_by_software(const os::Path& folder) {
   constexpr std::int64_t infiniband = 32;
   constexpr unsigned long without_arp = 0x80;
   const std::optional<std::int64_t> type = parse_integer(sysfs_text(folder / "type"));
+  const bool carries_packets = type.value_or(0) == ethernet || type.value_or(0) == infiniband;
   const std::string event = sysfs_text(folder / "uevent");
   const unsigned long flags = std::strtoul(sysfs_text(folder / "flags").c_str(), nullptr, 16);
   return os::is_host_internal(folder.filename().string()) ||
-         (type != ethernet && type != infiniband) || (flags & without_arp) != 0 ||
+         !carries_packets || (flags & without_arp) != 0 ||
          std::filesystem::exists(folder / "tun_flags") || contains(event, "DEVTYPE=bridge") ||
          contains(event, "DEVTYPE=vxlan") || contains(event, "DEVTYPE=geneve");
 }
