@@ -28,7 +28,7 @@ JournalEvents read_journal(const os::Path& folder) {
     try {
       const Json json = parse_json_text(lines[i]);
       json.get_to(event);
-      has_kind = json.at("event") != "";
+      has_kind = !json.at("event").get<std::string>().empty();
     } catch (const Json::exception&) {
       event = {};
     }

@@ -79,6 +79,8 @@ Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveri
   if (!status.cordoned.empty()) lines.push_back("cordoned: " + join(status.cordoned, ", "));
   if (!status.benched.empty())
     lines.push_back("set aside on suspicion: " + join(status.benched, ", "));
+  if (!recoveries.empty() && !recoveries.back().culprits.empty())
+    lines.push_back("the last culprit: " + recoveries.back().culprits.front().evidence);
   Blocks blocks = {Lines{lines}, time_table(time)};
   if (!recoveries.empty()) blocks.emplace_back(interruptions_table(recoveries));
   return blocks;

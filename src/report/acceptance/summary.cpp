@@ -125,7 +125,7 @@ std::string cluster_next_step(const JudgedCluster& judged) {
 }
 
 std::optional<std::string> cluster_notice(const Evidence& evidence, const JudgedCluster& judged) {
-  if (const auto notice = report::stand_in_notice(evidence.plan)) return notice;
+  if (auto notice = report::stand_in_notice(evidence.plan)) return notice;
   if (judged.terms.accelerators == 0) return std::nullopt;
   return "This release's GPU and NCCL measurements have not yet been tried on real GPUs.";
 }
@@ -172,9 +172,9 @@ Table terms_table(const JudgedCluster& judged) {
 }
 
 std::string soak_text(const SoakSummary& soak) {
-  const std::string text = fmt::format(
-      "{} in {} ({} host-hours).", soak.faults == 0 ? "No fault" : counted(soak.faults, "fault"),
-      format_duration(soak.length), format_number(soak.host_hours));
+  std::string text = fmt::format("{} in {} ({} host-hours).",
+                                 soak.faults == 0 ? "No fault" : counted(soak.faults, "fault"),
+                                 format_duration(soak.length), format_number(soak.host_hours));
   if (!soak.excluded_faults_per_1000_host_days) return text;
   return fmt::format(
       "{} That excludes, with 95% confidence, more than {} faults in 1,000 host-days, or one "
