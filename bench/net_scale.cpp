@@ -6,7 +6,7 @@
 #include "stages/net/simulated_network.h"
 
 int main() try {
-  const auto net = shakedown::stages::simulate_net(4096, {.budget = std::chrono::hours{8}});
+  const auto net = shakedown::net::simulate_net(4096, {.budget = std::chrono::hours{8}});
   fmt::print("{}\n", shakedown::to_text(net.result));
   return net.coverage.measured_pairs == net.coverage.all_pairs ? 0 : 1;
 } catch (...) {
