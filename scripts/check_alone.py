@@ -17,14 +17,15 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parent.parent / "src"
 # Files that include the same of these share one precompiled header. It holds only what each of
 # them includes itself, so it hides nothing.
-SLOW_HEADERS = {"nlohmann/json.hpp", "fmt/format.h", "filesystem", "chrono"}
+SLOW_HEADERS = {"nlohmann/json.hpp", "fmt/format.h", "core/fields.h", "records/evidence.h",
+                "options/command.h", "fleet/fleet.h"}
 
 
 @functools.cache
-def library_headers(file: Path) -> frozenset[str]:
+def headers_of(file: Path) -> frozenset[str]:
     found: set[str] = set()
     for kind, name in re.findall(r'^#include ([<"])(.+?)[>"]', file.read_text(), re.MULTILINE):
-        found |= {name} if kind == "<" else library_headers(SOURCE / name)
+        found |= {name} if kind == "<" else {name, *headers_of(SOURCE / name)}
     return frozenset(found)
 
 
@@ -46,12 +47,12 @@ def main(build: Path, files: list[Path]) -> str:
     compiler = compiler_for(build)
     groups: dict[frozenset[str], list[Path]] = {}
     for file in files:
-        groups.setdefault(library_headers(file) & SLOW_HEADERS, []).append(file)
+        groups.setdefault(headers_of(file) & SLOW_HEADERS, []).append(file)
     with tempfile.TemporaryDirectory() as work, ThreadPoolExecutor(os.cpu_count()) as pool:
         precompiles, checks = [], []
         for number, members in enumerate(groups.values()):
             header = Path(work, f"{number}.h")
-            shared = frozenset.intersection(*map(library_headers, members))
+            shared = frozenset.intersection(*map(headers_of, members))
             header.write_text("".join(f"#include <{name}>\n" for name in sorted(shared)))
             precompiles.append([*compiler, "-xc++-header", "-fpch-instantiate-templates",
                                 str(header), "-o", f"{header}.pch"])

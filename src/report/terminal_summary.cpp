@@ -106,10 +106,12 @@ std::vector<SummaryNote> leading_notes(const Evidence& evidence, const Verdict& 
   return notes;
 }
 
-// As many whole sentences as fit, and the first one even if it takes a little more.
+// As many whole sentences or clauses as fit, and the first even if it takes a little more.
 WrappedLines whole_sentences(std::string text, std::size_t width, std::size_t most_lines) {
-  while (wrap_words(text, width).size() > most_lines && contains(text, ". ")) {
-    text.resize(text.rfind(". ") + 1);
+  for (const char* joint : {". ", "; ", ", or ", ", to "}) {
+    while (wrap_words(text, width).size() > most_lines && contains(text, joint)) {
+      text = text.substr(0, text.rfind(joint)) + ".";
+    }
   }
   return wrap_words(text, width);
 }
