@@ -1,5 +1,7 @@
 #include "plan/workload.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/text.h"

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/json.h"
 #include "fleet/agent/clock.h"
 #include "os/line_buffer.h"
 

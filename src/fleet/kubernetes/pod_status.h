@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "core/units.h"
 #include "fleet/kubernetes/pod_fault.h"
 #include "text/json_text.h"
 

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "os/files.h"
 #include "stages/preflight/health/checks.h"
 
 namespace shakedown::preflight {
