@@ -42,10 +42,10 @@ bool is_made_by_software(const os::Path& folder) {
   const bool carries_packets = type.value_or(0) == ethernet || type.value_or(0) == infiniband;
   const std::string event = sysfs_text(folder / "uevent");
   const unsigned long flags = std::strtoul(sysfs_text(folder / "flags").c_str(), nullptr, 16);
-  return os::is_host_internal(folder.filename().string()) ||
-         !carries_packets || (flags & without_arp) != 0 ||
-         std::filesystem::exists(folder / "tun_flags") || contains(event, "DEVTYPE=bridge") ||
-         contains(event, "DEVTYPE=vxlan") || contains(event, "DEVTYPE=geneve");
+  return os::is_host_internal(folder.filename().string()) || !carries_packets ||
+         (flags & without_arp) != 0 || std::filesystem::exists(folder / "tun_flags") ||
+         contains(event, "DEVTYPE=bridge") || contains(event, "DEVTYPE=vxlan") ||
+         contains(event, "DEVTYPE=geneve");
 }
 
 Ports read_interfaces(const std::string& peer) {
