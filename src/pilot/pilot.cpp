@@ -1,5 +1,7 @@
 #include "pilot/pilot.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/text.h"
@@ -9,7 +11,7 @@
 #include "pilot/held_run.h"
 #include "pilot/input_topics.h"
 #include "pilot/stage.h"
-#include "report/pilot_report.h"
+#include "stage/section_parts.h"
 #include "stages/all/climb.h"
 #include "stages/all/table.h"
 #include "stages/tuning/stage.h"
@@ -17,19 +19,15 @@
 namespace shakedown::pilot {
 namespace {
 
-void require_same_inputs(const Setup& setup, const os::Path& out, const FrozenInputs& before,
+void require_same_inputs(const Recipe& recipe, const os::Path& out, const FrozenInputs& before,
                          const FrozenInputs& now) {
-  std::vector<std::string> changes = changes_between(before, now);
-  if (changes.empty()) return;
-  constexpr std::size_t most_shown = 12;
-  if (const std::size_t count = changes.size(); count > most_shown) {
-    changes.resize(most_shown);
-    changes.push_back("and " + counted(count - most_shown, "more change"));
-  }
-  throw bad_input({setup.recipe.file},
-                  "the pilot in " + out.string() +
-                      " cannot go on, because its inputs changed:\n    " + join(changes, "\n    "),
-                  "undo the change, or start a new pilot with another --out");
+  const List changes = stage::short_list(changes_between(before, now), 12);
+  if (changes.items.empty()) return;
+  throw bad_input(
+      {recipe.file},
+      fmt::format("the {} in {} cannot go on, because its inputs changed:\n    {}",
+                  name_of(recipe.purpose), out.string(), join(changes.items, "\n    ")),
+      "undo the change, or start a new " + name_of(recipe.purpose) + " with another --out");
 }
 
 bool job_was_measured(const Evidence& evidence) {
@@ -49,12 +47,12 @@ RunDirectory reopen_with_mended_job(const Setup& setup, const os::Path& out) {
     std::erase_if(before, may_change);
     std::erase_if(now, may_change);
   }
-  require_same_inputs(setup, out, before, now);
+  require_same_inputs(setup.recipe, out, before, now);
   RunDirectory directory = RunDirectory::reopen(out);
   if (changes.empty()) return directory;
   // Under the lock, since another pilot may have run the job meanwhile.
   if (job_was_measured(directory.evidence()))
-    require_same_inputs(setup, out, read_frozen_inputs(out), setup.frozen);
+    require_same_inputs(setup.recipe, out, read_frozen_inputs(out), setup.frozen);
   directory.replace_plan(setup.plan, setup.frozen);
   os::progress::note("the job has no run yet, so it may change: " + join(changes, "; "));
   return directory;
@@ -86,6 +84,8 @@ std::vector<stage::Stage> pilot_stages(const Setup& setup) {
 }
 
 RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume) {
+  // A launcher that is refused must leave no run directory.
+  launcher_of(setup.recipe);
   RunDirectory directory = resume && is_run_directory(out)
                                ? resume_run_directory(setup, out)
                                : RunDirectory::create(out, setup.plan, setup.frozen);
@@ -93,15 +93,19 @@ RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume) {
   return directory;
 }
 
+void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& directory) {
+  const os::InterruptNotice notice{"interrupted; what was finished is kept in " +
+                                   directory.path().string() +
+                                   "\n  next: go on with the same command and --resume"};
+  fleet::FleetOptions options = fleet_options_for(directory.path());
+  options.keep_going = setup.recipe.purpose == Purpose::acceptance;
+  stages::climb({std::move(stages), launcher_of(setup.recipe), options, setup.recipe.cost.peers},
+                setup, directory);
+}
+
 PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
-  const fleet::Launcher launcher = launcher_of(setup.recipe);
   RunDirectory directory = open_run(setup, out, resume);
-  const os::InterruptNotice notice{
-      "interrupted; what was finished is kept in " + out.string() +
-      "\n  next: go on with `shakedown pilot RECIPE --out DIR --resume`"};
-  stages::climb(
-      {pilot_stages(setup), launcher, fleet_options_for(directory.path()), setup.recipe.cost.peers},
-      setup, directory);
+  climb(setup, pilot_stages(setup), directory);
   PilotResult result = result_in(out);
   result.write_report();
   return result;

@@ -2,6 +2,7 @@
 
 #include "pilot/setup.h"
 #include "report/pilot_report.h"
+#include "stage/stage.h"
 
 namespace shakedown::pilot {
 
@@ -24,5 +25,9 @@ PilotResult result_in(const os::Path& out);
 
 // A new run directory; or with `resume` the one in `out`, if it has the same inputs.
 RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume);
+
+// Runs those of `stages` that the directory does not hold yet. An acceptance goes on without the
+// hosts that it cannot reach.
+void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& directory);
 
 }  // namespace shakedown::pilot

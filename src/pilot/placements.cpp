@@ -104,7 +104,7 @@ Placement place_side(const Recipe& recipe, const PlacementRecipe& side, fleet::H
   // One slot is also what a host has by default.
   placement.ranks_known = recipe.job.spec.per == job::Per::slot || recipe.cluster.slots ||
                           total_slots(placement.hosts) > std::ssize(placement.hosts);
-  sites.order(placement, side.keeps_order, recipe.job, warnings);
+  sites.order(placement, side.keeps_order, recipe, warnings);
   return placement;
 }
 

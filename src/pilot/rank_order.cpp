@@ -104,7 +104,7 @@ Hosts HostSites::closest(const Hosts& hosts, std::size_t count) const {
   return hosts_in_order(hosts, names);
 }
 
-void HostSites::order(Placement& side, bool keeps_order, const JobRecipe& job,
+void HostSites::order(Placement& side, bool keeps_order, const Recipe& recipe,
                       std::vector<std::string>& warnings) const {
   const Topology topology = topology_of(side.hosts);
   std::vector<std::string> unplaced;
@@ -119,7 +119,7 @@ void HostSites::order(Placement& side, bool keeps_order, const JobRecipe& job,
   if (side.paths.empty() && zones_of(side.hosts).size() < 2) return;
   topology::PlaceResult best;
   try {
-    best = topology::place(topology, place_request_for(side, job));
+    best = topology::place(topology, place_request_for(side, recipe.job));
   } catch (const Error& error) {
     warnings.push_back(fmt::format(
         "the {}'s hosts keep the order given, because job.parallel does not fit them: {}; {}",
@@ -127,10 +127,10 @@ void HostSites::order(Placement& side, bool keeps_order, const JobRecipe& job,
     return;
   }
   if (best.crossing_bytes >= best.given_crossing_bytes) return;
-  if (keeps_order) {
-    warnings.push_back(forgone_saving(side, best));
-  } else {
+  if (!keeps_order) {
     side.hosts = hosts_in_order(side.hosts, best.order);
+  } else if (recipe.purpose == Purpose::pilot) {
+    warnings.push_back(forgone_saving(side, best));
   }
 }
 

@@ -25,7 +25,7 @@ class HostSites {
   // The `count` hosts that sit closest together.
   Hosts closest(const Hosts& hosts, std::size_t count) const;
   // Gives the side its paths and, unless it keeps its order, the best order for the job.
-  void order(Placement& side, bool keeps_order, const JobRecipe& job,
+  void order(Placement& side, bool keeps_order, const Recipe& recipe,
              std::vector<std::string>& warnings) const;
   Topology topology_of(const Hosts& hosts) const;
 

@@ -83,7 +83,11 @@ struct CostRecipe {
   std::vector<traffic::PeerRule> peers;
 };
 
+// An acceptance makes its recipe from flags, so its messages must not speak of a pilot or a key.
+SHAKEDOWN_ENUM(Purpose, pilot, acceptance)
+
 struct Recipe {
+  Purpose purpose = Purpose::pilot;
   std::string file;
   // The keys and values as written, secrets included.
   Json values;

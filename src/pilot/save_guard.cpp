@@ -20,7 +20,9 @@ void refuse_found_target(const Recipe& recipe, std::string_view line, const std:
                   "real checkpoint, or resume from one",
                   in_quotes(line.substr(tab + 1)), line.substr(0, tab), place),
       "point it at {scratch}, a fresh folder for each run; if this is meant, or the job only reads "
-      "there, set overwrite = true under [job]");
+      "there, " +
+          std::string(recipe.purpose == Purpose::pilot ? "set overwrite = true under [job]"
+                                                       : "add --overwrite"));
 }
 
 void refuse_saves_on_hosts(const Setup& setup, const Placement& side) {

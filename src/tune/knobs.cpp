@@ -49,7 +49,7 @@ std::optional<Adjustment> better_order(const pilot::Recipe& recipe, const Placem
   std::vector<std::string> said_already;
   Placement best = side;
   pilot::HostSites(recipe.cluster.topology_files, said_already)
-      .order(best, false, recipe.job, said_already);
+      .order(best, false, recipe, said_already);
   if (names_of(best.hosts) == names_of(side.hosts)) return std::nullopt;
   return Adjustment{.hosts = names_of(best.hosts)};
 }

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 
-#include "os/interrupt_notice.h"
 #include "os/progress.h"
-#include "pilot/held_run.h"
+#include "pilot/stage.h"
 #include "pilot/transport.h"
-#include "stages/all/climb.h"
 #include "stages/tuning/stage.h"
 #include "tune/trials.h"
 #include "verdict/comparability.h"
@@ -135,13 +133,9 @@ RunDirectory open_tuning(pilot::Setup& setup, const os::Path& out, bool resume) 
 
 void run_tune(const pilot::Setup& plain, const TuneOptions& options, const os::Path& out,
               bool resume) {
-  const fleet::Launcher launcher = pilot::launcher_of(plain.recipe);
   // The job's and the drill's stages refer to it, and so see what the search has found.
   pilot::Setup tuned = plain;
   RunDirectory directory = open_tuning(tuned, out, resume);
-  const os::InterruptNotice notice{
-      "interrupted; what was finished is kept in " + out.string() +
-      "\n  next: go on with `shakedown tune RECIPE --out DIR --resume`"};
   const auto adopt = [&] {
     const Conclusion conclusion = tuning::conclusion_in(directory.evidence());
     if (conclusion.candidate.empty()) return;
@@ -173,9 +167,7 @@ void run_tune(const pilot::Setup& plain, const TuneOptions& options, const os::P
   const auto job =
       rungs.insert(std::ranges::find(rungs, "job", &stage::Stage::name), searching) + 1;
   rungs.insert(job + 1, bearing_out);
-  stages::climb(
-      {rungs, launcher, pilot::fleet_options_for(directory.path()), plain.recipe.cost.peers}, tuned,
-      directory);
+  pilot::climb(tuned, rungs, directory);
 }
 
 }  // namespace shakedown::tune
