@@ -51,8 +51,10 @@ std::string receiving_commands(const std::vector<AgentProgram>& programs) {
   return script + "*) " + own + ";; esac; ";
 }
 
-CopyFailure failure_to_run(const std::string& code, const std::string& folder,
-                           const std::string& said) {
+// Why, and the cure.
+std::pair<std::string, std::string> failure_to_run(const std::string& code,
+                                                   const std::string& folder,
+                                                   const std::string& said) {
   static const RE2 glibc{R"(version .GLIBC_([\d.]+). not found)"};
   static const RE2 library{R"(([^\s/:]+\.so[\d.]*): (?:cannot open|version))"};
   const std::string use_tarball =
@@ -143,7 +145,7 @@ std::vector<std::string> bootstrap_command(const std::string& prelude, const std
   return {"/bin/sh", "-c", prelude + script};
 }
 
-std::optional<CopyFailure> copy_failure_in(std::string_view complaints) {
+std::optional<Loss> copy_failure_in(std::string_view complaints) {
   // A launcher may quote the whole command, which holds the mark too.
   static const RE2 report{"(?s)(.*)" + copy_failure_mark + R"( (write|\d+) (\w+) ([^\r\n]*))"};
   std::string said;
@@ -153,20 +155,22 @@ std::optional<CopyFailure> copy_failure_in(std::string_view complaints) {
   if (!RE2::PartialMatch(complaints, report, &said, &code, &architecture, &folder)) return {};
   const std::string last_line{trim(split(trim(said), '\n').back())};
   if (code == "write") {
-    return CopyFailure{
-        fmt::format("cannot take a copy of shakedown in {} ({})", folder, last_line),
-        "give it a writable /tmp with room, or set TMPDIR on the host to such a folder, as with "
-        "--wrap='env TMPDIR=/dev/shm'"};
+    return Loss{.why = fmt::format("cannot take a copy of shakedown in {} ({})", folder, last_line),
+                .cure =
+                    "give it a writable /tmp with room, or set TMPDIR on the host to such a "
+                    "folder, as with "
+                    "--wrap='env TMPDIR=/dev/shm'"};
   }
-  CopyFailure failure = failure_to_run(code, folder, contains(said, "GLIBC_") ? said : last_line);
+  auto [why, cure] = failure_to_run(code, folder, contains(said, "GLIBC_") ? said : last_line);
   if (architecture != "unknown" && !has_programs_for(agent_programs(), architecture)) {
-    failure = {fmt::format("it is {}, and this build is for {}", architecture, own_architecture()),
-               fmt::format("use a tarball from scripts/package, which holds x86_64 and aarch64, or "
-                           "set {} to a shakedown for {}",
-                           host_binary_variable, architecture)};
+    why = fmt::format("it is {}, and this build is for {}", architecture, own_architecture());
+    cure = fmt::format(
+        "use a tarball from scripts/package, which holds x86_64 and aarch64, or "
+        "set {} to a shakedown for {}",
+        host_binary_variable, architecture);
   }
-  failure.why = "cannot run its copy of shakedown: " + failure.why;
-  return failure;
+  return Loss{
+      .why = "cannot run its copy of shakedown: " + why, .is_our_setup = true, .cure = cure};
 }
 
 }  // namespace shakedown::fleet

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fleet/fleet.h"
 #include "os/files.h"
 
 namespace shakedown::fleet {
@@ -28,13 +29,7 @@ std::vector<AgentProgram> agent_programs();
 std::vector<std::string> bootstrap_command(const std::string& prelude, const std::string& name,
                                            const std::string& known_path);
 
-struct CopyFailure {
-  // Words to follow the host's name.
-  std::string why;
-  std::string cure;
-};
-
 // From what that command said on standard error, if the host was reached but cannot run its copy.
-std::optional<CopyFailure> copy_failure_in(std::string_view complaints);
+std::optional<Loss> copy_failure_in(std::string_view complaints);
 
 }  // namespace shakedown::fleet

@@ -1,6 +1,7 @@
 #include "fleet/connection.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include <cmath>
@@ -24,6 +25,20 @@ constexpr std::size_t bytes_worth_confirming = 32 << 10;
 bool shows_end_of_agent(const os::ExitStatus& status) {
   constexpr int ssh_failure = 255;
   return !status.signal && status.code > 128 && status.code != ssh_failure;
+}
+
+bool tells_of_our_setup(const std::string& launcher_said) {
+  static const RE2 words(
+      "(?i)has no host|could not resolve|not known|permission denied|host key|"
+      "invalid node name|not part of|notfound|forbidden|cannot run");
+  return RE2::PartialMatch(launcher_said, words);
+}
+
+// The end of what a launcher said, on one line.
+std::string last_words_in(std::string_view said) {
+  constexpr std::size_t shown = 400;
+  said.remove_prefix(said.size() - std::min(said.size(), shown));
+  return fmt::format("{}", fmt::join(split_words(said), " "));
 }
 
 }  // namespace
@@ -176,21 +191,19 @@ void Connection::note_end_of_launcher() {
   const std::optional<os::ExitStatus> status = process_->wait(os::Deadline{Seconds{0.2}});
   read_complaints();
   std::string end = status ? os::describe(*status) : "closed its output";
-  std::vector<std::string> words;
   // Cleaned before it is cut, since the rest of a secret is not known again.
-  constexpr std::size_t shown = 400;
   std::string said = own_secrets::clean(complaints_);
   // kubectl quotes the address that failed, with our whole script in it.
   static const RE2 exec_address{R"((Post )?\S*&input=1&output=1\S*)"};
   RE2::GlobalReplace(&said, exec_address, "the node's kubelet:");
-  if (const auto failure = greeting_ ? std::nullopt : copy_failure_in(said)) {
-    return give_up({.why = failure->why, .cure = failure->cure});
-  }
+  if (const auto failure = greeting_ ? std::nullopt : copy_failure_in(said))
+    return give_up(*failure);
   if (!greeting_ && srun_tired_of_waiting(said) && !retry_until_.passed()) return drop_launcher();
-  said.erase(0, said.size() - std::min(said.size(), shown));
-  for (const std::string_view word : split_words(said)) words.emplace_back(word);
-  if (!words.empty()) end += fmt::format(" ({})", join(words, " "));
-  if (!greeting_) return give_up({"cannot be reached: the launcher " + end});
+  if (!trim(said).empty()) end += fmt::format(" ({})", last_words_in(said));
+  if (!greeting_) {
+    return give_up({.why = "cannot be reached: the launcher " + end,
+                    .is_our_setup = tells_of_our_setup(said)});
+  }
   if (end_shown_at_ && !is_greeted_) {
     was_refused_ = true;
     return drop_launcher();
@@ -224,11 +237,10 @@ void Connection::give_up_for_dead() {
 void Connection::give_up_waiting(LossKind kind) {
   const std::string silence =
       format_duration(Seconds{std::round((os::steady_now() - heard_at_).count())});
-  const std::string why =
-      launcher_end_.empty()
-          ? fmt::format("has not answered for {}: it is frozen, or cut off", silence)
-          : fmt::format("has not answered for {}: the launcher {}", silence, launcher_end_);
-  give_up({why, kind, !was_refused_});
+  const std::string sign =
+      launcher_end_.empty() ? "it is frozen, or cut off" : "the launcher " + launcher_end_;
+  give_up({fmt::format("has not answered for {}: {}", silence, sign), kind, !was_refused_,
+           tells_of_our_setup(launcher_end_)});
 }
 
 void Connection::hang_up() {

@@ -22,14 +22,6 @@ namespace shakedown::fleet {
 class Connection {
  public:
   using Streams = std::array<pollfd, 3>;
-  struct Loss {
-    // Words to follow the host's name.
-    std::string why;
-    LossKind kind = LossKind::unexplained;
-    bool fell_silent = false;
-    // Where more is known than that the host cannot be reached.
-    std::string cure;
-  };
 
   // `is_contained`: a new agent may not see an earlier one that still runs.
   Connection(Seconds start_limit, bool is_contained)

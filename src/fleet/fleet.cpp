@@ -50,7 +50,7 @@ Fleet::Fleet(const Launcher& launcher, const Hosts& hosts, const FleetOptions& o
   require_descriptors_for(hosts.size());
   // Refuses a wrong binary here, where it cannot pass for a fault of each host.
   agent_programs();
-  for (const Host& host : hosts) state_->connect(host.name, std::nullopt);
+  for (const Host& host : hosts) connect(host.name);
   State::Lock lock{state_->mutex};
   state_->pump = std::thread([state = state_.get()] { state->run_pump(); });
   // Each connection has a deadline of its own.
@@ -59,7 +59,15 @@ Fleet::Fleet(const Launcher& launcher, const Hosts& hosts, const FleetOptions& o
       return entry.second.greeting() || entry.second.loss();
     });
   });
-  state_->refuse_lost_hosts(options.keep_going ? Hosts{} : hosts);
+  if (state_->own_shortage) throw Error{*state_->own_shortage};
+  lock.unlock();
+  std::vector<std::string> lost = names_of(hosts);
+  std::erase_if(lost, [&](const std::string& host) { return !is_lost(host); });
+  if (lost.empty() || options.keep_going) return;
+  Loss first = why_lost(lost[0]).value_or(Loss{});
+  if (lost.size() > 1)
+    first.why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
+  throw lost_host_error(lost[0], first);
 }
 
 Fleet::~Fleet() = default;
@@ -69,29 +77,39 @@ const agent::HostFacts& Fleet::facts(const std::string& host) const {
   const Connection& connection = state_->connections.at(host);
   if (const std::optional<agent::Greeting>& greeting = connection.greeting())
     return greeting->facts;
-  throw lost_host_error(host,
-                        connection.loss().value_or(Connection::Loss{"has not answered yet"}).why);
+  throw lost_host_error(host, connection.loss().value_or(Loss{"has not answered yet"}));
 }
 
-Host Fleet::addressed(Host host) const { return state_->with_address(std::move(host)); }
+Host Fleet::addressed(Host host) const {
+  if (!host.address && state_->launcher.pods)
+    host.address = state_->launcher.pods->address(host.name);
+  return host;
+}
 
 Hosts Fleet::addressed(Hosts hosts) const {
   for (Host& host : hosts) host = addressed(std::move(host));
   return hosts;
 }
 
-bool Fleet::is_lost(const std::string& host) const { return loss(host).has_value(); }
+std::optional<Loss> Fleet::why_lost(const std::string& host) const {
+  const State::Lock lock{state_->mutex};
+  return state_->connections.at(host).loss();
+}
+
+bool Fleet::is_lost(const std::string& host) const { return why_lost(host).has_value(); }
 
 std::optional<Error> Fleet::loss(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  const std::optional<Connection::Loss>& loss = state_->connections.at(host).loss();
-  return loss ? std::optional(lost_host_error(host, loss->why, loss->cure)) : std::nullopt;
+  const std::optional<Loss> loss = why_lost(host);
+  return loss ? std::optional(lost_host_error(host, *loss)) : std::nullopt;
 }
 
 std::optional<LossKind> Fleet::loss_kind(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  const std::optional<Connection::Loss>& loss = state_->connections.at(host).loss();
+  const std::optional<Loss> loss = why_lost(host);
   return loss ? std::optional(loss->kind) : std::nullopt;
+}
+
+bool Fleet::fell_silent(const std::string& host) const {
+  return why_lost(host).value_or(Loss{}).fell_silent;
 }
 
 bool Fleet::is_away(const std::string& host) const {
@@ -116,7 +134,23 @@ void Fleet::require_own_resources() const {
 
 void Fleet::connect(const std::string& host, std::optional<Seconds> start_limit) {
   const State::Lock lock{state_->mutex};
-  state_->connect(host, start_limit);
+  Connections& connections = state_->connections;
+  const Launcher& launcher = state_->launcher;
+  if (connections.contains(host)) {
+    if (!connections.at(host).loss()) return;
+    state_->retired.push_back(connections.extract(host));
+    std::erase_if(state_->events, [&](const State::WaitingEvent& waiting) {
+      return waiting.event.host == host && std::holds_alternative<HostLost>(waiting.event.what);
+    });
+  }
+  const bool is_new =
+      state_->host_numbers.try_emplace(host, static_cast<int>(connections.size())).second;
+  Seconds limit = start_limit.value_or(std::max(state_->options.start_limit, launcher.start_limit));
+  if (is_new) limit = std::max(limit, slurm_prolog_limit(launcher));
+  connections.try_emplace(host, limit, launcher.start_limit > Seconds{0});
+  if (!state_->may_adopt) state_->job.greet(connections.at(host));
+  if (launcher.pods) launcher.pods->ask_for(host);
+  state_->doorbell.ring();
 }
 
 bool Fleet::is_ready(const std::string& host) const {
@@ -139,10 +173,7 @@ std::pair<Seconds, Seconds> Fleet::set_limits(Seconds silence, Seconds outage) {
           std::exchange(state_->options.outage_limit, outage)};
 }
 
-void Fleet::hold(const JobTerms& terms) {
-  State::Lock lock{state_->mutex};
-  state_->hold(lock, terms, false);
-}
+void Fleet::hold(const JobTerms& terms) { give_terms(terms, nullptr); }
 
 std::string Fleet::inherited_job(const std::string& host) const {
   const State::Lock lock{state_->mutex};
@@ -151,16 +182,30 @@ std::string Fleet::inherited_job(const std::string& host) const {
 }
 
 void Fleet::adopt(const JobTerms& terms, const std::map<std::string, double>& saved_until_s) {
+  give_terms(terms, &saved_until_s);
+}
+
+void Fleet::give_terms(JobTerms terms, const std::map<std::string, double>* adopted_until_s) {
+  terms.hosts = addressed(terms.hosts);
+  terms.witnesses = addressed(terms.witnesses);
   State::Lock lock{state_->mutex};
-  state_->saved_until_s = saved_until_s;
-  for (const Host& host : terms.hosts) {
-    const auto greeting = state_->connections.at(host.name).greeting().value_or(agent::Greeting{});
-    for (const ProcessId process : greeting.processes) {
-      state_->adopted[host.name].push_back(process);
-      state_->running[process] = host.name;
+  state_->saved_until_s.clear();
+  if (adopted_until_s != nullptr) {
+    state_->saved_until_s = *adopted_until_s;
+    for (const Host& host : terms.hosts) {
+      const auto greeting =
+          state_->connections.at(host.name).greeting().value_or(agent::Greeting{});
+      for (const ProcessId process : greeting.processes) {
+        state_->adopted[host.name].push_back(process);
+        state_->running[process] = host.name;
+      }
     }
   }
-  state_->hold(lock, terms, true);
+  state_->may_adopt = false;
+  state_->job.hold(terms, state_->options.silence_limit, adopted_until_s != nullptr);
+  state_->doorbell.ring();
+  // So that the job is safe from its first moment, where that takes no time.
+  state_->changed.wait_for(lock, Seconds{1}, [&] { return state_->job.is_settled(); });
 }
 
 void Fleet::stop_vouching() {
@@ -186,11 +231,6 @@ Seconds Fleet::lease_left(const std::string& host) const {
   const Seconds end =
       connection.ended_at().value_or(state_->job.lease_end(host, connection.heard_at()));
   return std::max(end + kill_allowance - os::steady_now(), Seconds{0});
-}
-
-bool Fleet::fell_silent(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  return state_->connections.at(host).loss().value_or(Connection::Loss{}).fell_silent;
 }
 
 RequestId Fleet::ask(const std::string& host, const std::string& task, const Json& arguments) {
@@ -221,10 +261,8 @@ Json Fleet::await(RequestId request, const os::Deadline& deadline) {
   }
   state_->requests.erase(request);
   auto entry = state_->replies.extract(request);
-  if (!entry) {
-    throw lost_host_error(
-        host, connection.loss().value_or(Connection::Loss{"did not finish in time"}).why);
-  }
+  if (!entry)
+    throw lost_host_error(host, connection.loss().value_or(Loss{"did not finish in time"}));
   Json& reply = entry.mapped();
   if (reply.at("event") == "result") return std::move(reply.at("value"));
   throw could_not_run(fmt::format("host {}: {}", host, reply.at("cause").get<std::string>()),
@@ -255,8 +293,9 @@ std::optional<Event> Fleet::next_event(const os::Deadline& deadline) {
   state_->adopted.clear();
   // Checked first, or a process that never stops printing would keep a deadline from passing.
   if (deadline.passed()) return std::nullopt;
-  if (!state_->wait(lock, deadline, [&] { return !state_->events.empty(); })) return std::nullopt;
-  return state_->take_event();
+  state_->changed.wait_for(lock, std::min(deadline.left(), Seconds{1e9}),
+                           [&] { return !state_->events.empty(); });
+  return state_->events.empty() ? std::nullopt : std::optional(state_->take_event());
 }
 
 std::vector<Event> Fleet::stop(const std::vector<ProcessId>& processes, Seconds grace) {

@@ -55,6 +55,19 @@ enum class LossKind {
   ours
 };
 
+struct Loss {
+  // Words to follow the host's name.
+  std::string why;
+  LossKind kind = LossKind::unexplained;
+  // Rather than its agent or launcher ending.
+  bool fell_silent = false;
+  // A mistyped name, a refused login, a missing launcher or a binary that does not suit the host:
+  // the user can mend it, and it is nothing to hold against the host.
+  bool is_our_setup = false;
+  // Where more is known than that the host cannot be reached.
+  std::string cure;
+};
+
 // How a job outlives our connection to it.
 struct JobTerms {
   // Tells it from other jobs and starts.
@@ -97,8 +110,8 @@ class Fleet {
   Hosts addressed(Hosts hosts) const;
   bool is_lost(const std::string& host) const;
   // What became of the host, if it is lost.
+  std::optional<Loss> why_lost(const std::string& host) const;
   std::optional<Error> loss(const std::string& host) const;
-
   std::optional<LossKind> loss_kind(const std::string& host) const;
   // It is not lost, but does not answer just now.
   bool is_away(const std::string& host) const;
@@ -136,7 +149,6 @@ class Fleet {
   void stop_waiting();
   // How much longer a lost host's processes may live.
   Seconds lease_left(const std::string& host) const;
-  // The lost host fell silent, rather than its agent or launcher ending.
   bool fell_silent(const std::string& host) const;
 
   // Starts one of the agent's tasks. Tasks run side by side.
@@ -158,6 +170,8 @@ class Fleet {
   std::vector<Event> stop(const std::vector<ProcessId>& processes, Seconds grace);
 
  private:
+  void give_terms(JobTerms terms, const std::map<std::string, double>* adopted_until_s);
+
   struct State;
   std::unique_ptr<State> state_;
 };

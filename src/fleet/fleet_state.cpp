@@ -6,10 +6,8 @@
 
 #include "core/json.h"
 #include "core/secrets.h"
-#include "core/text.h"
 #include "fleet/bootstrap.h"
 #include "fleet/kubernetes/pods.h"
-#include "fleet/slurm.h"
 #include "os/random_token.h"
 
 namespace shakedown::fleet {
@@ -32,20 +30,22 @@ std::string agent_name(const std::string& fleet, const std::string& host) {
   return fmt::format("{:016x}", hash);
 }
 
-Connection::Loss loss_of_pod(const kubernetes::PodFault& fault, LossKind if_the_nodes) {
+Loss loss_of_pod(const kubernetes::PodFault& fault, LossKind if_the_nodes) {
   return {.why = fault.why,
           .kind = fault.is_the_nodes ? if_the_nodes : LossKind::ours,
+          .is_our_setup = !fault.is_the_nodes,
           .cure = fault.next_step};
 }
 
 }  // namespace
 
-Error lost_host_error(const std::string& host, const std::string& why, const std::string& cure) {
-  if (!cure.empty()) return could_not_run(fmt::format("host {} {}", host, why), cure);
-  return could_not_run(fmt::format("host {} {}", host, why),
-                       fmt::format("check that {} is up and that the launcher can run a command "
-                                   "there without a prompt, or leave it out",
-                                   host));
+Error lost_host_error(const std::string& host, const Loss& loss) {
+  const std::string usual_cure = fmt::format(
+      "check that {} is up and that the launcher can run a command there without a prompt, or "
+      "leave it out",
+      host);
+  return could_not_run(fmt::format("host {} {}", host, loss.why),
+                       loss.cure.empty() ? usual_cure : loss.cure);
 }
 
 Fleet::State::State(Launcher its_launcher, FleetOptions its_options)
@@ -75,24 +75,6 @@ Fleet::State::~State() {
   }
 }
 
-void Fleet::State::connect(const std::string& host, std::optional<Seconds> start_limit) {
-  if (connections.contains(host)) {
-    if (!connections.at(host).loss()) return;
-    retired.push_back(connections.extract(host));
-    std::erase_if(events, [&](const WaitingEvent& waiting) {
-      return waiting.event.host == host && std::holds_alternative<HostLost>(waiting.event.what);
-    });
-  }
-  const bool is_new = host_numbers.try_emplace(host, static_cast<int>(host_numbers.size())).second;
-  Seconds limit = start_limit.value_or(std::max(options.start_limit, launcher.start_limit));
-  if (is_new) limit = std::max(limit, slurm_prolog_limit(launcher));
-  Connection& connection =
-      connections.try_emplace(host, limit, launcher.start_limit > Seconds{0}).first->second;
-  if (!may_adopt) job.greet(connection);
-  if (launcher.pods) launcher.pods->ask_for(host);
-  doorbell.ring();
-}
-
 void Fleet::State::run_pump() {
   Lock lock{mutex};
   while (!closing) {
@@ -113,7 +95,13 @@ void Fleet::State::run_pump() {
     notice_own_pause();
     const pollfd* polled = watched.data();
     for (auto* entry : live) {
-      exchange(entry->first, entry->second, {polled[0], polled[1], polled[2]});
+      auto& [host, connection] = *entry;
+      const bool was_lost = connection.loss().has_value();
+      for (Json& message :
+           connection.exchange({polled[0], polled[1], polled[2]}, options.silence_limit)) {
+        file_message(host, connection, std::move(message));
+      }
+      if (!was_lost && connection.loss()) announce_loss(host);
       polled += std::tuple_size_v<Connection::Streams>;
     }
     if (const std::optional<std::string> warning = job.tend()) news.push_back(*warning);
@@ -121,15 +109,6 @@ void Fleet::State::run_pump() {
     judge_absences();
     changed.notify_all();
   }
-}
-
-void Fleet::State::exchange(const std::string& host, Connection& connection,
-                            const Connection::Streams& polled) {
-  const bool was_lost = connection.loss().has_value();
-  for (Json& message : connection.exchange(polled, options.silence_limit)) {
-    file_message(host, connection, std::move(message));
-  }
-  if (!was_lost && connection.loss()) announce_loss(host);
 }
 
 void Fleet::State::dial_more() {
@@ -152,13 +131,13 @@ bool Fleet::State::has_pod_to_dial(const std::string& host, Connection& connecti
   if (launcher.pods->is_starting(host)) return false;
   const std::optional<kubernetes::PodFault> fault = launcher.pods->fault(host);
   if (!fault) return true;
-  const Connection::Loss loss = loss_of_pod(*fault, LossKind::unexplained);
+  const Loss loss = loss_of_pod(*fault, LossKind::unexplained);
   connection.give_up(loss);
   // Where no pod at all runs, there is nothing to go on with, and no host to blame.
   if (std::ranges::all_of(connections, [&](const auto& entry) {
         return !entry.second.greeting() && entry.second.loss() && launcher.pods->fault(entry.first);
       })) {
-    own_shortage = lost_host_error(host, loss.why, loss.cure);
+    own_shortage = lost_host_error(host, loss);
   }
   return false;
 }
@@ -179,8 +158,9 @@ void Fleet::State::dial(const std::string& host, Connection& connection) {
           fmt::format("this machine could not start the launcher: {}", error.what()),
           "raise its limits on open files (ulimit -n) and processes (ulimit -u), or free memory");
     }
-    connection.give_up({fmt::format("cannot be reached: {}", error.what()),
-                        is_shortage ? LossKind::ours : LossKind::unexplained});
+    connection.give_up({.why = fmt::format("cannot be reached: {}", error.what()),
+                        .kind = is_shortage ? LossKind::ours : LossKind::unexplained,
+                        .is_our_setup = true});
     changed.notify_all();
   }
 }
@@ -284,46 +264,17 @@ Event Fleet::State::take_event() {
 void Fleet::State::announce_loss(const std::string& host) {
   std::erase_if(running, [&](const auto& entry) { return entry.second == host; });
   Connection& connection = connections.at(host);
-  Connection::Loss loss = connection.loss().value_or(Connection::Loss{});
+  Loss loss = connection.loss().value_or(Loss{});
   if (const auto fault = launcher.pods ? launcher.pods->fault(host) : std::nullopt) {
     loss = loss_of_pod(*fault, loss.kind);
     connection.give_up(loss);
   }
-  events.push_back({{host, HostLost{lost_host_error(host, loss.why).what()}}});
+  events.push_back({{host, HostLost{lost_host_error(host, loss).what()}}});
 }
 
 void Fleet::State::send(const std::string& host, const Json& order) {
   connections.at(host).send(order);
   doorbell.ring();
-}
-
-Host Fleet::State::with_address(Host host) const {
-  if (!host.address && launcher.pods) host.address = launcher.pods->address(host.name);
-  return host;
-}
-
-void Fleet::State::hold(Lock& lock, const JobTerms& terms, bool adopts) {
-  if (!adopts) saved_until_s.clear();
-  may_adopt = false;
-  JobTerms addressed = terms;
-  for (Hosts* hosts : {&addressed.hosts, &addressed.witnesses}) {
-    for (Host& host : *hosts) host = with_address(host);
-  }
-  job.hold(addressed, options.silence_limit, adopts);
-  doorbell.ring();
-  // So that the job is safe from its first moment, where that takes no time.
-  wait(lock, os::Deadline{Seconds{1}}, [&] { return job.is_settled(); });
-}
-
-void Fleet::State::refuse_lost_hosts(const Hosts& hosts) const {
-  if (own_shortage) throw Error{*own_shortage};
-  std::vector<std::string> lost = names_of(hosts);
-  std::erase_if(lost, [&](const std::string& host) { return !connections.at(host).loss(); });
-  if (lost.empty()) return;
-  Connection::Loss first = connections.at(lost[0]).loss().value_or(Connection::Loss{});
-  if (lost.size() > 1)
-    first.why += "; also failed: " + list_briefly({lost.begin() + 1, lost.end()});
-  throw lost_host_error(lost[0], first.why, first.cure);
 }
 
 }  // namespace shakedown::fleet

@@ -19,8 +19,7 @@ namespace shakedown::fleet {
 // Beyond a process's grace, and for an agent to shut down.
 constexpr Seconds teardown_limit{12};
 
-Error lost_host_error(const std::string& host, const std::string& why,
-                      const std::string& cure = "");
+Error lost_host_error(const std::string& host, const Loss& loss);
 
 // A thread of its own moves the bytes, so that leases hold while the caller is busy.
 struct Fleet::State {
@@ -29,29 +28,19 @@ struct Fleet::State {
   State(Launcher its_launcher, FleetOptions its_options);
   ~State();
 
-  void connect(const std::string& host, std::optional<Seconds> start_limit);
   void run_pump();
   void dial_more();
   // False while the host waits for its pod, and if it gets none.
   bool has_pod_to_dial(const std::string& host, Connection& connection);
   void dial(const std::string& host, Connection& connection);
-  void exchange(const std::string& host, Connection& connection, const Connection::Streams& polled);
   void notice_own_pause();
   void judge_absences();
   void file_message(const std::string& host, Connection& connection, Json message);
   void announce_loss(const std::string& host);
   void send(const std::string& host, const Json& order);
-  Host with_address(Host host) const;
-  void hold(Lock& lock, const JobTerms& terms, bool adopts);
   Event take_event();
-  void refuse_lost_hosts(const Hosts& hosts) const;
   // We were stopped ourselves, and have yet to catch up.
   bool was_just_paused() const;
-
-  template <typename Condition>
-  bool wait(Lock& lock, const os::Deadline& deadline, const Condition& condition) {
-    return changed.wait_for(lock, std::min(deadline.left(), Seconds{1e9}), condition);
-  }
 
   struct Request {
     std::string host;

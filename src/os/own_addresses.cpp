@@ -38,17 +38,6 @@ std::string subnet_of(const ifaddrs& own) {
   return address_as_text(reinterpret_cast<const sockaddr*>(&subnet));
 }
 
-std::set<std::string> addresses_behind_name(const std::string& name) {
-  addrinfo* found = nullptr;
-  if (::getaddrinfo(name.c_str(), nullptr, nullptr, &found) != 0) return {};
-  std::set<std::string> texts;
-  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
-    texts.insert(address_as_text(each->ai_addr));
-  }
-  ::freeaddrinfo(found);
-  return texts;
-}
-
 Error no_such_own_address(const std::vector<OwnAddress>& all,
                           const std::optional<std::string>& interface,
                           std::optional<int> ip_version) {
@@ -62,6 +51,17 @@ Error no_such_own_address(const std::vector<OwnAddress>& all,
 }
 
 }  // namespace
+
+std::set<std::string> addresses_behind_name(const std::string& name) {
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(name.c_str(), nullptr, nullptr, &found) != 0) return {};
+  std::set<std::string> texts;
+  for (const addrinfo* each = found; each != nullptr; each = each->ai_next) {
+    texts.insert(address_as_text(each->ai_addr));
+  }
+  ::freeaddrinfo(found);
+  return texts;
+}
 
 bool is_host_internal(std::string_view interface) {
   return std::ranges::any_of(split_words("docker br- cni virbr flannel tunl vxlan veth_def_agent"),

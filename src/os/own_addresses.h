@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,6 +23,9 @@ struct OwnAddress {
 
 // Of the interfaces that are up, without link-local ones.
 std::vector<OwnAddress> list_own_addresses();
+
+// Empty if the name does not resolve.
+std::set<std::string> addresses_behind_name(const std::string& name);
 
 // The interface whose address this host would send from. Nothing is sent.
 std::optional<std::string> interface_towards(const std::string& host);
