@@ -1,6 +1,5 @@
 #include "formats/capacity.h"
 
-#include <algorithm>
 #include <cmath>
 
 #include "core/text.h"
@@ -27,10 +26,8 @@ class CapacityFields {
   }
 
   std::optional<double> number(std::string_view key, double most = 1e12) const {
-    const JsonValue& value = member(item_, key);
-    if (value.is_null()) return std::nullopt;
-    const auto figure =
-        value.is_number() ? value.get<double>() : parse_finite(text(key).value_or(""));
+    if (member(item_, key).is_null()) return std::nullopt;
+    const std::optional<double> figure = numeric_member(item_, key);
     if (!figure || *figure < 0 || *figure > most) throw senseless(key, "a number in range");
     return figure;
   }

@@ -34,13 +34,11 @@ FaultEvent fault_event_of(const JsonValue& event, const JsonDocument& document, 
   if (type != "fault_start" && type != "fault_end") {
     throw refusal("event_type " + in_quotes(type) + " is not known");
   }
-  const JsonValue& time = member(event, "event_time");
-  const std::optional<double> days =
-      time.is_number() ? std::optional(time.get<double>())
-                       : parse_finite(text_member(event, "event_time").value_or(""));
+  const std::optional<double> days = numeric_member(event, "event_time");
   // Unix seconds would pass for days, and make every rate 86,400 times too low.
   if (!days || std::abs(*days) > 1e5) {
-    throw refusal("event_time " + in_quotes(time.dump()) + " is not a number of days");
+    throw refusal("event_time " + in_quotes(member(event, "event_time").dump()) +
+                  " is not a number of days");
   }
   const JsonValue& fault_type = member(event, "fault_type");
   return {*days * 86400, type == "fault_end", text_member(event, "node_id").value_or(host.dump()),

@@ -36,11 +36,11 @@ struct Format {
   enum class Role { file, tool, preamble };
 
   std::string kind;
-  bool (*claims)(std::string_view head) = nullptr;
-  Inspection (*inspect)(TextSource& text) = nullptr;
+  std::function<bool(std::string_view head)> claims;
+  std::function<Inspection(TextSource& text)> inspect;
   Role role = Role::file;
   // Whether another kind of file holds this tool's output, where `claims` is too lax to tell.
-  bool (*occurs_in)(std::string_view text) = nullptr;
+  std::function<bool(std::string_view text)> occurs_in;
 };
 
 // What is shown of a tool's output.

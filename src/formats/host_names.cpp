@@ -5,13 +5,11 @@
 #include <algorithm>
 #include <optional>
 
-#include "core/error.h"
 #include "core/host.h"
 #include "core/text.h"
 #include "formats/hosts_file.h"
 #include "formats/prefixed_document.h"
 #include "text/json_text.h"
-#include "text/text_source.h"
 
 namespace shakedown::formats {
 namespace {
@@ -40,14 +38,6 @@ std::vector<std::string> host_names_in_json(TextSource& source) {
   return names;
 }
 
-// Without its comment and quotes.
-std::string bare_host_names_line(std::string_view line) {
-  static const RE2 quotes("[\"']");
-  std::string text = replace_all(line.substr(0, line.find('#')), "\u00A0", " ");
-  RE2::GlobalReplace(&text, quotes, "");
-  return std::string(trim(text));
-}
-
 std::vector<std::string> host_names_in_line(std::string line) {
   static const RE2 rank_prefix(R"(^rank\s+\d+\s*=)");
   static const RE2 keys(R"(\s+[\w-]+\s*=.*)");
@@ -56,12 +46,9 @@ std::vector<std::string> host_names_in_line(std::string line) {
   RE2::Replace(&line, rank_prefix, "");
   RE2::Replace(&line, keys, "");
   RE2::GlobalReplace(&line, separators, " ");
-  std::string list;
-  for (const std::string_view word : split_words(line)) {
-    list.append(list.empty() ? "" : ",").append(word);
-  }
-  if (list.empty()) return {};
-  std::vector<std::string> names = expand_host_list(list);
+  const std::vector<std::string_view> words = split_words(line);
+  if (words.empty()) return {};
+  std::vector<std::string> names = expand_host_list(join({words.begin(), words.end()}, ","));
   for (const std::string& name : names) {
     if (!RE2::FullMatch(name, plain_name) || parse_integer(name)) {
       throw bad_input({}, in_quotes(name) + " is not a host name", host_names_form);
@@ -87,7 +74,9 @@ std::vector<std::string> host_names_in_lines(TextSource& source) {
   std::vector<std::string> names;
   std::optional<std::size_t> column;
   while (const auto whole_line = source.next_line()) {
-    std::string line = bare_host_names_line(*whole_line);
+    std::string line = without_comment(*whole_line);
+    std::erase_if(line, [](char c) { return c == '"' || c == '\''; });
+    line = std::string(trim(line));
     if (line.empty()) continue;
     if (column) {
       const std::vector<std::string_view> cells = host_table_cells(line);

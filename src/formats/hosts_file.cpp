@@ -32,10 +32,9 @@ struct HostsLine {
 using HostsTokens = std::vector<std::string>;
 
 HostsTokens tokens_of_hosts_line(std::string_view line) {
-  const std::string text = replace_all(line.substr(0, line.find('#')), "\u00A0", " ");
   std::string spaced;
   bool in_range = false;
-  for (const char c : text) {
+  for (const char c : without_comment(line)) {
     if (c == '[' || c == ']') in_range = c == '[';
     if (!in_range && (c == '=' || c == ',')) {
       spaced += {' ', c, ' '};
@@ -199,6 +198,10 @@ void check_host_count(std::size_t hosts) {
   if (hosts <= most_hosts_in_a_list) return;
   throw bad_input({}, fmt::format("more than {} hosts are named in all", most_hosts_in_a_list),
                   "check the ranges");
+}
+
+std::string without_comment(std::string_view line) {
+  return replace_all(line.substr(0, line.find('#')), "\u00A0", " ");
 }
 
 bool is_plain_label(std::string_view text) {

@@ -20,6 +20,8 @@ struct ListedHost {
 };
 std::vector<ListedHost> read_listed_hosts(TextSource& source);
 
+// Up to the #, and with plain spaces for those that do not break.
+std::string without_comment(std::string_view line);
 // Only letters, digits, dots, - and _.
 bool is_plain_label(std::string_view text);
 // Names reach command lines, so nothing passes that ssh or a shell would read as more.

@@ -1,6 +1,7 @@
 #include "formats/line_prefixes.h"
 
 #include "core/text.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -21,12 +22,11 @@ bool starts_with_loggers_bar(std::string_view text) {
 
 bool drop_line_timestamp(re2::StringPiece& rest) {
   // Only the form with a weekday ends in a year. After any other, 2048 is the line's own number.
-  static const RE2 timestamp(
+  static const Regex timestamp(
       R"((?:\[?(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?: [A-Z]{3,4})? 20\d\d|)"
       R"((?:\d{4}[-/]\d\d[-/]\d\d[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )?)"
       R"(\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| [A-Z]{2,3}T| UTC)?)\]?|)"
-      R"(\[ *\d+\.\d+\]|\d{10}\.\d+|std(?:out|err) [FP])(?::| -)?(?:[ \t]|$))",
-      RE2::Latin1);
+      R"(\[ *\d+\.\d+\]|\d{10}\.\d+|std(?:out|err) [FP])(?::| -)?(?:[ \t]|$))");
   if (!RE2::Consume(&rest, timestamp)) return false;
   if (starts_with_loggers_bar({rest.data(), rest.size()})) {
     rest.remove_prefix(rest.size() > 1 ? 2 : 1);
@@ -35,14 +35,13 @@ bool drop_line_timestamp(re2::StringPiece& rest) {
 }
 
 bool drop_host_label(re2::StringPiece& rest, std::string_view& host, bool any_word) {
-  static const RE2 label(
+  static const Regex label(
       R"( *\d+:(?: |$)|\[[A-Za-z_]*\d+\]: ?|\[\d+,\d+\](?:<std\w+>:|: )|\[\d\d?\] |)"
-      R"(\[pod/[^\]]+\] |[\w.-]+\d +\| |[\w.-]+ [\w.-]+\[\d+\]: |\w*[\d.-][\w.-]*: )",
-      RE2::Latin1);
-  static const RE2 word_label(R"((\w+):(?: |$))", RE2::Latin1);
+      R"(\[pod/[^\]]+\] |[\w.-]+\d +\| |[\w.-]+ [\w.-]+\[\d+\]: |\w*[\d.-][\w.-]*: )");
+  static const Regex word_label(R"((\w+):(?: |$))");
   re2::StringPiece after = rest;
   if (!RE2::Consume(&after, label) && !(any_word && RE2::Consume(&after, word_label))) return false;
-  static const RE2 name_in_label(R"(^[ \[]*(?:\d+,|pod/)?([\w.-]+))", RE2::Latin1);
+  static const Regex name_in_label(R"(^[ \[]*(?:\d+,|pod/)?([\w.-]+))");
   re2::StringPiece name;
   RE2::PartialMatch(rest.substr(0, rest.size() - after.size()), name_in_label, &name);
   if (is_tool_name({name.data(), name.size()})) return false;

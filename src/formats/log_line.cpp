@@ -1,13 +1,11 @@
 #include "formats/log_line.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <chrono>
 
 #include "core/text.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -31,49 +29,40 @@ int zone_offset_s(std::string_view zone) {
 
 std::string_view without_colour(std::string_view line, std::string& scratch) {
   if (line.find('\x1b') == std::string_view::npos) return line;
-  static const RE2 escape_code(R"(\x1b\[[0-9;?]*[ -/]*[@-~])", RE2::Latin1);
+  static const Regex escape_code(R"(\x1b\[[0-9;?]*[ -/]*[@-~])");
   scratch = line;
   RE2::GlobalReplace(&scratch, escape_code, "");
   return scratch;
 }
 
 LabelledLine split_rank_label(std::string_view line) {
-  static const RE2 labels(
+  static const Regex labels(
       R"((?:\s*(?:\d+:(?: |$)|\[[A-Za-z_]*\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>: ?|)"
-      R"(\[pod/[^\]]+\] |[A-Za-z][\w.-]*\d: ))+)",
-      RE2::Latin1);
-  re2::StringPiece rest(line.data(), line.size());
+      R"(\[pod/[^\]]+\] |[A-Za-z][\w.-]*\d: ))+)");
+  re2::StringPiece rest(line);
   RE2::Consume(&rest, labels);
-  const std::size_t length = line.size() - rest.size();
-  return {trim(line.substr(0, length)), line.substr(length)};
+  return {trim(line.substr(0, line.size() - rest.size())), rest};
 }
 
 std::optional<double> find_timestamp(std::string_view text) {
-  static const RE2 date_and_time(
+  static const Regex date_and_time(
       R"((?:\b(\d{4})[-/](\d\d?)[-/](\d\d?)|\b(\d{4})(\d\d)(\d\d)|\b[IWEF](\d\d)(\d\d)))"
-      R"([T _](\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?: ?([AP]M)\b)?(Z|[+-]\d\d(?::?\d\d)?\b| [+-]\d{4}\b)?)",
-      RE2::Latin1);
-  std::array<re2::StringPiece, 14> groups;
-  if (!date_and_time.Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED,
-                           groups.data(), static_cast<int>(groups.size()))) {
-    return std::nullopt;
-  }
-  const auto group = [&](std::size_t at) {
-    return std::string_view(groups.at(at).data(), groups.at(at).size());
-  };
-  const auto number = [&](std::size_t at) { return digits_as_number(group(at)); };
+      R"([T _](\d\d?):(\d\d):(\d\d(?:[.,]\d+)?)(?: ?([AP]M)\b)?(Z|[+-]\d\d(?::?\d\d)?\b| [+-]\d{4}\b)?)");
+  const Groups group = date_and_time.search(text);
+  if (!group) return std::nullopt;
+  const auto number = [&](std::size_t at) { return static_cast<int>(group.integer(at)); };
   // Only one of the three ways to write the date matched; the others count as 0.
   const int year = number(1) + number(4);
   const std::chrono::year_month_day date{
       std::chrono::year(year == 0 ? 2001 : year),
       std::chrono::month(static_cast<unsigned>(number(2) + number(5) + number(7))),
       std::chrono::day(static_cast<unsigned>(number(3) + number(6) + number(8)))};
-  const int hour = group(12).empty() ? number(9) : number(9) % 12 + (group(12) == "PM" ? 12 : 0);
-  const double second = parse_finite(replace_all(group(11), ",", ".")).value_or(0);
+  const int hour = group[12].empty() ? number(9) : number(9) % 12 + (group[12] == "PM" ? 12 : 0);
+  const double second = parse_finite(replace_all(group[11], ",", ".")).value_or(0);
   const bool date_exists = year == 0 ? date.month().ok() && date.day().ok() : date.ok();
   if (!date_exists || hour > 23 || number(10) > 59 || second >= 61) return std::nullopt;
   const auto days = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count());
-  return days * 86400 + hour * 3600 + number(10) * 60 + second - zone_offset_s(trim(group(13)));
+  return days * 86400 + hour * 3600 + number(10) * 60 + second - zone_offset_s(trim(group[13]));
 }
 
 std::optional<std::string_view> value_after(std::string_view line, std::string_view name) {

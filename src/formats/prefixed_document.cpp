@@ -7,9 +7,10 @@
 #include "formats/fault_trace.h"
 #include "formats/line_prefixes.h"
 #include "formats/log_line.h"
-#include "formats/nccl/nccl_tests_parts.h"
+#include "formats/nccl/nccl_tests_reader.h"
 #include "formats/topology/topology_file.h"
 #include "formats/trace/trace_reader.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -18,47 +19,45 @@ constexpr std::size_t longest_line_prefix = 4096;
 constexpr std::size_t longest_colour_code = 32;
 
 int drop_document_prefixes(std::string_view& line, int most) {
-  re2::StringPiece rest(line.data(), line.size());
+  re2::StringPiece rest(line);
   std::string_view host;
   int count = 0;
   while (count < most && (drop_line_timestamp(rest) || drop_host_label(rest, host, true))) ++count;
-  line = {rest.data(), rest.size()};
+  line = rest;
   return count;
 }
 
 struct PrefixRemover {
-  void operator()(std::string& prefixed, bool last, std::string& plain);
+  void operator()(std::string& prefixed, bool last, std::string& plain) {
+    std::string uncoloured;
+    std::string_view rest = prefixed;
+    while (!rest.empty()) {
+      std::size_t end = std::min(rest.find('\n'), rest.size());
+      const bool ends_line = end < rest.size();
+      if (!ends_line && !last) {
+        // The block may end inside a prefix or a colour code.
+        if (end < longest_line_prefix) break;
+        end = std::min(end, rest.find('\x1b', end - longest_colour_code));
+      }
+      std::string_view text = without_colour(rest.substr(0, end), uncoloured);
+      if (ends_line && text.ends_with('\r')) text.remove_suffix(1);
+      if (at_line_start) drop_document_prefixes(text, prefixes);
+      plain += text;
+      if (ends_line) plain += '\n';
+      at_line_start = ends_line;
+      rest.remove_prefix(ends_line ? end + 1 : end);
+    }
+    prefixed.erase(0, prefixed.size() - rest.size());
+  }
 
   // As many as the first line has, so that a number of the document's own is never taken for one.
   int prefixes = 0;
   bool at_line_start = true;
 };
 
-void PrefixRemover::operator()(std::string& prefixed, bool last, std::string& plain) {
-  std::string uncoloured;
-  std::string_view rest = prefixed;
-  while (!rest.empty()) {
-    std::size_t end = std::min(rest.find('\n'), rest.size());
-    const bool ends_line = end < rest.size();
-    if (!ends_line && !last) {
-      // The block may end inside a prefix or a colour code.
-      if (end < longest_line_prefix) break;
-      end = std::min(end, rest.find('\x1b', end - longest_colour_code));
-    }
-    std::string_view text = without_colour(rest.substr(0, end), uncoloured);
-    if (ends_line && text.ends_with('\r')) text.remove_suffix(1);
-    if (at_line_start) drop_document_prefixes(text, prefixes);
-    plain += text;
-    if (ends_line) plain += '\n';
-    at_line_start = ends_line;
-    rest.remove_prefix(ends_line ? end + 1 : end);
-  }
-  prefixed.erase(0, prefixed.size() - rest.size());
-}
-
 bool is_document_kind(std::string_view head) {
-  static const RE2 opening(R"(^\s*(?:\[\s*)?\{\s*")", RE2::Latin1);
-  if (!RE2::PartialMatch(head, opening)) return claims_topology(head);
+  static const Regex opening(R"(^\s*(?:\[\s*)?\{\s*")");
+  if (!opening.is_in(head)) return claims_topology(head);
   return is_trace(head) || is_nccl_tests_json(head) || claims_fault_trace(head) ||
          claims_capacity(head) || claims_topology(head);
 }

@@ -2,8 +2,6 @@
 
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "formats/nccl/nccl_log_reader.h"
 

@@ -1,22 +1,23 @@
 #include "formats/tool_lines.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
+#include <utility>
 
 #include "core/secrets.h"
 #include "core/text.h"
 #include "formats/line_prefixes.h"
 #include "formats/log_line.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
 
 constexpr std::size_t most_kept_messages = 20;
 constexpr std::size_t longest_kept_message = 500;
+constexpr std::size_t largest_tool_document_bytes = std::size_t{256} << 20;
 
 ToolLine without_line_prefixes(std::string_view whole, bool all_labelled) {
-  ToolLine line{.host = {}, .text = {}, .whole = whole};
+  ToolLine line{.whole = whole};
   re2::StringPiece rest(whole.data(), whole.size());
   for (int count = 0; count < most_line_prefixes; ++count) {
     if (drop_line_timestamp(rest)) continue;
@@ -29,7 +30,7 @@ ToolLine without_line_prefixes(std::string_view whole, bool all_labelled) {
 // A host name of letters alone looks like a tool's own "key: value", unless lines keep repeating
 // it.
 bool every_line_has_label(std::string_view head) {
-  static const RE2 word_label(R"(^([\w.-]+):(?: |\r?$))", RE2::Latin1);
+  static const Regex word_label(R"(^([\w.-]+):(?: |\r?$))");
   std::map<std::string, int> uses;
   int lines = 0;
   for (const std::string_view line : split(head.substr(0, head.rfind('\n')), '\n')) {
@@ -47,13 +48,16 @@ bool every_line_has_label(std::string_view head) {
 }  // namespace
 
 ToolLines::ToolLines(TextSource& source)
-    : source_(source), all_labelled_(every_line_has_label(source.head())) {}
+    : source_(source),
+      file_(source.where().file),
+      all_labelled_(every_line_has_label(source.head())) {}
 
 std::optional<ToolLine> ToolLines::next() {
   while (const auto text = source_.next_line()) {
     if (text->empty()) continue;
     ToolLine line = without_line_prefixes(without_colour(*text, uncoloured_), all_labelled_);
     if (trim(line.text).empty()) continue;
+    line.file = file_;
     line.number = source_.line_number();
     line.unfinished = source_.line_was_unfinished();
     return line;
@@ -61,9 +65,43 @@ std::optional<ToolLine> ToolLines::next() {
   return std::nullopt;
 }
 
+bool ToolJson::read(const ToolLine& line) {
+  static const Regex opening(R"(^\{\s*(?:"|$))");
+  static const Regex json_line(
+      R"(^(?:["{}\],]|\[\s*(?:["{\[\]]|$)|(?:[-+.\deE]+|true|false|null),?$))");
+  std::string_view text = trim(line.text);
+  if (!(json_.is_open() ? json_line : opening).is_in(text)) return false;
+  // The next run starts where the one before was cut off.
+  if (json_.is_open() && indented_ && line.text.starts_with('{')) end_document();
+  if (!json_.is_open()) json_ = JsonGatherer(std::string(line.file));
+  indented_ = line.text.starts_with("\t") || line.text.starts_with("  ");
+  while (!text.empty()) {
+    if (!json_.is_open()) text.remove_prefix(std::min(text.find('{'), text.size()));
+    if (text.empty()) break;
+    json_.add(text, line.number);
+    if (json_.size() > largest_tool_document_bytes) {
+      throw bad_input({std::string(line.file), line.number}, "the JSON is larger than 256 MiB",
+                      "save the tool's text output instead");
+    }
+    if (!json_.is_open()) end_document();
+  }
+  return true;
+}
+
+void ToolJson::end_document() {
+  const bool whole = !json_.is_open();
+  json_.close();
+  documents_.push_back({json_.take().value, whole});
+}
+
+std::vector<ToolDocument> ToolJson::take(bool last) {
+  if (last && json_.is_open()) end_document();
+  return std::exchange(documents_, {});
+}
+
 bool mentions(std::string_view head, const std::string& pattern) {
   std::string uncoloured;
-  return RE2::PartialMatch(without_colour(head, uncoloured), RE2("(?m)" + pattern, RE2::Latin1));
+  return Regex("(?m)" + pattern).is_in(without_colour(head, uncoloured));
 }
 
 std::string printable(std::string_view text) {
@@ -79,6 +117,12 @@ void keep_message(std::vector<std::string>& messages, std::string_view message) 
   if (!shown.empty() && std::ranges::find(messages, shown) == messages.end()) {
     messages.push_back(std::move(shown));
   }
+}
+
+std::string pci_address_in(std::string_view text) {
+  static const Regex address(R"([[:xdigit:]]{4}:[[:xdigit:]]{2}:[[:xdigit:]]{2})");
+  const Groups found = address.search(text);
+  return found ? to_lower(found[0]) : "";
 }
 
 }  // namespace shakedown::formats

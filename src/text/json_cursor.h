@@ -10,9 +10,11 @@ namespace shakedown {
 // escapes, and what is skipped is checked only for its quotes and brackets.
 class JsonCursor {
  public:
+  struct Fault {};
   // The text ends inside a value.
-  struct RanOut {};
-  struct Malformed {
+  struct RanOut : Fault {};
+  struct Malformed : Fault {
+    explicit Malformed(const char* what) : expected(what) {}
     const char* expected;
   };
 

@@ -153,6 +153,11 @@ std::optional<double> number_member(const JsonValue& value, std::string_view key
   return number.is_number() ? std::optional(number.get<double>()) : std::nullopt;
 }
 
+std::optional<double> numeric_member(const JsonValue& value, std::string_view key) {
+  const std::optional<std::string> text = text_member(value, key);
+  return text ? parse_finite(trim(*text)) : number_member(value, key);
+}
+
 const JsonValue& array_member(const JsonValue& value, std::string_view key) {
   static const JsonValue none = JsonValue::array();
   const JsonValue& array = member(value, key);

@@ -75,6 +75,8 @@ const JsonValue& member(const JsonValue& value, std::string_view key);
 std::optional<std::string> text_member(const JsonValue& value, std::string_view key);
 // Nothing unless it is a number.
 std::optional<double> number_member(const JsonValue& value, std::string_view key);
+// Also a number that is written as a string.
+std::optional<double> numeric_member(const JsonValue& value, std::string_view key);
 // Empty unless it is an array.
 const JsonValue& array_member(const JsonValue& value, std::string_view key);
 

@@ -161,6 +161,11 @@ void TextSource::require_whole_gzip() const {
   throw bad_input(where(), "the gzip data is cut off", "copy the whole file again");
 }
 
+void TextSource::warn_of_cut_gzip(std::vector<std::string>& warnings) const {
+  if (gzip_was_cut_off())
+    warnings.push_back(to_string(where()) + ": the gzip data is cut off here");
+}
+
 std::string read_text(TextSource source) {
   std::string text;
   while (const auto line = source.next_line()) {

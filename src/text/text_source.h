@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.h"
 
@@ -44,6 +45,8 @@ class TextSource {
   bool gzip_was_cut_off() const;
   // Throws if so.
   void require_whole_gzip() const;
+  // Adds a warning if so.
+  void warn_of_cut_gzip(std::vector<std::string>& warnings) const;
 
  private:
   struct State;

@@ -1,26 +1,117 @@
 #include "formats/hosts/dcgm.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
 #include <set>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "formats/format.h"
-#include "formats/hosts/dcgm_results.h"
+#include "formats/tool_lines.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
 
+// One status of one test, for some GPUs or for all.
+struct DcgmResult {
+  std::string test;
+  DcgmStatus status = DcgmStatus::pass;
+  std::vector<int> gpus;
+  std::vector<std::string> messages;
+  // Whether all its warnings are mild, by the numbers that DCGM's JSON gives them.
+  std::optional<bool> is_mild;
+};
+
+// What one host printed, in either form.
+struct DcgmOutput {
+  std::vector<DcgmResult> results;
+  std::vector<std::string> runtime_errors;
+  std::string driver_version;
+  bool cut_off = false;
+};
+
+// "Pass", "FAIL", "Not Run". Nothing for any other word.
+std::optional<DcgmStatus> dcgm_status(std::string_view word) {
+  const std::string lower = to_lower(trim(word));
+  if (lower == "pass") return DcgmStatus::pass;
+  if (lower == "fail") return DcgmStatus::fail;
+  if (lower == "warn" || lower == "warning") return DcgmStatus::warn;
+  if (lower == "skip" || lower == "not run" || lower == "not_run") return DcgmStatus::skip;
+  return std::nullopt;
+}
+
+// The numbers in "GPUs: 0, 1" or "0,1".
+std::vector<int> dcgm_gpu_ids(std::string_view text) {
+  static const Regex number(R"((\d{1,6})\d*)");
+  std::vector<int> ids;
+  re2::StringPiece rest(text.data(), text.size());
+  for (int id = 0; RE2::FindAndConsume(&rest, number, &id);) ids.push_back(id);
+  return ids;
+}
+
+// A string, a list of strings, or a list of objects, by DCGM's version.
+void read_dcgm_warnings(const JsonValue& warnings, DcgmResult& result) {
+  bool all_are_rated = true;
+  for (const JsonValue& warning : warnings.is_array() ? warnings : JsonValue::array({warnings})) {
+    const JsonValue& text = warning.is_object() ? member(warning, "warning") : warning;
+    if (text.is_string()) keep_message(result.messages, text.get_ref<const std::string&>());
+    // Severity 1 is something to watch, and 5 a setting. Error 29 is persistence mode.
+    const JsonValue& severity = member(warning, "error_severity");
+    const JsonValue& id = member(warning, "error_id");
+    all_are_rated = all_are_rated && (severity.is_number() || id == 29);
+    result.is_mild = result.is_mild.value_or(true) && (id == 29 || severity == 1 || severity == 5);
+  }
+  if (!all_are_rated) result.is_mild.reset();
+}
+
+void read_dcgm_result(const std::string& test, const JsonValue& json, DcgmOutput& output) {
+  const std::optional<std::string> word = text_member(json, "status");
+  if (!word) return;
+  DcgmResult result{.test = test, .status = dcgm_status(*word).value_or(DcgmStatus::warn)};
+  if (!dcgm_status(*word)) keep_message(result.messages, "unknown status " + in_quotes(*word));
+  read_dcgm_warnings(member(json, "warnings"), result);
+  if (text_member(json, "entity_group").value_or("GPU") == "GPU") {
+    for (const char* key : {"gpu_ids", "gpu_id", "entity_id"}) {
+      if (result.gpus.empty()) result.gpus = dcgm_gpu_ids(member(json, key).dump());
+    }
+  }
+  output.results.push_back(std::move(result));
+}
+
+void read_dcgm_metadata(const JsonValue& json, DcgmOutput& output) {
+  if (const auto error = text_member(json, "runtime_error")) {
+    keep_message(output.runtime_errors, *error);
+  }
+  if (const auto version = text_member(json, "Driver Version Detected")) {
+    output.driver_version = printable(*version);
+  }
+}
+
+void read_dcgm_run(const JsonValue& run, DcgmOutput& output) {
+  for (const char* key : {"DCGM GPU Diagnostic", "DCGM Diagnostic"}) {
+    const JsonValue& root = member(run, key);
+    read_dcgm_metadata(root, output);
+    for (const JsonValue& category : array_member(root, "test_categories")) {
+      for (const JsonValue& test : array_member(category, "tests")) {
+        const std::string name = printable(text_member(test, "name").value_or("unnamed"));
+        for (const JsonValue& result : array_member(test, "results")) {
+          read_dcgm_result(name, result, output);
+        }
+        read_dcgm_result(name, member(test, "test_summary"), output);
+      }
+    }
+  }
+  read_dcgm_metadata(run, output);
+  read_dcgm_metadata(member(run, "metadata"), output);
+}
+
 struct DcgmParser {
   void read(const ToolLine& line) {
-    static const RE2 error(R"((?i)^(?:error\b|unable to |couldn't |could not )|)"
-                           R"(diagnostic (?:could not|timed out|was stopped))",
-                           RE2::Latin1);
+    static const Regex error(R"((?i)^(?:error\b|unable to |couldn't |could not )|)"
+                             R"(diagnostic (?:could not|timed out|was stopped))");
     const std::string_view text = trim(line.text);
     if (json.read(line)) return take_documents(false);
     if (text.starts_with("Successfully ran diagnostic")) {
@@ -30,13 +121,19 @@ struct DcgmParser {
       read_rule(text);
     } else if (text.starts_with('|')) {
       read_row(text);
-    } else if (RE2::PartialMatch(text, error)) {
+    } else if (error.is_in(text)) {
       keep_message(output.runtime_errors, text);
     }
   }
 
   void take_documents(bool last) {
-    for (const ToolDocument& document : json.take(last)) read_dcgm_document(document, output);
+    for (const ToolDocument& document : json.take(last)) {
+      read_dcgm_run(document.value, output);
+      // As --iterations writes them.
+      for (const JsonValue& run : array_member(document.value, "iterations"))
+        read_dcgm_run(run, output);
+      if (!document.whole) output.cut_off = true;
+    }
   }
 
   void start_table() {
@@ -47,8 +144,8 @@ struct DcgmParser {
   }
 
   void read_rule(std::string_view text) {
-    static const RE2 closing(R"(\+-+\+-+\+)", RE2::Latin1);
-    if (rows_seen && RE2::FullMatch(text, closing)) in_table = rows_seen = false;
+    static const Regex closing(R"(\+-+\+-+\+)");
+    if (rows_seen && closing.matches(text)) in_table = rows_seen = false;
     test.clear();
     message_of.reset();
   }
@@ -62,8 +159,6 @@ struct DcgmParser {
     if (name == "Diagnostic" && value == "Result") {
       start_table();
       rows_seen = true;
-    } else if (name == "DCGM Version") {
-      output.dcgm_version = printable(value);
     } else if (name == "Driver Version Detected") {
       output.driver_version = printable(value);
     } else if (name.starts_with("Warning") || name.starts_with("Error")) {
@@ -78,20 +173,17 @@ struct DcgmParser {
 
   // "Pass", "Fail - GPUs: 0, 1", "Skip - All" or "GPU3: Fail".
   bool read_status(std::string_view name, std::string_view value) {
-    static const RE2 status(R"((?:([A-Za-z_]+) ?(\d+): +)?([A-Za-z]+|Not Run)(?: +- +(.*))?)",
-                            RE2::Latin1);
-    std::string entity;
-    std::string id;
-    std::string word;
-    std::string ids;
-    if (!RE2::FullMatch(value, status, &entity, &id, &word, &ids)) return false;
-    const std::optional<DcgmStatus> found = dcgm_status(word);
+    static const Regex status(R"((?:([A-Za-z_]+) ?(\d+): +)?([A-Za-z]+|Not Run)(?: +- +(.*))?)");
+    const Groups cell = status.full_match(value);
+    const std::optional<DcgmStatus> found = cell ? dcgm_status(cell[3]) : std::nullopt;
+    const std::string_view id = cell[2];
+    const std::string_view ids = cell[4];
     if (!found || (name.empty() && (test.empty() || (id.empty() && ids.empty())))) return false;
     if (!name.empty()) {
       test = printable(name);
       first_result = output.results.size();
     }
-    output.results.push_back({test, *found, dcgm_gpu_ids(entity == "GPU" ? id : ids), {}});
+    output.results.push_back({test, *found, dcgm_gpu_ids(cell[1] == "GPU" ? id : ids), {}});
     message_of.reset();
     in_table = rows_seen = true;
     return true;
@@ -169,7 +261,7 @@ bool claims_dcgm(std::string_view head) {
 DcgmReport read_dcgm(TextSource& text) {
   DcgmReport report{.complete = true};
   std::map<std::string, std::size_t> places;
-  for (DcgmParser& parser : read_by_host(text, DcgmParser{.json = ToolJson(text.where().file)})) {
+  for (DcgmParser& parser : read_by_host<DcgmParser>(text)) {
     parser.take_documents(true);
     const DcgmOutput& output = parser.output;
     std::set<std::string> judged;
@@ -184,9 +276,8 @@ DcgmReport read_dcgm(TextSource& text) {
       add_dcgm_result(result, parser.host, test);
     }
     for (const std::string& error : output.runtime_errors) {
-      keep_message(report.runtime_errors, parser.host.empty() ? error : parser.host + ": " + error);
+      keep_message(report.runtime_errors, from_host(parser.host, error));
     }
-    if (!output.dcgm_version.empty()) report.dcgm_version = output.dcgm_version;
     if (!output.driver_version.empty()) report.driver_version = output.driver_version;
     if (output.cut_off || parser.in_table) report.complete = false;
   }
@@ -214,50 +305,38 @@ struct DcgmSummary {
 };
 SHAKEDOWN_FIELDS(DcgmSummary, result, tests, failed, warned, skipped, failed_gpus, errors, complete)
 
-std::vector<std::string> dcgm_tests_with(const DcgmReport& report, DcgmStatus status) {
-  std::vector<std::string> names;
-  for (const DcgmTest& test : report.tests) {
-    if (test.status == status) names.push_back(test.name);
-  }
-  return names;
-}
-
 Inspection inspect_dcgm(TextSource& text) {
   constexpr std::array status_words = {"pass", "skip", "warn", "FAIL"};
   const DcgmReport report = read_dcgm(text);
-  const auto failed = dcgm_tests_with(report, DcgmStatus::fail);
-  const auto warned = dcgm_tests_with(report, DcgmStatus::warn);
-  const auto skipped = dcgm_tests_with(report, DcgmStatus::skip);
-  const bool is_unknown = report.tests.empty() || !report.runtime_errors.empty();
-  DcgmOutcome result = is_unknown ? DcgmOutcome::unknown : DcgmOutcome::pass;
-  if (!warned.empty()) result = DcgmOutcome::warn;
-  if (!failed.empty()) result = DcgmOutcome::fail;
-  ToolAnswer answer{.notes = report.runtime_errors};
-  answer.headline = fmt::format("{}: {}, {} failed, {} warned, {} skipped", name_of(result),
-                                counted(report.tests.size(), "test"), failed.size(), warned.size(),
-                                skipped.size());
-  answer.table.header = {"test", "result", "where"};
-  std::set<int> failed_gpus;
+  DcgmSummary summary{
+      .tests = report.tests.size(), .errors = report.runtime_errors, .complete = report.complete};
+  ToolAnswer answer{.table = {.header = {"test", "result", "where"}}, .notes = summary.errors};
+  bool is_serious = false;
   for (const DcgmTest& test : report.tests) {
+    if (test.status == DcgmStatus::fail) summary.failed.push_back(test.name);
+    if (test.status == DcgmStatus::warn) summary.warned.push_back(test.name);
+    if (test.status == DcgmStatus::skip) summary.skipped.push_back(test.name);
+    is_serious = is_serious || (test.status == DcgmStatus::fail && !test.failure_is_mild);
     std::vector<std::string> places = test.failed_on;
     for (const int gpu : test.failed_gpus) places.push_back(fmt::format("GPU {}", gpu));
-    failed_gpus.insert(test.failed_gpus.begin(), test.failed_gpus.end());
+    summary.failed_gpus.insert(test.failed_gpus.begin(), test.failed_gpus.end());
     answer.table.rows.push_back({test.name, status_words.at(static_cast<std::size_t>(test.status)),
                                  list_briefly(places, 8)});
     for (const std::string& message : test.messages)
       answer.notes.push_back(test.name + ": " + message);
   }
-  const auto is_serious = [](const DcgmTest& test) {
-    return test.status == DcgmStatus::fail && !test.failure_is_mild;
-  };
-  if (std::ranges::any_of(report.tests, is_serious))
+  if (summary.tests > 0 && summary.errors.empty()) summary.result = DcgmOutcome::pass;
+  if (!summary.warned.empty()) summary.result = DcgmOutcome::warn;
+  if (!summary.failed.empty()) summary.result = DcgmOutcome::fail;
+  answer.headline = fmt::format("{}: {}, {} failed, {} warned, {} skipped", name_of(summary.result),
+                                counted(summary.tests, "test"), summary.failed.size(),
+                                summary.warned.size(), summary.skipped.size());
+  if (is_serious)
     answer.notes.emplace_back(
         "Keep the host out of the job until the failed tests pass, or have it replaced.");
-  if (!skipped.empty())
+  if (!summary.skipped.empty())
     answer.notes.emplace_back("A skipped test says nothing of that part of the GPU.");
-  return answer.with(DcgmSummary{result, report.tests.size(), failed, warned, skipped, failed_gpus,
-                                 report.runtime_errors, report.complete},
-                     report.complete);
+  return answer.with(summary, summary.complete);
 }
 
 }  // namespace

@@ -8,9 +8,9 @@
 namespace shakedown::formats {
 
 bool claims_libfabric(std::string_view head);
-// The output of fi_info (plain, -v, -l or --version) and of fi_pingpong.
 // Any program prints these under FI_LOG_LEVEL, and their errors are routine.
 bool is_libfabric_debug_line(std::string_view line);
+// The output of fi_info (plain, -v, -l or --version) and of fi_pingpong.
 LibfabricReport read_libfabric(TextSource& text);
 
 }  // namespace shakedown::formats

@@ -1,17 +1,16 @@
 #include "formats/hosts/nvidia_smi.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/hardware.h"
 #include "core/text.h"
 #include "formats/format.h"
-#include "formats/hosts/pci_address.h"
 #include "formats/hosts/smi_host.h"
 #include "formats/tool_lines.h"
 #include "text/csv.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -27,12 +26,12 @@ constexpr const char* smi_csv_heading =
 
 struct SmiParser {
   void read(const ToolLine& line) {
-    static const RE2 failure(smi_failure, RE2::Latin1);
+    static const Regex failure(smi_failure);
     const std::string_view text = trim(line.text);
     if (contains(text, "Unable to determine the device handle")) {
       smi.end_gpu();
       smi.report.lost_gpus.push_back(printable(text));
-    } else if (RE2::PartialMatch(text, failure)) {
+    } else if (failure.is_in(text)) {
       keep_message(smi.report.errors, text);
     } else if (text.starts_with('|')) {
       read_table(text);
@@ -47,37 +46,28 @@ struct SmiParser {
   }
 
   void read_table(std::string_view text) {
-    static const RE2 banner(
-        R"(NVIDIA-SMI .*(?:Driver|KMD) Version: *([\d.]+)(?:.*CUDA (?:UMD )?Version: *([\d.]+))?)",
-        RE2::Latin1);
-    static const RE2 first_row(R"(\| *(\d{1,6}) +([^|]*?) +(?:On|Off|N/A|TCC|[WM][CD]DM|ERR!) *)"
-                               R"(\| *(\S+) +\S+ *\| *(\S+) *\|)",
-                               RE2::Latin1);
-    static const RE2 power(R"(W */ *(\d+W) *\|)", RE2::Latin1);
-    std::string limit;
-    std::string driver;
-    std::string cuda;
-    int index = 0;
-    std::string model;
-    std::string address;
-    std::string ecc;
-    if (RE2::PartialMatch(text, banner, &driver, &cuda)) {
+    static const Regex banner(
+        R"(NVIDIA-SMI .*(?:Driver|KMD) Version: *([\d.]+)(?:.*CUDA (?:UMD )?Version: *([\d.]+))?)");
+    static const Regex first_row(R"(\| *(\d{1,6}) +([^|]*?) +(?:On|Off|N/A|TCC|[WM][CD]DM|ERR!) *)"
+                                 R"(\| *(\S+) +\S+ *\| *(\S+) *\|)");
+    static const Regex power(R"(W */ *(\d+W) *\|)");
+    if (const Groups versions = banner.search(text)) {
       end_run();
-      smi.report.driver_version = driver;
-      smi.report.cuda_version = cuda;
+      smi.report.driver_version = versions[1];
+      smi.report.cuda_version = versions[2];
       in_table = true;
     } else if (contains(text, "Processes:") || contains(text, "MIG devices:")) {
       smi.end_gpu();
       in_table = false;
-    } else if (RE2::FullMatch(text, first_row, &index, &model, &address, &ecc)) {
-      SmiGpu& gpu = smi.start_gpu();
-      gpu.index = index;
-      gpu.model = printable(model);
-      gpu.pci_address = pci_address_in(address);
-      if (ecc == "Off") gpu.ecc_is_off = true;
+    } else if (const Groups row = first_row.full_match(text)) {
+      const std::string_view ecc = row[4];
+      smi.start_gpu() = {.index = static_cast<int>(row.integer(1)),
+                         .pci_address = pci_address_in(row[3]),
+                         .model = printable(row[2])};
+      if (ecc == "Off") smi.gpu->ecc_is_off = true;
       if (ecc != "ERR!") read_smi_cell("ecc.errors.uncorrected.volatile.total", ecc, smi);
-    } else if (RE2::PartialMatch(text, power, &limit)) {
-      read_smi_cell("power.limit", limit, smi);
+    } else if (const Groups limit = power.search(text)) {
+      read_smi_cell("power.limit", limit[1], smi);
     }
     for (auto at = text.find("ERR!"); at != std::string_view::npos;
          at = text.find("ERR!", at + 1)) {
@@ -87,33 +77,32 @@ struct SmiParser {
 
   // -L, and `nvlink -s`, which adds the links under each GPU.
   bool read_list(std::string_view text) {
-    static const RE2 gpu_line(R"(GPU (\d{1,6}): (.*) \(UUID: (\S+)\))", RE2::Latin1);
-    static const RE2 link_line(R"(Link (\d{1,6}): +(?:([\d.]+) GB/s|<inactive>))", RE2::Latin1);
-    static const RE2 no_links(R"((?i)all links are inactive|not have or support nvlink)",
-                              RE2::Latin1);
-    int number = 0;
-    std::string first;
-    std::string second;
-    if (RE2::FullMatch(text, gpu_line, &number, &first, &second)) {
+    static const Regex gpu_line(R"(GPU (\d{1,6}): (.*) \(UUID: (\S+)\))");
+    static const Regex link_line(R"(Link (\d{1,6}): +(?:([\d.]+) GB/s|<inactive>))");
+    static const Regex no_links(R"((?i)all links are inactive|not have or support nvlink)");
+    if (const Groups gpu = gpu_line.full_match(text)) {
       end_run();
-      smi.start_gpu() = {.index = number, .uuid = printable(second), .model = printable(first)};
+      smi.start_gpu() = {.index = static_cast<int>(gpu.integer(1)),
+                         .uuid = printable(gpu[3]),
+                         .model = printable(gpu[2])};
       return true;
     }
-    const bool is_link = RE2::FullMatch(text, link_line, &number, &first);
-    if (!smi.gpu || (!is_link && !RE2::PartialMatch(text, no_links))) return false;
+    const Groups link = link_line.full_match(text);
+    if (!smi.gpu || (!link && !no_links.is_in(text))) return false;
     smi.gpu->nvlinks_listed = true;
-    if (!is_link) return true;
-    const std::optional<double> speed = parse_finite(first);
-    smi.gpu->nvlink_gb_per_s[number] = speed > 0.0 ? speed : std::nullopt;
+    const std::optional<double> speed = parse_finite(link[2]);
+    if (link)
+      smi.gpu->nvlink_gb_per_s[static_cast<int>(link.integer(1))] =
+          speed > 0.0 ? speed : std::nullopt;
     return true;
   }
 
   bool read_csv(std::string_view text) {
-    static const RE2 known_heading(smi_csv_heading, RE2::Latin1);
-    static const RE2 only_headings(R"((?:[a-z][\w.]*(?: \[\S+\])?(?:, ?|$))+)", RE2::Latin1);
+    static const Regex known_heading(smi_csv_heading);
+    static const Regex only_headings(R"((?:[a-z][\w.]*(?: \[\S+\])?(?:, ?|$))+)");
     // A list of field names, one a line, is no table of one column.
-    if (headings.size() == 1 && RE2::FullMatch(text, only_headings)) headings.clear();
-    if (RE2::FullMatch(text, only_headings) && RE2::PartialMatch(text, known_heading)) {
+    if (headings.size() == 1 && only_headings.matches(text)) headings.clear();
+    if (only_headings.matches(text) && known_heading.is_in(text)) {
       end_run();
       headings = split_cells(text, ',');
       for (std::string& heading : headings) heading = heading.substr(0, heading.find(" ["));
@@ -157,7 +146,7 @@ bool nvlink_list_stops_early(const std::vector<SmiGpu>& gpus) {
 }
 
 void add_smi_host(const std::string& host, SmiReport part, SmiReport& report) {
-  const std::string prefix = host.empty() ? "" : host + ": ";
+  const std::string prefix = from_host(host, "");
   if (!part.complete || nvlink_list_stops_early(part.gpus)) report.complete = false;
   if (report.driver_version.empty()) report.driver_version = part.driver_version;
   if (report.cuda_version.empty()) report.cuda_version = part.cuda_version;
@@ -213,15 +202,6 @@ SHAKEDOWN_FIELDS(SmiSummary, driver_version, gpus, model, uncorrected_ecc, remap
                  remap_failed_gpus, err_fields, lost_gpus, nvlinks_up, gpus_without_nvlink, faults,
                  complete)
 
-template <typename Field>
-std::optional<std::int64_t> sum_over_gpus(const SmiReport& report, Field field) {
-  std::optional<std::int64_t> sum;
-  for (const SmiGpu& gpu : report.gpus) {
-    if (gpu.*field) sum = sum.value_or(0) + static_cast<std::int64_t>(*(gpu.*field));
-  }
-  return sum;
-}
-
 void add_gpu_faults(const SmiGpu& gpu, std::vector<std::string>& faults) {
   const auto add = [&](bool found, const std::string& words) {
     if (found) faults.push_back(gpu.name() + " " + words);
@@ -265,35 +245,31 @@ Inspection inspect_nvidia_smi(TextSource& text) {
   for (const std::string& line : report.lost_gpus)
     answer.notes.push_back(line + ": reboot or replace the host");
   answer.table.header = {"GPU", "model", "uncorrected ECC", "NVLinks"};
-  std::int64_t err_fields = 0;
-  std::int64_t links_up = 0;
-  std::int64_t without_links = 0;
+  SmiSummary summary{.driver_version = unless_empty(report.driver_version),
+                     .gpus = report.gpus.size(),
+                     .model = unless_empty(report.gpus.empty() ? "" : report.gpus.front().model),
+                     .lost_gpus = report.lost_gpus.size(),
+                     .complete = report.complete};
+  const auto add = [](std::optional<std::int64_t>& sum, std::optional<std::int64_t> known) {
+    if (known) sum = sum.value_or(0) + *known;
+  };
+  const bool lists_links = std::ranges::any_of(report.gpus, &SmiGpu::nvlinks_listed);
   for (const SmiGpu& gpu : report.gpus) {
     add_gpu_faults(gpu, answer.notes);
     answer.table.rows.push_back({gpu.name(), gpu.model.empty() ? unknown : gpu.model,
                                  count_cell(gpu.uncorrected_ecc), nvlink_cell(gpu)});
-    err_fields += gpu.err_fields;
-    links_up += gpu.nvlinks_up();
-    if (gpu.nvlinks_up() == 0) ++without_links;
+    summary.err_fields += gpu.err_fields;
+    add(summary.uncorrected_ecc, gpu.uncorrected_ecc);
+    add(summary.remap_pending_gpus, gpu.remap_pending);
+    add(summary.remap_failed_gpus, gpu.remap_failed);
+    if (lists_links) add(summary.nvlinks_up, gpu.nvlinks_up());
+    if (lists_links) add(summary.gpus_without_nvlink, gpu.nvlinks_up() == 0 ? 1 : 0);
   }
+  summary.faults = answer.notes;
   answer.headline =
       fmt::format("{}{}: {}", counted(report.gpus.size(), "GPU"),
                   report.driver_version.empty() ? "" : ", driver " + report.driver_version,
                   smi_finding(report, answer.notes.size()));
-  SmiSummary summary{.driver_version = unless_empty(report.driver_version),
-                     .gpus = report.gpus.size(),
-                     .model = unless_empty(report.gpus.empty() ? "" : report.gpus.front().model),
-                     .uncorrected_ecc = sum_over_gpus(report, &SmiGpu::uncorrected_ecc),
-                     .remap_pending_gpus = sum_over_gpus(report, &SmiGpu::remap_pending),
-                     .remap_failed_gpus = sum_over_gpus(report, &SmiGpu::remap_failed),
-                     .err_fields = err_fields,
-                     .lost_gpus = report.lost_gpus.size(),
-                     .faults = answer.notes,
-                     .complete = report.complete};
-  if (std::ranges::any_of(report.gpus, &SmiGpu::nvlinks_listed)) {
-    summary.nvlinks_up = links_up;
-    summary.gpus_without_nvlink = without_links;
-  }
   return answer.with(summary, summary.complete);
 }
 

@@ -1,14 +1,12 @@
 #include "formats/hosts/smi_host.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <vector>
 
 #include "core/text.h"
-#include "formats/hosts/pci_address.h"
 #include "formats/tool_lines.h"
 #include "text/csv.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -39,31 +37,25 @@ void merge_gpu_sighting(const SmiGpu& seen, SmiGpu& gpu) {
   if (gpu.model.empty() || (gpu.model.ends_with("...") && !seen.model.empty())) {
     gpu.model = seen.model;
   }
-  gpu.index = std::max(gpu.index, seen.index);
+  for (const auto flag : {&SmiGpu::remap_pending, &SmiGpu::remap_failed, &SmiGpu::repair_pending,
+                          &SmiGpu::sram_past_threshold, &SmiGpu::unrepairable, &SmiGpu::ecc_is_off,
+                          &SmiGpu::mig_is_on, &SmiGpu::idle, &SmiGpu::has_fabric,
+                          &SmiGpu::needs_reset, &SmiGpu::slowed_down}) {
+    gpu.*flag = std::max(gpu.*flag, seen.*flag);
+  }
   gpu.uncorrected_ecc = std::max(gpu.uncorrected_ecc, seen.uncorrected_ecc);
-  gpu.remap_pending = std::max(gpu.remap_pending, seen.remap_pending);
-  gpu.remap_failed = std::max(gpu.remap_failed, seen.remap_failed);
-  gpu.repair_pending = std::max(gpu.repair_pending, seen.repair_pending);
-  gpu.sram_past_threshold = std::max(gpu.sram_past_threshold, seen.sram_past_threshold);
-  gpu.unrepairable = std::max(gpu.unrepairable, seen.unrepairable);
   if (seen.power_limit_w) {
     gpu.power_limit_w =
         std::min(gpu.power_limit_w.value_or(*seen.power_limit_w), *seen.power_limit_w);
   }
   gpu.default_power_limit_w = std::max(gpu.default_power_limit_w, seen.default_power_limit_w);
   // A link that was ever seen at full width has it.
-  gpu.pcie_width = std::max(gpu.pcie_width, seen.pcie_width);
-  gpu.full_pcie_width = std::max(gpu.full_pcie_width, seen.full_pcie_width);
-  gpu.pcie_generation = std::max(gpu.pcie_generation, seen.pcie_generation);
-  gpu.full_pcie_generation = std::max(gpu.full_pcie_generation, seen.full_pcie_generation);
-  gpu.ecc_is_off = std::max(gpu.ecc_is_off, seen.ecc_is_off);
-  gpu.mig_is_on = std::max(gpu.mig_is_on, seen.mig_is_on);
+  for (const auto number : {&SmiGpu::index, &SmiGpu::pcie_width, &SmiGpu::full_pcie_width,
+                            &SmiGpu::pcie_generation, &SmiGpu::full_pcie_generation}) {
+    gpu.*number = std::max(gpu.*number, seen.*number);
+  }
   gpu.processes = std::max(gpu.processes, seen.processes);
-  gpu.idle = std::max(gpu.idle, seen.idle);
-  gpu.has_fabric = std::max(gpu.has_fabric, seen.has_fabric);
   if (gpu.fabric_fault.empty()) gpu.fabric_fault = seen.fabric_fault;
-  gpu.needs_reset = std::max(gpu.needs_reset, seen.needs_reset);
-  gpu.slowed_down = std::max(gpu.slowed_down, seen.slowed_down);
   gpu.err_fields = std::max(gpu.err_fields, seen.err_fields);
   gpu.nvlinks_listed = gpu.nvlinks_listed || seen.nvlinks_listed;
   for (const auto& [link, speed] : seen.nvlink_gb_per_s) {
@@ -108,6 +100,10 @@ void read_smi_set_up(const std::string& key, std::string_view value, SmiGpu& gpu
     gpu.ecc_is_off = value == "Disabled";
   } else if (is_switch && (key == "currentmig" || key == "migmodecurrent")) {
     gpu.mig_is_on = value == "Enabled";
+  } else if (key == "currentlinkwidth" || key == "pcielinkwidthcurrent") {
+    read_smi_width(value, gpu.pcie_width);
+  } else if (key == "maxlinkwidth" || key == "pcielinkwidthmax") {
+    read_smi_width(value, gpu.full_pcie_width);
   } else if (key == "currentlinkgen" || key == "pcielinkgencurrent") {
     read_smi_width(value, gpu.pcie_generation);
   } else if (key == "maxlinkgen" || key == "pcielinkgenmax") {
@@ -138,7 +134,7 @@ void read_smi_fabric(const std::string& key, std::string_view value, SmiGpu& gpu
 }
 
 void read_smi_common_field(const std::string& key, std::string_view value, SmiGpu& gpu) {
-  static const RE2 slowdown(R"((?:hw|hwthermal|swthermal|hwpowerbrake)slowdown$)", RE2::Latin1);
+  static const Regex slowdown(R"((?:hw|hwthermal|swthermal|hwpowerbrake)slowdown$)");
   if (is_smi_error(value)) {
     ++gpu.err_fields;
     if (contains(value, "requires reset")) gpu.needs_reset = true;
@@ -161,11 +157,7 @@ void read_smi_common_field(const std::string& key, std::string_view value, SmiGp
       note_smi_flag(value == "P0" || value == "P2" ? "no" : "yes", gpu.idle);
   } else if (key == "idle" || key.ends_with("gpuidle")) {
     note_smi_flag(value, gpu.idle);
-  } else if (key == "currentlinkwidth" || key == "pcielinkwidthcurrent") {
-    read_smi_width(value, gpu.pcie_width);
-  } else if (key == "maxlinkwidth" || key == "pcielinkwidthmax") {
-    read_smi_width(value, gpu.full_pcie_width);
-  } else if (value.ends_with("Active") && RE2::PartialMatch(key, slowdown)) {
+  } else if (value.ends_with("Active") && slowdown.is_in(key)) {
     note_smi_flag(value, gpu.slowed_down);
   }
 }
@@ -193,12 +185,12 @@ void SmiHost::end_gpu() {
 }
 
 void SmiQuery::read_text(std::string_view line, SmiHost& host) {
-  static const RE2 gpu_heading(R"(GPU [[:xdigit:]]+:[[:xdigit:]]+:[[:xdigit:]]+\.\d)", RE2::Latin1);
+  static const Regex gpu_heading(R"(GPU [[:xdigit:]]+:[[:xdigit:]]+:[[:xdigit:]]+\.\d)");
   const std::size_t colon = line.find(" :");
   if (contains(line, "NVSMI LOG")) {
     end_run(host);
     started_ = true;
-  } else if (RE2::FullMatch(line, gpu_heading)) {
+  } else if (gpu_heading.matches(line)) {
     start_gpu(line, host);
   } else if (colon == std::string_view::npos) {
     read_section(column_key(line));
@@ -208,8 +200,8 @@ void SmiQuery::read_text(std::string_view line, SmiHost& host) {
 }
 
 void SmiQuery::read_xml(std::string_view line, SmiHost& host) {
-  static const RE2 element(R"(<(/?\w+)([^<>]*)>([^<]*))", RE2::Latin1);
-  re2::StringPiece rest(line.data(), line.size());
+  static const Regex element(R"(<(/?\w+)([^<>]*)>([^<]*))");
+  re2::StringPiece rest(line);
   std::string tag;
   std::string attributes;
   std::string content;
@@ -249,18 +241,20 @@ void SmiQuery::start_gpu(std::string_view address, SmiHost& host) {
 }
 
 void SmiQuery::read_section(const std::string& name) {
-  const bool part_ends = part_ == Part::link_width || part_ == Part::module_power ||
-                         part_ == Part::link_generation || part_ == Part::ecc_mode ||
-                         part_ == Part::mig_mode ||
+  static const std::map<std::string, std::string> prefixes = {{"linkwidth", "pcielinkwidth"},
+                                                              {"pciegeneration", "pcielinkgen"},
+                                                              {"eccmode", "eccmode"},
+                                                              {"migmode", "migmode"}};
+  const bool part_ends = part_ == Part::prefixed || part_ == Part::module_power ||
                          (part_ == Part::processes && name != "processinfo") ||
                          (part_ == Part::fabric && name != "health");
   if (part_ends) part_ = Part::other;
-  if (name == "linkwidth") part_ = Part::link_width;
+  if (prefixes.contains(name)) {
+    part_ = Part::prefixed;
+    prefix_ = prefixes.at(name);
+  }
   if (name == "modulepowerreadings") part_ = Part::module_power;
   if (name == "fabric") part_ = Part::fabric;
-  if (name == "pciegeneration") part_ = Part::link_generation;
-  if (name == "eccmode") part_ = Part::ecc_mode;
-  if (name == "migmode") part_ = Part::mig_mode;
   if (name == "processes") {
     awaits_processes_ = false;
     part_ = Part::processes;
@@ -293,8 +287,6 @@ void SmiQuery::read_health(const std::string& key, std::string_view value, SmiGp
   read_smi_common_field(key, value, gpu);
   if (part_ != Part::module_power) read_smi_power(key, value, gpu);
   if (part_ == Part::fabric) read_smi_fabric(key, value, gpu);
-  if (part_ == Part::link_width && key == "current") read_smi_width(value, gpu.pcie_width);
-  if (part_ == Part::link_width && key == "max") read_smi_width(value, gpu.full_pcie_width);
   if (key == "productname" && gpu.model.empty()) {
     gpu.model = printable(value);
     awaits_processes_ = true;
@@ -312,9 +304,7 @@ void SmiQuery::read_health(const std::string& key, std::string_view value, SmiGp
 
 void SmiQuery::read_set_up(const std::string& key, std::string_view value, SmiGpu& gpu) {
   read_smi_set_up(key, value, gpu);
-  if (part_ == Part::link_generation) read_smi_set_up("pcielinkgen" + key, value, gpu);
-  if (part_ == Part::ecc_mode) read_smi_set_up("eccmode" + key, value, gpu);
-  if (part_ == Part::mig_mode) read_smi_set_up("migmode" + key, value, gpu);
+  if (part_ == Part::prefixed) read_smi_set_up(prefix_ + key, value, gpu);
   if (key == "processes" && value == "None") gpu.processes.emplace();
   if (part_ != Part::processes) return;
   if (!gpu.processes) gpu.processes.emplace();
@@ -329,7 +319,7 @@ void SmiQuery::read_set_up(const std::string& key, std::string_view value, SmiGp
 }
 
 void read_smi_cell(std::string_view heading, std::string_view value, SmiHost& host) {
-  static const RE2 hexadecimal(R"(0x([[:xdigit:]]{1,16}))", RE2::Latin1);
+  static const Regex hexadecimal(R"(0x([[:xdigit:]]{1,16}))");
   if (!host.gpu) return;
   SmiGpu& gpu = *host.gpu;
   const std::string key = column_key(heading);

@@ -40,13 +40,11 @@ class SmiQuery {
     volatile_ecc,
     volatile_double_bit,
     remapped_rows,
-    link_width,
-    link_generation,
-    ecc_mode,
-    mig_mode,
     processes,
     module_power,
-    fabric
+    fabric,
+    // Its fields have the names of --query-gpu, but for the start that `prefix_` holds.
+    prefixed
   };
 
   void start_gpu(std::string_view address, SmiHost& host);
@@ -56,6 +54,7 @@ class SmiQuery {
   void read_set_up(const std::string& key, std::string_view value, SmiGpu& gpu);
 
   Part part_ = Part::other;
+  std::string prefix_;
   std::optional<int> attached_;
   int described_ = 0;
   std::string process_id_;

@@ -1,8 +1,5 @@
 #include "formats/hosts/xid.h"
 
-#include <fmt/format.h>
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -10,43 +7,11 @@
 
 #include "core/text.h"
 #include "formats/format.h"
-#include "formats/hosts/pci_address.h"
-#include "formats/log_line.h"
 #include "formats/tool_lines.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
-
-// As `dmesg -T` writes it, or in any form that loggers use.
-std::optional<double> kernel_line_date(std::string_view prefix) {
-  static const RE2 c_time(R"(([A-Z][a-z]{2}) +(\d\d?) (\d\d:\d\d:\d\d) (\d{4})\b)", RE2::Latin1);
-  constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
-  std::string month;
-  std::string day;
-  std::string time;
-  std::string year;
-  if (!RE2::PartialMatch(prefix, c_time, &month, &day, &time, &year) || !contains(months, month)) {
-    return find_timestamp(prefix);
-  }
-  return find_timestamp(fmt::format("{}-{}-{} {}", year, months.find(month) / 3 + 1, day, time));
-}
-
-void read_kernel_prefix(std::string_view prefix, XidEvent& event) {
-  static const RE2 bracketed(R"(\[ *(\d+\.\d+)\])", RE2::Latin1);
-  static const RE2 kmsg_record(R"(\d+,\d+,(\d+),[-c+][^;]*;)", RE2::Latin1);
-  static const RE2 journal(R"((?:^(\d{10}\.\d+) )?(\S+) kernel: )", RE2::Latin1);
-  event.unix_time_s = kernel_line_date(prefix);
-  double time = 0;
-  if (RE2::PartialMatch(prefix, bracketed, &time)) event.since_boot_s = time;
-  if (RE2::PartialMatch(prefix, kmsg_record, &time)) event.since_boot_s = time / 1e6;
-  std::string unix_time;
-  std::string host;
-  if (!RE2::PartialMatch(prefix, journal, &unix_time, &host)) return;
-  if (!unix_time.empty()) event.unix_time_s = parse_finite(unix_time);
-  if (event.host.empty() && host.find_first_of(":]") == std::string::npos) {
-    event.host = printable(host);
-  }
-}
 
 // The driver reports some lost GPUs in words alone, and may name the GPU on an earlier line.
 bool read_lost_gpu(std::string_view line, std::string& last_address, XidEvent& event) {
@@ -75,29 +40,31 @@ bool claims_xid(std::string_view head) {
 }
 
 XidLog read_xid(TextSource& text) {
-  static const RE2 xid_line(R"((NVRM: +Xid|\bSXid) \(([^)]*)\): *(\d{1,6}),(.*))", RE2::Latin1);
+  static const Regex xid_line(R"((NVRM: +Xid|\bSXid) \(([^)]*)\): *(\d{1,6}),(.*))");
+  static const Regex journal(R"((\S+) kernel: )");
   XidLog log;
   std::string last_address;
   ToolLines lines(text);
   while (const auto line = lines.next()) {
-    re2::StringPiece tag;
-    std::string address;
     XidEvent event;
     std::size_t prefix_length = line->whole.find("NVRM: ");
-    if (contains(line->whole, "Xid") &&
-        RE2::PartialMatch(line->whole, xid_line, &tag, &address, &event.number, &event.message)) {
-      event.from_switch = tag == "SXid";
-      event.message = printable(event.message);
+    if (const Groups xid = contains(line->whole, "Xid") ? xid_line.search(line->whole) : Groups{}) {
+      event.number = static_cast<int>(xid.integer(3));
+      event.from_switch = xid[1] == "SXid";
+      event.message = printable(xid[4]);
       event.xid_class = class_of_xid(event.number, event.from_switch, event.message);
-      event.pci_address = pci_address_in(address);
-      if (event.pci_address.empty()) event.pci_address = printable(address);
-      prefix_length = static_cast<std::size_t>(tag.data() - line->whole.data());
+      event.pci_address = pci_address_in(xid[2]);
+      if (event.pci_address.empty()) event.pci_address = printable(xid[2]);
+      prefix_length = static_cast<std::size_t>(xid[0].data() - line->whole.data());
     } else if (prefix_length == std::string_view::npos ||
                !read_lost_gpu(line->whole.substr(prefix_length), last_address, event)) {
       continue;
     }
     if (!line->host.starts_with("nvidia-nvswitch") && line->host != "NVRM") event.host = line->host;
-    read_kernel_prefix(line->whole.substr(0, prefix_length), event);
+    const Groups logged_by = journal.search(line->whole.substr(0, prefix_length));
+    if (event.host.empty() && logged_by[1].find_first_of(":]") == std::string_view::npos) {
+      event.host = printable(logged_by[1]);
+    }
     log.events.push_back(std::move(event));
   }
   return log;

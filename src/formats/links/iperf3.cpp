@@ -1,12 +1,11 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <cmath>
 #include <utility>
 
 #include "core/text.h"
 #include "formats/links/runs.h"
-#include "formats/tool_json.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -126,41 +125,38 @@ struct IperfText {
 };
 
 // Bits count in thousands, and bytes in 1,024s.
-double iperf_bits_per_s(double value, const std::string& prefix, const std::string& unit) {
+double iperf_bits_per_s(double value, std::string_view prefix, std::string_view unit) {
   const auto power = static_cast<double>(std::string_view(" KMGT").find(prefix));
   return unit == "bits" ? value * std::pow(1000, power) : value * std::pow(1024, power) * 8;
 }
 
-struct IperfParser {
+struct IperfParser : RunsParser<IperfRun> {
   void read(const ToolLine& line) {
-    static const RE2 start(R"((Connecting to host|Accepted connection from) ([^\s,]+))",
-                           RE2::Latin1);
-    static const RE2 stream(R"(\] local (\S+) port \d+ connected to (\S+) port)", RE2::Latin1);
-    static const RE2 error(R"(iperf3: ((?:error|interrupt|the \w+ has).*))", RE2::Latin1);
+    static const Regex start(R"((Connecting to host|Accepted connection from) ([^\s,]+))");
+    static const Regex stream(R"(\] local (\S+) port \d+ connected to (\S+) port)");
+    static const Regex error(R"(iperf3: ((?:error|interrupt|the \w+ has).*))");
     if (json.read(line)) return take_documents(false);
     const std::string_view words = trim(line.text);
-    std::string a;
-    std::string b;
     // --get-server-output repeats the run as the other side saw it.
     if (words.starts_with("Server output:")) in_server_output = true;
     if (contains(words, "iperf Done") || contains(words, "Connecting to")) in_server_output = false;
     if (in_server_output && !contains(words, "X-C]")) return;
-    if (RE2::PartialMatch(words, start, &a, &b)) {
+    if (const Groups peer = start.search(words)) {
       end_text();
-      current().is_server = a.starts_with("Accepted");
-      current().run.to = printable(b);
-    } else if (RE2::PartialMatch(words, stream, &a, &b)) {
+      current().is_server = peer[1].starts_with("Accepted");
+      current().run.to = printable(peer[2]);
+    } else if (const Groups ends = stream.search(words)) {
       if (text && text->in_report) end_text();
       ++current().run.streams;
-      current().run.from = printable(a);
-      current().run.to = printable(b);
+      current().run.from = printable(ends[1]);
+      current().run.to = printable(ends[2]);
     } else if (contains(words, "Reverse mode")) {
       current().reversed = true;
     } else if (contains(words, "[ ID]")) {
       current().run.protocol = contains(words, "Datagrams") ? "udp" : "tcp";
       current().in_report = current().after_dashes;
-    } else if (RE2::PartialMatch(words, error, &a)) {
-      read_error(a);
+    } else if (const Groups cause = error.search(words)) {
+      read_error(cause[1]);
     } else if (contains(words, "iperf Done") || contains(words, "Server listening")) {
       end_text();
     } else if (contains(words, "/sec")) {
@@ -170,7 +166,7 @@ struct IperfParser {
     }
   }
 
-  void read_error(const std::string& message) {
+  void read_error(std::string_view message) {
     // Stopping an idle server spoils none of its runs, and --json prints its error twice.
     const bool idle = !text && !runs.empty();
     if (idle && (message.starts_with("interrupt") || !runs.back().errors.empty())) return;
@@ -178,18 +174,15 @@ struct IperfParser {
   }
 
   void read_rate(std::string_view words, bool unfinished) {
-    static const RE2 rate(R"(\[ *(\d+|SUM)\](?:\[([TR]X-[CS])\])? .* sec .*Bytes +)"
-                          R"((\d{1,15}(?:\.\d+)?) ([KMGT]?)(bits|Bytes)/sec(.*))",
-                          RE2::Latin1);
-    static const RE2 retransmits(R"(^ +(\d{1,9}) +sender)", RE2::Latin1);
-    static const RE2 losses(R"( ms +(\d{1,9})/ *\d+)", RE2::Latin1);
-    std::string id;
-    std::string role;
-    double value = 0;
-    std::string prefix;
-    std::string unit;
-    std::string rest;
-    if (!RE2::PartialMatch(words, rate, &id, &role, &value, &prefix, &unit, &rest)) return;
+    static const Regex rate(R"(\[ *(\d+|SUM)\](?:\[([TR]X-[CS])\])? .* sec .*Bytes +)"
+                            R"((\d{1,15}(?:\.\d+)?) ([KMGT]?)(bits|Bytes)/sec(.*))");
+    static const Regex retransmits(R"(^ +(\d{1,9}) +sender)");
+    static const Regex losses(R"( ms +(\d{1,9})/ *\d+)");
+    const Groups found = rate.search(words);
+    if (!found) return;
+    const bool is_sum = found[1] == "SUM";
+    const std::string_view role = found[2];
+    const std::string_view rest = found[6];
     IperfText& now = current();
     now.after_dashes = false;
     now.both_ways = now.both_ways || !role.empty();
@@ -198,12 +191,10 @@ struct IperfParser {
     // Before 3.2, UDP's one final line names no role.
     const bool is_receiver =
         rest.ends_with("receiver") || (now.in_report && !unfinished && rest.ends_with("%)"));
-    std::string count;
-    RE2::PartialMatch(rest, is_sender ? retransmits : losses, &count);
-    const double bits_per_s = iperf_bits_per_s(value, prefix, unit);
-    if (is_sender && !is_back) now.sent.add(id == "SUM", bits_per_s, parse_integer(count));
-    if (!is_receiver) return;
-    (is_back ? now.received_back : now.received).add(id == "SUM", bits_per_s, parse_integer(count));
+    const auto count = parse_integer((is_sender ? retransmits : losses).search(rest)[1]);
+    const double bits_per_s = iperf_bits_per_s(found.number(3), found[4], found[5]);
+    if (is_sender && !is_back) now.sent.add(is_sum, bits_per_s, count);
+    if (is_receiver) (is_back ? now.received_back : now.received).add(is_sum, bits_per_s, count);
   }
 
   IperfText& current() { return text ? *text : text.emplace(); }
@@ -237,32 +228,25 @@ struct IperfParser {
   void end() {
     take_documents(true);
     end_text();
-    for (IperfRun& run : runs) run.complete = run.complete && run.errors.empty();
+    RunsParser::end();
   }
 
   ToolJson json;
-  std::string host;
-  std::vector<IperfRun> runs;
   std::optional<IperfText> text;
   bool in_server_output = false;
 };
 
-bool claims_iperf3(std::string_view head) {
-  return mentions(head,
-                  R"(Connecting to host \S+, port \d|Accepted connection from \S+, port \d|)"
-                  R"(Server listening on \d|\[ ID\](?:\[Role\])? Interval +Transfer +Bitrate|)"
-                  R"(iperf3: (?:error|interrupt) - |"version":\s*"iperf 3|"connected":\s*\[|)"
-                  R"(bits/sec .* (?:sender|receiver)\s*$)");
-}
-
-Inspection inspect_iperf3(TextSource& text) {
-  return inspect_runs(text, IperfParser{.json = ToolJson(text.where().file)},
-                      "This is the kernel's network, not RDMA. Clouds cap each stream: use -P to "
-                      "find the link's rate.");
-}
-
 }  // namespace
 
-Format iperf3_format() { return {"iperf3", claims_iperf3, inspect_iperf3, Format::Role::tool}; }
+Format iperf3_format() {
+  return format_of_runs<IperfParser>(
+      "iperf3",
+      R"(Connecting to host \S+, port \d|Accepted connection from \S+, port \d|)"
+      R"(Server listening on \d|\[ ID\](?:\[Role\])? Interval +Transfer +Bitrate|)"
+      R"(iperf3: (?:error|interrupt) - |"version":\s*"iperf 3|"connected":\s*\[|)"
+      R"(bits/sec .* (?:sender|receiver)\s*$)",
+      "This is the kernel's network, not RDMA. Clouds cap each stream: use -P to "
+      "find the link's rate.");
+}
 
 }  // namespace shakedown::formats

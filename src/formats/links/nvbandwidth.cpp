@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <map>
 
@@ -8,26 +7,10 @@
 #include "core/text.h"
 #include "formats/format.h"
 #include "formats/tool_lines.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
-
-struct CopyTest {
-  std::string name;
-  bool between_gpus = false;
-  double min_gb_per_s = 0;
-  double median_gb_per_s = 0;
-  // Of the smallest cell: "row 6, column 0".
-  std::string slowest;
-};
-
-struct NvbandwidthReport {
-  // Of the first device. Empty where not printed.
-  std::string model;
-  std::vector<CopyTest> tests;
-  std::vector<std::string> errors;
-  bool complete = false;
-};
 
 struct NvbandwidthSummary {
   std::size_t bandwidth_tests = 0;
@@ -42,18 +25,19 @@ struct CopyCell {
   std::string test;
   bool between_gpus = false;
   double gb_per_s = 0;
+  // "row 6, column 0".
   std::string place;
 };
 
 struct CopyParser {
   void read(const ToolLine& line) {
-    static const RE2 running(R"(Running (\w+)\.)", RE2::Latin1);
-    static const RE2 device(R"(^(?:Device \d+|Process \d+ \(.*\): device \d+): (.*?)(?: \(.*)?$)",
-                            RE2::Latin1);
-    static const RE2 heading(R"(\d+(?:\s+\d+)*)", RE2::Latin1);
-    static const RE2 row(R"(\d+(?:\s+(?:\d{1,9}\.\d\d+|N/A))+)", RE2::Latin1);
-    static const RE2 error(R"(CUDA_ERROR|cudaError|NVML_ERROR|^ERROR|Invalid value when|ASSERT in)",
-                           RE2::Latin1);
+    static const Regex running(R"(Running (\w+)\.)");
+    static const Regex device(
+        R"(^(?:Device \d+|Process \d+ \(.*\): device \d+): (.*?)(?: \(.*)?$)");
+    static const Regex heading(R"(\d+(?:\s+\d+)*)");
+    static const Regex row(R"(\d+(?:\s+(?:\d{1,9}\.\d\d+|N/A))+)");
+    static const Regex error(
+        R"(CUDA_ERROR|cudaError|NVML_ERROR|^ERROR|Invalid value when|ASSERT in)");
     const std::string_view text = trim(line.text);
     std::string name;
     if (RE2::FullMatch(text, running, &name)) {
@@ -66,13 +50,13 @@ struct CopyParser {
       prints_sums = prints_sums || text.starts_with("SUM ");
     } else if (contains(text, "(GB/s)") || contains(text, "(ns)")) {
       start_matrix(text);
-    } else if (in_matrix && columns.empty() && RE2::FullMatch(text, heading)) {
+    } else if (in_matrix && columns.empty() && heading.matches(text)) {
       for (const std::string_view word : split_words(text)) columns.emplace_back(word);
-    } else if (in_matrix && RE2::FullMatch(text, row)) {
+    } else if (in_matrix && row.matches(text)) {
       read_row(split_words(text));
     } else if (RE2::PartialMatch(text, device, &name)) {
       if (model.empty()) model = printable(name);
-    } else if (RE2::PartialMatch(text, error)) {
+    } else if (error.is_in(text)) {
       keep_message(errors, text);
     } else if (line.unfinished && !text.starts_with("Performance can")) {
       cut_off = true;
@@ -136,56 +120,45 @@ bool claims_nvbandwidth(std::string_view head) {
                         R"(Running \w+_(?:memcpy|latency)_\w+\.)");
 }
 
-// A test that ran several times, or on several hosts, is one test.
-NvbandwidthReport read_nvbandwidth(TextSource& text) {
-  NvbandwidthReport report{.complete = true};
-  std::map<std::string, std::vector<double>> values;
-  std::map<std::string, std::size_t> places;
-  for (CopyParser& parser : read_by_host<CopyParser>(text)) {
-    parser.end_test();
-    if (report.model.empty()) report.model = parser.model;
-    if (parser.cut_off || !parser.errors.empty()) report.complete = false;
-    for (const std::string& error : parser.errors) keep_message(report.errors, error);
-    for (const CopyCell& cell : parser.cells) {
-      const auto [place, is_new] = places.emplace(cell.test, report.tests.size());
-      if (is_new) report.tests.emplace_back();
-      CopyTest& test = report.tests[place->second];
-      if (is_new || cell.gb_per_s < test.min_gb_per_s) {
-        test = {cell.test, cell.between_gpus, cell.gb_per_s, 0, cell.place};
-      }
-      values[cell.test].push_back(cell.gb_per_s);
-    }
-  }
-  for (CopyTest& test : report.tests) {
-    test.median_gb_per_s = distribution_of(values[test.name]).value_or(Distribution{}).median;
-  }
-  if (report.tests.empty() || text.gzip_was_cut_off()) report.complete = false;
-  return report;
-}
-
 Inspection inspect_nvbandwidth(TextSource& text) {
   constexpr double uneven_below = 0.8;
-  const NvbandwidthReport report = read_nvbandwidth(text);
-  const auto rated = find_accelerator(report.model).value_or(Accelerator{}).link_gb_per_s;
-  ToolAnswer answer{.notes = report.errors};
-  answer.table.header = {"test", "slowest", "median", "maker's figure, one way"};
-  std::map<std::string, double> minima;
-  std::size_t uneven = 0;
-  for (const CopyTest& test : report.tests) {
-    minima[test.name] = test.min_gb_per_s;
-    answer.table.rows.push_back({test.name, gigabytes_cell(test.min_gb_per_s),
-                                 gigabytes_cell(test.median_gb_per_s),
-                                 gigabytes_cell(test.between_gpus ? rated : std::nullopt)});
-    if (test.min_gb_per_s >= uneven_below * test.median_gb_per_s) continue;
-    ++uneven;
-    answer.notes.push_back(fmt::format("{}: {} is over 20% below the median; check that GPU's link",
-                                       test.name, test.slowest));
+  NvbandwidthSummary summary{.complete = true};
+  // A test that ran several times, or on several hosts, is one test.
+  std::map<std::string, std::vector<double>> rates;
+  std::map<std::string, std::size_t> places;
+  std::vector<CopyCell> slowest_of_tests;
+  for (CopyParser& parser : read_by_host<CopyParser>(text)) {
+    parser.end_test();
+    if (!summary.model) summary.model = unless_empty(parser.model);
+    if (parser.cut_off || !parser.errors.empty()) summary.complete = false;
+    for (const std::string& error : parser.errors) keep_message(summary.errors, error);
+    for (const CopyCell& cell : parser.cells) {
+      const auto [place, is_new] = places.emplace(cell.test, slowest_of_tests.size());
+      if (is_new) slowest_of_tests.push_back(cell);
+      CopyCell& slowest = slowest_of_tests[place->second];
+      if (cell.gb_per_s < slowest.gb_per_s) slowest = cell;
+      rates[cell.test].push_back(cell.gb_per_s);
+    }
   }
-  answer.headline = fmt::format("{}, {} with a slow path",
-                                counted(report.tests.size(), "bandwidth test"), uneven);
-  return answer.with(NvbandwidthSummary{report.tests.size(), minima, unless_empty(report.model),
-                                        report.errors, report.complete},
-                     report.complete);
+  if (rates.empty() || text.gzip_was_cut_off()) summary.complete = false;
+  summary.bandwidth_tests = rates.size();
+  const auto rated =
+      find_accelerator(summary.model.value_or("")).value_or(Accelerator{}).link_gb_per_s;
+  ToolAnswer answer{.notes = summary.errors};
+  answer.table.header = {"test", "slowest", "median", "maker's figure, one way"};
+  for (const CopyCell& slowest : slowest_of_tests) {
+    const double median = distribution_of(rates[slowest.test]).value_or(Distribution{}).median;
+    summary.min_gb_per_s[slowest.test] = slowest.gb_per_s;
+    answer.table.rows.push_back({slowest.test, gigabytes_cell(slowest.gb_per_s),
+                                 gigabytes_cell(median),
+                                 gigabytes_cell(slowest.between_gpus ? rated : std::nullopt)});
+    if (slowest.gb_per_s >= uneven_below * median) continue;
+    answer.notes.push_back(fmt::format("{}: {} is over 20% below the median; check that GPU's link",
+                                       slowest.test, slowest.place));
+  }
+  answer.headline = fmt::format("{}, {} with a slow path", counted(rates.size(), "bandwidth test"),
+                                answer.notes.size() - summary.errors.size());
+  return answer.with(summary, summary.complete);
 }
 
 }  // namespace

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/text.h"
 #include "document/cells.h"
 #include "formats/links/runs.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -35,14 +35,13 @@ struct OsuRun {
 SHAKEDOWN_FIELDS(OsuRun, test, rows, max_size_bytes, min_latency_us, peak_gb_per_s, failed_rows,
                  errors, complete)
 
-struct OsuParser {
+struct OsuParser : RunsParser<OsuRun> {
   void read(const ToolLine& line) {
-    static const RE2 title(R"(# OSU \S+ (.*?) ?Test\b)", RE2::Latin1);
-    static const RE2 row(R"((?:(\d{1,15})\s+)?(\d{1,15}\.\d+)(?:\s+(?:[-\d.]+|Pass|Fail))*)",
-                         RE2::Latin1);
-    static const RE2 error(R"(MPI_ABORT|MPI_ERR_|BAD TERMINATION|exited on signal|)"
-                           R"(Segmentation fault|DATA VALIDATION ERROR|srun: error|\bCANCELLED AT)",
-                           RE2::Latin1);
+    static const Regex title(R"(# OSU \S+ (.*?) ?Test\b)");
+    static const Regex row(R"((?:(\d{1,15})\s+)?(\d{1,15}\.\d+)(?:\s+(?:[-\d.]+|Pass|Fail))*)");
+    static const Regex error(
+        R"(MPI_ABORT|MPI_ERR_|BAD TERMINATION|exited on signal|)"
+        R"(Segmentation fault|DATA VALIDATION ERROR|srun: error|\bCANCELLED AT)");
     const std::string_view text = trim(line.text);
     std::string size;
     std::string value;
@@ -60,7 +59,7 @@ struct OsuParser {
                (!line.unfinished || value.size() - value.find('.') > decimals)) {
       decimals = value.size() - value.find('.') - 1;
       read_row(parse_integer(size), parse_finite(value).value_or(0), contains(text, "Fail"));
-    } else if (RE2::PartialMatch(text, error)) {
+    } else if (error.is_in(text)) {
       keep_message(runs.back().errors, text);
     } else if (line.unfinished && text[0] >= '0' && text[0] <= '9') {
       runs.back().complete = false;
@@ -68,26 +67,20 @@ struct OsuParser {
   }
 
   void read_row(std::optional<std::int64_t> size, double value, bool failed) {
-    OsuRun& run = runs.back();
-    ++run.rows;
-    if (failed) ++run.failed_rows;
-    run.max_size_bytes = std::max(run.max_size_bytes, size);
+    OsuRun& last = runs.back();
+    ++last.rows;
+    if (failed) ++last.failed_rows;
+    last.max_size_bytes = std::max(last.max_size_bytes, size);
     if (unit == Unit::microseconds) {
-      run.min_latency_us = std::min(run.min_latency_us.value_or(value), value);
+      last.min_latency_us = std::min(last.min_latency_us.value_or(value), value);
     } else if (unit == Unit::megabytes_per_s) {
-      run.peak_gb_per_s = std::max(run.peak_gb_per_s.value_or(0), value / 1000);
+      last.peak_gb_per_s = std::max(last.peak_gb_per_s.value_or(0), value / 1000);
     }
-    run.complete = true;
-  }
-
-  void end() {
-    for (OsuRun& run : runs) run.complete = run.complete && run.errors.empty();
+    last.complete = true;
   }
 
   enum class Unit { none, microseconds, megabytes_per_s };
 
-  std::string host;
-  std::vector<OsuRun> runs;
   Unit unit = Unit::none;
   // A barrier's one row has no size.
   bool sized = true;
@@ -95,15 +88,12 @@ struct OsuParser {
   std::size_t decimals = 2;
 };
 
-bool claims_osu(std::string_view head) { return mentions(head, R"(# OSU \S+ .*Test\b)"); }
-
-Inspection inspect_osu(TextSource& text) {
-  return inspect_runs(text, OsuParser{},
-                      "These are MPI's figures, not NCCL's. A point-to-point latency is one way.");
-}
-
 }  // namespace
 
-Format osu_format() { return {"osu", claims_osu, inspect_osu, Format::Role::tool}; }
+Format osu_format() {
+  return format_of_runs<OsuParser>(
+      "osu", R"(# OSU \S+ .*Test\b)",
+      "These are MPI's figures, not NCCL's. A point-to-point latency is one way.");
+}
 
 }  // namespace shakedown::formats

@@ -1,12 +1,12 @@
-#include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/text.h"
 #include "document/cells.h"
 #include "formats/links/runs.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -43,21 +43,19 @@ struct PerftestRun {
 SHAKEDOWN_FIELDS(PerftestRun, test, device, rows, max_size_bytes, average_bits_per_s,
                  min_latency_us, errors, complete)
 
-struct PerftestParser {
+struct PerftestParser : RunsParser<PerftestRun> {
   void read(const ToolLine& line) {
-    static const RE2 title(R"(((?:RDMA_\w+|Send|Atomic)[\w ]* (?:BW|Latency)[\w ]*?) Test)",
-                           RE2::Latin1);
-    static const RE2 device(R"(\bDevice\s+: (\S+))", RE2::Latin1);
-    static const RE2 error(R"(^(?:Couldn't|Unable to|Failed (?:status|to)|Completion with error|)"
-                           R"(Problems with|Did not get|Port number \d+ state|ethernet_\w+: ))",
-                           RE2::Latin1);
+    static const Regex title(R"(((?:RDMA_\w+|Send|Atomic)[\w ]* (?:BW|Latency)[\w ]*?) Test)");
+    static const Regex device(R"(\bDevice\s+: (\S+))");
+    static const Regex error(R"(^(?:Couldn't|Unable to|Failed (?:status|to)|Completion with error|)"
+                             R"(Problems with|Did not get|Port number \d+ state|ethernet_\w+: ))");
     const std::string_view text = trim(line.text);
     std::string word;
     if (RE2::FullMatch(text, title, &word)) {
       begin_run().test = printable(word);
     } else if (text.starts_with("#bytes")) {
       read_header(text);
-    } else if (RE2::PartialMatch(text, error)) {
+    } else if (error.is_in(text)) {
       keep_message((runs.empty() ? begin_run() : runs.back()).errors, text);
     } else if (is_json || contains(text, "test_info")) {
       read_keys(text);
@@ -95,20 +93,21 @@ struct PerftestParser {
   }
 
   void add_row(std::optional<std::int64_t> size, double value) {
-    PerftestRun& run = runs.back();
-    ++run.rows;
-    run.complete = false;
-    run.max_size_bytes = std::max(run.max_size_bytes, size);
+    PerftestRun& last = runs.back();
+    ++last.rows;
+    last.complete = false;
+    last.max_size_bytes = std::max(last.max_size_bytes, size);
     if (bits_per_unit > 0) {
-      run.average_bits_per_s = std::max(run.average_bits_per_s.value_or(0), value * bits_per_unit);
+      last.average_bits_per_s =
+          std::max(last.average_bits_per_s.value_or(0), value * bits_per_unit);
     } else {
-      run.min_latency_us = std::min(run.min_latency_us.value_or(value), value);
+      last.min_latency_us = std::min(last.min_latency_us.value_or(value), value);
     }
   }
 
   // Older releases' JSON has no quotes, so no JSON parser reads it.
   void read_keys(std::string_view text) {
-    static const RE2 entry(R"re("?(\w+)"?\s*:\s*"?([\w.+-]*)|(\}))re", RE2::Latin1);
+    static const Regex entry(R"re("?(\w+)"?\s*:\s*"?([\w.+-]*)|(\}))re");
     re2::StringPiece rest{text};
     for (std::string key, value, end; RE2::FindAndConsume(&rest, entry, &key, &value, &end);) {
       if (key == "test_info") begin_run();
@@ -142,12 +141,6 @@ struct PerftestParser {
     keys.clear();
   }
 
-  void end() {
-    for (PerftestRun& run : runs) run.complete = run.complete && run.errors.empty();
-  }
-
-  std::string host;
-  std::vector<PerftestRun> runs;
   // Of the average, from 0. It is 0 before a header.
   std::size_t column = 0;
   // 0 for a latency.
@@ -156,20 +149,13 @@ struct PerftestParser {
   std::map<std::string, double> keys;
 };
 
-bool claims_perftest(std::string_view head) {
-  return mentions(head, R"(#bytes\s+#iterations\s|Dual.port"?\s*: )");
-}
-
-Inspection inspect_perftest(TextSource& text) {
-  return inspect_runs(text, PerftestParser{},
-                      "With large messages a sound adapter reaches 90% of its line rate, which a "
-                      "bidirectional test counts twice.");
-}
-
 }  // namespace
 
 Format perftest_format() {
-  return {"perftest", claims_perftest, inspect_perftest, Format::Role::tool};
+  return format_of_runs<PerftestParser>(
+      "perftest", R"(#bytes\s+#iterations\s|Dual.port"?\s*: )",
+      "With large messages a sound adapter reaches 90% of its line rate, which a "
+      "bidirectional test counts twice.");
 }
 
 }  // namespace shakedown::formats

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <numeric>
@@ -8,6 +7,7 @@
 #include "core/text.h"
 #include "document/cells.h"
 #include "formats/links/runs.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -48,60 +48,52 @@ bool starts_a_ping_line(std::string_view text) {
   return fits("rtt ") || fits("round-trip ") || fits("PING");
 }
 
-struct PingParser {
+struct PingParser : RunsParser<PingRun> {
   void read(const ToolLine& line) {
     static const std::string time = R"((\d{1,9}(?:[.,]\d{1,9})?))";
-    static const RE2 heading(R"(\bPING6?(?:\(.*--> +| )([^\s(]+)(?:.* from (\S+) )?)", RE2::Latin1);
-    static const RE2 reply(R"(\d+ bytes from (\S+?)[:,]? .*seq=\d+(?:.* time=)" + time + " ?ms)?",
-                           RE2::Latin1);
-    static const RE2 target(R"(--- (\S+) ping6? statistics)", RE2::Latin1);
-    static const RE2 counts(R"((\d{1,15}) packets transmitted, (\d{1,15}) (?:packets )?received)",
-                            RE2::Latin1);
-    static const RE2 times("min/avg/max\\S* = " + time + "/" + time + "/" + time + "\\S* ms",
-                           RE2::Latin1);
-    static const RE2 error(R"(\bping6?: (.*)|(Destination \w+ Unreachable|Frag needed.*|)"
-                           R"(Time to live exceeded|Packet filtered))",
-                           RE2::Latin1);
-    std::string a;
-    std::string b;
-    std::string c;
-    if (RE2::PartialMatch(line.text, reply, &a, &b)) {
-      if (!contains(line.text, "(DUP!)") && !(line.unfinished && b.empty())) read_reply(a, b);
-    } else if (RE2::PartialMatch(line.text, heading, &a, &b)) {
+    static const Regex heading(R"(\bPING6?(?:\(.*--> +| )([^\s(]+)(?:.* from (\S+) )?)");
+    static const Regex reply(R"(\d+ bytes from (\S+?)[:,]? .*seq=\d+(?:.* time=)" + time +
+                             " ?ms)?");
+    static const Regex target(R"(--- (\S+) ping6? statistics)");
+    static const Regex counts(
+        R"((\d{1,15}) packets transmitted, (\d{1,15}) (?:packets )?received)");
+    static const Regex times("min/avg/max\\S* = " + time + "/" + time + "/" + time + "\\S* ms");
+    static const Regex error(R"(\bping6?: (.*)|(Destination \w+ Unreachable|Frag needed.*|)"
+                             R"(Time to live exceeded|Packet filtered))");
+    const std::string_view text = line.text;
+    if (const Groups answer = reply.search(text)) {
+      if (contains(text, "(DUP!)") || (line.unfinished && answer[2].empty())) return;
+      ++unfinished().received;
+      if (!current().to) current().to = printable(answer[1]);
+      if (!answer[2].empty()) replies_us.push_back(ping_microseconds(answer[2]));
+    } else if (const Groups ends = heading.search(text)) {
       end();
-      current().to = printable(a);
-      if (host.empty()) current().from = unless_empty(printable(b));
-    } else if (RE2::PartialMatch(line.text, target, &a)) {
-      if (run && run->complete) end();
-      current().to = printable(a);
-    } else if (RE2::PartialMatch(line.text, counts, &a, &b)) {
-      if (run && run->complete) end();
-      current().sent = parse_integer(a);
-      current().received = parse_integer(b).value_or(0);
+      current().to = printable(ends[1]);
+      if (host.empty()) current().from = unless_empty(printable(ends[2]));
+    } else if (const Groups name = target.search(text)) {
+      unfinished().to = printable(name[1]);
+    } else if (const Groups packets = counts.search(text)) {
+      unfinished().sent = packets.integer(1);
+      current().received = packets.integer(2);
       // The times follow, unless nothing came back.
-      const std::string_view text = trim(line.text);
-      const bool ends_well = text.ends_with("ms") || text.ends_with("loss");
+      const bool ends_well = trim(text).ends_with("ms") || trim(text).ends_with("loss");
       current().complete = !line.unfinished || (ends_well && current().received == 0);
-    } else if (RE2::PartialMatch(line.text, times, &a, &b, &c)) {
-      current().rtt_min_us = ping_microseconds(a);
-      current().rtt_mean_us = ping_microseconds(b);
-      current().rtt_max_us = ping_microseconds(c);
-    } else if (RE2::PartialMatch(line.text, error, &a, &b)) {
-      if (run && run->complete) end();
-      keep_message(current().errors, a + b);
+    } else if (const Groups rtt = times.search(text)) {
+      current().rtt_min_us = ping_microseconds(rtt[1]);
+      current().rtt_mean_us = ping_microseconds(rtt[2]);
+      current().rtt_max_us = ping_microseconds(rtt[3]);
+    } else if (const Groups words = error.search(text)) {
+      keep_message(unfinished().errors, words.text(1) + words.text(2));
     } else if (line.unfinished && run && starts_a_ping_line(trim(line.text))) {
       run->complete = false;
     }
   }
 
-  void read_reply(const std::string& address, const std::string& milliseconds) {
+  // What follows a finished run belongs to the next.
+  PingRun& unfinished() {
     if (run && run->complete) end();
-    if (!current().to) current().to = printable(address);
-    ++current().received;
-    if (!milliseconds.empty()) replies_us.push_back(ping_microseconds(milliseconds));
+    return current();
   }
-
-  PingRun& current() { return run ? *run : run.emplace(PingRun{.from = unless_empty(host)}); }
 
   void end() {
     if (!run) return;
@@ -116,26 +108,17 @@ struct PingParser {
     run.reset();
   }
 
-  std::string host;
-  std::vector<PingRun> runs;
-  std::optional<PingRun> run;
   std::vector<double> replies_us;
 };
 
-bool claims_ping(std::string_view head) {
-  return mentions(head,
-                  R"(\bPING6?[ (].*(?:bytes of data|data bytes|-->)|\d packets transmitted, \d|)"
-                  R"(\d bytes from .*seq=\d|\bping: .*(?:not known|unreachable|name resolution))");
-}
-
-Inspection inspect_ping(TextSource& text) {
-  return inspect_runs(
-      text, PingParser{},
-      "A cluster's links should lose nothing; if all is lost, check the route and the firewall.");
-}
-
 }  // namespace
 
-Format ping_format() { return {"ping", claims_ping, inspect_ping, Format::Role::tool}; }
+Format ping_format() {
+  return format_of_runs<PingParser>(
+      "ping",
+      R"(\bPING6?[ (].*(?:bytes of data|data bytes|-->)|\d packets transmitted, \d|)"
+      R"(\d bytes from .*seq=\d|\bping: .*(?:not known|unreachable|name resolution))",
+      "A cluster's links should lose nothing; if all is lost, check the route and the firewall.");
+}
 
 }  // namespace shakedown::formats

@@ -26,11 +26,25 @@ inline std::string
   return (from ? *from + " " : "") + (to ? "to " + *to : "a link");
 }
 
-// For a parser that has `runs` once `end()` has been called.
-template <typename Parser, typename Run = typename decltype(Parser::runs)::value_type>
-Inspection inspect_runs(TextSource& text, const Parser& fresh, const std::string& advice) {
+// What the parser of one host's lines starts from.
+template <typename Run>
+struct RunsParser {
+  // For a tool whose runs have a `from`.
+  Run& current() { return run ? *run : run.emplace(Run{.from = unless_empty(host)}); }
+  void end() {
+    for (Run& each : runs) each.complete = each.complete && each.errors.empty();
+  }
+
+  std::string host;
   std::vector<Run> runs;
-  for (Parser& parser : read_by_host(text, fresh)) {
+  // The one that is being read, where it joins `runs` only at its end.
+  std::optional<Run> run;
+};
+
+template <typename Parser, typename Run = typename decltype(Parser::runs)::value_type>
+Inspection inspect_runs(TextSource& text, const std::string& advice) {
+  std::vector<Run> runs;
+  for (Parser& parser : read_by_host<Parser>(text)) {
     parser.end();
     for (Run& run : parser.runs) runs.push_back(std::move(run));
   }
@@ -48,6 +62,13 @@ Inspection inspect_runs(TextSource& text, const Parser& fresh, const std::string
   }
   answer.notes.push_back(advice);
   return answer.with(RunsSummary<Run>{worst, std::move(runs)}, worst.complete);
+}
+
+// `landmark` is a regular expression that only this tool's output has.
+template <typename Parser>
+Format format_of_runs(const char* kind, const char* landmark, const char* advice) {
+  return {kind, [=](std::string_view head) { return mentions(head, landmark); },
+          [=](TextSource& text) { return inspect_runs<Parser>(text, advice); }, Format::Role::tool};
 }
 
 }  // namespace shakedown::formats

@@ -1,11 +1,11 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <utility>
 
 #include "core/text.h"
 #include "document/cells.h"
 #include "formats/links/runs.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -34,53 +34,42 @@ struct SockperfRun {
 SHAKEDOWN_FIELDS(SockperfRun, from, to, protocol, samples, dropped, rtt_min_us, rtt_median_us,
                  rtt_p99_us, rtt_max_us, errors, complete)
 
-struct SockperfParser {
+struct SockperfParser : RunsParser<SockperfRun> {
   void read(const ToolLine& line) {
-    static const RE2 server(R"((?:IP|ADDR) = (\S+) .*# (TCP|UDP))", RE2::Latin1);
-    static const RE2 average(R"(====> avg-(lat|rtt))", RE2::Latin1);
-    static const RE2 dropped(R"(# dropped (?:messages|packets) = (\d{1,15});)", RE2::Latin1);
-    static const RE2 total(R"(Total (\d{1,15}) observations)", RE2::Latin1);
-    static const RE2 figure(
-        R"(---> (?:<(MIN|MAX)> observation|percentile +([\d.]+)) = +(\d{1,12}\.\d{3}))",
-        RE2::Latin1);
-    static const RE2 error(R"(sockperf: *(ERROR.*|No messages were received.*))", RE2::Latin1);
-    std::string a;
-    std::string b;
-    double microseconds = 0;
+    static const Regex server(R"((?:IP|ADDR) = (\S+) .*# (TCP|UDP))");
+    static const Regex average(R"(====> avg-(lat|rtt))");
+    static const Regex dropped(R"(# dropped (?:messages|packets) = (\d{1,15});)");
+    static const Regex total(R"(Total (\d{1,15}) observations)");
+    static const Regex figure(
+        R"(---> (?:<(MIN|MAX)> observation|percentile +([\d.]+)) = +(\d{1,12}\.\d{3}))");
+    static const Regex error(R"(sockperf: *(ERROR.*|No messages were received.*))");
     if (contains(line.text, "== version #")) {
       end();
       current();
-    } else if (RE2::PartialMatch(line.text, server, &a, &b)) {
+    } else if (const Groups peer = server.search(line.text)) {
       if (run && run->samples) end();
-      current().to = printable(a);
-      current().protocol = to_lower(b);
+      current().to = printable(peer[1]);
+      current().protocol = to_lower(peer[2]);
     } else if (contains(line.text, "[Total Run]")) {
       current();
-    } else if (RE2::PartialMatch(line.text, average, &a)) {
+    } else if (const Groups mean = average.search(line.text)) {
       if (run && run->samples) end();
-      trips_per_figure = a == "rtt" ? 1 : 2;
+      trips_per_figure = mean[1] == "rtt" ? 1 : 2;
     } else if (contains(line.text, "Summary: Round trip is")) {
       trips_per_figure = 1;
-    } else if (RE2::PartialMatch(line.text, dropped, &a)) {
-      current().dropped = parse_integer(a);
-    } else if (RE2::PartialMatch(line.text, total, &a)) {
-      current().samples = parse_integer(a);
-    } else if (RE2::PartialMatch(line.text, figure, &a, &b, &microseconds)) {
-      read_figure(a, parse_finite(b), microseconds * trips_per_figure);
-    } else if (RE2::PartialMatch(line.text, error, &a)) {
-      keep_message(current().errors, a);
+    } else if (const Groups lost = dropped.search(line.text)) {
+      current().dropped = lost.integer(1);
+    } else if (const Groups samples = total.search(line.text)) {
+      current().samples = samples.integer(1);
+    } else if (const Groups time = figure.search(line.text)) {
+      const double rtt_us = time.number(3) * trips_per_figure;
+      if (time[1] == "MIN") current().rtt_min_us = rtt_us;
+      if (time[1] == "MAX") current().rtt_max_us = rtt_us;
+      if (time.number(2) == 50) current().rtt_median_us = rtt_us;
+      if (time.number(2) == 99) current().rtt_p99_us = rtt_us;
+    } else if (const Groups words = error.search(line.text)) {
+      keep_message(current().errors, words[1]);
     }
-  }
-
-  void read_figure(const std::string& extreme, std::optional<double> percentile, double rtt_us) {
-    if (extreme == "MIN") current().rtt_min_us = rtt_us;
-    if (extreme == "MAX") current().rtt_max_us = rtt_us;
-    if (percentile == 50.0) current().rtt_median_us = rtt_us;
-    if (percentile == 99.0) current().rtt_p99_us = rtt_us;
-  }
-
-  SockperfRun& current() {
-    return run ? *run : run.emplace(SockperfRun{.from = unless_empty(host)});
   }
 
   void end() {
@@ -91,27 +80,16 @@ struct SockperfParser {
     run.reset();
   }
 
-  std::string host;
-  std::vector<SockperfRun> runs;
-  std::optional<SockperfRun> run;
   double trips_per_figure = 2;
 };
-
-bool claims_sockperf(std::string_view head) {
-  return mentions(
-      head, R"(sockperf: (?:== version|====> avg-|---> |ERROR|\[Total Run)|sockperf\[CLIENT\])");
-}
-
-Inspection inspect_sockperf(TextSource& text) {
-  return inspect_runs(
-      text, SockperfParser{},
-      "These are whole round trips; sockperf prints halves unless it ran with --full-rtt.");
-}
 
 }  // namespace
 
 Format sockperf_format() {
-  return {"sockperf", claims_sockperf, inspect_sockperf, Format::Role::tool};
+  return format_of_runs<SockperfParser>(
+      "sockperf",
+      R"(sockperf: (?:== version|====> avg-|---> |ERROR|\[Total Run)|sockperf\[CLIENT\])",
+      "These are whole round trips; sockperf prints halves unless it ran with --full-rtt.");
 }
 
 }  // namespace shakedown::formats

@@ -7,8 +7,11 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
+#include "formats/hosts/libfabric.h"
 #include "formats/log_line.h"
 #include "formats/nccl/nccl_process.h"
+#include "formats/steps/checks.h"
+#include "formats/steps/step_log_reader.h"
 
 namespace shakedown::formats {
 namespace {
@@ -17,6 +20,16 @@ constexpr std::size_t most_nccl_processes = 200'000;
 constexpr std::size_t most_nccl_call_sizes = 20'000;
 constexpr std::size_t most_nccl_warnings = 5;
 constexpr std::size_t longest_nccl_host = 253;
+
+// Looking for steps is slow, so it ends after this many lines that are neither NCCL's nor steps.
+constexpr std::size_t most_lines_before_a_step = 50'000;
+
+NcclLog require_nccl_lines(NcclLog log) {
+  if (!log.processes.empty() || log.warn_lines > 0) return log;
+  throw bad_input({log.source}, "no line was written by NCCL",
+                  "run the job with NCCL_DEBUG=INFO, and give the files that NCCL_DEBUG_FILE "
+                  "names if it is set");
+}
 
 }  // namespace
 
@@ -57,8 +70,7 @@ struct NcclLogReader::State {
     if (log.nccl_warnings.size() == most_nccl_warnings) return;
     const std::string text = own_secrets::clean(trim(line.text)).substr(0, 300);
     if (std::ranges::find(log.nccl_warnings, text, &NcclWarning::text) == log.nccl_warnings.end()) {
-      log.nccl_warnings.push_back(
-          {std::string(host.empty() ? line.host() : host), {text.begin(), text.end()}});
+      log.nccl_warnings.push_back({std::string(host.empty() ? line.host() : host), text});
     }
   }
 
@@ -78,10 +90,8 @@ struct NcclLogReader::State {
     const std::size_t via = find_by_rare(line.text, "via NET/", 4);
     if (via != std::string_view::npos) ++log.net_channels;
     const std::optional<NcclGroup> group = nccl_group_in(line.text);
-    if (group) {
-      if (group->ranks > log.ranks) log.ranks = group->ranks;
-      if (group->nodes > log.nodes) log.nodes = group->nodes;
-    }
+    if (group && group->ranks > log.ranks) log.ranks = group->ranks;
+    if (group && group->nodes > log.nodes) log.nodes = group->nodes;
     if (line.process.empty()) return;
     NcclProcessNotes& notes = process_of(line, host);
     ++notes.lines;
@@ -142,9 +152,8 @@ void NcclLogReader::feed(TextSource& text) {
 }
 
 void NcclLogReader::note_end_of(const TextSource& text) {
-  if (!text.gzip_was_cut_off()) return;
-  state_->log.complete = false;
-  state_->log.warnings.push_back(to_string(text.where()) + ": the gzip data is cut off here");
+  if (text.gzip_was_cut_off()) state_->log.complete = false;
+  text.warn_of_cut_gzip(state_->log.warnings);
 }
 
 NcclLog NcclLogReader::log() const {
@@ -171,6 +180,47 @@ NcclLog NcclLogReader::log() const {
     log.warnings.emplace_back("only the first 20,000 sizes of collectives were counted");
   }
   return log;
+}
+
+bool claims_nccl_log(std::string_view head) {
+  // The plugin's libfabric can fill the whole head before NCCL says a word.
+  const bool has_plugin_lines = is_libfabric_debug_line(head) && !claims_libfabric(head);
+  if (!has_plugin_lines && !contains(head, "NCCL INFO") && !contains(head, "NCCL WARN"))
+    return false;
+  StepLogReader steps("", std::nullopt);
+  std::string uncoloured;
+  bool has_nccl_line = has_plugin_lines;
+  try {
+    for (const std::string_view line : split(head, '\n')) {
+      const std::optional<NcclLine> message = find_nccl_line(without_colour(line, uncoloured));
+      if (message && !message->process.empty()) has_nccl_line = true;
+      if (!message) steps.read_line(line, 0);
+    }
+  } catch (const Error&) {
+    // A broken step line is the step reader's to report.
+    return false;
+  }
+  return has_nccl_line && steps.finish().records.empty();
+}
+
+NcclLog read_nccl_log(TextSource& text) {
+  NcclLogReader reader(text.where().file);
+  reader.feed(text);
+  return require_nccl_lines(reader.log());
+}
+
+std::variant<NcclLog, StepLog> read_nccl_or_step_log(TextSource& text) {
+  NcclLogReader nccl(text.where().file);
+  StepLogReader steps(text.where().file, std::nullopt);
+  std::size_t other_lines = 0;
+  while (const auto line = text.next_line()) {
+    if (nccl.feed(*line) || line->empty() || is_libfabric_debug_line(*line)) continue;
+    if (++other_lines > most_lines_before_a_step && steps.log().records.empty()) continue;
+    steps.read_line_of(text, *line);
+  }
+  if (StepLog log = steps.finish(); has_timed_step(log)) return log;
+  nccl.note_end_of(text);
+  return require_nccl_lines(nccl.log());
 }
 
 }  // namespace shakedown::formats

@@ -1,7 +1,5 @@
 #include "formats/nccl/nccl_process.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -9,6 +7,7 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -98,14 +97,14 @@ void NcclProcessNotes::read(const NcclLine& line) {
     if (at == std::string_view::npos) return;
     const std::string_view name = text.substr(at + 11, 40);
     keep_nccl_text(providers, name.substr(0, name.find_first_of(" ,\\\"")));
-    static const RE2 found(R"(\(found (\d{1,4}) nics\))", RE2::Latin1);
+    static const Regex found(R"(\(found (\d{1,4}) nics\))");
     if (int count = 0; RE2::PartialMatch(text, found, &count))
       nics = std::max(nics.value_or(0), count);
   } else if (text.starts_with("NET/OFI Running on ")) {
     platform = nccl_network_name(text.substr(19, text.find(" platform") - 19));
   } else if (text.starts_with("NET/IB : Using ")) {
     adapters = std::max(adapters, adapters_listed_in(text));
-    static const RE2 out_of_band(R"(OOB [^:\s]+:([[:xdigit:].:]+)<)", RE2::Latin1);
+    static const Regex out_of_band(R"(OOB [^:\s]+:([[:xdigit:].:]+)<)");
     if (address.empty()) RE2::PartialMatch(text, out_of_band, &address);
   } else if (is_fallback_clue(line)) {
     if (clues.size() < 3) keep_nccl_text(clues, quotable_part(text, 160));
@@ -127,7 +126,7 @@ void NcclProcessNotes::read_group(const NcclGroup& group, std::string_view text)
   }
   if (group.ranks > group_size) {
     group_size = group.ranks;
-    first_rank = group.rank;
+    rank = group.rank;
     ranks.clear();
   }
   if (group.ranks == group_size && *group.rank < group_size) ranks.insert(*group.rank);
@@ -144,31 +143,23 @@ void NcclProcessNotes::merge(const NcclProcessNotes& other) {
   local_ranks = std::max(local_ranks, other.local_ranks);
   uses_shared_memory = uses_shared_memory || other.uses_shared_memory;
   if (!completion_error) completion_error = other.completion_error;
-  for (const int rank : other.ranks) read_group({other.group_size, rank}, {});
+  for (const int each : other.ranks) read_group({other.group_size, each}, {});
   for (const std::string& name : other.networks) keep_nccl_text(networks, name);
   for (const std::string& name : other.providers) keep_nccl_text(providers, name);
   for (const std::string& clue : other.clues) keep_nccl_text(clues, clue, 3);
 }
 
 NcclProcess NcclProcessNotes::as_process(std::optional<int> world_size) const {
-  NcclProcess process{.host = host,
-                      .pid = pid,
-                      .rank = group_size == world_size ? first_rank : std::nullopt,
-                      .net_channels = net_channels,
-                      .gpudirect_channels = gpudirect_channels,
-                      .platform = platform,
-                      .address = address,
-                      .local_ranks = local_ranks,
-                      .uses_shared_memory = uses_shared_memory,
-                      .completion_error = completion_error};
+  NcclProcess process = *this;
+  if (group_size != world_size) process.rank.reset();
   if (!providers.empty()) process.provider = providers.front();
-  for (const std::string& provider : providers) {
-    if (transport_named("OFI", provider) == transport::ofi_tcp) process.provider = provider;
+  for (const std::string& name : providers) {
+    if (transport_named("OFI", name) == transport::ofi_tcp) process.provider = name;
   }
-  for (const std::string& network : networks) {
-    std::string named = transport_named(network, process.provider);
+  for (const std::string& name : networks) {
+    std::string named = transport_named(name, process.provider);
     if (!process.network.empty() && !transport::overrules(named, process.transport)) continue;
-    process.network = network;
+    process.network = name;
     process.transport = std::move(named);
   }
   const bool is_libfabric = transport_named(process.network, "efa") == transport::efa;

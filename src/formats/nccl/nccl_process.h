@@ -11,24 +11,19 @@
 
 namespace shakedown::formats {
 
-// What one process has said so far.
-struct NcclProcessNotes {
+// What one process has said so far. as_process() concludes the rest of the record.
+struct NcclProcessNotes : NcclProcess {
   void read(const NcclLine& line);
   void read_channel(std::string_view after_via_net);
   void read_group(const NcclGroup& group, std::string_view text);
   void merge(const NcclProcessNotes& other);
   NcclProcess as_process(std::optional<int> world_size) const;
 
-  std::string host;
-  std::int64_t pid = 0;
   std::uint64_t lines = 0;
   // Some line of it did not run on from another message, so `host` is free of that one's end.
   bool host_stood_alone = false;
-  std::uint64_t net_channels = 0;
-  std::uint64_t gpudirect_channels = 0;
   // Of its largest communicator. A process that drives several GPUs has several ranks.
   int group_size = 0;
-  std::optional<int> first_rank;
   std::set<int> ranks;
   std::int64_t unfinished_starts = 0;
   std::vector<std::string> networks;
@@ -37,11 +32,6 @@ struct NcclProcessNotes {
   // Libfabric's devices, and the verbs adapters.
   std::optional<int> nics;
   std::optional<int> adapters;
-  std::string platform;
-  std::string address;
-  int local_ranks = 0;
-  bool uses_shared_memory = false;
-  std::optional<std::string> completion_error;
 };
 
 // By host and process id. Other output that lacks a line end glues itself to the host's name in

@@ -2,7 +2,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "formats/nccl/nccl_tests_parts.h"
+#include "formats/nccl/nccl_tests_reader.h"
 #include "text/json_text.h"
 
 namespace shakedown::formats {
@@ -10,22 +10,16 @@ namespace {
 
 constexpr std::size_t largest_nccl_tests_json = std::size_t{256} << 20;
 
-std::optional<double> nccl_json_number(const JsonValue& object, std::string_view key) {
-  const JsonValue& value = member(object, key);
-  if (value.is_string()) return parse_finite(trim(value.get_ref<const std::string&>()));
-  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
-}
-
 int nccl_json_index(const JsonValue& object, std::string_view key) {
-  return static_cast<int>(std::clamp(nccl_json_number(object, key).value_or(0), 0.0, 1e9));
+  return static_cast<int>(std::clamp(numeric_member(object, key).value_or(0), 0.0, 1e9));
 }
 
 std::optional<NcclTestsTiming> nccl_json_timing(const JsonValue& object) {
-  const auto time = nccl_json_number(object, object.contains("time") ? "time" : "cpu_time");
-  const auto algbw = nccl_json_number(object, "alg_bw");
-  const auto busbw = nccl_json_number(object, "bus_bw");
+  const auto time = numeric_member(object, object.contains("time") ? "time" : "cpu_time");
+  const auto algbw = numeric_member(object, "alg_bw");
+  const auto busbw = numeric_member(object, "bus_bw");
   if (!time || !algbw || !busbw) return std::nullopt;
-  const auto wrong = nccl_tests_count(nccl_json_number(object, "nwrong"));
+  const auto wrong = nccl_tests_count(numeric_member(object, "nwrong"));
   return NcclTestsTiming{*time, *algbw, *busbw, wrong.has_value(), wrong};
 }
 
@@ -45,7 +39,7 @@ struct NcclJsonRun {
     if (event != Event::object_end) return true;
     if (depth == 0) is_closed = true;
     if (depth == 1 && part == "out_of_bounds") {
-      run.wrong = nccl_tests_count(nccl_json_number(value, "count"));
+      run.wrong = nccl_tests_count(numeric_member(value, "count"));
     }
     if (depth == 1 && part == "average_bus_bandwidth") run.complete = true;
     if (depth == 2 && part == "results") {
@@ -62,7 +56,7 @@ struct NcclJsonRun {
   }
 
   void take_row(const JsonValue& row) {
-    const auto size = nccl_tests_count(nccl_json_number(row, "size"));
+    const auto size = nccl_tests_count(numeric_member(row, "size"));
     const auto out_of_place = nccl_json_timing(member(row, "out_of_place"));
     const auto in_place = nccl_json_timing(member(row, "in_place"));
     if (!size || (!out_of_place && !in_place)) {
@@ -71,7 +65,7 @@ struct NcclJsonRun {
     }
     run.rows.push_back({*size, out_of_place, in_place});
     columns.reduces = text_member(row, "redop").value_or("none") != "none";
-    columns.is_rooted = nccl_json_number(row, "root").value_or(-1) >= 0;
+    columns.is_rooted = numeric_member(row, "root").value_or(-1) >= 0;
   }
 
   NcclTestsRun run;

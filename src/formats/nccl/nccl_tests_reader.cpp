@@ -1,13 +1,11 @@
 #include "formats/nccl/nccl_tests_reader.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/nccl/nccl_tests_parts.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -65,14 +63,12 @@ std::optional<std::uint64_t> nccl_tests_count(std::optional<double> cell) {
 }
 
 bool claims_nccl_tests(std::string_view head) {
-  static const RE2 landmark(
+  static const Regex landmark(
       R"(nThread \d+ nGpus \d+ minBytes|# Collective test starting: |Avg bus bandwidth +: +\d)"
       R"(|: Test (?:NCCL|CUDA) failure \S+\.cu)"
-      R"(|(?:size\s+count|bytes\s+N)\s+type\s[^\n]*algbw\s+busbw)",
-      RE2::Latin1);
+      R"(|(?:size\s+count|bytes\s+N)\s+type\s[^\n]*algbw\s+busbw)");
   std::string uncoloured;
-  const std::string_view text = without_colour(head, uncoloured);
-  return is_nccl_tests_json(head) || RE2::PartialMatch({text.data(), text.size()}, landmark);
+  return is_nccl_tests_json(head) || landmark.is_in(without_colour(head, uncoloured));
 }
 
 NcclTests read_nccl_tests(TextSource& text) {
@@ -89,9 +85,7 @@ NcclTests read_nccl_tests(TextSource& text) {
     const bool checked = run.rows.empty() ? any_was_checked : run_has_checked_cell(run);
     if (!checked && run.wrong == 0U) run.wrong.reset();
   }
-  if (text.gzip_was_cut_off()) {
-    tests.warnings.push_back(to_string(text.where()) + ": the gzip data is cut off here");
-  }
+  text.warn_of_cut_gzip(tests.warnings);
   return tests;
 }
 

@@ -80,8 +80,7 @@ std::optional<std::string> bandwidth_collapse(const NcclTestsCurve& curve) {
       continue;
     return fmt::format(
         "the bus bandwidth collapses from {} GB/s at {} to {} GB/s at {}, so the peak is not what "
-        "large "
-        "collectives get: look for congestion, packet loss or a slow link",
+        "large collectives get: look for congestion, packet loss or a slow link",
         format_number(peak.busbw_gb_per_s), format_size(Bytes{peak.size_bytes}),
         format_number(point.busbw_gb_per_s), format_size(Bytes{point.size_bytes}));
   }

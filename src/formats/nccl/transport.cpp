@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "formats/nccl/transport_health.h"
 
 namespace shakedown::formats {
 namespace {
@@ -61,19 +60,17 @@ std::string transport_mend(const std::string& found, const std::optional<std::st
   }
   if (wanted == transport::efa) {
     return "check there, inside the job's container, that `fi_info -p efa` lists the devices and "
-           "that "
-           "the aws-ofi-nccl plugin is on LD_LIBRARY_PATH; or replace the host";
+           "that the aws-ofi-nccl plugin is on LD_LIBRARY_PATH; or replace the host";
   }
   if (wanted == transport::infiniband) {
     return "check there, inside the job's container, that `ibv_devinfo` shows active ports and "
-           "that "
-           "NCCL_IB_DISABLE and NCCL_IB_HCA are as on the other hosts; or replace the host";
+           "that NCCL_IB_DISABLE and NCCL_IB_HCA are as on the other hosts; or replace the host";
   }
   if (wanted)
     return "check there that the network plugin and its receive daemon run; or replace the host";
   return "check that the job's container has the fabric's devices and NCCL plugin; if TCP is "
-         "meant, "
-         "declare it with env = { NCCL_NET = \"Socket\" } in the recipe, or with --expect socket";
+         "meant, declare it with env = { NCCL_NET = \"Socket\" } in the recipe, or with --expect "
+         "socket";
 }
 
 // `strays` all use the same transport.

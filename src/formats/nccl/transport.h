@@ -27,4 +27,10 @@ bool declares_tcp(const Environment& env);
 std::vector<HostTransport> transports_by_host(const NcclLog& log);
 TransportProof prove_transport(const NcclLog& log, const TransportExpectation& expectation = {});
 
+// What is wrong with a fabric that the hosts did use. First, hosts with fewer devices than their
+// type or their peers.
+std::vector<TransportFault> missing_fabric_devices(const NcclLog& log);
+// Transfers that the fabric gave up on. Both ends are named, where the log knows the other.
+std::vector<TransportFault> completion_errors(const NcclLog& log);
+
 }  // namespace shakedown::formats

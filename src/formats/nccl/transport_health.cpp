@@ -1,7 +1,4 @@
-#include "formats/nccl/transport_health.h"
-
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -10,6 +7,8 @@
 
 #include "core/hardware.h"
 #include "core/text.h"
+#include "formats/nccl/transport.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -86,7 +85,7 @@ std::vector<TransportFault> missing_fabric_devices(const NcclLog& log) {
 }
 
 std::vector<TransportFault> completion_errors(const NcclLog& log) {
-  static const RE2 peer_pattern(R"(from peer ([^\s<]+))", RE2::Latin1);
+  static const Regex peer_pattern(R"(from peer ([^\s<]+))");
   std::map<std::string, std::string> hosts_by_address;
   for (const NcclProcess& process : log.processes) {
     if (!process.address.empty()) hosts_by_address[process.address] = process.host;

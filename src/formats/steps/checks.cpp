@@ -29,6 +29,10 @@ void infer_global_batch(StepLog& log) {
   }
 }
 
+bool has_timed_step(const StepLog& log) {
+  return std::ranges::any_of(log.records, [](const auto& step) { return step.step_time_s > 0; });
+}
+
 bool skips_steps(const StepLog& log) {
   return log.records.size() > 1 && gaps_between_records(log) * 2 >= log.records.size();
 }
@@ -68,10 +72,7 @@ bool looks_whole(std::string_view line, std::string_view whole_line) {
   line = trim(line);
   if (line.ends_with("}}") || line.ends_with(']')) return true;
   const auto spaced = [](std::string_view text) {
-    std::string copy(text);
-    std::ranges::replace_if(
-        copy, [](char c) { return c == ',' || c == ';' || c == '|'; }, ' ');
-    return copy;
+    return replace_all(replace_all(replace_all(text, ",", " "), ";", " "), "|", " ");
   };
   const std::string now = spaced(line);
   const std::string before = spaced(whole_line);

@@ -6,6 +6,7 @@
 
 namespace shakedown::formats {
 
+bool has_timed_step(const StepLog& log);
 // Most records leave out the steps between them.
 bool skips_steps(const StepLog& log);
 // Most records are the mean of several steps.

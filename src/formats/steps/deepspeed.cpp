@@ -3,19 +3,18 @@
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
 
 namespace shakedown::formats {
 namespace {
 
 // Its printed rates are cumulative or cover one step, so times come from the timer lines' clock.
-class DeepspeedSteps : public StepFormat {
+class DeepspeedSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     const std::string_view text = line.text;
     if (contains(text, " ..")) read_configuration(text, timeline);
     if (contains(text, "DeepSpeed info: version=")) {
-      recognise();
+      timeline.recognise();
       timeline.set(setting::software,
                    "deepspeed " + std::string(value_after(text, "version").value_or("")));
     }
@@ -29,21 +28,15 @@ class DeepspeedSteps : public StepFormat {
     return contains(text, "RunningAvgSamplesPerSec=") && read_timer(line, timeline);
   }
 
-  std::string remedy() const override {
-    return "set \"steps_per_print\": 1 in the DeepSpeed configuration, and keep the timestamps of "
-           "its lines";
-  }
-
  private:
   bool read_timer(const JobLine& line, Timeline& timeline) {
-    recognise();
+    timeline.recognise();
     const auto step = count_in(value_after(line.text, "global_step"));
     if (!step) return false;
-    Sighting sighting;
-    sighting.step = *step;
-    sighting.counts_from_start = !repeats_steps_;
-    sighting.timestamp_s = find_timestamp(line.text);
-    sighting.skipped = std::max<std::int64_t>(0, skipped_ - skipped_at_last_timer_);
+    const Sighting sighting{.step = *step,
+                            .timestamp_s = find_timestamp(line.text),
+                            .skipped = std::max<std::int64_t>(0, skipped_ - skipped_at_last_timer_),
+                            .counts_from_start = !repeats_steps_};
     const std::size_t records = timeline.log().records.size();
     if (timeline.add(sighting, line)) skipped_at_last_timer_ = skipped_;
     if (timeline.log().records.size() > records) in_records_ += sighting.skipped;
@@ -58,9 +51,7 @@ class DeepspeedSteps : public StepFormat {
     timeline.set_count(setting::global_batch, entry("train_batch_size"));
     timeline.set_count(setting::gradient_accumulation, entry("gradient_accumulation_steps"));
     timeline.set_count(setting::world_size, entry("world_size"));
-    if (entry("bfloat16_enabled") == "True") {
-      timeline.set(setting::precision, "bf16");
-    }
+    if (entry("bfloat16_enabled") == "True") timeline.set(setting::precision, "bf16");
     if (entry("fp16_enabled") == "True") timeline.set(setting::precision, "fp16");
   }
 
@@ -75,6 +66,10 @@ class DeepspeedSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> deepspeed_steps() { return std::make_unique<DeepspeedSteps>(); }
+StepFormat deepspeed_steps() {
+  return {"deepspeed", DeepspeedSteps{},
+          "set \"steps_per_print\": 1 in the DeepSpeed configuration, and keep the timestamps of "
+          "its lines"};
+}
 
 }  // namespace shakedown::formats

@@ -1,6 +1,5 @@
 #include "formats/steps/failure_lines.h"
 
-#include <re2/re2.h>
 #include <re2/set.h>
 
 #include <algorithm>
@@ -9,7 +8,8 @@
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/steps/values.h"
+#include "formats/steps/step_format.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -91,14 +91,14 @@ RE2::Set compiled_signs() {
 Sign sign_in(std::string_view text) {
   static const RE2::Set signs = compiled_signs();
   std::vector<int> found;
-  if (!signs.Match({text.data(), text.size()}, &found)) return Sign::none;
+  if (!signs.Match(text, &found)) return Sign::none;
   return sign_patterns.at(static_cast<std::size_t>(std::ranges::min(found))).sign;
 }
 
 bool names_exception(std::string_view text) {
-  static const RE2 exception(R"(^[\w.]*(?:Error|Exception|Exit)(?::|$))", RE2::Latin1);
+  static const Regex exception(R"(^[\w.]*(?:Error|Exception|Exit)(?::|$))");
   text = split_rank_label(text).text;
-  return RE2::PartialMatch({text.data(), text.size()}, exception);
+  return exception.is_in(text);
 }
 
 bool shows_trainers_nan(std::string_view text) {

@@ -1,4 +1,3 @@
-#include <re2/re2.h>
 
 #include <algorithm>
 
@@ -6,38 +5,30 @@
 #include "formats/log_line.h"
 #include "formats/steps/progress_bar.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
 
 // The Trainer prints no step time, so the times come from its progress bar. That bar has no
 // description, and by default no line gives its total.
-class HuggingfaceSteps : public StepFormat {
+class HuggingfaceSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     const std::string_view text = line.text;
     if (contains(text, " = ")) read_start_up(line, timeline);
     if (contains(text, "Continuing training from") || contains(text, "Resuming training from")) {
       read_resume(line, timeline);
     }
-    if (contains(text, "\"log_history\"")) recognise();
+    if (contains(text, "\"log_history\"")) timeline.recognise();
     const std::optional<BarDrawing> bar = bar_in(line);
     const bool is_step = bar && is_training_bar(*bar, line, timeline);
     if (is_step) read_bar(*bar, line, timeline);
     if (contains(text, "{'loss':") || contains(text, "'train_runtime':"))
       read_summary(line, timeline);
+    // The Trainer follows its full bar with a summary. A job that we start may be a plain loop.
+    timeline.set_misled(!is_confirmed_ && !is_timed_by_arrival_ && count_ == total_);
     return is_step;
-  }
-
-  std::string remedy() const override {
-    return "add the callback in examples/huggingface to the Trainer, or keep its progress bar "
-           "(--disable_tqdm false, from standard error) with TQDM_MININTERVAL=0";
-  }
-
-  // The Trainer follows its full bar with a summary. A job that we start may be a plain loop.
-  bool was_misled() const override {
-    return !is_confirmed_ && !is_timed_by_arrival_ && count_ == total_;
   }
 
  private:
@@ -52,7 +43,7 @@ class HuggingfaceSteps : public StepFormat {
     }
     if (!contains(line.text, "Total optimization steps")) return;
     if (!is_confirmed_) change_bar(timeline);
-    recognise();
+    timeline.recognise();
     total_ = count_in(value);
     is_declared_ = is_confirmed_ = true;
     // Every node prints this line, but all at about the same time.
@@ -70,7 +61,7 @@ class HuggingfaceSteps : public StepFormat {
   }
 
   void read_summary(const JobLine& line, Timeline& timeline) {
-    recognise();
+    timeline.recognise();
     // The loss is printed under the open bar, which shows that the one before was not the
     // Trainer's.
     if (!is_confirmed_ && next_total_ && contains(line.text, "{'loss':")) {
@@ -101,9 +92,9 @@ class HuggingfaceSteps : public StepFormat {
   }
 
   bool is_training_bar(const BarDrawing& bar, const JobLine& line, Timeline& timeline) {
-    static const RE2 description(R"([A-Za-z)\d]:$)", RE2::Latin1);
+    static const Regex description(R"([A-Za-z)\d]:$)");
     const std::string_view before = trim(split_rank_label(bar.before).text);
-    if (!bar.total || RE2::PartialMatch({before.data(), before.size()}, description)) return false;
+    if (!bar.total || description.is_in(before)) return false;
     if (!total_) total_ = bar.total;
     if (bar.total == total_) return true;
     if (is_confirmed_ || count_ * 10 < *total_ * 9) return false;
@@ -152,10 +143,7 @@ class HuggingfaceSteps : public StepFormat {
   }
 
   void add(std::int64_t count, double time_s, const JobLine& line, Timeline& timeline) const {
-    Sighting sighting;
-    sighting.step = steps_before_ + count;
-    sighting.timestamp_s = time_s;
-    timeline.add(sighting, line);
+    timeline.add({.step = steps_before_ + count, .timestamp_s = time_s}, line);
   }
 
   std::optional<std::int64_t> total_;
@@ -178,6 +166,10 @@ class HuggingfaceSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> huggingface_steps() { return std::make_unique<HuggingfaceSteps>(); }
+StepFormat huggingface_steps() {
+  return {"huggingface", HuggingfaceSteps{},
+          "add the callback in examples/huggingface to the Trainer, or keep its progress bar "
+          "(--disable_tqdm false, from standard error) with TQDM_MININTERVAL=0"};
+}
 
 }  // namespace shakedown::formats

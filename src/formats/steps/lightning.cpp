@@ -1,4 +1,3 @@
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,33 +6,27 @@
 #include "core/text.h"
 #include "formats/steps/progress_bar.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
 
 // Lightning draws a bar for each epoch, which counts batches.
-class LightningSteps : public StepFormat {
+class LightningSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
-    static const RE2 description(R"(\bEpoch (\d{1,6})(?:/\d+)?:[ :]*$)", RE2::Latin1);
+  bool operator()(const JobLine& line, Timeline& timeline) {
+    static const Regex description(R"(\bEpoch (\d{1,6})(?:/\d+)?:[ :]*$)");
     const std::optional<BarDrawing> bar = bar_in(line);
     std::int64_t epoch = 0;
-    const bool is_step =
-        bar && RE2::PartialMatch({bar->before.data(), bar->before.size()}, description, &epoch);
+    const bool is_step = bar && RE2::PartialMatch(bar->before, description, &epoch);
     if (is_step) read_bar(*bar, epoch, line, timeline);
     if (contains(line.text, "`Trainer.fit` stopped: `")) {
-      recognise();
+      timeline.recognise();
       has_stopped_ = true;
     }
     // Only the epoch's end is known, and the trainer may stop before it or go on after it.
     if (has_stopped_) timeline.log().total_steps.reset();
     return is_step;
-  }
-
-  std::string remedy() const override {
-    return "give the Trainer callbacks=[TQDMProgressBar()], since the Rich bar writes nothing to a "
-           "file, or print the step CSV";
   }
 
  private:
@@ -64,7 +57,7 @@ class LightningSteps : public StepFormat {
 
   void read_bar(const BarDrawing& bar, std::int64_t epoch, const JobLine& line,
                 Timeline& timeline) {
-    recognise();
+    timeline.recognise();
     if (printer_ != printer_of(line) && epoch_ && !timeline.may_have_failed()) return;
     printer_ = printer_of(line);
     // A loop of the user's own may give its validation the same description.
@@ -96,10 +89,7 @@ class LightningSteps : public StepFormat {
   }
 
   void add(std::int64_t count, double time_s, const JobLine& line, Timeline& timeline) {
-    Sighting sighting;
-    sighting.step = steps_before_ + count;
-    sighting.timestamp_s = time_s;
-    timeline.add(sighting, line);
+    timeline.add({.step = steps_before_ + count, .timestamp_s = time_s}, line);
     last_s_ = time_s;
     running_ = true;
   }
@@ -133,6 +123,10 @@ class LightningSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> lightning_steps() { return std::make_unique<LightningSteps>(); }
+StepFormat lightning_steps() {
+  return {"lightning", LightningSteps{},
+          "give the Trainer callbacks=[TQDMProgressBar()], since the Rich bar writes nothing to a "
+          "file, or print the step CSV"};
+}
 
 }  // namespace shakedown::formats

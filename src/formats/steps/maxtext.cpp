@@ -1,15 +1,13 @@
-
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
 
 namespace shakedown::formats {
 namespace {
 
-class MaxtextSteps : public StepFormat {
+class MaxtextSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     const std::string_view text = line.text;
     if (contains(text, "Config param ")) read_parameter(text, timeline);
     if (contains(text, "Num_devices:")) {
@@ -19,21 +17,19 @@ class MaxtextSteps : public StepFormat {
     const auto step = count_in(value_after(text, "completed step"));
     const Word seconds = value_after(text, "seconds");
     if (!step || !seconds) return false;
-    Sighting sighting;
-    sighting.step = *step;
-    sighting.step_time_s = step_time_in(seconds, line, timeline);
-    if (!sighting.step_time_s) return false;
-    sighting.timestamp_s = find_timestamp(text);
-    sighting.nan_losses = is_not_finite(value_after(text, "loss")) ? 1 : 0;
-    timeline.add(sighting, line);
+    const auto time_s = step_time_in(seconds, line, timeline);
+    if (!time_s) return false;
+    timeline.add({.step = *step,
+                  .step_time_s = time_s,
+                  .timestamp_s = find_timestamp(text),
+                  .nan_losses = nan_losses_in(value_after(text, "loss"))},
+                 line);
     return true;
   }
 
-  std::string remedy() const override { return "keep all of MaxText's \"completed step\" lines"; }
-
  private:
   void read_parameter(std::string_view text, Timeline& timeline) {
-    recognise();
+    timeline.recognise();
     const auto parameter = [&](const std::string& name) {
       return value_after(text, "Config param " + name);
     };
@@ -63,6 +59,8 @@ class MaxtextSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> maxtext_steps() { return std::make_unique<MaxtextSteps>(); }
+StepFormat maxtext_steps() {
+  return {"maxtext", MaxtextSteps{}, "keep all of MaxText's \"completed step\" lines"};
+}
 
 }  // namespace shakedown::formats

@@ -1,18 +1,17 @@
-#include <re2/re2.h>
 
 #include <map>
 
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
 
-class MegatronSteps : public StepFormat {
+class MegatronSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     if (contains(line.text, "elapsed time per iteration")) return read_iteration(line, timeline);
     // DeepSpeed's dump in the same log has a world_size of its own.
     if (contains(line.text, " ....") && !contains(line.text, "config.py")) {
@@ -27,25 +26,22 @@ class MegatronSteps : public StepFormat {
     return false;
   }
 
-  std::string remedy() const override { return "run Megatron with --log-interval 1"; }
-
  private:
   bool read_iteration(const JobLine& line, Timeline& timeline) {
-    static const RE2 iteration(R"(iteration\s+(\d{1,15})/\s*(\d{1,15})\s*\|)", RE2::Latin1);
-    static const RE2 loss_field(R"(\|[^|:]*loss[^|:]*:\s*([^\s|]+))", RE2::Latin1);
-    const re2::StringPiece text(line.text.data(), line.text.size());
-    Sighting sighting;
-    std::int64_t total = 0;
-    if (!RE2::PartialMatch(text, iteration, &sighting.step, &total)) return false;
-    recognise();
+    static const Regex iteration(R"(iteration\s+(\d{1,15})/\s*(\d{1,15})\s*\|)");
+    static const Regex loss_field(R"(\|[^|:]*loss[^|:]*:\s*([^\s|]+))");
+    const Groups progress = iteration.search(line.text);
+    if (!progress) return false;
+    timeline.recognise();
     const Word seconds = value_after(line.text, "per iteration (s)");
     const Word word = seconds ? seconds : value_after(line.text, "per iteration (ms)");
     // Another rank's words may have cut the number short.
-    static const RE2 torn(R"(per iteration \(m?s\): *[\d.]+ +[^\s|])", RE2::Latin1);
-    const auto time = step_time_in(RE2::PartialMatch(text, torn) ? Word() : word, line, timeline);
+    static const Regex torn(R"(per iteration \(m?s\): *[\d.]+ +[^\s|])");
+    const auto time = step_time_in(torn.is_in(line.text) ? Word() : word, line, timeline);
     if (!time) return false;
-    sighting.step_time_s = seconds ? *time : *time / 1000;
-    sighting.is_mean = true;
+    Sighting sighting{.step = progress.integer(1),
+                      .step_time_s = seconds ? *time : *time / 1000,
+                      .is_mean = true};
     sighting.timestamp_s =
         find_timestamp(line.text.substr(0, line.text.find('|', line.text.find("iteration"))));
     const auto skipped = count_in(value_after(line.text, "number of skipped iterations"));
@@ -63,7 +59,7 @@ class MegatronSteps : public StepFormat {
     }
     timeline.set_count(setting::global_batch, value_after(line.text, "global batch size"));
     read_length_from_totals(line.text, timeline);
-    timeline.log().total_steps = total;
+    timeline.log().total_steps = progress.integer(2);
     timeline.add(sighting, line);
     return true;
   }
@@ -77,12 +73,11 @@ class MegatronSteps : public StepFormat {
   }
 
   void read_argument(std::string_view text, Timeline& timeline) {
-    static const RE2 argument(
-        R"((?:^|\s)(seq_length|world_size|fp16|bf16|fp8|save|save_interval) \.{4,} (\S+))",
-        RE2::Latin1);
+    static const Regex argument(
+        R"((?:^|\s)(seq_length|world_size|fp16|bf16|fp8|save|save_interval) \.{4,} (\S+))");
     std::string name;
     std::string value;
-    if (!RE2::PartialMatch({text.data(), text.size()}, argument, &name, &value)) return;
+    if (!RE2::PartialMatch(text, argument, &name, &value)) return;
     arguments_[name] = value;
     if (name == "seq_length") timeline.set_count(setting::sequence_length, value);
     if (name == "world_size") timeline.set_count(setting::world_size, value);
@@ -108,6 +103,8 @@ class MegatronSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> megatron_steps() { return std::make_unique<MegatronSteps>(); }
+StepFormat megatron_steps() {
+  return {"megatron", MegatronSteps{}, "run Megatron with --log-interval 1"};
+}
 
 }  // namespace shakedown::formats

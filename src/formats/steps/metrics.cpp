@@ -144,7 +144,7 @@ StepLog step_log_from_metrics(const std::vector<MetricRow>& rows, const std::str
     add_metric_steps(steps_marked_by(*loss, rows), nullptr, source, timeline);
   }
   StepLog log = timeline.log();
-  if (std::ranges::none_of(log.records, [](const auto& step) { return step.step_time_s > 0; })) {
+  if (!has_timed_step(log)) {
     throw bad_input({source}, "the " + framework + " series give no step time",
                     "log a scalar step_time_s at every step, or export the training loss with its "
                     "timestamps");

@@ -1,18 +1,16 @@
-
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
 
 namespace shakedown::formats {
 namespace {
 
 // The events are JSON but for NaN, which a JSON parser refuses, so fields are found by name.
-class MlperfSteps : public StepFormat {
+class MlperfSteps {
  public:
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     if (!contains(line.text, ":::MLLOG")) return false;
-    recognise();
+    timeline.recognise();
     const Word key = value_after(line.text, "\"key\"");
     const Word value = value_after(line.text, "\"value\"");
     if (key == "global_batch_size") {
@@ -26,21 +24,16 @@ class MlperfSteps : public StepFormat {
     return key == "tracked_stats" && read_stats(line, timeline);
   }
 
-  std::string remedy() const override {
-    return "log tracked_stats events that hold both train_step_time and reduced_train_loss";
-  }
-
  private:
   bool read_stats(const JobLine& line, Timeline& timeline) {
     const Word time = value_after(line.text, "\"train_step_time\"");
     const Word loss = value_after(line.text, "\"reduced_train_loss\"");
     // A time without a loss is the mean of a block.
     if (!time || !loss) return false;
-    Sighting sighting;
-    sighting.step_time_s = step_time_in(time, line, timeline);
+    Sighting sighting{.step_time_s = step_time_in(time, line, timeline)};
     if (!sighting.step_time_s) return false;
     sighting.step = step_number(line.text, timeline);
-    sighting.nan_losses = is_not_finite(loss) ? 1 : 0;
+    sighting.nan_losses = nan_losses_in(loss);
     if (const auto ms = number_in(value_after(line.text, "\"time_ms\""))) {
       sighting.timestamp_s = *ms / 1000;
     }
@@ -68,6 +61,9 @@ class MlperfSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> mlperf_steps() { return std::make_unique<MlperfSteps>(); }
+StepFormat mlperf_steps() {
+  return {"mlperf", MlperfSteps{},
+          "log tracked_stats events that hold both train_step_time and reduced_train_loss"};
+}
 
 }  // namespace shakedown::formats

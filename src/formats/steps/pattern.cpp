@@ -1,12 +1,12 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <memory>
 #include <vector>
 
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
 #include "text/csv.h"
 
 namespace shakedown::formats {
@@ -26,16 +26,14 @@ std::string with_python_group_names(std::string pattern) {
   return pattern;
 }
 
-class PatternSteps : public StepFormat {
+class PatternSteps {
  public:
   explicit PatternSteps(const std::string& pattern)
       : pattern_(with_python_group_names(pattern), RE2::Quiet) {
     if (!pattern_.ok()) throw bad_step_pattern("the pattern is not valid: " + pattern_.error());
-    const std::vector<std::string> known = {"step",    "step_time_s", "step_time_ms", "tokens",
-                                            "samples", "loss",        "timestamp",    "status"};
     const auto& groups = pattern_.NamedCapturingGroups();
     for (const auto& group : groups) {
-      if (std::ranges::find(known, group.first) == known.end()) {
+      if (std::ranges::count(step_fields, group.first) == 0) {
         throw bad_step_pattern("the pattern has the unknown group " + in_quotes(group.first));
       }
     }
@@ -44,20 +42,20 @@ class PatternSteps : public StepFormat {
       throw bad_step_pattern("the pattern has no group for the step or its time");
     }
     matches_.resize(static_cast<std::size_t>(pattern_.NumberOfCapturingGroups()) + 1);
-    recognise();
   }
 
-  bool read(const JobLine& line, Timeline& timeline) override {
-    if (!pattern_.Match({line.text.data(), line.text.size()}, 0, line.text.size(), RE2::UNANCHORED,
-                        matches_.data(), static_cast<int>(matches_.size()))) {
+  bool read(const JobLine& line, Timeline& timeline) {
+    if (!pattern_.Match(line.text, 0, line.text.size(), RE2::UNANCHORED, matches_.data(),
+                        static_cast<int>(matches_.size()))) {
       return false;
     }
     Sighting sighting;
     const auto step = count("step", line);
     sighting.step = static_cast<std::int64_t>(step.value_or(timeline.sightings() + 1));
-    if (const Word time = group("step_time_s") ? group("step_time_s") : group("step_time_ms")) {
+    const std::string unit = group("step_time_s") ? "step_time_s" : "step_time_ms";
+    if (const Word time = group(unit)) {
       const auto value = step_time_in(time, line, timeline);
-      if (!value) throw unreadable(group("step_time_s") ? "step_time_s" : "step_time_ms", line);
+      if (!value) throw unreadable(unit, line);
       sighting.step_time_s = group("step_time_s") ? *value : *value / 1000;
     }
     sighting.tokens = count("tokens", line);
@@ -65,15 +63,10 @@ class PatternSteps : public StepFormat {
     const Word timestamp = group("timestamp");
     sighting.timestamp_s = timestamp ? timestamp_in(*timestamp) : find_timestamp(line.text);
     if (timestamp && !sighting.timestamp_s) throw unreadable("timestamp", line);
-    sighting.nan_losses = is_not_finite(group("loss")) ? 1 : 0;
+    sighting.nan_losses = nan_losses_in(group("loss"));
     if (!apply_status(group("status").value_or(""), sighting)) throw unreadable("status", line);
     timeline.add(sighting, line);
     return true;
-  }
-
-  std::string remedy() const override {
-    return "print a line for every step, and check that the pattern matches it and has a group "
-           "step_time_s or step_time_ms";
   }
 
  private:
@@ -105,8 +98,12 @@ class PatternSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> pattern_steps(const std::string& pattern) {
-  return std::make_unique<PatternSteps>(pattern);
+StepFormat pattern_steps(const std::string& pattern) {
+  const auto steps = std::make_shared<PatternSteps>(pattern);
+  return {"pattern",
+          [steps](const JobLine& line, Timeline& timeline) { return steps->read(line, timeline); },
+          "print a line for every step, and check that the pattern matches it and has a group "
+          "step_time_s or step_time_ms"};
 }
 
 }  // namespace shakedown::formats

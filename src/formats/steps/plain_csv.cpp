@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -9,8 +8,8 @@
 #include "core/text.h"
 #include "formats/log_line.h"
 #include "formats/steps/step_format.h"
-#include "formats/steps/values.h"
 #include "text/csv.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -26,25 +25,20 @@ struct CsvHeader {
 
 std::optional<CsvHeader> header_split_at(char separator, std::string_view text,
                                          const Location& where) {
-  static const std::vector<std::string> known = {"step",    "step_time_s", "step_time_ms", "tokens",
-                                                 "samples", "timestamp",   "status",       "loss"};
   const std::vector<std::string> cells = split_cells(text, separator);
   CsvHeader header{separator, cells.size(), {}, {}};
   std::optional<std::string> twice;
   for (std::size_t at = 0; at < cells.size(); ++at) {
     const std::string key = column_key(cells[at]);
-    const auto name = std::ranges::find(known, key, column_key);
-    if (name == known.end()) {
+    const auto* name = std::ranges::find(step_fields, key, column_key);
+    if (name == step_fields.end()) {
       if (!key.empty()) header.unknown_columns.push_back(cells[at]);
     } else if (!header.columns.emplace(*name, at).second) {
       twice = *name;
     }
   }
-  const bool in_seconds = header.columns.contains("step_time_s");
-  if (!header.columns.contains("step") ||
-      !(in_seconds || header.columns.contains("step_time_ms"))) {
-    return std::nullopt;
-  }
+  const auto has = [&](const char* name) { return header.columns.contains(name); };
+  if (!has("step") || !(has("step_time_s") || has("step_time_ms"))) return std::nullopt;
   if (twice) throw bad_input(where, "there are two columns " + *twice, "remove or rename one");
   return header;
 }
@@ -63,7 +57,7 @@ void read_csv_setting(std::string_view comment, Timeline& timeline) {
   static const RE2 key_and_value(R"("?#\s*([\w -]+?)\s*[:=]\s*(.*?)["\s,;]*)");
   std::string key;
   std::string value;
-  if (!RE2::FullMatch({comment.data(), comment.size()}, key_and_value, &key, &value)) return;
+  if (!RE2::FullMatch(comment, key_and_value, &key, &value)) return;
   if (column_key(key) == column_key("total_steps")) {
     timeline.log().total_steps = count_in(plain_number(value, '.'));
   }
@@ -81,23 +75,23 @@ void read_csv_setting(std::string_view comment, Timeline& timeline) {
   }
 }
 
-class CsvSteps : public StepFormat {
+class CsvSteps {
  public:
   explicit CsvSteps(Feed feed) : feed_(feed) {}
 
-  bool read(const JobLine& line, Timeline& timeline) override {
+  bool operator()(const JobLine& line, Timeline& timeline) {
     // Output that shakedown has saved is read as it was when the job ran.
     if (!line.printer.empty()) feed_ = Feed::live;
-    static const RE2 of_interest("(?i)#|step.?.?time", RE2::Latin1);
-    const bool special = RE2::PartialMatch({line.text.data(), line.text.size()}, of_interest);
-    if (!special && !recognised()) return false;
+    static const Regex of_interest("(?i)#|step.?.?time");
+    const bool special = of_interest.is_in(line.text);
+    if (!special && !timeline.is_recognised()) return false;
     const std::string_view text = split_rank_label(line.text).text;
     if (special && read_header(text, line, timeline)) return false;
     if (trim(text).starts_with('#') || text.starts_with("\"#")) {
       read_csv_setting(text, timeline);
       return false;
     }
-    if (!recognised()) return false;
+    if (!timeline.is_recognised()) return false;
     cells_ = split_cells(text, header_.separator);
     while (cells_.size() > header_.width && cells_.back().empty()) cells_.pop_back();
     if (std::ranges::all_of(cells_, &std::string::empty)) return false;
@@ -112,15 +106,11 @@ class CsvSteps : public StepFormat {
     return false;
   }
 
-  std::string remedy() const override {
-    return "print a row for every step under the header step,step_time_s";
-  }
-
  private:
   bool read_header(std::string_view text, const JobLine& line, Timeline& timeline) {
     const std::optional<CsvHeader> header = read_csv_header(text, line.where());
     if (!header) return false;
-    recognise();
+    timeline.recognise();
     header_ = *header;
     if (!header_.unknown_columns.empty()) {
       timeline.warn(fmt::format(
@@ -156,10 +146,9 @@ class CsvSteps : public StepFormat {
   bool is_meant_as_row(std::string_view text) const {
     static const RE2 summary(
         "(?i)(?:grand |sub)?(?:totals?|sum|mean|average|avg|median|min|max):?");
-    static const RE2 two_numbers(R"(^\s*\d+\s*[\s,;|]\s*\d*[.,]?\d+\s*(?:$|[,;|]))", RE2::Latin1);
+    static const Regex two_numbers(R"(^\s*\d+\s*[\s,;|]\s*\d*[.,]?\d+\s*(?:$|[,;|]))");
     if (RE2::FullMatch(cells_[0], summary)) return false;
-    return holds_number("step") || holds_number(time_column()) ||
-           RE2::PartialMatch({text.data(), text.size()}, two_numbers);
+    return holds_number("step") || holds_number(time_column()) || two_numbers.is_in(text);
   }
 
   Error bad_cell(const std::string& name, const std::string& wanted, const JobLine& line) const {
@@ -219,7 +208,7 @@ class CsvSteps : public StepFormat {
     sighting.step_time_s = time_column() == "step_time_s" ? time : time / 1000;
     sighting.tokens = work("tokens", sighting.marked_failed, line);
     sighting.samples = work("samples", sighting.marked_failed, line);
-    sighting.nan_losses = is_not_finite(cell("loss")) ? 1 : 0;
+    sighting.nan_losses = nan_losses_in(cell("loss"));
     if (cell("timestamp").empty()) return sighting;
     sighting.timestamp_s = timestamp_in(number("timestamp"));
     if (!sighting.timestamp_s) {
@@ -268,6 +257,8 @@ class CsvSteps : public StepFormat {
 
 }  // namespace
 
-std::unique_ptr<StepFormat> csv_steps(Feed feed) { return std::make_unique<CsvSteps>(feed); }
+StepFormat csv_steps(Feed feed) {
+  return {"csv", CsvSteps(feed), "print a row for every step under the header step,step_time_s"};
+}
 
 }  // namespace shakedown::formats

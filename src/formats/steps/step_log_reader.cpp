@@ -1,7 +1,5 @@
 #include "formats/steps/step_log_reader.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -14,6 +12,7 @@
 #include "formats/steps/metrics.h"
 #include "formats/steps/step_format.h"
 #include "text/encoding.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 
@@ -23,35 +22,35 @@ const std::string known_step_logs =
 
 // A format, and the log as that format reads it.
 struct StepReading {
-  std::string name;
-  std::unique_ptr<StepFormat> format;
+  StepFormat format;
   Timeline timeline;
 };
 
 struct StepLogReader::State {
-  void add_format(const std::string& name, std::unique_ptr<StepFormat> format) {
-    readings.push_back({name, std::move(format), Timeline(source, name)});
+  void add_formats(std::initializer_list<StepFormat> formats) {
+    for (const StepFormat& format : formats) readings.push_back({format, {source, format.name}});
   }
 
   // The last reading has the only records, if any has.
   StepReading& best() {
     if (!readings.back().timeline.log().records.empty()) return readings.back();
     const auto recognised = std::ranges::find_if(
-        readings, [](const StepReading& reading) { return reading.format->recognised(); });
+        readings, [](const StepReading& reading) { return reading.timeline.is_recognised(); });
     return recognised == readings.end() ? readings.front() : *recognised;
   }
 
   void read_steps(const JobLine& line) {
     for (auto reading = readings.begin(); reading != readings.end(); ++reading) {
-      const bool is_step = reading->format->read(line, reading->timeline);
+      const bool is_step = reading->format.read(line, reading->timeline);
       if (is_step) last_step_line = line.text;
-      const bool has_won = is_step ? !reading->timeline.log().records.empty()
-                                   : reading->name == "csv" && reading->format->recognised();
+      const bool has_won = is_step
+                               ? !reading->timeline.log().records.empty()
+                               : reading->format.name == "csv" && reading->timeline.is_recognised();
       if (!has_won) continue;
       // The formats after this one can no longer win. After a CSV's header, bars cannot.
-      const auto losers =
-          is_step ? reading + 1 : std::ranges::find(readings, "lightning", &StepReading::name);
-      readings.erase(losers, readings.end());
+      const auto is_bar = [](const StepReading& each) { return each.format.name == "lightning"; };
+      readings.erase(is_step ? reading + 1 : std::ranges::find_if(readings, is_bar),
+                     readings.end());
       if (is_step) return;
     }
   }
@@ -79,13 +78,13 @@ struct StepLogReader::State {
 
   // Takes off what a pilot or the supervisor put in front: "1767225600.123456 [rank 3 on gpu7] ".
   JobLine job_line(std::string_view text, std::size_t number, std::optional<double> clock_s) {
-    static const RE2 saved(R"((\d{1,10}\.\d{6}) \[([^\]]+ on [^\]\s]+)\](?: |$))", RE2::Latin1);
+    static const Regex saved(R"((\d{1,10}\.\d{6}) \[([^\]]+ on [^\]\s]+)\](?: |$))");
     JobLine line{text, source, number, clock_s};
     re2::StringPiece rest(text.data(), text.size());
     re2::StringPiece printer;
     double at_s = 0;
     if (!clock_s && RE2::Consume(&rest, saved, &at_s, &printer)) {
-      line = {{rest.data(), rest.size()}, source, number, at_s, {printer.data(), printer.size()}};
+      line = {rest, source, number, at_s, printer};
     }
     // After a nested bar, tqdm moves the cursor back up.
     line.is_nested_bar = contains(line.text, "]\x1b[A") || contains(line.text, " \x1b[A");
@@ -112,21 +111,13 @@ StepLogReader::StepLogReader(std::string source, const std::optional<std::string
     : state_(std::make_unique<State>()) {
   state_->source = std::move(source);
   if (pattern) {
-    state_->add_format("pattern", pattern_steps(*pattern));
+    state_->add_formats({pattern_steps(*pattern)});
+    state_->readings.front().timeline.recognise();
     return;
   }
-  state_->add_format("csv", csv_steps(feed));
-  state_->add_format("mlperf", mlperf_steps());
-  state_->add_format("megatron", megatron_steps());
-  state_->add_format("nemo", nemo_steps());
-  state_->add_format("torchtitan", torchtitan_steps());
-  state_->add_format("maxtext", maxtext_steps());
-  state_->add_format("deepspeed", deepspeed_steps());
-  state_->add_format("automodel", automodel_steps());
-  state_->add_format("nanotron", nanotron_steps());
-  state_->add_format("nanogpt", nanogpt_steps());
-  state_->add_format("lightning", lightning_steps());
-  state_->add_format("huggingface", huggingface_steps());
+  state_->add_formats({csv_steps(feed), mlperf_steps(), megatron_steps(), nemo_steps(),
+                       torchtitan_steps(), maxtext_steps(), deepspeed_steps(), automodel_steps(),
+                       nanotron_steps(), nanogpt_steps(), lightning_steps(), huggingface_steps()});
 }
 
 StepLogReader::StepLogReader(StepLogReader&&) noexcept = default;
@@ -142,8 +133,9 @@ void StepLogReader::read_line(std::string_view line, std::size_t line_number,
   }
 }
 
-void StepLogReader::read_unfinished_line(std::string_view line, std::size_t line_number) {
-  const JobLine job_line = state_->job_line(line, line_number, std::nullopt);
+void StepLogReader::read_line_of(const TextSource& text, std::string_view line) {
+  if (!text.line_was_unfinished()) return read_line(line, text.line_number());
+  const JobLine job_line = state_->job_line(line, text.line_number(), std::nullopt);
   if (trim(job_line.text).empty()) return;
   const std::string place = to_string(job_line.where());
   const bool whole = looks_whole(job_line.text, state_->last_step_line);
@@ -159,11 +151,9 @@ int StepLogReader::generation() const { return state_->generation; }
 
 RunEnd StepLogReader::end() const {
   const StepReading& reading = state_->best();
-  StepLog outcome{.failures = log().failures};
-  outcome.end = log().end;
-  outcome.total_steps = log().total_steps;
+  StepLog outcome{.failures = log().failures, .total_steps = log().total_steps, .end = log().end};
   // Records that turn out to be no steps do not count, and `outcome` has none.
-  state_->ending.conclude(reading.timeline, reading.format->was_misled() ? outcome : log(),
+  state_->ending.conclude(reading.timeline, reading.timeline.is_misled() ? outcome : log(),
                           outcome);
   return outcome.end;
 }
@@ -171,13 +161,13 @@ RunEnd StepLogReader::end() const {
 std::optional<std::string> StepLogReader::shortcoming() const {
   const StepReading& reading = state_->best();
   const StepLog& steps = reading.timeline.log();
-  const std::string remedy = reading.format->remedy();
-  if (reading.format->was_misled()) {
+  const std::string& remedy = reading.format.remedy;
+  if (reading.timeline.is_misled()) {
     return "nothing shows that the progress bar counts training steps: " + known_step_logs;
   }
   if (steps.records.empty()) {
-    if (!reading.format->recognised()) return "no line gives a step time: " + known_step_logs;
-    return "the " + reading.name + " lines give no step time: " + remedy;
+    if (!reading.timeline.is_recognised()) return "no line gives a step time: " + known_step_logs;
+    return "the " + reading.format.name + " lines give no step time: " + remedy;
   }
   if (averages_steps(steps))
     return "each line is a mean of several steps, which hides the p95 step: " + remedy;
@@ -189,7 +179,7 @@ std::optional<std::string> StepLogReader::shortcoming() const {
 StepLog StepLogReader::finish() const {
   const StepReading& reading = state_->best();
   StepLog steps = log();
-  if (reading.format->was_misled()) steps.records.clear();
+  if (reading.timeline.is_misled()) steps.records.clear();
   state_->ending.conclude(reading.timeline, steps, steps);
   check_whole_log(steps);
   return steps;
@@ -201,20 +191,10 @@ StepLog read_step_log(TextSource& text, const std::optional<std::string>& patter
   const std::string name = text.where().file;
   const bool empty = trim(text.head()).empty();
   StepLogReader reader(name, pattern, Feed::file);
-  while (const auto line = text.next_line()) {
-    if (text.line_was_unfinished()) {
-      reader.read_unfinished_line(*line, text.line_number());
-    } else {
-      reader.read_line(*line, text.line_number());
-    }
-  }
+  while (const auto line = text.next_line()) reader.read_line_of(text, *line);
   StepLog log = reader.finish();
-  if (text.gzip_was_cut_off()) {
-    log.warnings.push_back(to_string(text.where()) + ": the gzip data is cut off here");
-  }
-  if (std::ranges::any_of(log.records, [](const auto& record) { return record.step_time_s > 0; })) {
-    return log;
-  }
+  text.warn_of_cut_gzip(log.warnings);
+  if (has_timed_step(log)) return log;
   if (empty) {
     throw bad_input({name, 1}, "the file is empty",
                     "check that the job ran and that its output went to this file");
@@ -225,11 +205,6 @@ StepLog read_step_log(TextSource& text, const std::optional<std::string>& patter
   if (!log.failures.empty()) cause += "; the job failed with " + log.failures.front().text;
   throw bad_input({name, std::max<std::size_t>(1, text.line_number())},
                   "by the end of the file " + cause, why.substr(why.find(": ") + 2));
-}
-
-StepLog read_step_log(const std::string& path, const std::optional<std::string>& pattern) {
-  TextSource text(path);
-  return read_step_log(text, pattern);
 }
 
 }  // namespace shakedown::formats

@@ -27,8 +27,9 @@ class StepLogReader {
   // Throws a bad-input Error at a step line that cannot be right.
   void read_line(std::string_view line, std::size_t line_number,
                  std::optional<double> clock_s = std::nullopt);
-  // For a last line that has no line end: it is read only if it looks whole, and gets a warning.
-  void read_unfinished_line(std::string_view line, std::size_t line_number);
+  // The line that `text` has just given. A last one without a line end is read only if it looks
+  // whole, and gets a warning.
+  void read_line_of(const TextSource& text, std::string_view line);
 
   // What has been understood so far, with the failures that are certain. Its records start afresh
   // when a better source than a progress bar turns up.
@@ -50,7 +51,6 @@ class StepLogReader {
 };
 
 // Refuses a file without records.
-StepLog read_step_log(const std::string& path, const std::optional<std::string>& pattern);
 StepLog read_step_log(TextSource& text, const std::optional<std::string>& pattern);
 
 }  // namespace shakedown::formats

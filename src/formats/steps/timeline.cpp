@@ -52,9 +52,8 @@ bool Timeline::add(const Sighting& sighting, const JobLine& line) {
   newest_step_ = sighting.step;
   if (sightings_++ == 0) has_own_clock_ = sighting.timestamp_s.has_value();
   note_failed_step(sighting, line);
-  StepRecord record;
-  record.step = sighting.step;
-  record.timestamp_s = has_own_clock_ ? sighting.timestamp_s : line.clock_s;
+  StepRecord record{.step = sighting.step,
+                    .timestamp_s = has_own_clock_ ? sighting.timestamp_s : line.clock_s};
   if (sighting.step_time_s) {
     record.step_time_s = *sighting.step_time_s;
     if (sighting.is_mean) record.steps = steps_covered(sighting);

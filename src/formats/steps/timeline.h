@@ -74,6 +74,12 @@ class Timeline {
   void set_tokens_of_step(std::optional<std::string_view> value);
   void warn(const std::string& warning);
 
+  // The lines so far show this framework, whether or not they gave a record.
+  void recognise() { is_recognised_ = true; }
+  bool is_recognised() const { return is_recognised_; }
+  // If the log ended here, its records would turn out to be no steps.
+  void set_misled(bool is_misled) { is_misled_ = is_misled; }
+  bool is_misled() const { return is_misled_; }
   bool has_just_failed() const { return just_failed_; }
   // Also after a traceback or a signal, which the job may yet survive.
   bool may_have_failed() const { return just_failed_ || in_doubt_; }
@@ -118,6 +124,8 @@ class Timeline {
   std::size_t restarts_ = 0;
   // The number of the newest sighting that had failed.
   std::optional<std::size_t> failed_sighting_;
+  bool is_recognised_ = false;
+  bool is_misled_ = false;
   bool in_doubt_ = false;
   bool just_failed_ = false;
 };

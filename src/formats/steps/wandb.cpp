@@ -1,14 +1,14 @@
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <limits>
 
 #include "core/text.h"
 #include "formats/steps/metrics.h"
-#include "formats/steps/values.h"
+#include "formats/steps/step_format.h"
 #include "text/csv.h"
 #include "text/json_cursor.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -32,18 +32,13 @@ bool is_history_column(const std::string& name) {
 
 HistoryCells history_json_cells(std::string_view line, const Location& where) {
   HistoryCells cells;
-  const auto broken = [&] {
-    return bad_input(where, "the line is not a JSON object", "export the history again");
-  };
   try {
     JsonCursor(line).members([&](std::string_view key, std::string_view value) {
       const std::string name = replace_all(key, "\\/", "/");
       if (value != "null" && is_history_column(name)) cells[name] = value;
     });
-  } catch (const JsonCursor::RanOut&) {
-    throw broken();
-  } catch (const JsonCursor::Malformed&) {
-    throw broken();
+  } catch (const JsonCursor::Fault&) {
+    throw bad_input(where, "the line is not a JSON object", "export the history again");
   }
   return cells;
 }
@@ -110,11 +105,10 @@ std::optional<MetricRow> history_row(const HistoryCells& cells, const std::strin
 }
 
 bool starts_history(std::string_view head) {
-  static const RE2 first_line(
+  static const Regex first_line(
       R"re(^\s*(?:\{[^\n]*"_step"\s*:|(?:[^\n\r{]*[,;\t])?"?_step"?[,;\t\r\n])re"
-      R"re(|"?(?:Step|[\w/]*global_step)"?[,;\t][^\n\r]* - [^\n\r]*__MIN))re",
-      RE2::Latin1);
-  return RE2::PartialMatch({head.data(), head.size()}, first_line);
+      R"re(|"?(?:Step|[\w/]*global_step)"?[,;\t][^\n\r]* - [^\n\r]*__MIN))re");
+  return first_line.is_in(head);
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "core/text.h"
+#include "formats/hosts_file.h"
 
 namespace shakedown::formats {
 namespace {
@@ -100,9 +101,7 @@ class SlurmLines {
                       in_quotes(name), groups[first->second].line),
           "define each name once");
     }
-    SlurmGroup& group = groups.emplace_back();
-    group.name = name;
-    group.line = line;
+    SlurmGroup& group = groups.emplace_back(SlurmGroup{name, line});
     if (is_switch) group.switches = expand_host_list(keys["switches"]);
     if (group.switches.empty()) group.hosts = expand_host_list(keys["nodes"]);
     names_ += group.switches.size() + group.hosts.size();
@@ -183,8 +182,7 @@ void mention_slurm_hosts(const SlurmGroups& groups, TopologyFile& file) {
   std::unordered_map<std::string_view, std::size_t> mention_of;
   for (const SlurmGroup& group : groups) {
     if (group.hosts.empty()) continue;
-    HostMention mention;
-    mention.line = group.line;
+    HostMention mention{.line = group.line};
     mention.host.path = path_down_to(groups, group, file.name);
     if (file.format == TopologyFormat::slurm_block) mention.host.fast_domain = group.name;
     std::vector<std::string> shared;
@@ -215,7 +213,7 @@ void read_slurm_topology(TextSource& source, TopologyFile& file) {
     const Location start = source.where();
     std::string text;
     for (; line; line = source.next_line()) {
-      const std::string part = replace_all(line->substr(0, line->find('#')), "\u00A0", " ");
+      const std::string part = without_comment(*line);
       const bool goes_on = trim(part).ends_with('\\');
       text += goes_on ? part.substr(0, part.rfind('\\')) : part;
       if (!goes_on) break;

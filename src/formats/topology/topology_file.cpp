@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "formats/hosts_file.h"
 #include "formats/topology/cloud_json.h"
-#include "formats/topology/ibnetdiscover.h"
 #include "formats/topology/slurm.h"
 
 namespace shakedown::formats {
@@ -15,9 +14,7 @@ using TopologyWords = std::vector<std::string>;
 
 // The words of a line such as `NAME /a/b/c`, which gcloud may also print as CSV.
 TopologyWords topology_words(std::string_view line) {
-  std::string text = replace_all(line.substr(0, line.find('#')), "\u00A0", " ");
-  std::ranges::replace_if(
-      text, [](char c) { return c == ',' || c == '"'; }, ' ');
+  const std::string text = replace_all(replace_all(without_comment(line), ",", " "), "\"", " ");
   const std::vector<std::string_view> words = split_words(text);
   return {words.begin(), words.end()};
 }
@@ -68,21 +65,18 @@ void read_physical_hosts(TextSource& source, TopologyFile& file) {
       throw bad_input(source.where(), in_quotes(*line) + " is not a name and a physical host",
                       "write `NAME /cluster/rack/host`, or the name alone if its place is unknown");
     }
-    HostMention& mention = file.mentions.emplace_back();
-    mention.line = source.line_number();
-    mention.host.name = words[0];
-    if (words.size() == 2) mention.host.path = path_above_machine(words[1]);
+    file.mentions.push_back({.host = {.name = words[0]}, .line = source.line_number()});
+    if (words.size() == 2) file.mentions.back().host.path = path_above_machine(words[1]);
   }
 }
 
 void read_zoned_hosts(TextSource& source, TopologyFile& file) {
   for (const ListedHost& listed : read_listed_hosts(source)) {
-    HostMention& mention = file.mentions.emplace_back();
-    mention.line = listed.line;
-    mention.host.name = listed.host.name;
-    mention.host.zone = listed.host.zone;
-    mention.host.address = listed.host.address;
-    if (listed.slots_given) mention.host.slots = listed.host.slots;
+    SitedHost host{.name = listed.host.name};
+    host.zone = listed.host.zone;
+    host.address = listed.host.address;
+    if (listed.slots_given) host.slots = listed.host.slots;
+    file.mentions.push_back({host, listed.line});
   }
 }
 

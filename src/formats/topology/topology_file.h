@@ -46,4 +46,7 @@ bool claims_topology(std::string_view head);
 // Whatever is of no other format is read as a hosts file.
 TopologyFile read_topology_file(TextSource& source);
 
+bool claims_ibnetdiscover(std::string_view head);
+void read_ibnetdiscover_topology(TextSource& source, TopologyFile& file);
+
 }  // namespace shakedown::formats

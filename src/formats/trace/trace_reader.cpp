@@ -1,9 +1,7 @@
 #include "formats/trace/trace_reader.h"
 
 #include <fmt/format.h>
-#include <re2/re2.h>
 
-#include <algorithm>
 #include <filesystem>
 #include <set>
 
@@ -12,6 +10,7 @@
 #include "formats/trace/trace_tally.h"
 #include "os/walk.h"
 #include "text/json_cursor.h"
+#include "text/regex.h"
 
 namespace shakedown::formats {
 namespace {
@@ -155,11 +154,10 @@ std::vector<std::string> trace_files_at(const std::string& path) {
 
 bool is_trace(std::string_view head) {
   // The list of process groups can push the events beyond the head.
-  static const RE2 start(
+  static const Regex start(
       R"re((?s)^\s*(?:\{.*"(?:traceEvents"\s*:\s*\[|(?:distributedInfo|deviceProperties)"\s*:))re"
-      R"re(|\[\s*\{[^\[]{0,400}"ph"\s*:\s*"\w"))re",
-      RE2::Latin1);
-  return RE2::PartialMatch({head.data(), head.size()}, start);
+      R"re(|\[\s*\{[^\[]{0,400}"ph"\s*:\s*"\w"))re");
+  return start.is_in(head);
 }
 
 TraceSummary read_trace(TextSource& text) {

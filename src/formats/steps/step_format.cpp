@@ -1,4 +1,4 @@
-#include "formats/steps/values.h"
+#include "formats/steps/step_format.h"
 
 #include <cmath>
 
