@@ -38,7 +38,9 @@ bool pass_lines_on(std::array<pollfd, 2>& streams, std::array<std::string, 2>& p
   return streams[0].fd >= 0 || streams[1].fd >= 0;
 }
 
-int escort_to_its_end(const std::vector<std::string>& command, int ranks) {
+// Runs another's program as `ranks` ranks, and speaks for them as a worker would: a greeting, and
+// heartbeats unless it is stopped. Its output passes in whole lines. Returns its exit code.
+int escort(const std::vector<std::string>& command, int ranks) {
   if (::access(os::find_program(command.at(0)).value_or(command[0]).c_str(), X_OK) != 0) {
     throw could_not_run("there is no program " + command[0],
                         "build nccl-tests with MPI=1, and name its build folder with --nccl-tests "
@@ -69,14 +71,6 @@ int escort_to_its_end(const std::vector<std::string>& command, int ranks) {
   }
 }
 
-// Runs another's program as `ranks` ranks, and speaks for them as a worker would: a greeting, and
-// heartbeats unless it is stopped. Its output passes in whole lines. Returns its exit code.
-int escort(const std::vector<std::string>& command, int ranks) {
-  int code = 0;
-  const int own_code = run_as_worker([&] { code = escort_to_its_end(command, ranks); });
-  return own_code != 0 ? own_code : code;
-}
-
 }  // namespace
 
 Command nccl_worker_command() {
@@ -96,8 +90,11 @@ Command escort_command() {
           .options = {{"--ranks", "N", "How many ranks the one process holds", "1"}},
           .pass_through =
               [](const Arguments& arguments) {
-                return escort(arguments.command,
-                              static_cast<int>(arguments.integer("--ranks", 1, 1'000'000)));
+                const auto ranks = static_cast<int>(arguments.integer("--ranks", 1, 1'000'000));
+                int code = 0;
+                const int own_code =
+                    run_as_worker([&] { code = escort(arguments.command, ranks); });
+                return own_code != 0 ? own_code : code;
               },
           .takes_command = true,
           .internal = true};

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -25,7 +26,7 @@ std::uint64_t parse_message_size(std::string_view text) {
   return size.count;
 }
 
-std::vector<std::uint64_t> expand_size_range(std::string_view range) {
+std::set<std::uint64_t> expand_size_range(std::string_view range) {
   const std::size_t dots = range.find("..");
   if (dots == std::string_view::npos) return {parse_message_size(range)};
   const std::size_t colon = std::min(range.find(':', dots), range.size());
@@ -42,8 +43,8 @@ std::vector<std::uint64_t> expand_size_range(std::string_view range) {
                     sizes_hint);
   }
   const auto factor = static_cast<std::uint64_t>(typed_factor);
-  std::vector<std::uint64_t> sizes{first};
-  while (sizes.back() <= last / factor) sizes.push_back(sizes.back() * factor);
+  std::set<std::uint64_t> sizes{first};
+  while (*sizes.rbegin() <= last / factor) sizes.insert(*sizes.rbegin() * factor);
   return sizes;
 }
 
@@ -72,15 +73,10 @@ Operation parse_collective(std::string_view name) {
 }
 
 std::vector<std::uint64_t> parse_sizes(std::string_view text) {
-  std::vector<std::uint64_t> sizes;
-  for (const std::string_view item : split(text, ',')) {
-    const std::vector<std::uint64_t> more = expand_size_range(item);
-    sizes.insert(sizes.end(), more.begin(), more.end());
-  }
+  std::set<std::uint64_t> sizes;
+  for (const std::string_view item : split(text, ',')) sizes.merge(expand_size_range(item));
   if (sizes.empty()) throw bad_input({}, "a size is missing", sizes_hint);
-  std::ranges::sort(sizes);
-  sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
-  return sizes;
+  return {sizes.begin(), sizes.end()};
 }
 
 }  // namespace shakedown::collective

@@ -7,8 +7,6 @@
 #include <condition_variable>
 #include <mutex>
 
-#include "collective/groups.h"
-#include "collective/replay.h"
 #include "collective/sweep.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -33,6 +31,12 @@ std::optional<WorkerError> parse_worker_error(std::string_view line) {
     error.next_step = line.substr(advice + worker_advice_separator.size());
   }
   return error;
+}
+
+std::optional<SweepMessage> parse_sweep_message(std::string_view line) {
+  const Json json = contains(line, "\"rank\"") ? try_json_text(line) : Json();
+  if (!json.is_object() || !json.contains("rank")) return std::nullopt;
+  return json.get<SweepMessage>();
 }
 
 std::string too_few_gpus(int gpus, int slots) {
@@ -83,12 +87,6 @@ void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec, const s
   run_groups(communicator, spec, [&](const GroupRow& row) {
     if (rank == 0) print_message({.rank = 0, .group = row});
   });
-}
-
-void serve_replay(Communicator& communicator, const ReplaySpec& spec, const os::Path& scratch) {
-  os::write_all(STDERR_FILENO, fmt::format("shakedown-rank {} of {} on {}\n", communicator.rank(),
-                                           communicator.ranks(), own_host()));
-  run_replay(communicator, spec, scratch, print_line);
 }
 
 int run_as_worker(const std::function<void()>& work) {

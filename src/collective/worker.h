@@ -31,6 +31,8 @@ std::jthread start_heartbeat(int rank);
 // `library` is its name and version. `try_transport` runs on all ranks before the first call.
 void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec, const std::string& library,
                  const std::function<std::optional<std::string>()>& try_transport = {});
+// Runs steps until the process is ended, or throws. Rank 0 prints a CSV step log. Checkpoints go to
+// `scratch`.
 void serve_replay(Communicator& communicator, const ReplaySpec& spec, const os::Path& scratch);
 
 // The exit code of `work`, whose error is printed for shakedown to read.

@@ -1,15 +1,18 @@
 #pragma once
 
 #include <climits>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "collective/call.h"
 #include "core/fields.h"
 #include "core/units.h"
 #include "records/collective.h"
+#include "records/probe.h"
 
 // What shakedown and its workers tell each other.
 namespace shakedown::collective {
@@ -68,5 +71,24 @@ struct SweepMessage {
   std::optional<std::string> transport;
 };
 SHAKEDOWN_FIELDS(SweepMessage, rank, host, hostname, library, row, group, transport)
+
+std::optional<SweepMessage> parse_sweep_message(std::string_view line);
+
+// `shakedown-mpi net BATCHES` runs a JSON list of ProbeBatch in turn, with one rank on each host.
+// This is what one end of a probe found.
+struct NetFinding {
+  Direction direction;
+  ProbeOutcome outcome;
+};
+SHAKEDOWN_FIELDS(NetFinding, direction, outcome)
+
+// Rank 0 prints a line for each finding, and then one that ends the batch.
+struct NetMessage {
+  std::size_t net_batch = 0;
+  std::optional<NetFinding> finding;
+  // With the end of a batch: what carried it.
+  std::optional<std::string> transport;
+};
+SHAKEDOWN_FIELDS(NetMessage, net_batch, finding, transport)
 
 }  // namespace shakedown::collective

@@ -10,7 +10,7 @@
 #include "report/pilot_report.h"
 #include "report/thresholds.h"
 #include "report/wording.h"
-#include "stages/collectives/curve_table.h"
+#include "stages/collectives/tables.h"
 
 namespace shakedown::report {
 namespace {

@@ -2,7 +2,8 @@
 
 #include <arpa/inet.h>
 #include <fmt/format.h>
-#include <ifaddrs.h>
+#include <linux/tcp.h>
+#include <mpi.h>
 #include <net/if.h>
 #include <netdb.h>
 #include <sched.h>
@@ -13,13 +14,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ctime>
-#include <memory>
 #include <optional>
 #include <vector>
 
-#include "collective/worker_protocol.h"
+#include "collective/worker.h"
 #include "core/text.h"
 #include "os/files.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::collective {
 namespace {
@@ -29,24 +30,15 @@ const std::string tcp_exclude_variable = "OMPI_MCA_btl_tcp_if_exclude";
 
 bool naps = false;
 
-in_addr_t ipv4_of(const sockaddr* address) {
-  return ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
-}
-
 std::optional<std::string> interface_with(const std::string& address) {
   const addrinfo wanted{.ai_family = AF_INET};
   addrinfo* resolved = nullptr;
   if (::getaddrinfo(address.c_str(), nullptr, &wanted, &resolved) != 0) return std::nullopt;
-  const in_addr_t ipv4 = ipv4_of(resolved->ai_addr);
+  const std::string ipv4 = ::inet_ntoa(reinterpret_cast<sockaddr_in*>(resolved->ai_addr)->sin_addr);
   ::freeaddrinfo(resolved);
-  if (ipv4 >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET) return "lo";
-
-  ifaddrs* first = nullptr;
-  if (::getifaddrs(&first) != 0) return std::nullopt;
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner{first, ::freeifaddrs};
-  for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
-    const sockaddr* own = each->ifa_addr;
-    if (own != nullptr && own->sa_family == AF_INET && ipv4_of(own) == ipv4) return each->ifa_name;
+  if (ipv4.starts_with("127.")) return "lo";
+  for (const os::OwnAddress& own : os::list_own_addresses()) {
+    if (own.text == ipv4) return own.interface;
   }
   return std::nullopt;
 }
@@ -75,6 +67,34 @@ std::optional<std::int64_t> usable_memory_bytes() {
     }
   }
   return least;
+}
+
+constexpr int trial_message_bytes = 32 << 10;
+
+struct OpenFiles {
+  std::uint64_t tcp_bytes_received = 0;
+  // By the kind of device that is open.
+  std::string_view fabric = "unknown";
+};
+
+OpenFiles look_at_open_files() {
+  namespace fs = std::filesystem;
+  OpenFiles open;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator("/proc/self/fd", absent)) {
+    const auto descriptor = parse_integer(entry.path().filename().string()).value_or(-1);
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    if (::getsockopt(static_cast<int>(descriptor), IPPROTO_TCP, TCP_INFO, &info, &size) == 0) {
+      open.tcp_bytes_received += info.tcpi_bytes_received;
+    }
+    const os::Path file = fs::read_symlink(entry.path(), absent);
+    if (file.string().starts_with("/dev/cxi")) open.fabric = "cxi";
+    if (!file.string().starts_with("/dev/infiniband/uverbs")) continue;
+    const os::Path device = "/sys/class/infiniband_verbs" / file.filename() / "device/driver";
+    open.fabric = fs::read_symlink(device, absent).filename() == "efa" ? "efa" : "infiniband";
+  }
+  return open;
 }
 
 }  // namespace
@@ -115,6 +135,32 @@ void require_memory(Bytes size, std::uint64_t copies) {
                   format_size(size), format_size(needed), counted(ranks, "rank"),
                   format_size(Bytes{static_cast<std::uint64_t>(*usable)})),
       "use smaller sizes");
+}
+
+// Open MPI's own names do not tell, since UCX and libfabric fall back to TCP in silence. So each
+// rank takes a message from the one before it, and sees whether its TCP sockets received it.
+std::optional<std::string> try_mpi_transport() {
+  int rank = 0;
+  int ranks = 0;
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  std::string message = own_host();
+  message.resize(trial_message_bytes);
+  const std::uint64_t before = look_at_open_files().tcp_bytes_received;
+  MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Sendrecv_replace(message.data(), trial_message_bytes, MPI_CHAR, (rank + 1) % ranks, 0,
+                       (rank + ranks - 1) % ranks, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  const OpenFiles open = look_at_open_files();
+  const bool is_tcp = open.tcp_bytes_received >= before + trial_message_bytes / 2;
+  const bool came_from_afar = message.substr(0, message.find('\0')) != own_host();
+
+  std::vector<std::string> names;
+  for (const std::string_view name : {"tcp", "efa", "infiniband", "cxi", "unknown"}) {
+    int used = came_from_afar && name == (is_tcp ? "tcp" : open.fabric) ? 1 : 0;
+    MPI_Allreduce(MPI_IN_PLACE, &used, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    if (used != 0) names.emplace_back(name);
+  }
+  return names.empty() ? std::nullopt : std::optional(join(names, " and "));
 }
 
 }  // namespace shakedown::collective

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include "core/units.h"
 
-// How a rank fits itself to the machine that it runs on.
+// How a rank fits itself to the machine that it runs on, and learns which network it got.
 namespace shakedown::collective {
 
 // Before MPI starts: keeps its TCP traffic on the interface that has the hosts file's address.
@@ -15,5 +17,9 @@ void nap_if_crowded();
 
 // Throws unless every rank on this machine can hold `copies` buffers of `size`.
 void require_memory(Bytes size, std::uint64_t copies);
+
+// What carries MPI's data between hosts: "tcp", "efa", "infiniband", "cxi" or "unknown", or
+// several joined by " and ". Nothing on one host. All ranks call it together.
+std::optional<std::string> try_mpi_transport();
 
 }  // namespace shakedown::collective

@@ -9,7 +9,6 @@
 #include "collective/mpi/machine.h"
 #include "collective/mpi/mpi_communicator.h"
 #include "collective/mpi/net_probe.h"
-#include "collective/mpi/transport_trial.h"
 #include "collective/worker.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -25,35 +24,25 @@ std::string mpi_library_name() {
   return std::string(split(text.data(), ',').at(0));
 }
 
-void start_mpi() {
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-}
-
-void sweep(const SweepSpec& spec) {
-  const std::jthread heartbeat = start_heartbeat(own_mpi_rank().value_or(0));
-  start_mpi();
-  MpiCommunicator communicator;
-  serve_sweep(communicator, spec, mpi_library_name(), try_mpi_transport);
-  MPI_Finalize();
-}
-
-void replay(const ReplaySpec& spec, const os::Path& scratch) {
-  start_mpi();
-  MpiCommunicator communicator;
-  serve_replay(communicator, spec, scratch);
-}
-
 void run_worker(const std::vector<std::string>& words) {
   if (words.size() == 1 && words[0] == "library")
     return print_line("shakedown-mpi uses " + mpi_library_name());
   choose_tcp_interface();
   nap_if_crowded();
-  if (words.size() == 2 && words[0] == "sweep") return sweep(parse_json_text(words[1]));
-  if (words.size() == 3 && words[0] == "replay") return replay(parse_json_text(words[1]), words[2]);
   if (words.size() == 2 && words[0] == "net") return run_net_probes(parse_json_text(words[1]));
-  throw bad_input({}, "expected `sweep SPEC_JSON` or `replay SPEC_JSON SCRATCH_DIR`",
-                  "run `shakedown collectives` or `shakedown pilot`, which start this program");
+  const bool sweeps = words.size() == 2 && words[0] == "sweep";
+  if (!sweeps && (words.size() != 3 || words[0] != "replay")) {
+    throw bad_input({}, "expected `sweep SPEC_JSON` or `replay SPEC_JSON SCRATCH_DIR`",
+                    "run `shakedown collectives` or `shakedown pilot`, which start this program");
+  }
+  const Json spec = parse_json_text(words[1]);
+  const auto heartbeat = sweeps ? start_heartbeat(own_mpi_rank().value_or(0)) : std::jthread{};
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MpiCommunicator communicator;
+  if (!sweeps) return serve_replay(communicator, spec, words[2]);
+  serve_sweep(communicator, spec, mpi_library_name(), try_mpi_transport);
+  MPI_Finalize();
 }
 
 }  // namespace

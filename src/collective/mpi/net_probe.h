@@ -6,7 +6,7 @@
 
 namespace shakedown::collective {
 
-// Starts MPI and ends it. Rank 0 prints the lines of collective/net_protocol.h.
+// Starts MPI and ends it. Rank 0 prints lines of NetMessage.
 void run_net_probes(const std::vector<ProbeBatch>& batches);
 
 }  // namespace shakedown::collective

@@ -1,33 +1,28 @@
+#include "options/command.h"
+
 #include <fmt/format.h>
+
+#include <algorithm>
 
 #include "collective/sweep.h"
 #include "collective/worker_protocol.h"
 #include "core/text.h"
 #include "fleet/cluster_options.h"
 #include "os/progress.h"
-#include "stages/collectives/backend.h"
-#include "stages/collectives/collective_table.h"
-#include "stages/collectives/commands.h"
 #include "stages/collectives/curves.h"
-#include "stages/collectives/groups.h"
 #include "stages/collectives/measure.h"
 #include "stages/collectives/of_job.h"
 #include "stages/collectives/options.h"
+#include "stages/collectives/stage.h"
+#include "stages/collectives/tables.h"
 #include "topology/place.h"
 
 namespace shakedown::collectives {
 namespace {
 
-struct SweepAnswer {
-  Backend backend;
-  std::optional<std::string> backend_reason;
-  std::optional<std::string> library;
-  std::optional<std::string> transport;
-  RankMap ranks;
-  std::vector<CollectiveRow> rows;
+// The sweep, without what only a pilot fills in.
+struct SweepAnswer : CollectiveSweep {
   std::vector<JobCall> job_calls;
-  std::vector<GroupRow> groups;
-  std::optional<std::string> failure;
 };
 SHAKEDOWN_FIELDS(SweepAnswer, backend, backend_reason, library, transport, ranks, rows, job_calls,
                  groups, failure)
@@ -66,24 +61,26 @@ std::vector<collective::GroupSpec> groups_asked_for(const Arguments& arguments,
 }
 
 Answer<SweepAnswer> answer_of_sweep(const CollectiveSweep& sweep) {
-  Answer<SweepAnswer> answer{
-      .record = {sweep.backend, sweep.backend_reason, sweep.library, sweep.transport, sweep.ranks,
-                 sweep.rows, sweep.job.calls, sweep.groups, sweep.failure},
-      .warnings = sweep.warnings};
+  Answer<SweepAnswer> answer{.record = {sweep, sweep.job.calls}, .warnings = sweep.warnings};
   if (!sweep.rows.empty()) {
-    answer.shown = {
-        Paragraph{fmt::format("{} over {}; each time is the slowest rank's",
-                              counted(static_cast<std::size_t>(sweep.rows[0].ranks), "rank"),
-                              sweep.library.value_or(name_of(sweep.backend)))},
-        collective_table(sweep.rows, sweep.job)};
+    const CollectiveRow& best =
+        *std::ranges::max_element(sweep.rows, {}, &CollectiveRow::busbw_gb_per_s);
+    const std::string lead = fmt::format(
+        "{} over {} reached a bus bandwidth of {} GB/s at best, in {} of {}. Each time below is "
+        "the slowest rank's.",
+        counted(static_cast<std::size_t>(best.ranks), "rank"),
+        sweep.library.value_or(name_of(sweep.backend)), format_number(best.busbw_gb_per_s),
+        best.collective, format_size(Bytes{best.size_bytes}));
+    answer.shown = {Paragraph{lead}, collective_table(sweep.rows, sweep.job)};
     if (!sweep.groups.empty()) answer.shown.emplace_back(group_table(sweep.groups));
   }
   if (sweep.failure) {
     answer.error = could_not_run(*sweep.failure, sweep.next_step.value_or(""));
   }
   if (const std::size_t wrong_rows = rows_with_wrong_results(sweep); wrong_rows > 0) {
-    answer.shown.emplace_back(Paragraph{fmt::format(
-        "WRONG RESULTS in {}. Do not train on these hosts.", counted(wrong_rows, "row"))});
+    answer.shown.insert(answer.shown.begin(),
+                        Paragraph{fmt::format("WRONG RESULTS in {}. Do not train on these hosts.",
+                                              counted(wrong_rows, "row"))});
     answer.exit = ExitCode::rejected;
     if (answer.error) answer.error->code = ExitCode::rejected;
   }
@@ -91,7 +88,8 @@ Answer<SweepAnswer> answer_of_sweep(const CollectiveSweep& sweep) {
 }
 
 Answer<SweepAnswer> answer_collectives(const Arguments& arguments) {
-  SweepRecipe request = default_sweep(usual_sizes);
+  SweepRecipe request;
+  request.spec.sizes_bytes = collective::parse_sizes(usual_sizes);
   read_flags(settings_of(request), arguments);
   const Placement placement{.hosts = fleet::hosts_from(arguments),
                             .env = environment_of_ranks(arguments)};
@@ -125,8 +123,7 @@ Answer<SweepAnswer> answer_collectives(const Arguments& arguments) {
 }  // namespace
 
 Command collectives_command() {
-  SweepRecipe defaults = default_sweep(usual_sizes);
-  std::vector<Option> options = flags_of(settings_of(defaults));
+  std::vector<Option> options = flags_of<SweepRecipe>();
   options.insert(
       options.end(),
       {{.name = "--job",

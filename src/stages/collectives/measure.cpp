@@ -5,21 +5,28 @@
 #include <algorithm>
 #include <set>
 
-#include "collective/groups.h"
 #include "collective/sweep.h"
 #include "collective/worker_protocol.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "fleet/all_hosts.h"
 #include "fleet/worker.h"
+#include "formats/nccl/transport.h"
 #include "job/transport_gate.h"
-#include "stages/collectives/backend.h"
-#include "stages/collectives/groups.h"
 #include "stages/collectives/nccl_tests.h"
-#include "stages/collectives/transport.h"
+#include "stages/collectives/of_job.h"
 #include "stages/collectives/watch.h"
 
 namespace shakedown::collectives {
 namespace {
+
+bool has_rdma_device(fleet::Fleet& fleet, const Host& host) {
+  try {
+    return fleet.call(host.name, "fabric_devices", Json::object()).value("rdma", false);
+  } catch (const Error&) {
+    return false;
+  }
+}
 
 std::vector<std::string> sweep_warnings(const collective::SweepSpec& spec, int ranks) {
   std::vector<std::string> warnings;
@@ -96,6 +103,39 @@ CollectiveSweep sweep_with_own_worker(fleet::Fleet& fleet, const Placement& plac
 }
 
 }  // namespace
+
+std::optional<TransportDoubt> doubt_about_transport(fleet::Fleet& fleet, const Placement& placement,
+                                                    const std::string& library,
+                                                    const std::string& transport) {
+  const bool is_mpi = library == "MPI";
+  // Emulated hosts have nothing but TCP between them.
+  if (is_mpi && fleet::share_a_machine(fleet, placement.hosts)) return std::nullopt;
+  if (!contains(transport, "tcp") && !contains(transport, transport::socket)) {
+    if (!contains(transport, transport::unknown)) return std::nullopt;
+    return TransportDoubt{"it is not known which network " + library + " used between hosts"};
+  }
+  if (transport == transport::tcpx || formats::declares_tcp(placement.env)) return std::nullopt;
+  const bool missed_fabric = has_rdma_device(fleet, placement.hosts.front());
+  return TransportDoubt{
+      library + " used TCP between hosts, so these figures say nothing of " +
+          (missed_fabric ? "their RDMA fabric; " : "any faster fabric; if they have one, ") +
+          (is_mpi ? "use the Open MPI of the fabric's vendor" : "run `shakedown preflight`"),
+      missed_fabric};
+}
+
+BackendChoice choose_backend(fleet::Fleet& fleet, const std::vector<Placement>& placements,
+                             Backend asked) {
+  if (asked != Backend::auto_) return {asked};
+  for (const Placement& placement : placements) {
+    if (placement.hosts.size() > 1 && fleet::share_a_machine(fleet, placement.hosts)) {
+      return {Backend::mpi, "the hosts are one machine, and have no GPUs of their own"};
+    }
+    if (const auto why = fleet::why_no_nccl(fleet, placement)) {
+      return {Backend::mpi, "NCCL cannot run (" + *why + ")"};
+    }
+  }
+  return {Backend::nccl, "every host has NCCL and a GPU for each slot"};
+}
 
 CollectiveSweep measure_collectives(fleet::Fleet& fleet, const Placement& placement,
                                     const collective::SweepSpec& spec, Seconds stall_limit) {

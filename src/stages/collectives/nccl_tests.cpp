@@ -44,32 +44,24 @@ std::vector<std::string> nccl_tests_command(const collective::SweepSpec& spec,
   return words;
 }
 
-// Reads a program's output as it comes.
-class NcclTestsFollower {
- public:
-  explicit NcclTestsFollower(int ranks) : ranks_(ranks) {}
-
-  void read(const std::string& line, const Call& call, CollectiveSweep& sweep) {
-    if (contains(line, " NCCL INFO ") && !contains(line, "float")) return;
-    output_ += line + "\n";
-    if (line.starts_with('#') || !formats::claims_nccl_tests(output_)) return;
-    TextSource text = TextSource::from_string("nccl-tests", output_);
-    std::vector<NcclTestsRun> runs = formats::read_nccl_tests(text).runs;
-    if (std::ranges::all_of(runs, [](const auto& run) { return run.rows.empty(); })) return;
-    const auto in_group = std::ranges::count(runs[0].devices, 0, &NcclTestsDevice::group);
-    if (runs.size() > 1 || in_group != ranks_) {
-      sweep.failure = fmt::format("nccl-tests did not join the {} ranks in one group", ranks_);
-      sweep.next_step = "build it with MPI=1 against these hosts' MPI, and unset NCCL_TESTS_SPLIT";
-      return;
-    }
-    runs[0].collective = name_of(call);
-    sweep.rows = sweep_of(runs, "").rows;
+// Adds a line to a program's `output`, and reads all of that anew.
+void follow_nccl_tests(const std::string& line, const Call& call, std::string& output,
+                       CollectiveSweep& sweep) {
+  if (contains(line, " NCCL INFO ") && !contains(line, "float")) return;
+  output += line + "\n";
+  if (line.starts_with('#') || !formats::claims_nccl_tests(output)) return;
+  TextSource text = TextSource::from_string("nccl-tests", output);
+  std::vector<NcclTestsRun> runs = formats::read_nccl_tests(text).runs;
+  if (std::ranges::all_of(runs, [](const auto& run) { return run.rows.empty(); })) return;
+  const auto in_group = std::ranges::count(runs[0].devices, 0, &NcclTestsDevice::group);
+  if (runs.size() > 1 || in_group != call.ranks) {
+    sweep.failure = fmt::format("nccl-tests did not join the {} ranks in one group", call.ranks);
+    sweep.next_step = "build it with MPI=1 against these hosts' MPI, and unset NCCL_TESTS_SPLIT";
+    return;
   }
-
- private:
-  int ranks_;
-  std::string output_;
-};
+  runs[0].collective = name_of(call);
+  sweep.rows = sweep_of(runs, "").rows;
+}
 
 std::unique_ptr<fleet::Gang> start_nccl_tests(fleet::Fleet& fleet, const Placement& placement,
                                               const collective::SweepSpec& spec,
@@ -112,12 +104,12 @@ CollectiveSweep drive_nccl_tests(fleet::Fleet& fleet, const Placement& placement
   const std::vector<Call> all_calls = collective::sweep_calls(spec, ranks);
   CollectiveSweep sweep;
   for (const NcclTestsStart& start : nccl_tests_starts(spec, ranks)) {
-    NcclTestsFollower follower{ranks};
+    std::string output;
     const SweepCourse course{.library = "nccl-tests",
                              .through_mpirun = placement.hosts.size() > 1,
                              .calls = start.calls,
                              .read_line = [&](const std::string& line, CollectiveSweep& part) {
-                               follower.read(line, start.calls[0], part);
+                               follow_nccl_tests(line, start.calls[0], output, part);
                              }};
     const auto gang = start_nccl_tests(fleet, placement, spec, start);
     const std::vector<CollectiveRow> earlier = std::move(sweep.rows);

@@ -50,12 +50,6 @@ void set_iterations(SweepRecipe& sweep, const OptionValue& count) {
   if (count.is_flag()) sweep.spec.time_per_size = Seconds{1e9};
 }
 
-void set_stall_limit(SweepRecipe& sweep, const OptionValue& time) {
-  sweep.stall_limit = time.duration();
-  if (sweep.stall_limit > Seconds{0}) return;
-  throw time.wrong("must be longer than 0", "give a time such as 60s");
-}
-
 void set_nccl_tests(SweepRecipe& sweep, const OptionValue& folder) {
   SweepSpec& spec = sweep.spec;
   if (spec.backend == Backend::mpi || spec.backend == Backend::nccl) {
@@ -81,12 +75,6 @@ void set_nccl_logs(SweepRecipe& sweep, const OptionValue& logs) {
 
 }  // namespace
 
-SweepRecipe default_sweep(std::string_view sizes) {
-  return {.spec = {.sizes_bytes = collective::parse_sizes(sizes),
-                   .backend = Backend::auto_,
-                   .jitter_time = Seconds{5}}};
-}
-
 SettingList settings_of(SweepRecipe& sweep) {
   const auto by = [&sweep](auto set) { return std::bind_front(set, std::ref(sweep)); };
   return {
@@ -94,7 +82,7 @@ SettingList settings_of(SweepRecipe& sweep) {
        {"NAMES", by(set_ops), join(collective::operation_names(sweep.spec.collectives), ","), true},
        "The collectives to time"},
       {"sizes",
-       {"SIZES", by(set_sizes), std::string(usual_sizes)},
+       {"SIZES", by(set_sizes), usual_sizes},
        "A doubling range, a range with a factor (8B..1GiB:4), or a list"},
       {"time_per_size",
        {"TIME", by(set_time_per_size), "1s"},
@@ -120,19 +108,8 @@ SettingList settings_of(SweepRecipe& sweep) {
        Scope::recipe_only},
       {"group_size", as_size(sweep.group_size),
        "Of each group's call; by default the job's, or the largest size"},
-      {"stall_limit",
-       {"TIME", by(set_stall_limit), "2min"},
-       "The longest wait for the next row",
-       Scope::both,
-       "--timeout"}};
-}
-
-std::optional<SweepRecipe> read_collectives_table(const std::optional<OptionValue>& table) {
-  SweepRecipe sweep = default_sweep(std::string(usual_sizes) + ":8");
-  if (!table) return sweep;
-  read_table(settings_of(sweep), *table, {"enabled"});
-  const std::optional<OptionValue> enabled = table->find("enabled");
-  return !enabled || enabled->boolean() ? std::optional(sweep) : std::nullopt;
+      {"stall_limit", as_positive_time(sweep.stall_limit), "The longest wait for the next row",
+       Scope::both, "--timeout"}};
 }
 
 }  // namespace shakedown::collectives

@@ -1,8 +1,7 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
-#include <string_view>
+#include <string>
 
 #include "collective/spec.h"
 #include "options/setting.h"
@@ -10,9 +9,14 @@
 
 namespace shakedown::collectives {
 
+// The command's. A pilot takes every third of them.
+inline const std::string usual_sizes = "8B..16MiB";
+
 // What the `collectives` command, or a recipe's [collectives], asks for.
 struct SweepRecipe {
-  collective::SweepSpec spec;
+  collective::SweepSpec spec{.sizes_bytes = collective::parse_sizes(usual_sizes + ":8"),
+                             .backend = Backend::auto_,
+                             .jitter_time = Seconds{5}};
   Seconds stall_limit{120};
   // The recipe gives no sizes, so the job's traces may choose them.
   bool sizes_are_open = true;
@@ -25,13 +29,6 @@ struct SweepRecipe {
   std::optional<Bytes> group_size;
 };
 
-// The command's. A pilot takes every third of them.
-constexpr std::string_view usual_sizes = "8B..16MiB";
-
-SweepRecipe default_sweep(std::string_view sizes);
 SettingList settings_of(SweepRecipe& sweep);
-
-// Nothing where the stage is turned off.
-std::optional<SweepRecipe> read_collectives_table(const std::optional<OptionValue>& table);
 
 }  // namespace shakedown::collectives

@@ -6,10 +6,9 @@
 #include "core/units.h"
 #include "document/cells.h"
 #include "stage/section_parts.h"
-#include "stages/collectives/collective_table.h"
-#include "stages/collectives/curve_table.h"
 #include "stages/collectives/curves.h"
 #include "stages/collectives/stage.h"
+#include "stages/collectives/tables.h"
 
 namespace shakedown::collectives {
 namespace {
@@ -63,60 +62,42 @@ void add_collective_curves(Section& section, const std::string& collective,
                    .chart = rates});
 }
 
-// The rows that `wanted` picks, with each side's next to the other's.
-template <typename Wanted, typename Cells>
-Table rows_side_by_side(const std::vector<CollectiveSweep>& sweeps, std::vector<std::string> header,
-                        const Wanted& wanted, const Cells& cells) {
-  std::multimap<std::pair<std::string, std::uint64_t>, std::vector<std::string>> sorted;
+// Each side's row stands next to the other's.
+void add_job_sizes_and_jitter(Section& section, const std::vector<CollectiveSweep>& sweeps) {
+  std::multimap<std::pair<std::string, std::uint64_t>,
+                std::pair<const CollectiveSweep&, const CollectiveRow&>>
+      by_call;
   for (const CollectiveSweep& sweep : sweeps) {
-    for (const CollectiveRow& row : sweep.rows) {
-      if (!wanted(sweep, row)) continue;
-      std::vector<std::string> line = {row.collective, format_size(Bytes{row.size_bytes}),
-                                       sweep.placement};
-      std::ranges::copy(cells(row), std::back_inserter(line));
-      sorted.emplace(std::pair{row.collective, row.size_bytes}, std::move(line));
+    for (const CollectiveRow& row : sweep.rows)
+      by_call.insert({{row.collective, row.size_bytes}, {sweep, row}});
+  }
+  Table of_job{.header = {"collective", "size", "placement", "median", "busbw GB/s"}};
+  Table jitter{
+      .header = {"collective", "size", "placement", "calls", "median", "p99", "p99/median"}};
+  for (const auto& [call, place] : by_call) {
+    const auto& [sweep, row] = place;
+    const std::string size = format_size(Bytes{row.size_bytes});
+    const std::string median = microseconds_or_unknown(row.time_us.median);
+    if (is_row_of_job(row, sweep.job)) {
+      of_job.rows.push_back(
+          {row.collective, size, sweep.placement, median, format_number(row.busbw_gb_per_s)});
     }
+    if (!row.jitter_ratio) continue;
+    jitter.rows.push_back(
+        {row.collective, size, sweep.placement, std::to_string(row.time_us.samples), median,
+         microseconds_or_unknown(row.time_us.p99), collective_ratio_cell(row.jitter_ratio)});
   }
-  header.insert(header.begin(), {"collective", "size", "placement"});
-  Table table{.header = std::move(header)};
-  for (auto& [call, line] : sorted) table.rows.push_back(std::move(line));
-  return table;
-}
-
-void add_job_sizes(Section& section, const std::vector<CollectiveSweep>& sweeps) {
-  const Table table = rows_side_by_side(
-      sweeps, {"median", "busbw GB/s"},
-      [](const CollectiveSweep& sweep, const CollectiveRow& row) {
-        return is_row_of_job(row, sweep.job);
-      },
-      [](const CollectiveRow& row) {
-        return std::vector{microseconds_or_unknown(row.time_us.median),
-                           format_number(row.busbw_gb_per_s)};
-      });
-  if (table.rows.empty()) return;
-  section.add(Subheading{"At the job's own sizes"});
-  section.add(Paragraph{"Source: " + sweeps.front().job.source +
-                        ". Each ran on all ranks, though the job may use smaller groups."});
-  section.add(table);
-}
-
-void add_collective_jitter(Section& section, const std::vector<CollectiveSweep>& sweeps) {
-  const Table table = rows_side_by_side(
-      sweeps, {"calls", "median", "p99", "p99/median"},
-      [](const CollectiveSweep&, const CollectiveRow& row) { return row.jitter_ratio.has_value(); },
-      [](const CollectiveRow& row) {
-        return std::vector{
-            std::to_string(row.time_us.samples), microseconds_or_unknown(row.time_us.median),
-            microseconds_or_unknown(row.time_us.p99), collective_ratio_cell(row.jitter_ratio)};
-      });
+  if (!of_job.rows.empty()) {
+    section.add(Subheading{"At the job's own sizes"});
+    section.add(Paragraph{"Source: " + sweeps.front().job.source +
+                          ". Each ran on all ranks, though the job may use smaller groups."});
+    section.add(of_job);
+  }
   section.add(Subheading{"Jitter"});
-  if (table.rows.empty()) {
-    section.add(
-        Paragraph{"Unknown: no all-reduce or all-to-all was timed often enough for its p99 to mean "
-                  "something."});
-  } else {
-    section.add(table);
-  }
+  if (!jitter.rows.empty()) return section.add(jitter);
+  section.add(
+      Paragraph{"Unknown: no all-reduce or all-to-all was timed often enough for its p99 to mean "
+                "something."});
 }
 
 void add_parallel_groups(Section& section, const CollectiveSweep& sweep) {
@@ -162,8 +143,7 @@ Section collectives_section(const Evidence& evidence) {
   for (const std::string& collective : collectives_swept(evidence.sweeps)) {
     add_collective_curves(section, collective, evidence.sweeps);
   }
-  add_job_sizes(section, evidence.sweeps);
-  add_collective_jitter(section, evidence.sweeps);
+  add_job_sizes_and_jitter(section, evidence.sweeps);
   for (const CollectiveSweep& sweep : evidence.sweeps) add_parallel_groups(section, sweep);
   if (const auto points = compare_curves(evidence.sweeps); !points.empty()) {
     section.add(FoldedTable{"The two sides, size by size", curve_table(points)});

@@ -3,19 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <optional>
-#include <string>
 
 #include "core/text.h"
 #include "fleet/mpi.h"
-#include "formats/nccl/nccl_log_reader.h"
 #include "formats/trace/trace_profile.h"
+#include "options/command.h"
 #include "os/progress.h"
-#include "stage/stage.h"
-#include "stages/collectives/backend.h"
-#include "stages/collectives/commands.h"
 #include "stages/collectives/curves.h"
-#include "stages/collectives/groups.h"
 #include "stages/collectives/measure.h"
 #include "stages/collectives/of_job.h"
 
@@ -53,16 +47,8 @@ JobCalls calls_in_short_run(const stage::Context& context, fleet::Fleet& fleet,
   const os::Path output = directory.new_output_file("short-run", 0);
   const job::JobResult result = job::run_job(fleet, job, side, 0, output);
   if (!result.traces.empty()) return job_calls_of(formats::profile_of(result.traces));
-  formats::NcclLogReader reader{output.string()};
-  if (std::filesystem::file_size(output) > 0) {
-    TextSource text{output.string()};
-    reader.feed(text);
-  }
-  return job_calls_of(reader.log());
-}
-
-std::any read_sweep_options(const std::optional<OptionValue>& table) {
-  return read_collectives_table(table).value_or(SweepRecipe{});
+  if (std::filesystem::file_size(output) == 0) return job_calls_in_logs({});
+  return job_calls_in_logs({output.string()});
 }
 
 std::optional<std::string> why_sweeps_are_skipped(const stage::Context& context) {
@@ -110,9 +96,7 @@ CollectiveSweep sweep_side(const stage::Context& context, fleet::Fleet& fleet,
   }
   CollectiveSweep sweep{.placement = side.name, .backend = spec.backend};
   try {
-    Placement like_job = side;
-    like_job.env = stage::with_job_python(side.env, context.job.spec);
-    sweep = measure_collectives(fleet, like_job, spec, recipe.stall_limit);
+    sweep = measure_collectives(fleet, like_job(context, side), spec, recipe.stall_limit);
   } catch (const Error& error) {
     sweep.failure = error.what();
     sweep.next_step = error.next_step;
@@ -121,14 +105,6 @@ CollectiveSweep sweep_side(const stage::Context& context, fleet::Fleet& fleet,
   sweep.warnings.insert(sweep.warnings.end(), warnings.begin(), warnings.end());
   mark_job_calls(sweep, terms.job);
   return sweep;
-}
-
-Gate gate_for_wrong_results(const Placement& side) {
-  return stage::gate_from(
-      "collectives",
-      could_not_run(fmt::format("collectives gave wrong results on the {} ({})", side.name,
-                                list_briefly(names_of(side.hosts))),
-                    "find the host that corrupts data with `shakedown collectives`"));
 }
 
 SweepTerms terms_before_any_run(const stage::Context& context, fleet::Fleet& fleet,
@@ -143,7 +119,7 @@ SweepTerms terms_before_any_run(const stage::Context& context, fleet::Fleet& fle
     return {{replay->backend, "the step replay runs over it"}, recipe.job};
   }
   std::vector<Placement> sides = context.placements.sides();
-  for (Placement& side : sides) side.env = stage::with_job_python(side.env, context.job.spec);
+  for (Placement& side : sides) side = like_job(context, side);
   return {choose_backend(fleet, sides, recipe.spec.backend), recipe.job};
 }
 
@@ -171,7 +147,7 @@ std::optional<Gate> run_sweeps(const stage::Context& context, fleet::Fleet& flee
     auto gate = gate_for_lost_hosts("collectives", context, fleet);
     if (!gate || !sweep.failure) directory.add(sweep);
     if (gate) return gate;
-    if (rows_with_wrong_results(sweep) > 0) return gate_for_wrong_results(side);
+    if (rows_with_wrong_results(sweep) > 0) return gate_for_wrong_results("collectives", "", side);
   }
   return std::nullopt;
 }
@@ -242,9 +218,23 @@ double most_sweep_bytes(const stage::Context& context) {
   return bytes;
 }
 
+Placement like_job(const stage::Context& context, Placement side) {
+  side.env = stage::with_job_python(side.env, context.job.spec);
+  return side;
+}
+
+Gate gate_for_wrong_results(const std::string& stage, const std::string& when,
+                            const Placement& side) {
+  const std::string cause = fmt::format("collectives gave wrong results{} on the {} ({})", when,
+                                        side.name, list_briefly(names_of(side.hosts)));
+  return stage::gate_from(
+      stage,
+      could_not_run(cause, "find the host that corrupts data with `shakedown " + stage + "`"));
+}
+
 stage::Stage collectives_stage() {
   return {.name = "collectives",
-          .read_options = read_sweep_options,
+          .read_options = stage::read_settings<SweepRecipe>,
           .why_idle = why_sweeps_are_skipped,
           .is_finished = sweeps_are_finished,
           .run = run_sweeps,

@@ -20,9 +20,7 @@ bool can_be_replayed(const TracedCollective& kind) {
 std::int64_t widest_traced_group(const TraceSummary& trace) {
   std::int64_t widest = 0;
   for (const TracedCollective& kind : trace.collectives) {
-    if (can_be_replayed(kind)) {
-      widest = std::max(widest, kind.group_size.value_or(0));
-    }
+    if (can_be_replayed(kind)) widest = std::max(widest, kind.group_size.value_or(0));
   }
   return widest;
 }

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "collective/sweep.h"
 #include "collective/worker_protocol.h"
-#include "core/json.h"
 #include "core/text.h"
 #include "job/complaints.h"
 #include "os/progress.h"
@@ -21,12 +19,6 @@ constexpr Seconds rank_silence_limit{10};
 constexpr Seconds roll_call_time = 4 * collective::heartbeat_interval;
 constexpr Seconds late_row_time{0.5};
 constexpr Seconds failed_sweep_grace{0.2};
-
-std::optional<collective::SweepMessage> parse_sweep_message(const std::string& line) {
-  const Json json = try_json_text(line);
-  if (!json.is_object() || !json.contains("rank")) return std::nullopt;
-  return json.get<collective::SweepMessage>();
-}
 
 std::string blame_for_silence(const std::vector<Rank>& silent, const RankMap& planned,
                               bool through_mpirun) {
@@ -64,10 +56,7 @@ class SweepWatcher {
     while (!is_over()) {
       take_events(collective::heartbeat_interval);
       excuse_if_deaf();
-      if (next_row_by_.left() < roll_call_time ||
-          a_rank_is_silent_for(rank_silence_limit - roll_call_time)) {
-        call_roll();
-      }
+      if (next_row_by_.left() < roll_call_time || a_rank_is_silent()) call_roll();
     }
     if (sweep_.failure || fallen_) stop_after_failure();
     std::ranges::sort(sweep_.ranks, {}, &Rank::rank);
@@ -116,13 +105,15 @@ class SweepWatcher {
   // News of a failure can overtake the last row, which comes from another host.
   void stop_after_failure() {
     const fleet::Handlers rows{.on_line = [&](const std::string&, const fleet::OutputLine& line) {
-      const std::optional<collective::SweepMessage> message = parse_sweep_message(line.text);
+      const auto message = collective::parse_sweep_message(line.text);
       if (message && message->row && !has_misplaced_rank_) sweep_.rows.push_back(*message->row);
     }};
     // Rank 0 may be about to print it.
     if (fallen_) gang_.listen(os::Deadline{late_row_time}, rows);
     gang_.stop(failed_sweep_grace, rows);
-    if (fallen_) sweep_.failure = fmt::format("{} {}{}", *fallen_, place(), what_it_said());
+    if (fallen_)
+      sweep_.failure =
+          fmt::format("{} {}{}", *fallen_, place(), complaints_.said_by(course_.library));
   }
 
   void note_progress() {
@@ -138,11 +129,12 @@ class SweepWatcher {
       sweep_.next_step = error->next_step;
       return;
     }
-    const std::optional<collective::SweepMessage> message = parse_sweep_message(text);
+    const auto message = collective::parse_sweep_message(text);
     if (!message) {
       const std::size_t rows = sweep_.rows.size();
       if (course_.read_line) course_.read_line(text, sweep_);
-      if (sweep_.rows.size() == rows) remember(text);
+      const bool is_routine = text.starts_with('#') || contains(text, " NCCL INFO ");
+      if (sweep_.rows.size() == rows && !is_routine) complaints_.remember(text);
       return;
     }
     heard_at_.at(static_cast<std::size_t>(message->rank)) = os::steady_now();
@@ -170,14 +162,9 @@ class SweepWatcher {
                     rank.host, message.host.value_or("?"), message.hostname.value_or("?"));
   }
 
-  void remember(std::string_view text) {
-    if (!text.starts_with('#') && !contains(text, " NCCL INFO ")) complaints_.remember(text);
-  }
-
-  std::string what_it_said() const { return complaints_.said_by(course_.library); }
-
-  bool a_rank_is_silent_for(Seconds time) const {
-    const Seconds since = os::steady_now() - time;
+  // For so long that a roll call would take it to the limit.
+  bool a_rank_is_silent() const {
+    const Seconds since = os::steady_now() - (rank_silence_limit - roll_call_time);
     return std::ranges::any_of(heard_at_, [&](const auto& at) { return at && *at < since; });
   }
 
@@ -206,10 +193,8 @@ class SweepWatcher {
     // A rank may have frozen just after it answered.
     if (silent.empty() && next_row_by_.passed()) silent = silent_through_roll_call();
     if (is_over() || excuse_if_deaf()) return;
-    if (!next_row_by_.passed() && !a_rank_is_silent_for(rank_silence_limit - roll_call_time))
-      return;
-    if (!next_row_by_.passed() && silent.empty()) return;
-    sweep_.failure = describe_stall(silent) + what_it_said();
+    if (!next_row_by_.passed() && (silent.empty() || !a_rank_is_silent())) return;
+    sweep_.failure = describe_stall(silent) + complaints_.said_by(course_.library);
     if (silent.empty()) {
       sweep_.next_step =
           "allow more time or use smaller sizes, and let the hosts reach each other on all TCP "

@@ -4,7 +4,9 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/host.h"
@@ -62,7 +64,13 @@ struct Reading {
   bool is_wrong = false;
   // The hosts at which it failed, where that can be told.
   std::vector<std::string> failed_at;
+
+  // A load that failed carried nothing.
+  double rate() const { return bits_per_s.value_or(0); }
 };
+
+// The hosts that are named most often.
+std::vector<std::string> most_named(const std::vector<std::string>& hosts);
 
 // Loads the fabric, and says what it carried.
 class Gauge {
@@ -89,5 +97,33 @@ class Gauge {
 // `line_rate` is a host's, and decides the number of connections.
 std::unique_ptr<Gauge> make_tcp_gauge(fleet::Fleet& fleet, std::vector<Rail> rails,
                                       std::optional<Bandwidth> line_rate);
+
+struct NcclSetup {
+  Hosts hosts;
+  Environment env;
+  int gpus = 1;
+  // Those of a host that NCCL is likely to use.
+  int adapters = 1;
+  bool has_rdma = false;
+  // What a host should reach, to others and inside. They decide the size of a call.
+  std::optional<Bandwidth> line_rate;
+  std::optional<Bandwidth> inside_rate;
+  Bytes largest_call{std::uint64_t{2} << 30};
+};
+
+std::unique_ptr<Gauge> make_nccl_gauge(fleet::Fleet& fleet, NcclSetup setup);
+
+// The adapters through which one rank's log says that it sent or received.
+class AdapterLog {
+ public:
+  void read(std::string_view line);
+  // "mlx5_2", or "Libfabric device 3" where the log gives only a number. Empty if it used none.
+  std::string adapters() const;
+
+ private:
+  std::map<int, std::string> names_;
+  // Each with NCCL's name for its network.
+  std::set<std::pair<int, std::string>> used_;
+};
 
 }  // namespace shakedown::fabric

@@ -60,10 +60,7 @@ std::optional<double> examine_groups_of(Inquiry& inquiry, const std::vector<Load
                           return load.hosts.size() == size;
                         });
   for (std::size_t round = 1;; ++round) {
-    readings = inquiry.measure("groups of " + counted(size, "host"), loads);
-    for (std::size_t i = 0; i < loads.size(); ++i) {
-      samples[i].push_back(readings[i].bits_per_s.value_or(0));
-    }
+    readings = inquiry.sample("groups of " + counted(size, "host"), loads, samples);
     judged = stage::judge_speeds(samples, {.tolerance = group_tolerance});
     const bool is_open = (compares && stage::any_in_doubt(judged)) ||
                          (round < 2 && std::ranges::any_of(judged, has_failed));

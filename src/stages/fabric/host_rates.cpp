@@ -27,8 +27,7 @@ struct LineRate {
 
 std::optional<LineRate> line_rate_for(const Inquiry& inquiry, bool line_rates_apply) {
   const stage::Terms& terms = inquiry.terms;
-  // A provider may sell a type with less than its usual network, so the promise decides.
-  const std::optional<Bandwidth> line = terms.promised ? terms.promised : terms.expected.network;
+  const std::optional<Bandwidth> line = line_rate_of(terms);
   if (line && line_rates_apply) {
     return LineRate{terms.promised ? stage::Yardstick::promise : stage::Yardstick::type,
                     line->bits_per_s, stage::least_share_of_line_rate * line->bits_per_s,
@@ -64,7 +63,7 @@ class RateCases {
     if (plan_.empty()) return false;
     const std::vector<Reading> readings = inquiry_.measure("each host's whole rate", plan_);
     for (std::size_t i = 0; i < plan_.size(); ++i) {
-      if (!is_crowded()) samples_[charged_[i]].push_back(readings[i].bits_per_s.value_or(0));
+      if (!is_crowded()) samples_[charged_[i]].push_back(readings[i].rate());
     }
     ++round_;
     return true;

@@ -1,6 +1,7 @@
 #include "stages/fabric/inquiry.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -25,10 +26,9 @@ bool Inquiry::Trial::involves(const std::string& host) const {
 }
 
 std::string Inquiry::Trial::line() const {
-  std::vector<std::string> gpus;
-  for (const int gpu : load.gpus) gpus.push_back(std::to_string(gpu));
-  return list_briefly(names_of(load.hosts), 4) +
-         (gpus.empty() ? "" : ", GPUs " + join(gpus, " and ")) + ": " + reading.text;
+  const std::string gpus =
+      load.gpus.empty() ? "" : fmt::format(", GPUs {}", fmt::join(load.gpus, " and "));
+  return list_briefly(names_of(load.hosts), 4) + gpus + ": " + reading.text;
 }
 
 std::vector<Reading> Inquiry::measure(const std::string& doing, const std::vector<Load>& loads,
@@ -42,10 +42,27 @@ std::vector<Reading> Inquiry::measure(const std::string& doing, const std::vecto
     const std::size_t ends = shape == Load::Shape::pair ? 2 : shape == Load::Shape::fan ? 1 : 0;
     for (std::size_t end = 0; end < ends && readings[i].bits_per_s; ++end) {
       double& own = best[loads[i].hosts[end].name];
-      own = std::max(own, readings[i].bits_per_s.value_or(0));
+      own = std::max(own, readings[i].rate());
     }
   }
   return readings;
+}
+
+std::vector<Reading> Inquiry::sample(const std::string& doing, const std::vector<Load>& loads,
+                                     std::vector<std::vector<double>>& samples) {
+  std::vector<Reading> readings = measure(doing, loads);
+  for (std::size_t i = 0; i < loads.size(); ++i) samples[i].push_back(readings[i].rate());
+  return readings;
+}
+
+std::map<std::string, double> Inquiry::bests_in(const Filter& matters) const {
+  std::map<std::string, double> bests;
+  for (const Trial& trial : trials) {
+    if (!matters(trial)) continue;
+    for (const Host& host : trial.load.hosts)
+      bests[host.name] = std::max(bests[host.name], trial.reading.rate());
+  }
+  return bests;
 }
 
 bool Inquiry::is_before(double share) const {
@@ -67,18 +84,12 @@ std::vector<std::string> Inquiry::path_of(const std::string& host) const {
   return paths_.contains(host) ? paths_.at(host) : std::vector<std::string>{};
 }
 
-void Inquiry::claim(stage::Finding finding, const std::function<bool(const Trial&)>& matters) {
+void Inquiry::claim(stage::Finding finding, const Filter& matters) {
   constexpr std::size_t most_lines = 16;
   finding.at_s = os::wall_clock_s();
   std::vector<std::string> lines;
   // Only a partner that was fast elsewhere isolates the fault.
-  std::map<std::string, double> bests;
-  for (const Trial& trial : trials) {
-    if (trial.load.hosts.size() != 2) continue;
-    for (const Host& host : trial.load.hosts) {
-      bests[host.name] = std::max(bests[host.name], trial.reading.bits_per_s.value_or(0));
-    }
-  }
+  auto bests = bests_in([](const Trial& trial) { return trial.load.hosts.size() == 2; });
   double best_partner = 0;
   for (const Trial& trial : trials) {
     if (!matters(trial)) continue;
@@ -115,35 +126,45 @@ stage::Finding shortfall(const std::string& check, stage::Yardstick yardstick, d
           .confirmed = true};
 }
 
+std::vector<std::string> most_named(const std::vector<std::string>& hosts) {
+  std::map<std::string, int> counts;
+  int most = 0;
+  for (const std::string& host : hosts) most = std::max(most, ++counts[host]);
+  std::vector<std::string> found;
+  for (const auto& [host, count] : counts) {
+    if (count == most) found.push_back(host);
+  }
+  return found;
+}
+
+void hold_against(stage::Finding& finding, const std::vector<std::string>& suspects) {
+  if (suspects.size() == 1) {
+    finding.host = suspects[0];
+  } else {
+    finding.part = stage::Part::fleet;
+    finding.hosts_behind = suspects;
+  }
+}
+
 void examine_wrong_sums(Inquiry& inquiry) {
   const auto is_wrong = [](const Inquiry::Trial& trial) { return trial.reading.is_wrong; };
   std::vector<Inquiry::Trial> unexplained;
   std::ranges::copy_if(inquiry.trials, std::back_inserter(unexplained), is_wrong);
   while (!unexplained.empty()) {
-    std::map<std::string, int> counts;
+    std::vector<std::string> named;
     for (const Inquiry::Trial& trial : unexplained) {
-      for (const Host& host : trial.load.hosts) ++counts[host.name];
+      for (const Host& host : trial.load.hosts) named.push_back(host.name);
     }
-    int most = 0;
-    for (const auto& [host, count] : counts) most = std::max(most, count);
-    // Those that were in the most of them. Only one that stands alone is named.
-    stage::Finding finding{
-        .check = "all-reduce",
-        .part = stage::Part::fleet,
-        .text = "gave wrong sums in " + counted(static_cast<std::size_t>(most), "all-reduce"),
-        .confirmed = most > 1};
-    for (const auto& [host, count] : counts) {
-      if (count == most) finding.hosts_behind.push_back(host);
-    }
-    const std::vector<std::string> suspects = finding.hosts_behind;
+    const std::vector<std::string> suspects = most_named(named);
+    const auto times = static_cast<std::size_t>(std::ranges::count(named, suspects[0]));
+    stage::Finding finding{.check = "all-reduce",
+                           .text = "gave wrong sums in " + counted(times, "all-reduce"),
+                           .confirmed = times > 1};
+    hold_against(finding, suspects);
     const auto is_theirs = [&](const Inquiry::Trial& trial) {
       return is_wrong(trial) &&
              std::ranges::any_of(suspects, [&](const auto& host) { return trial.involves(host); });
     };
-    if (suspects.size() == 1) {
-      finding.part = stage::Part::host;
-      finding.host = std::exchange(finding.hosts_behind, {}).front();
-    }
     inquiry.claim(std::move(finding), is_theirs);
     std::erase_if(unexplained, is_theirs);
   }

@@ -28,6 +28,12 @@ class Inquiry {
   // One round. `stretch` lengthens it.
   std::vector<Reading> measure(const std::string& doing, const std::vector<Load>& loads,
                                double stretch = 1);
+  // Likewise, and adds each load's rate to its samples.
+  std::vector<Reading> sample(const std::string& doing, const std::vector<Load>& loads,
+                              std::vector<std::vector<double>>& samples);
+  using Filter = std::function<bool(const Trial&)>;
+  // By host: its best rate in the trials that `matters` picks.
+  std::map<std::string, double> bests_in(const Filter& matters) const;
   // Less than this share of the budget is spent.
   bool is_before(double share) const;
 
@@ -35,7 +41,7 @@ class Inquiry {
   std::vector<Hosts> zones() const;
   std::vector<std::string> path_of(const std::string& host) const;
   // With the time, the evidence and the command of the trials that `matters` picks.
-  void claim(stage::Finding finding, const std::function<bool(const Trial&)>& matters);
+  void claim(stage::Finding finding, const Filter& matters);
 
   Gauge& gauge;
   // Those under one switch are adjacent.
@@ -57,6 +63,12 @@ class Inquiry {
 // Of one transfer, after its warm-up.
 Seconds transfer_time(stage::Level level);
 
+// A provider may sell a type with less than its usual network, so the promise decides.
+inline std::optional<Bandwidth> line_rate_of(const stage::Terms& terms) {
+  return terms.promised ? terms.promised : terms.expected.network;
+}
+// Only a suspect that stands alone is named.
+void hold_against(stage::Finding& finding, const std::vector<std::string>& suspects);
 // "carries 114 Mbit/s, 60% of its peers' 191 Mbit/s", with the figures for a claim.
 stage::Finding shortfall(const std::string& check, stage::Yardstick yardstick, double bits_per_s,
                          double against, const std::string& whose);

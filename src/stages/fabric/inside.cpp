@@ -31,8 +31,7 @@ std::map<std::string, int> find_slow_gpus(Inquiry& inquiry, Hosts hosts, const H
     const std::vector<Reading> readings = inquiry.measure("pairs of GPUs", loads);
     for (std::size_t i = 0; i < loads.size(); ++i) {
       const Reading& usual = readings[i % static_cast<std::size_t>(gpus / 2)];
-      if (readings[i].bits_per_s.value_or(0) >= least_share * usual.bits_per_s.value_or(0))
-        continue;
+      if (readings[i].rate() >= least_share * usual.rate()) continue;
       for (const int gpu : loads[i].gpus) ++slow_pairs[loads[i].hosts[0].name][gpu];
     }
   }
@@ -83,7 +82,7 @@ void examine_insides(Inquiry& inquiry) {
       return;
     }
     for (std::size_t i = 0; i < hosts.size(); ++i) {
-      samples[i].push_back(readings[i].bits_per_s.value_or(0) / 8e9);
+      samples[i].push_back(readings[i].rate() / 8e9);
     }
     judged = stage::judge_speeds(samples, bar);
   } while (stage::any_in_doubt(judged) && samples[0].size() < stage::most_measurements &&

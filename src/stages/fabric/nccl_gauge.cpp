@@ -1,5 +1,3 @@
-#include "stages/fabric/nccl_gauge.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <re2/re2.h>
@@ -15,6 +13,7 @@
 #include "formats/nccl/nccl_log_reader.h"
 #include "formats/nccl/transport.h"
 #include "job/transport_gate.h"
+#include "stages/fabric/gauge.h"
 
 namespace shakedown::fabric {
 namespace {
@@ -66,16 +65,15 @@ void take_rank_line(NcclRound& round, const fleet::OutputLine& line) {
   if (const auto error = collective::parse_worker_error(line.text)) {
     return round.finish(team, {.text = "NCCL failed on " + error->cause});
   }
-  const Json json = line.text.starts_with('{') ? try_json_text(line.text) : Json();
-  if (!json.is_object() || !json.contains("rank")) {
+  const auto message = collective::parse_sweep_message(line.text);
+  if (!message) {
     team.logs[rank].read(line.text);
     team.nccl_log.feed(line.text);
     return;
   }
-  const auto message = json.get<collective::SweepMessage>();
-  if (message.host) ++team.greetings;
-  if (message.row) round.finish(team, reading_of_row(*message.row, 1));
-  if (message.group) round.finish(team, reading_of_row(*message.group, message.group->groups));
+  if (message->host) ++team.greetings;
+  if (message->row) round.finish(team, reading_of_row(*message->row, 1));
+  if (message->group) round.finish(team, reading_of_row(*message->group, message->group->groups));
 }
 
 void follow_round(NcclRound& round, const std::function<bool()>& is_done) {

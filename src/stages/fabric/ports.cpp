@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "core/json.h"
 #include "core/text.h"
+#include "fleet/fleet.h"
 
 namespace shakedown::fabric {
 namespace {
@@ -252,6 +254,46 @@ void judge_port_counters(const std::vector<Survey>& surveys, const std::vector<R
     } else if (errors.count > 0) {
       found.warnings.push_back(fmt::format("{} of {} {}.", name, host, text));
     }
+  }
+}
+
+Survey survey_hosts(fleet::Fleet& fleet, const Hosts& hosts) {
+  std::vector<fleet::RequestId> requests;
+  for (const Host& host : hosts) {
+    const auto is_neighbour = [&](const Host& other) {
+      return other != host && other.zone == host.zone;
+    };
+    const auto neighbour = std::ranges::find_if(hosts, is_neighbour);
+    const Host& peer = neighbour != hosts.end() ? *neighbour
+                       : host == hosts.front()  ? hosts.back()
+                                                : hosts.front();
+    requests.push_back(
+        fleet.ask(host.name, "survey_ports", {{"peer", fleet.addressed(peer).reach_at()}}));
+  }
+  Survey survey;
+  const os::Deadline deadline{Seconds{30}};
+  for (std::size_t i = 0; i < hosts.size(); ++i) {
+    try {
+      auto ports = fleet.await(requests[i], deadline).get<Ports>();
+      survey[hosts[i].name] = std::move(ports);
+    } catch (const Error&) {
+      // report_silent_hosts() tells of it.
+    }
+  }
+  return survey;
+}
+
+// What was measured on a lost host says nothing of its adapters.
+void report_silent_hosts(fleet::Fleet& fleet, const Hosts& hosts, const Survey& last,
+                         stage::Examination& found) {
+  for (const Host& host : hosts) {
+    if (last.contains(host.name)) continue;
+    std::erase_if(found.findings, [&](const stage::Finding& finding) {
+      return finding.host == host.name && finding.yardstick != stage::Yardstick::health;
+    });
+    const std::optional<Error> loss = fleet.loss(host.name);
+    const std::string why = loss ? loss->what() : "it did not list its ports";
+    found.unchecked.push_back({"fabric", {host.name}, why, true});
   }
 }
 

@@ -10,6 +10,11 @@ namespace shakedown::fabric {
 // By host. One that did not answer is left out.
 using Survey = std::map<std::string, Ports>;
 
+Survey survey_hosts(fleet::Fleet& fleet, const Hosts& hosts);
+// Those that are missing from the last survey.
+void report_silent_hosts(fleet::Fleet& fleet, const Hosts& hosts, const Survey& last,
+                         stage::Examination& found);
+
 // The first is the one that the hosts' names lead to. Each of the others joins interfaces of one
 // name or, where names differ, of one subnet.
 std::vector<Rail> tcp_rails_in(const Hosts& hosts, const Survey& survey);

@@ -156,7 +156,7 @@ void claim_adapter(Inquiry& inquiry, std::size_t rail, const HostSpeed& speed) {
   for (auto trial = inquiry.trials.rbegin(); trial != inquiry.trials.rend(); ++trial) {
     if (!is_on_rail(*trial) || trial->involves(speed.name) || finding.evidence.size() == 3)
       continue;
-    if (is_worth_claiming(speed.bits_per_s.value_or(0), trial->reading.bits_per_s.value_or(0))) {
+    if (is_worth_claiming(speed.bits_per_s.value_or(0), trial->reading.rate())) {
       finding.evidence.push_back("for comparison, " + trial->line());
     }
   }
@@ -186,13 +186,13 @@ void claim_path(Inquiry& inquiry, std::size_t rail, const SlowPath& path, bool i
 
 void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& result) {
   const Rail& own = inquiry.gauge.rails[rail];
-  std::map<std::string, double> bests;
+  auto bests = inquiry.bests_in([&](const Trial& trial) { return trial.load.rail == rail; });
+  // Of the hosts that carried nothing.
   std::map<std::string, std::string> failures;
-  for (const Trial& trial : inquiry.trials) {
-    if (trial.load.rail != rail) continue;
-    for (const Host& host : trial.load.hosts) {
-      if (!trial.reading.bits_per_s) failures[host.name] = trial.reading.text;
-      bests[host.name] = std::max(bests[host.name], trial.reading.bits_per_s.value_or(0));
+  for (const auto& [load, reading] : inquiry.trials) {
+    if (load.rail != rail || reading.bits_per_s) continue;
+    for (const Host& host : load.hosts) {
+      if (bests[host.name] == 0) failures[host.name] = reading.text;
     }
   }
   std::map<std::pair<std::string, bool>, std::vector<std::string>> unchecked;
@@ -208,7 +208,7 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
     std::optional<std::pair<std::string, bool>> why;
     if (is_slow) {
       claim_adapter(inquiry, rail, speed);
-    } else if (best == 0 && failures.contains(speed.name)) {
+    } else if (failures.contains(speed.name)) {
       // Further interfaces may be for storage or management, and need not reach each other.
       why = {"no transfer succeeded (" + failures.begin()->second + ")",
              rail == 0 || inquiry.gauge.gpus > 0};

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "stage/context.h"
 #include "stages/fabric/gauge.h"
-#include "stages/net/streams.h"
+#include "stages/net/probers.h"
 
 namespace shakedown::fabric {
 namespace {
@@ -14,54 +14,43 @@ namespace {
 // From one host to the next, over all the rails of its load.
 struct Hop {
   std::size_t load = 0;
-  const Host* from = nullptr;
-  const Host* to = nullptr;
+  Host from;
+  Host to;
   net::StreamRate carried{.bits_per_s = 0};
 };
 using Hops = std::vector<Hop>;
 
-// A host whose every hop failed stands out, unless others' did too.
-std::vector<std::string> hosts_at_failures(const std::vector<const Hop*>& hops) {
-  std::map<std::string, int> failures;
-  for (const Hop* hop : hops) {
-    if (hop->carried.bits_per_s) continue;
-    ++failures[hop->from->name];
-    ++failures[hop->to->name];
-  }
-  int most = 0;
-  for (const auto& [host, count] : failures) most = std::max(most, count);
-  std::vector<std::string> hosts;
-  for (const auto& [host, count] : failures) {
-    if (count == most) hosts.push_back(host);
-  }
-  return hosts;
-}
-
-Reading reading_of_hops(const std::vector<const Hop*>& hops) {
-  const auto rate_of = [](const Hop* hop) { return hop->carried.bits_per_s; };
-  const Hop* slowest = std::ranges::min(hops, {}, rate_of);
-  Reading reading{.bits_per_s = rate_of(slowest), .rtt_us = slowest->carried.rtt_us};
+Reading reading_of_hops(const Hops& hops) {
+  const Hop& slowest =
+      *std::ranges::min_element(hops, {}, [](const Hop& hop) { return hop.carried.bits_per_s; });
+  Reading reading{.bits_per_s = slowest.carried.bits_per_s, .rtt_us = slowest.carried.rtt_us};
   if (!reading.bits_per_s) {
-    reading.text = slowest->carried.failure;
-    reading.failed_at = hosts_at_failures(hops);
+    reading.text = slowest.carried.failure;
+    // A host whose every hop failed stands out, unless others' did too.
+    std::vector<std::string> ends;
+    for (const Hop& hop : hops) {
+      if (!hop.carried.bits_per_s) ends.insert(ends.end(), {hop.from.name, hop.to.name});
+    }
+    reading.failed_at = most_named(ends);
     return reading;
   }
   std::vector<std::string> parts;
-  for (const Hop* hop : hops) {
-    reading.rtt_us = std::min(reading.rtt_us, hop->carried.rtt_us);
-    if (hops.size() > 2 && hop != slowest) continue;
-    parts.push_back(fmt::format("{} from {} to {}", format_bandwidth({rate_of(hop).value_or(0)}),
-                                hop->from->name, hop->to->name));
+  for (const Hop& hop : hops) {
+    reading.rtt_us = std::min(reading.rtt_us, hop.carried.rtt_us);
+    if (hops.size() > 2 && &hop != &slowest) continue;
+    parts.push_back(fmt::format("{} from {} to {}",
+                                format_bandwidth({hop.carried.bits_per_s.value_or(0)}),
+                                hop.from.name, hop.to.name));
   }
   reading.text = (hops.size() > 2 ? "TCP, at the slowest hop: " : "TCP: ") + join(parts, ", ");
   return reading;
 }
 
-Reading reading_of_fan(const Host& hub, const std::vector<const Hop*>& hops) {
+Reading reading_of_fan(const Host& hub, const Hops& hops) {
   double sent = 0;
   double received = 0;
-  for (const Hop* hop : hops) {
-    (*hop->from == hub ? sent : received) += hop->carried.bits_per_s.value_or(0);
+  for (const Hop& hop : hops) {
+    (hop.from == hub ? sent : received) += hop.carried.bits_per_s.value_or(0);
   }
   return {std::min(sent, received),
           fmt::format("TCP, with the others at once: {} from {}, {} to it",
@@ -76,32 +65,27 @@ class TcpGauge final : public Gauge {
   }
 
   Pending start(const std::vector<Load>& loads, Seconds duration) override {
-    const auto kept = std::make_shared<std::vector<Load>>(loads);
     Hops first;
     for (std::size_t i = 0; i < loads.size(); ++i) {
-      const Hosts& hosts = (*kept)[i].hosts;
+      const Hosts& hosts = loads[i].hosts;
       const bool is_ring = loads[i].shape == Load::Shape::ring;
-      for (std::size_t to = 1; to < hosts.size(); ++to) {
-        first.push_back({i, &hosts[is_ring ? to - 1 : 0], &hosts[to]});
-      }
-      if (is_ring) first.push_back({i, &hosts.back(), &hosts.front()});
+      for (std::size_t to = 1; to < hosts.size(); ++to)
+        first.push_back({i, hosts[is_ring ? to - 1 : 0], hosts[to]});
+      if (is_ring) first.push_back({i, hosts.back(), hosts.front()});
     }
-    return [this, kept, duration, under_way = start_hops(*kept, first, duration)] {
-      const Hops there = under_way();
+    return [this, loads, duration, under_way = start_hops(loads, first, duration)] {
+      std::vector<Hops> by_load(loads.size());
       // Acknowledgements would queue behind the other direction's data, so it goes afterwards.
       Hops turned;
-      for (const Hop& hop : there) {
-        if ((*kept)[hop.load].shape == Load::Shape::ring || !hop.carried.bits_per_s) continue;
+      for (const Hop& hop : under_way()) {
+        by_load[hop.load].push_back(hop);
+        if (loads[hop.load].shape == Load::Shape::ring || !hop.carried.bits_per_s) continue;
         turned.push_back({hop.load, hop.to, hop.from});
       }
-      const Hops back = start_hops(*kept, turned, duration)();
-      std::vector<std::vector<const Hop*>> by_load(kept->size());
-      for (const Hops* hops : {&there, &back}) {
-        for (const Hop& hop : *hops) by_load[hop.load].push_back(&hop);
-      }
+      for (const Hop& hop : start_hops(loads, turned, duration)()) by_load[hop.load].push_back(hop);
       std::vector<Reading> readings;
-      for (const Load& load : *kept) {
-        const std::vector<const Hop*>& own = by_load[readings.size()];
+      for (const Load& load : loads) {
+        const Hops& own = by_load[readings.size()];
         readings.push_back(load.shape == Load::Shape::fan ? reading_of_fan(load.hosts[0], own)
                                                           : reading_of_hops(own));
       }
@@ -142,7 +126,7 @@ class TcpGauge final : public Gauge {
     std::vector<net::HostPair> pairs;
     std::vector<std::size_t> hop_of_pair;
     for (std::size_t i = 0; i < hops.size(); ++i) {
-      std::ranges::move(pairs_of(loads[hops[i].load], *hops[i].from, *hops[i].to),
+      std::ranges::move(pairs_of(loads[hops[i].load], hops[i].from, hops[i].to),
                         std::back_inserter(pairs));
       hop_of_pair.resize(pairs.size(), i);
     }

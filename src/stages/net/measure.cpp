@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "fleet/all_hosts.h"
-#include "stages/collectives/transport.h"
+#include "stages/collectives/measure.h"
+#include "stages/net/notes.h"
 #include "stages/net/probers.h"
 #include "stages/net/slow_hosts/measure.h"
-#include "stages/net/warnings.h"
 
 namespace shakedown::net {
 namespace {
@@ -18,11 +18,9 @@ bool looks_for_slow_hosts(const NetOptions& options) {
 }
 
 SlowHostOptions slow_host_options_for(const NetOptions& net) {
-  SlowHostOptions options{.streams = net.streams, .expected_rate = net.expected_rate};
-  options.route = net.route;
-  options.duration = std::clamp(net.duration / 2, std::min(net.duration, options.duration),
-                                longest_slow_host_test);
-  return options;
+  const Seconds least = std::min(net.duration, StreamOptions{}.duration);
+  const Seconds duration = std::clamp(net.duration / 2, least, longest_slow_host_test);
+  return {{duration, net.streams, net.route}, net.expected_rate};
 }
 
 }  // namespace

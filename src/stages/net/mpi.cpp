@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "collective/net_protocol.h"
+#include "collective/worker_protocol.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "job/complaints.h"

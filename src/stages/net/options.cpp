@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "core/error.h"
 #include "core/text.h"
@@ -125,9 +126,7 @@ void choose_ip_version(NetOptions& options, const OptionValue& value) {
 }  // namespace
 
 SettingList settings_of(NetOptions& options) {
-  const auto by = [&options](auto choose) {
-    return [&options, choose](const OptionValue& value) { choose(options, value); };
-  };
+  const auto by = [&options](auto choose) { return std::bind_front(choose, std::ref(options)); };
   return {
       {"stages",
        {"LIST", by(choose_net_stages), join(net_stage_names(), ","), true},

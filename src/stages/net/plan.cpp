@@ -1,9 +1,84 @@
 #include "stages/net/plan.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace shakedown::net {
 namespace {
+
+constexpr std::size_t most_pairs_without_a_zone = 3;
+
+using HostPlaces = std::vector<std::uint32_t>;
+
+// The last group, which may be empty, is of the hosts that have no zone.
+std::vector<HostPlaces> host_places_by_zone(const Hosts& hosts) {
+  const std::vector<std::string> zones = zones_of(hosts);
+  std::vector<HostPlaces> groups(zones.size() + 1);
+  for (std::uint32_t place = 0; place < hosts.size(); ++place) {
+    const auto zone = std::ranges::find(zones, hosts[place].zone.value_or(""));
+    groups[static_cast<std::size_t>(zone - zones.begin())].push_back(place);
+  }
+  return groups;
+}
+
+// Steps of the golden section leave no large gap, wherever they stop.
+std::size_t stride_round(std::size_t circle) {
+  auto stride = static_cast<std::size_t>(static_cast<double>(circle) * 0.382) + 1;
+  while (std::gcd(stride, circle) != 1) ++stride;
+  return stride;
+}
+
+// A pair inside each zone and one for every two zones. A few of the hosts that have no zone are
+// paired with the first host.
+Pairs reference_pairs(const Hosts& hosts) {
+  std::vector<HostPlaces> zones = host_places_by_zone(hosts);
+  HostPlaces others = std::move(zones.back());
+  zones.pop_back();
+  Pairs pairs;
+  for (const HostPlaces& zone : zones) {
+    if (zone.size() > 1) pairs.push_back({zone[0], zone[1]});
+  }
+  for (std::size_t i = 0; i < zones.size(); ++i) {
+    for (std::size_t j = i + 1; j < zones.size(); ++j) pairs.push_back({zones[i][0], zones[j][0]});
+  }
+  const std::uint32_t anchor = zones.empty() ? 0 : zones[0][0];
+  std::erase(others, anchor);
+  // From the first to the last: hosts far apart in the file are often so in the network.
+  const std::size_t count = std::min(others.size(), most_pairs_without_a_zone);
+  for (std::size_t i = 0; i < count; ++i) {
+    pairs.push_back({anchor, others[i == 0 ? 0 : i * (others.size() - 1) / (count - 1)]});
+  }
+  return pairs;
+}
+
+// A pair for every two zones, then one inside each, as far as that uses no host twice.
+Pairs disjoint_zone_pairs(const Hosts& hosts) {
+  std::vector<HostPlaces> unused = host_places_by_zone(hosts);
+  Pairs pairs;
+  const auto take_first = [](HostPlaces& zone) {
+    const std::uint32_t first = zone.front();
+    zone.erase(zone.begin());
+    return first;
+  };
+  for (std::size_t i = 0; i < unused.size(); ++i) {
+    for (std::size_t j = i + 1; j < unused.size(); ++j) {
+      if (unused[i].empty() || unused[j].empty()) continue;
+      pairs.push_back({take_first(unused[i]), take_first(unused[j])});
+    }
+  }
+  for (const HostPlaces& zone : unused) {
+    if (zone.size() > 1) pairs.push_back({zone[0], zone[1]});
+  }
+  return pairs;
+}
+
+Pairs both_ways(const Pairs& pairs) {
+  Pairs directions;
+
+  for (const Direction& pair : pairs)
+    directions.insert(directions.end(), {pair, {pair.to, pair.from}});
+  return directions;
+}
 
 // AWS gives 5 minutes as the least that its credits typically last.
 constexpr Seconds default_sustain{600};
@@ -23,6 +98,26 @@ void add_in_turns(NetSteps& steps, Figure figure, const ProbeSpec& spec, const P
 }
 
 }  // namespace
+
+RoundRobin::RoundRobin(const Hosts& hosts)
+    : circle_((std::max<std::size_t>(hosts.size(), 1) - 1) | 1U), stride_(stride_round(circle_)) {
+  for (const HostPlaces& zone : host_places_by_zone(hosts)) {
+    seats_.insert(seats_.end(), zone.begin(), zone.end());
+  }
+}
+
+// Two seats meet in the round whose number is their sum.
+Pairs RoundRobin::round(int number) const {
+  const std::size_t sum = static_cast<std::size_t>(number) * stride_ % circle_;
+  Pairs pairs;
+  pairs.reserve(pairs_in_a_round());
+  for (std::size_t seat = 0; seat < circle_; ++seat) {
+    std::size_t other = seat <= sum ? sum - seat : sum + circle_ - seat;
+    if (other == seat) other = circle_;
+    if (seat < other && other < seats_.size()) pairs.push_back({seats_[seat], seats_[other]});
+  }
+  return pairs;
+}
 
 Seconds least_time_of(const NetSteps& steps) {
   Seconds time{0};
@@ -102,13 +197,6 @@ NetSteps NetPlan::loss(const Direction& pair, std::optional<double> bits_per_s) 
   return {{Figure::paced, {spec, both_ways({pair})}}};
 }
 
-void NetPlan::add_idle_steps(const Pairs& pairs, NetSteps& steps) const {
-  if (share_a_machine_) return add_in_turns(steps, Figure::idle, idle_turn(), pairs);
-  if (pairs.empty()) return;
-  steps.push_back({Figure::idle, {idle_turn(), pairs}});
-  steps.push_back({Figure::idle, {idle_turn(), reversed(pairs)}});
-}
-
 NetSteps NetPlan::round(int number, std::size_t most_alone) const {
   const Pairs all = round_robin_.round(number);
   Pairs fresh = all;
@@ -118,7 +206,12 @@ NetSteps NetPlan::round(int number, std::size_t most_alone) const {
     });
   });
   NetSteps steps;
-  if (options_.rtt) add_idle_steps(fresh, steps);
+  if (options_.rtt && share_a_machine_) {
+    add_in_turns(steps, Figure::idle, idle_turn(), fresh);
+  } else if (options_.rtt && !fresh.empty()) {
+    steps.assign(2, {Figure::idle, {idle_turn(), fresh}});
+    for (Direction& back : steps[1].batch.directions) std::swap(back.from, back.to);
+  }
   fresh.resize(std::min(fresh.size(), most_alone));
   if (options_.throughput) add_in_turns(steps, Figure::alone, alone_turn(), fresh);
   if (!options_.throughput && !options_.loaded) return steps;

@@ -1,11 +1,34 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
+#include "core/host.h"
+#include "records/probe.h"
 #include "stages/net/options.h"
-#include "stages/net/rounds.h"
 
 namespace shakedown::net {
+
+// Each pair is listed in one direction.
+using Pairs = std::vector<Direction>;
+
+// Every two hosts meet in exactly one round, and a host has one partner a round at most. The first
+// round joins the hosts that lie furthest apart, and any first few are spread over the rest.
+class RoundRobin {
+ public:
+  explicit RoundRobin(const Hosts& hosts);
+
+  int rounds() const { return static_cast<int>(circle_); }
+  std::size_t pairs_in_a_round() const { return seats_.size() / 2; }
+  Pairs round(int number) const;
+
+ private:
+  // Hosts, zone by zone.
+  std::vector<std::uint32_t> seats_;
+  // Odd. With an even number of hosts, the last sits outside it.
+  std::size_t circle_;
+  std::size_t stride_;
+};
 
 // What a batch of probes is for.
 enum class Figure {
@@ -58,7 +81,6 @@ class NetPlan {
   Seconds expected_time() const;
 
  private:
-  void add_idle_steps(const Pairs& pairs, NetSteps& steps) const;
   ProbeSpec idle_turn() const;
   ProbeSpec alone_turn() const;
   ProbeSpec streams_for(Seconds time) const;

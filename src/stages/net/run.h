@@ -4,9 +4,14 @@
 #include <optional>
 #include <string>
 
+#include "os/clock.h"
 #include "stages/net/plan.h"
 
 namespace shakedown::net {
+
+// Every direction of up to 128 hosts is listed, and of up to 32 hosts with all its detail.
+constexpr std::size_t most_listed_directions = 16'384;
+constexpr std::size_t most_detailed_directions = 1024;
 
 // Runs batches of probes between hosts.
 class Prober {
@@ -18,7 +23,7 @@ class Prober {
   // One step after another. Throws an Error that names the hosts of a probe that failed.
   virtual void run(const NetSteps& steps, const Take& take) = 0;
   // What the budget is spent by.
-  virtual Seconds now() const;
+  virtual Seconds now() const { return os::steady_now(); }
   // What MPI used between the hosts, once it has run.
   virtual std::optional<std::string> mpi_transport() const { return std::nullopt; }
 };

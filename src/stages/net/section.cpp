@@ -58,15 +58,13 @@ MapRows map_rows_of(const PilotPlan& plan) {
   return rows;
 }
 
-struct PairFigure {
-  std::string title;
-  std::optional<double> (*of)(const Link&);
-  std::string (*text)(double);
-  bool more_is_worse;
-};
-
-std::optional<Plot> pair_map(const MapRows& rows, const NetResult& net, const PairFigure& figure) {
-  const double sign = figure.more_is_worse ? 1 : -1;
+void add_pair_map(Section& section, const MapRows& rows, const NetResult& net,
+                  const PairFigure& figure) {
+  const double sign = figure.is_time ? 1 : -1;
+  const auto text_of = [&](double badness) {
+    const double value = std::exp(sign * badness);
+    return figure.is_time ? microseconds_or_unknown(value) : format_bandwidth({value});
+  };
   std::map<std::pair<std::size_t, std::size_t>, std::pair<double, const Link*>> worst;
   for (const Link& link : net.pairs) {
     const double value = figure.of(link).value_or(0);
@@ -76,33 +74,27 @@ std::optional<Plot> pair_map(const MapRows& rows, const NetResult& net, const Pa
                      .first->second;
     if (badness.first > cell.first) cell = badness;
   }
-  if (worst.empty()) return std::nullopt;
-  double least = worst.begin()->second.first;
-  double most = least;
-  for (const auto& [place, cell] : worst) {
-    least = std::min(least, cell.first);
-    most = std::max(most, cell.first);
-  }
+  if (worst.empty()) return;
+  const auto [best, last] =
+      std::ranges::minmax_element(worst, {}, [](const auto& cell) { return cell.second.first; });
+  const double least = best->second.first;
   // Pairs that are all alike must not look as if they differed.
-  most = std::max(most, least + std::log(3.0));
-  HeatMap map{.items = rows.items,
-              .best = figure.text(std::exp(sign * least)),
-              .worst = figure.text(std::exp(sign * most))};
+  const double most = std::max(last->second.first, least + std::log(3.0));
+  HeatMap map{.items = rows.items, .best = text_of(least), .worst = text_of(most)};
   for (const auto& [place, cell] : worst) {
     const auto [badness, link] = cell;
     const auto shade =
         static_cast<std::size_t>((badness - least) / (most - least) * HeatMap::shade_count);
-    map.cells.push_back(
-        {place.first, place.second, std::min(shade, HeatMap::shade_count - 1),
-         fmt::format("{} to {}: {}", link->from, link->to, figure.text(std::exp(sign * badness)))});
+    map.cells.push_back({place.first, place.second, std::min(shade, HeatMap::shade_count - 1),
+                         fmt::format("{} to {}: {}", link->from, link->to, text_of(badness))});
   }
   const bool shares_rows = rows.items.size() < rows.row_of.size();
-  return Plot{
+  section.add(Plot{
       .title = figure.title,
       .caption = fmt::format("Darker is worse, on a log scale. Blank: no figure.{}",
                              shares_rows ? " A cell is the worst pair of neighbouring hosts." : ""),
       .half_width = true,
-      .chart = std::move(map)};
+      .chart = std::move(map)});
 }
 
 RangeChart::Row latency_row(const std::string& label, Series series, const Distribution& us) {
@@ -115,33 +107,6 @@ RangeChart::Row latency_row(const std::string& label, Series series, const Distr
           .hover = fmt::format("{}: fastest {}, median {}, p95 {}, p99 {}, slowest {}; {} samples",
                                label, text(us.min), text(us.median), text(us.p95), text(us.p99),
                                text(us.max), us.samples)};
-}
-
-// Heat maps of the host pairs, grouped by topology.
-void add_pair_maps(Section& section, const PilotPlan& plan, const NetResult& net) {
-  const auto rate_text = [](double bits_per_s) { return format_bandwidth({bits_per_s}); };
-  const PairFigure round_trip{"Median round trip by host pair",
-                              [](const Link& link) {
-                                return link.rtt_us ? std::optional(link.rtt_us->median)
-                                                   : std::nullopt;
-                              },
-                              [](double us) { return duration_or_unknown(us / 1e6); }, true};
-  const PairFigure alone{"Throughput by host pair, alone",
-                         [](const Link& link) { return link.throughput_bits_per_s; }, rate_text,
-                         false};
-  const PairFigure shared{"Throughput by host pair, all at once",
-                          [](const Link& link) { return link.shared_bits_per_s; }, rate_text,
-                          false};
-  const PairFigure loaded{"Median round trip by host pair, under load",
-                          [](const Link& link) {
-                            return link.loaded_rtt_us ? std::optional(link.loaded_rtt_us->median)
-                                                      : std::nullopt;
-                          },
-                          round_trip.text, true};
-  const MapRows rows = map_rows_of(plan);
-  for (const PairFigure& figure : {round_trip, alone, loaded, shared}) {
-    if (std::optional<Plot> plot = pair_map(rows, net, figure)) section.add(std::move(*plot));
-  }
 }
 
 void add_latency_tails(Section& section, const NetResult& net) {
@@ -174,8 +139,12 @@ Section network_section(const Evidence& evidence) {
       Paragraph{"Round trips and throughput for each pair of zones, in each direction. "
                 "A zone paired with itself is the control."});
   section.add(std::move(tables.front().table));
+  if (evidence.net->slow_host_search)
+    section.add(Paragraph{join(slow_host_sentences(*evidence.net), " ")});
   section.add(Paragraph{join(net_notes(*evidence.net), " ")});
-  add_pair_maps(section, evidence.plan, *evidence.net);
+  const MapRows rows = map_rows_of(evidence.plan);
+  for (const PairFigure& figure : pair_figures())
+    add_pair_map(section, rows, *evidence.net, figure);
   add_latency_tails(section, *evidence.net);
   for (auto each = tables.begin() + 1; each != tables.end(); ++each) {
     section.add(FoldedTable{each->title, std::move(each->table)});

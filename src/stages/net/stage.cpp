@@ -4,12 +4,14 @@
 
 #include "core/text.h"
 #include "fleet/all_hosts.h"
+#include "fleet/cluster_options.h"
 #include "fleet/host_pool.h"
 #include "options/command.h"
-#include "os/files.h"
 #include "stages/net/host/probe.h"
 #include "stages/net/measure.h"
+#include "stages/net/notes.h"
 #include "stages/net/plan.h"
+#include "stages/net/tables.h"
 
 namespace shakedown::net {
 namespace {
@@ -38,8 +40,8 @@ std::optional<Gate> run_net_stage(const stage::Context& context, fleet::Fleet& f
     auto paths = context.placements.candidate.paths;
     if (const auto& baseline = context.placements.baseline)
       paths.insert(baseline->paths.begin(), baseline->paths.end());
-    result = measure_net(fleet, hosts,
-                         net_options_of(context, fleet::share_a_machine(fleet, hosts)), paths);
+    const NetOptions options = net_options_of(context, fleet::share_a_machine(fleet, hosts));
+    result = measure_net(fleet, hosts, options, paths);
   } catch (const Error& error) {
     return stage::gate_from("net", error);
   }
@@ -48,7 +50,6 @@ std::optional<Gate> run_net_stage(const stage::Context& context, fleet::Fleet& f
 }
 
 double most_net_bytes(const stage::Context& context) {
-  constexpr double usual_stream_warm_up_s = 0.25;
   const Hosts hosts = context.placements.hosts();
   const NetPlan plan(hosts, context.options.or_default<NetOptions>(), fleet::inside_lab());
   double bytes = 0;
@@ -59,7 +60,7 @@ double most_net_bytes(const stage::Context& context) {
         return hosts[way.from].zone != hosts[way.to].zone;
       });
       if (spec.streams == 0) continue;
-      bytes += static_cast<double>(crossing) * (spec.duration_s + usual_stream_warm_up_s) *
+      bytes += static_cast<double>(crossing) * (spec.duration_s + shortest_stream_warm_up.count()) *
                most_sent_bytes_per_s(context, spec.streams);
     }
   };
@@ -72,7 +73,7 @@ double most_net_bytes(const stage::Context& context) {
 
 stage::Preview preview_net_stage(const stage::Context& context) {
   const Hosts hosts = context.placements.hosts();
-  const bool in_lab = os::environment_value("SHAKEDOWN_LAB_HOSTS").has_value();
+  const bool in_lab = fleet::inside_lab();
   return {.work = "links between " + counted(hosts.size(), "host"),
           .time = expected_net_time(hosts, net_options_of(context, in_lab), in_lab),
           .probes_bytes = most_net_bytes(context)};
@@ -84,6 +85,34 @@ agent::Tasks probe_tasks() {
           {"probe_connect", probe_connect},
           {"probe_receive", probe_receive},
           {"probe_send", probe_send}};
+}
+
+Answer<NetResult> answer_net(const Arguments& arguments) {
+  // Unlike a recipe, the command measures all that it can unless told otherwise.
+  NetOptions options{.large = true, .duplex = true, .budget = default_net_budget};
+  read_flags(settings_of(options), arguments);
+  const Hosts hosts = fleet::hosts_from(arguments);
+  if (hosts.size() < 2) {
+    throw bad_input({arguments.find("--hosts").value_or("--hosts")},
+                    "there is only one host, and a link has two ends", "list at least two hosts");
+  }
+  fleet::Fleet fleet = fleet::start_fleet(arguments, hosts);
+  const NetResult result = measure_net(fleet, hosts, options);
+  Blocks shown;
+  if (result.slow_host_search) shown.emplace_back(Lines{slow_host_sentences(result)});
+  for (const TitledTable& each : net_tables(result)) {
+    shown.insert(shown.end(), {Subheading{each.title}, each.table});
+  }
+  shown.emplace_back(Lines{net_notes(result)});
+  return {result, shown, result.warnings};
+}
+
+Command net_command() {
+  return {.name = "net",
+          .summary = "Measure round trips and throughput between all hosts",
+          .example = "net --hosts hosts.txt --stages rtt,throughput --duration 5s",
+          .options = fleet::with_cluster_options(flags_of<NetOptions>()),
+          .answer = answer_net};
 }
 
 }  // namespace

@@ -18,6 +18,10 @@ constexpr std::size_t worst_host_pairs_shown = 6;
 
 using LinkFigure = std::function<std::optional<double>(const Link&)>;
 
+std::optional<double> median_in(const std::optional<Distribution>& us) {
+  return us ? std::optional(us->median) : std::nullopt;
+}
+
 std::string link_rate_cell(const std::optional<double>& bits_per_s) {
   return bits_per_s ? format_bandwidth(Bandwidth{*bits_per_s}) : unknown;
 }
@@ -35,12 +39,9 @@ std::string retransmitted_cell(const std::optional<Retransmissions>& sent) {
   return fmt::format("{} of {}", sent->retransmitted - sent->spurious, sent->segments);
 }
 
-std::vector<std::string> link_ends(const Link& link) {
-  return {link.from, link.from == link.to ? link.to + " (control)" : link.to};
-}
-
 void add_link_row(Table& table, const Link& link, const std::vector<std::string>& cells) {
-  std::vector<std::string>& row = table.rows.emplace_back(link_ends(link));
+  std::vector<std::string>& row = table.rows.emplace_back();
+  row = {link.from, link.from == link.to ? link.to + " (control)" : link.to};
   row.insert(row.end(), cells.begin(), cells.end());
 }
 
@@ -106,25 +107,12 @@ Table throughput_detail_table(const std::vector<Link>& links) {
 }
 
 std::vector<Link> worst_host_pairs(const std::vector<Link>& links) {
-  const std::vector<LinkFigure> badness = {
-      [](const Link& link) {
-        return link.rtt_us ? std::optional(link.rtt_us->median) : std::nullopt;
-      },
-      [](const Link& link) {
-        return link.loaded_rtt_us ? std::optional(link.loaded_rtt_us->median) : std::nullopt;
-      },
-      [](const Link& link) {
-        return link.throughput_bits_per_s ? std::optional(-*link.throughput_bits_per_s)
-                                          : std::nullopt;
-      },
-      [](const Link& link) {
-        return link.shared_bits_per_s ? std::optional(-*link.shared_bits_per_s) : std::nullopt;
-      }};
   std::set<std::size_t> chosen;
-  for (const LinkFigure& figure : badness) {
+  for (const PairFigure& figure : pair_figures()) {
     std::vector<std::pair<double, std::size_t>> ranked;
     for (std::size_t i = 0; i < links.size(); ++i) {
-      if (const std::optional<double> value = figure(links[i])) ranked.emplace_back(*value, i);
+      const std::optional<double> value = figure.of(links[i]);
+      if (value) ranked.emplace_back(figure.is_time ? *value : -*value, i);
     }
     std::ranges::sort(ranked, std::greater{});
     ranked.resize(std::min(ranked.size(), worst_host_pairs_shown));
@@ -147,11 +135,10 @@ std::vector<Link> links_to_detail(const NetResult& result) {
   return links;
 }
 
-}  // namespace
-
+// A row for each link, between zones or between hosts. A figure that no link has gets no column.
 Table net_table(const std::vector<Link>& links) {
   Table table{.header = {"from", "to"}, .rows = {}};
-  for (const Link& link : links) table.rows.push_back(link_ends(link));
+  for (const Link& link : links) add_link_row(table, link, {});
   add_round_trip_columns(table, links, "round trip", &Link::rtt_us);
   add_rate_column(table, links, "throughput", &Link::throughput_bits_per_s);
   add_rate_column(table, links, "all at once", &Link::shared_bits_per_s);
@@ -160,6 +147,21 @@ Table net_table(const std::vector<Link>& links) {
   });
   add_round_trip_columns(table, links, "loaded", &Link::loaded_rtt_us);
   return table;
+}
+
+}  // namespace
+
+const std::vector<PairFigure>& pair_figures() {
+  static const std::vector<PairFigure> figures = {
+      {"Median round trip by host pair", [](const Link& link) { return median_in(link.rtt_us); },
+       true},
+      {"Throughput by host pair, alone",
+       [](const Link& link) { return link.throughput_bits_per_s; }, false},
+      {"Median round trip by host pair, under load",
+       [](const Link& link) { return median_in(link.loaded_rtt_us); }, true},
+      {"Throughput by host pair, all at once",
+       [](const Link& link) { return link.shared_bits_per_s; }, false}};
+  return figures;
 }
 
 std::vector<TitledTable> net_tables(const NetResult& result) {

@@ -8,8 +8,14 @@
 
 namespace shakedown::net {
 
-// A row for each link, between zones or between hosts. A figure that no link has gets no column.
-Table net_table(const std::vector<Link>& links);
+// A figure by which host pairs are ranked and mapped.
+struct PairFigure {
+  std::string title;
+  std::optional<double> (*of)(const Link&);
+  // Microseconds, of which more is worse; or else a rate.
+  bool is_time;
+};
+const std::vector<PairFigure>& pair_figures();
 
 struct TitledTable {
   std::string title;

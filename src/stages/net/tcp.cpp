@@ -7,7 +7,6 @@
 #include "os/random_token.h"
 #include "stages/net/host/probe.h"
 #include "stages/net/probers.h"
-#include "stages/net/streams.h"
 
 namespace shakedown::net {
 namespace {
@@ -16,8 +15,8 @@ namespace {
 constexpr Seconds start_delay_for_each_probe{100e-6};
 
 struct TcpProbe {
-  const Host* from = nullptr;
-  const Host* to = nullptr;
+  std::string from;
+  std::string to;
   Probe order;
   std::optional<std::string> senders_interface;
   fleet::RequestId at_sender = 0;
@@ -29,8 +28,8 @@ struct TcpProbe {
 
 TcpProbe tcp_probe_between(const fleet::Fleet& fleet, const Host& from, const Host& to,
                            const ProbeSpec& spec, const ProbeRoute& route) {
-  return {.from = &from,
-          .to = &to,
+  return {.from = from.name,
+          .to = to.name,
           .order = {.token = os::random_token(32),
                     .spec = spec,
                     .host = fleet.addressed(to).reach_at(),
@@ -40,14 +39,12 @@ TcpProbe tcp_probe_between(const fleet::Fleet& fleet, const Host& from, const Ho
 }
 
 // Takes all probes through each step together. Connections are made first, on a quiet network,
-// so that all traffic starts at one moment.
+// so that all traffic starts at one moment. It has begun once the batch is made.
 class TcpBatch {
  public:
   // With `stops_at_failure`, the first failure is thrown; otherwise each is left in its probe.
-  TcpBatch(fleet::Fleet& fleet, std::vector<TcpProbe>& probes, bool stops_at_failure)
-      : fleet_(fleet), probes_(probes), stops_at_failure_(stops_at_failure) {}
-
-  void start() {
+  TcpBatch(fleet::Fleet& fleet, std::vector<TcpProbe> probes, bool stops_at_failure)
+      : fleet_(fleet), probes_(std::move(probes)), stops_at_failure_(stops_at_failure) {
     if (probes_.empty()) return;
     const ProbeSpec spec = probes_.front().order.spec;
     listen();
@@ -71,12 +68,13 @@ class TcpBatch {
   }
 
   // `done` gets each probe that succeeded.
-  void finish(const std::function<void(TcpProbe&)>& done) {
+  const std::vector<TcpProbe>& finish(const std::function<void(TcpProbe&)>& done) {
     const os::Deadline deadline(longest_);
     for_each([&](TcpProbe& probe) {
       collect(probe, deadline);
       done(probe);
     });
+    return probes_;
   }
 
  private:
@@ -88,7 +86,7 @@ class TcpBatch {
       } catch (const Error& error) {
         const std::string cause =
             fmt::format("cannot measure {} from {} to {}: {}", title_of(probe.order.spec),
-                        probe.from->name, probe.to->name, error.what());
+                        probe.from, probe.to, error.what());
         if (stops_at_failure_) throw could_not_run(cause, error.next_step);
         probe.failure = could_not_run(cause, error.next_step);
       }
@@ -96,8 +94,8 @@ class TcpBatch {
   }
 
   void ask_both(TcpProbe& probe, const char* sender_task, const char* receiver_task) {
-    probe.at_receiver = fleet_.ask(probe.to->name, receiver_task, probe.order);
-    probe.at_sender = fleet_.ask(probe.from->name, sender_task, probe.order);
+    probe.at_receiver = fleet_.ask(probe.to, receiver_task, probe.order);
+    probe.at_sender = fleet_.ask(probe.from, sender_task, probe.order);
   }
 
   // A sender fails too when its receiver is lost, and then the loss is the news.
@@ -108,7 +106,7 @@ class TcpBatch {
       try {
         fleet_.await(probe.at_receiver, os::Deadline(Seconds{1}));
       } catch (const Error&) {
-        if (fleet_.is_lost(probe.to->name)) throw;
+        if (fleet_.is_lost(probe.to)) throw;
       }
       throw;
     }
@@ -116,7 +114,7 @@ class TcpBatch {
 
   void listen() {
     for_each([&](TcpProbe& probe) {
-      probe.at_receiver = fleet_.ask(probe.to->name, "probe_listen", probe.order);
+      probe.at_receiver = fleet_.ask(probe.to, "probe_listen", probe.order);
     });
     const os::Deadline deadline(3 * probe_patience);
     for_each([&](TcpProbe& probe) {
@@ -149,7 +147,7 @@ class TcpBatch {
   }
 
   fleet::Fleet& fleet_;
-  std::vector<TcpProbe>& probes_;
+  std::vector<TcpProbe> probes_;
   bool stops_at_failure_;
   Seconds longest_{0};
 };
@@ -168,10 +166,9 @@ class TcpProber final : public Prober {
         probes.back().order.wants_samples = direction.wants_samples;
       }
       auto direction = step.batch.directions.begin();
-      TcpBatch batch(fleet_, probes, true);
-      batch.start();
-      batch.finish(
-          [&](TcpProbe& probe) { take(step, *direction++, std::exchange(probe.outcome, {})); });
+      TcpBatch(fleet_, std::move(probes), true).finish([&](TcpProbe& probe) {
+        take(step, *direction++, std::exchange(probe.outcome, {}));
+      });
     }
   }
 
@@ -188,23 +185,17 @@ std::unique_ptr<Prober> make_tcp_prober(fleet::Fleet& fleet, const Hosts& hosts,
   return std::make_unique<TcpProber>(fleet, hosts, route);
 }
 
-std::function<std::vector<StreamRate>()> start_streams(fleet::Fleet& fleet,
-                                                       std::vector<HostPair> pairs,
-                                                       const StreamOptions& options) {
+PendingRates start_streams(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
+                           const StreamOptions& options) {
   const ProbeSpec spec{.streams = options.streams, .duration_s = options.duration.count()};
-  // The probes point into the pairs, and the batch at the probes.
-  const auto kept = std::make_shared<std::vector<HostPair>>(std::move(pairs));
-  const auto probes = std::make_shared<std::vector<TcpProbe>>();
-  for (const HostPair& pair : *kept) {
-    probes->push_back(tcp_probe_between(fleet, pair.from, pair.to, spec, options.route));
-    probes->back().senders_interface = pair.interface;
+  std::vector<TcpProbe> probes;
+  for (const HostPair& pair : pairs) {
+    probes.push_back(tcp_probe_between(fleet, pair.from, pair.to, spec, options.route));
+    probes.back().senders_interface = pair.interface;
   }
-  TcpBatch batch(fleet, *probes, false);
-  batch.start();
-  return [kept, probes, batch]() mutable {
-    batch.finish([](TcpProbe&) {});
+  return [batch = TcpBatch(fleet, std::move(probes), false)]() mutable {
     std::vector<StreamRate> rates;
-    for (const TcpProbe& probe : *probes) {
+    for (const TcpProbe& probe : batch.finish([](TcpProbe&) {})) {
       StreamRate& rate = rates.emplace_back();
       if (probe.handshake_s > 0) rate.rtt_us = probe.handshake_s * 1e6;
       if (probe.failure) rate.failure = probe.failure->what();
@@ -212,11 +203,6 @@ std::function<std::vector<StreamRate>()> start_streams(fleet::Fleet& fleet,
     }
     return rates;
   };
-}
-
-std::vector<StreamRate> stream_at_once(fleet::Fleet& fleet, const std::vector<HostPair>& pairs,
-                                       const StreamOptions& options) {
-  return start_streams(fleet, pairs, options)();
 }
 
 }  // namespace shakedown::net

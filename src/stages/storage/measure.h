@@ -8,9 +8,6 @@
 
 namespace shakedown::storage {
 
-// Fills in the size and duration. Hosts that only stand in for real ones get a short test.
-StorageOptions with_storage_defaults(StorageOptions options, bool hosts_are_real);
-
 // Throws an Error that names the first host without it.
 void require_storage_directory(fleet::Fleet& fleet, const Hosts& hosts,
                                const std::string& directory);

@@ -26,4 +26,16 @@ SettingList settings_of(StorageOptions& options) {
   };
 }
 
+StorageOptions with_storage_defaults(StorageOptions options, bool hosts_are_real) {
+  if (!options.size) options.size = Bytes{std::uint64_t{hosts_are_real ? 4096U : 64U} << 20};
+  if (!options.duration) options.duration = Seconds{hosts_are_real ? 30 : 0.5};
+  return options;
+}
+
+StorageOptions storage_options_of(const stage::Context& context) {
+  StorageOptions options = context.options.or_default<StorageOptions>();
+  if (options.directory.empty()) options.directory = context.job.spec.scratch;
+  return with_storage_defaults(options, !context.stand_in);
+}
+
 }  // namespace shakedown::storage

@@ -5,6 +5,7 @@
 
 #include "core/units.h"
 #include "options/setting.h"
+#include "stage/context.h"
 
 namespace shakedown::storage {
 
@@ -23,5 +24,9 @@ struct StorageOptions {
 };
 
 SettingList settings_of(StorageOptions& options);
+
+// Fills in the size and duration. Hosts that only stand in for real ones get a short test.
+StorageOptions with_storage_defaults(StorageOptions options, bool hosts_are_real);
+StorageOptions storage_options_of(const stage::Context& context);
 
 }  // namespace shakedown::storage

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/units.h"
 #include "document/cells.h"
@@ -11,11 +12,18 @@
 namespace shakedown::storage {
 namespace {
 
-void add_storage_plots(Section& section, const Evidence& evidence, const StorageEffects& by_side) {
+std::vector<StorageEffect> effects_on(const StorageResult& side, const Evidence& evidence) {
+  const auto quiet =
+      std::ranges::find(evidence.sweeps, side.placement, &CollectiveSweep::placement);
+  if (quiet == evidence.sweeps.end() || !side.loaded_sweep) return {};
+  return storage_effects(*quiet, *side.loaded_sweep);
+}
+
+void add_storage_plots(Section& section, const Evidence& evidence) {
   std::map<std::string, std::vector<LineChart::Line>> by_collective;
   for (const StorageResult& side : evidence.storage) {
     const Series series = stage::series_of(side.placement);
-    for (const StorageEffect& effect : by_side.at(side.placement)) {
+    for (const StorageEffect& effect : effects_on(side, evidence)) {
       std::vector<LineChart::Line>& lines = by_collective[effect.collective];
       if (lines.empty() || lines.back().series != series) lines.push_back({.series = series});
       lines.back().points.push_back(
@@ -59,11 +67,10 @@ Section storage_section(const Evidence& evidence) {
   if (const Table rates = storage_rate_table(evidence.storage); !rates.rows.empty()) {
     section.add(rates);
   }
-  const StorageEffects by_side = storage_effects_by_side(evidence);
-  add_storage_plots(section, evidence, by_side);
+  add_storage_plots(section, evidence);
   for (const StorageResult& side : evidence.storage) {
     const std::string name = "The " + side.placement;
-    if (const auto& effects = by_side.at(side.placement); !effects.empty()) {
+    if (const auto& effects = effects_on(side, evidence); !effects.empty()) {
       section.add(FoldedTable{name + "'s collectives, with storage traffic off and on",
                               storage_effect_table(effects)});
     }

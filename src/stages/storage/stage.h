@@ -8,7 +8,7 @@
 namespace shakedown::storage {
 
 stage::Stage storage_stage();
-Command storage_command();
+
 Section storage_section(const Evidence& evidence);
 
 // Calls `run`, with storage traffic on beside it if the options ask for that.

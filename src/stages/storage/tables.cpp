@@ -19,6 +19,19 @@ std::string storage_rate_cell(const std::optional<double>& bytes_per_s) {
 
 }  // namespace
 
+std::vector<StorageEffect> storage_effects(const CollectiveSweep& off, const CollectiveSweep& on) {
+  std::vector<StorageEffect> effects;
+  for (const CollectiveRow& loaded : on.rows) {
+    for (const CollectiveRow& quiet : off.rows) {
+      if (quiet.collective != loaded.collective || quiet.size_bytes != loaded.size_bytes) continue;
+      if (quiet.time_us.median <= 0) continue;
+      effects.push_back({loaded.collective, loaded.size_bytes, quiet.time_us, loaded.time_us,
+                         loaded.time_us.median / quiet.time_us.median});
+    }
+  }
+  return effects;
+}
+
 Table storage_rate_table(const std::vector<StorageResult>& results) {
   Table table{.header = {"all ranks"}};
   for (const StorageResult& result : results) {

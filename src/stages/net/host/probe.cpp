@@ -7,8 +7,7 @@
 #include "core/json.h"
 #include "os/own_addresses.h"
 #include "os/socket.h"
-#include "stages/net/host/round_trips.h"
-#include "stages/net/host/streams.h"
+#include "stages/net/host/traffic.h"
 
 namespace shakedown::net {
 namespace {
@@ -43,16 +42,9 @@ struct ProbeConnections {
   std::optional<os::Connection> round_trips;
 };
 
-struct WaitingProbes {
-  BetweenProbeSteps<os::Listener> listeners;
-  BetweenProbeSteps<ProbeConnections> receivers;
-  BetweenProbeSteps<ProbeConnections> senders;
-};
-
-WaitingProbes& waiting_probes() {
-  static WaitingProbes waiting;
-  return waiting;
-}
+BetweenProbeSteps<os::Listener> waiting_listeners;
+BetweenProbeSteps<ProbeConnections> waiting_receivers;
+BetweenProbeSteps<ProbeConnections> waiting_senders;
 
 ProbeConnections open_probe_connections(const ProbeSpec& spec,
                                         const std::function<os::Connection(char)>& open) {
@@ -86,20 +78,20 @@ Json probe_listen(const Json& arguments) {
   os::Listener listener(probe.listens_at_host_only ? std::optional(probe.host) : std::nullopt,
                         probe.interface);
   probe.port = listener.port();
-  waiting_probes().listeners.keep(probe.token, std::move(listener));
+  waiting_listeners.keep(probe.token, std::move(listener));
   return probe;
 }
 
 // The receiver returns the mark once it has accepted the token.
 Json probe_accept(const Json& arguments) {
   const auto probe = arguments.get<Probe>();
-  os::Listener listener = waiting_probes().listeners.take(probe.token);
+  os::Listener listener = waiting_listeners.take(probe.token);
   const auto accept = [&](char mark) {
     os::Connection connection = listener.accept(probe.token + mark, probe_patience);
     if (!connection.send_all({&mark, 1})) throw os::connection_ended_early();
     return connection;
   };
-  waiting_probes().receivers.keep(probe.token, open_probe_connections(probe.spec, accept));
+  waiting_receivers.keep(probe.token, open_probe_connections(probe.spec, accept));
   return nullptr;
 }
 
@@ -119,13 +111,13 @@ Json probe_connect(const Json& arguments) {
     quickest = std::min(quickest, connection.round_trip());
     return connection;
   };
-  waiting_probes().senders.keep(probe.token, open_probe_connections(probe.spec, connect));
+  waiting_senders.keep(probe.token, open_probe_connections(probe.spec, connect));
   return {{"round_trip_s", quickest.count()}};
 }
 
 Json probe_receive(const Json& arguments) {
   const auto probe = arguments.get<Probe>();
-  const ProbeConnections connections = waiting_probes().receivers.take(probe.token);
+  const ProbeConnections connections = waiting_receivers.take(probe.token);
   auto echo = std::async(std::launch::async, [&] {
     if (connections.round_trips) {
       echo_round_trips(*connections.round_trips, probe.spec.message_bytes);
@@ -149,7 +141,7 @@ Json probe_receive(const Json& arguments) {
 Json probe_send(const Json& arguments) {
   const auto probe = arguments.get<Probe>();
   const ProbeSpec& spec = probe.spec;
-  const ProbeConnections connections = waiting_probes().senders.take(probe.token);
+  const ProbeConnections connections = waiting_senders.take(probe.token);
   const os::Deadline deadline(Seconds{probe.warm_up_s + spec.duration_s} + 2 * probe_patience);
   auto load = std::async(std::launch::async, [&] {
     fill_streams(connections.streams, spec.offered_bits_per_s, deadline);

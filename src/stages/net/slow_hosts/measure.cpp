@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "os/progress.h"
+#include "stages/net/probers.h"
 #include "stages/net/slow_hosts/search.h"
-#include "stages/net/streams.h"
 
 namespace shakedown::net {
 namespace {
@@ -14,12 +14,11 @@ constexpr int screening_rounds_at_most = 3;
 SearchedFleet searched_fleet(const Hosts& hosts, const SlowHostOptions& options) {
   SearchedFleet searched{.expected_rate = options.expected_rate};
   for (const Host& host : hosts) {
-    SearchedHost entry{host.name, host.zone};
+    SearchedHost& entry = searched.hosts.emplace_back(SearchedHost{host.name, host.zone});
     if (options.paths.contains(host.name)) entry.path = options.paths.at(host.name);
     if (options.machine_types.contains(host.name)) {
       entry.machine_type = options.machine_types.at(host.name);
     }
-    searched.hosts.push_back(std::move(entry));
   }
   return searched;
 }
@@ -30,9 +29,9 @@ void run_search_round(fleet::Fleet& fleet, const std::map<std::string, Host>& ho
   std::vector<HostPair> pairs;
   pairs.reserve(tests.size());
   for (const PairTest& test : tests) pairs.push_back({hosts.at(test.from), hosts.at(test.to)});
-  const std::vector<StreamRate> there = stream_at_once(fleet, pairs, options);
+  const std::vector<StreamRate> there = start_streams(fleet, pairs, options)();
   for (HostPair& pair : pairs) std::swap(pair.from, pair.to);
-  const std::vector<StreamRate> back = stream_at_once(fleet, pairs, options);
+  const std::vector<StreamRate> back = start_streams(fleet, pairs, options)();
   for (std::size_t i = 0; i < tests.size(); ++i) {
     // An unknown rate is the least.
     tests[i].bits_per_s = std::min(there[i].bits_per_s, back[i].bits_per_s);
@@ -47,8 +46,7 @@ SlowHostSearch find_slow_hosts(fleet::Fleet& fleet, const Hosts& hosts,
   const SearchedFleet searched = searched_fleet(hosts, options);
   std::map<std::string, Host> by_name;
   for (const Host& host : hosts) by_name[host.name] = host;
-  const StreamOptions streams{
-      .duration = options.duration, .streams = options.streams, .route = options.route};
+
   std::vector<PairTest> done;
   while (true) {
     std::vector<PairTest> tests = next_search_round(searched, done);
@@ -57,7 +55,7 @@ SlowHostSearch find_slow_hosts(fleet::Fleet& fleet, const Hosts& hosts,
     os::progress::show(tests[0].purpose == pair_purpose::screen ? "slow hosts: screening"
                                                                 : "slow hosts: confirming",
                        (round - 1) / (round + 2));
-    run_search_round(fleet, by_name, streams, tests);
+    run_search_round(fleet, by_name, options, tests);
     done.insert(done.end(), tests.begin(), tests.end());
   }
   SlowHostSearch search = conclude_search(searched, done);
@@ -71,8 +69,7 @@ SlowHostSearch find_slow_hosts(fleet::Fleet& fleet, const Hosts& hosts,
 }
 
 Seconds expected_slow_host_time(const SlowHostOptions& options) {
-  constexpr Seconds warm_up{0.25};
-  return (options.duration + warm_up) * 2 * screening_rounds_at_most;
+  return (options.duration + shortest_stream_warm_up) * 2 * screening_rounds_at_most;
 }
 
 }  // namespace shakedown::net

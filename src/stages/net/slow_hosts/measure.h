@@ -2,21 +2,18 @@
 
 #include <map>
 
-#include "fleet/fleet.h"
 #include "records/slow_hosts.h"
-#include "stages/net/options.h"
+#include "stages/net/probers.h"
 
 namespace shakedown::net {
 
-struct SlowHostOptions {
-  // Of each test in each direction.
-  Seconds duration{0.3};
-  int streams = 4;
+// The duration is that of each test in each direction.
+struct SlowHostOptions : StreamOptions {
   // Of one host's link. Without it, a fleet that is slow throughout looks sound.
   std::optional<Bandwidth> expected_rate;
   // By host: the network nodes above it, top first, where a topology gives them.
   std::map<std::string, std::vector<std::string>> paths;
-  ProbeRoute route;
+
   // By host. Hosts of different types are not compared.
   std::map<std::string, std::string> machine_types;
 };

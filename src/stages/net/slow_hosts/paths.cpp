@@ -20,7 +20,7 @@ std::optional<SlowPath> retest_link(PeerSet& peers, const PeerSet::Screening& sc
                                     RoundPlan& round) {
   const PeerSet::Member& from = peers.members[screening.from];
   const SearchedHost& to = *peers.members[screening.to].host;
-  SpeedCase link{screening.norm, screening.rate, {}, peers.control_rates(), true};
+  SpeedCase link{screening.norm, screening.rate, {}, peers.control_rates, true};
   for (const PairTest* test : from.tests) {
     if (test->purpose == pair_purpose::link && test->to == to.name) {
       link.trials.push_back(rate_of(*test));

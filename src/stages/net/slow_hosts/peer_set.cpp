@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <unordered_map>
 
 namespace shakedown::net {
@@ -33,7 +32,10 @@ void take_in_tests(PeerSet& peers, const std::vector<PairTest>& done) {
     const auto from = places.find(test.from);
     if (from == places.end()) continue;
     peers.members[from->second].tests.push_back(&test);
-    if (test.purpose == pair_purpose::control) peers.controls.push_back(&test);
+    if (test.purpose == pair_purpose::control) {
+      peers.controls.push_back(&test);
+      peers.control_rates.push_back(rate_of(test));
+    }
     if (test.purpose != pair_purpose::screen) continue;
     const std::size_t to = places.at(test.to);
     peers.screenings.push_back({from->second, to, rate_of(test)});
@@ -75,13 +77,6 @@ std::vector<double> PeerSet::Member::rates(const std::string& purpose) const {
   return found;
 }
 
-std::vector<double> PeerSet::control_rates() const {
-  std::vector<double> rates(controls.size());
-  std::ranges::transform(controls, rates.begin(),
-                         [](const PairTest* test) { return rate_of(*test); });
-  return rates;
-}
-
 void PeerSet::plan_control(RoundPlan& round) {
   const SearchedHost* first = nullptr;
   // Each control starts further on, so that no one host's bad moment spoils them all.
@@ -114,24 +109,6 @@ std::vector<PeerSet> peer_sets_of(const SearchedFleet& fleet, const std::vector<
     take_in_tests(set, done);
   }
   return sets;
-}
-
-std::vector<MemberPairs> screening_rounds(std::size_t hosts) {
-  if (hosts < 2) return {};
-  if (hosts == 2) return {{{0, 1}}, {{0, 1}}};
-  if (hosts == 3) return {{{0, 1}}, {{0, 2}}, {{1, 2}}};
-  if (hosts == 4) return {{{0, 1}, {2, 3}}, {{0, 2}, {1, 3}}, {{0, 3}, {1, 2}}};
-  const std::size_t half = hosts / 2;
-  const std::size_t first = hosts % 2;
-  // A stride spreads one switch's hosts over many others, so a slow uplink is told from theirs.
-  std::size_t stride = half * 5 / 13 + 1;
-  while (std::gcd(stride, half) != 1) ++stride;
-  std::vector<MemberPairs> rounds(2);
-  for (std::size_t i = 0; i < half; ++i) {
-    rounds[0].emplace_back(2 * i, 2 * i + 1);
-    rounds[1].emplace_back(first + i, first + half + i * stride % half);
-  }
-  return rounds;
 }
 
 }  // namespace shakedown::net

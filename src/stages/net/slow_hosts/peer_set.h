@@ -1,13 +1,47 @@
 #pragma once
 
+#include <cstddef>
 #include <set>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "stages/net/slow_hosts/search.h"
-#include "stages/net/slow_hosts/weighing.h"
 
 namespace shakedown::net {
+
+// What a sound pair reaches. Rates are positive, and are compared by their logarithms.
+struct RateNorm {
+  double typical = 0;
+  // The logarithm of the smallest shortfall that counts.
+  double margin = 0;
+  // So many tests are behind it that two trials can settle a case.
+  bool is_well_known = false;
+
+  double threshold() const;
+};
+
+// Of the fastest cluster among `rates`, since a third of the hosts can slow half of the pairs.
+RateNorm norm_of(std::vector<double> rates, std::size_t hosts);
+
+// A suspect host or link.
+struct SpeedCase {
+  RateNorm norm;
+  // Its best before the trials.
+  double screened = 0;
+  // In order: each trial is held against the control of the same number.
+  std::vector<double> trials;
+  std::vector<double> controls;
+  // The controls took another path than the trials, so they only show how steady the network is.
+  bool controls_are_unlike = false;
+
+  double best() const;
+  double peers() const;
+};
+
+enum class Standing { open, cleared, confirmed, too_noisy };
+
+Standing standing_of(const SpeedCase& suspect);
 
 // What a test that failed counts as, so that it has a logarithm.
 constexpr double failed_test_rate = 1;
@@ -54,12 +88,12 @@ struct PeerSet {
   std::vector<Member> members;
   std::vector<Screening> screenings;
   std::vector<const PairTest*> controls;
+  std::vector<double> control_rates;
   // Of the best round.
   RateNorm norm;
   std::vector<SlowPath> slow_links;
   std::vector<SlowPath> slow_uplinks;
 
-  std::vector<double> control_rates() const;
   // Two sound hosts that are free, unless the round has its control already.
   void plan_control(RoundPlan& round);
 
@@ -69,10 +103,6 @@ struct PeerSet {
 
 // Members that screened well are sound, and the rest undecided.
 std::vector<PeerSet> peer_sets_of(const SearchedFleet& fleet, const std::vector<PairTest>& done);
-
-using MemberPairs = std::vector<std::pair<std::size_t, std::size_t>>;
-// Round by round: neighbours, and then hosts far apart. Three or four hosts meet in every pair.
-std::vector<MemberPairs> screening_rounds(std::size_t hosts);
 
 // Each of these records what is known by now, and plans the tests that it still needs.
 void examine_suspects(PeerSet& peers, RoundPlan& round);

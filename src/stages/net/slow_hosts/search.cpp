@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 
 #include "stages/net/slow_hosts/peer_set.h"
 
@@ -13,6 +14,26 @@ constexpr int most_search_rounds = 24;
 constexpr double least_share_of_expected_rate = 0.85;
 
 int rounds_in(const std::vector<PairTest>& done) { return done.empty() ? 0 : done.back().round; }
+
+using MemberPairs = std::vector<std::pair<std::size_t, std::size_t>>;
+// Round by round: neighbours, and then hosts far apart. Three or four hosts meet in every pair.
+std::vector<MemberPairs> screening_rounds(std::size_t hosts) {
+  if (hosts < 2) return {};
+  if (hosts == 2) return {{{0, 1}}, {{0, 1}}};
+  if (hosts == 3) return {{{0, 1}}, {{0, 2}}, {{1, 2}}};
+  if (hosts == 4) return {{{0, 1}, {2, 3}}, {{0, 2}, {1, 3}}, {{0, 3}, {1, 2}}};
+  const std::size_t half = hosts / 2;
+  const std::size_t first = hosts % 2;
+  // A stride spreads one switch's hosts over many others, so a slow uplink is told from theirs.
+  std::size_t stride = half * 5 / 13 + 1;
+  while (std::gcd(stride, half) != 1) ++stride;
+  std::vector<MemberPairs> rounds(2);
+  for (std::size_t i = 0; i < half; ++i) {
+    rounds[0].emplace_back(2 * i, 2 * i + 1);
+    rounds[1].emplace_back(first + i, first + half + i * stride % half);
+  }
+  return rounds;
+}
 
 void plan_screening(const PeerSet& peers, std::size_t rounds_done, RoundPlan& round) {
   const std::vector<MemberPairs> rounds = screening_rounds(peers.members.size());
@@ -44,7 +65,7 @@ void leave_undecided(PeerSet& peers, const std::string& why) {
 std::optional<bool> is_below_expected(PeerSet& peers, const std::optional<Bandwidth>& expected,
                                       RoundPlan& round) {
   if (!expected || peers.norm.typical <= failed_test_rate) return std::nullopt;
-  std::vector<double> rates = peers.control_rates();
+  std::vector<double> rates = peers.control_rates;
   rates.push_back(peers.norm.typical);
   if (std::ranges::max(rates) >= least_share_of_expected_rate * expected->bits_per_s) return false;
   if (peers.controls.size() >= 2) return true;

@@ -72,7 +72,7 @@ bool may_only_be_far(const PeerSet& peers, const PeerSet::Member& member) {
 }  // namespace
 
 void examine_suspects(PeerSet& peers, RoundPlan& round) {
-  const std::vector<double> controls = peers.control_rates();
+  const std::vector<double>& controls = peers.control_rates;
   for (std::size_t place = 0; place < peers.members.size(); ++place) {
     PeerSet::Member& member = peers.members[place];
     if (member.is(host_speed::sound)) continue;

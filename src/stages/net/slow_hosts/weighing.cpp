@@ -1,10 +1,9 @@
-#include "stages/net/slow_hosts/weighing.h"
-
 #include <algorithm>
 #include <cmath>
 #include <span>
 
-#include "core/interval.h"
+#include "core/distribution.h"
+#include "stages/net/slow_hosts/peer_set.h"
 
 namespace shakedown::net {
 namespace {
@@ -13,6 +12,8 @@ constexpr double margin_in_deviations = 3.5;
 constexpr std::size_t fewest_rates_for_a_spread = 16;
 constexpr std::size_t fewest_rates_for_a_known_spread = 30;
 constexpr std::size_t most_trials_of_a_case = 8;
+
+double median_rate(std::vector<double> rates) { return median_of(std::move(rates)).value_or(0); }
 
 // Few hosts say little of how sound ones differ, so their margin is wider.
 double least_margin(std::size_t hosts) {
@@ -47,10 +48,6 @@ double gap_beyond_noise(const SpeedCase& suspect) {
 }  // namespace
 
 double RateNorm::threshold() const { return typical * std::exp(-margin); }
-
-double median_rate(std::vector<double> rates) {
-  return median_over_runs(std::move(rates)).value_or(0);
-}
 
 RateNorm norm_of(std::vector<double> rates, std::size_t hosts) {
   std::ranges::sort(rates, std::greater{});

@@ -41,8 +41,7 @@ class DiskFile final : public RankFile {
     open_reader();
     ::unlink(path_.c_str());
   }
-  DiskFile(const DiskFile&) = delete;
-  DiskFile& operator=(const DiskFile&) = delete;
+
   ~DiskFile() override { ::unlink(path_.c_str()); }
 
   std::size_t write(std::uint64_t wanted) override {

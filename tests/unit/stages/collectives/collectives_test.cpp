@@ -1,6 +1,6 @@
-#include "collective/groups.h"
-#include "stages/collectives/groups.h"
+#include "collective/sweep.h"
 #include "stages/collectives/nccl_tests.h"
+#include "stages/collectives/of_job.h"
 #include "support/support.h"
 
 namespace shakedown::collectives {

@@ -1,6 +1,6 @@
-#include "stages/collectives/curve_table.h"
-
 #include <gtest/gtest.h>
+
+#include "stages/collectives/tables.h"
 
 namespace shakedown::collectives {
 namespace {

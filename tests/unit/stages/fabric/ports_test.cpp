@@ -1,6 +1,6 @@
 #include "stages/fabric/ports.h"
 
-#include "stages/fabric/nccl_gauge.h"
+#include "stages/fabric/gauge.h"
 #include "support/support.h"
 
 namespace shakedown::fabric {

@@ -1,8 +1,7 @@
 #include <set>
 
+#include "stages/net/notes.h"
 #include "stages/net/simulated_network.h"
-#include "stages/net/tally.h"
-#include "stages/net/warnings.h"
 #include "support/support.h"
 
 namespace shakedown::net {

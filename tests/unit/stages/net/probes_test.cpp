@@ -5,7 +5,7 @@
 
 #include "core/json.h"
 #include "stages/net/host/probe.h"
-#include "stages/net/host/round_trips.h"
+#include "stages/net/host/traffic.h"
 #include "support/support.h"
 
 namespace shakedown::net {

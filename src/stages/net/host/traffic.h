@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "os/socket.h"
+#include "records/probe.h"
 
 namespace shakedown::net {
 
@@ -20,7 +21,10 @@ void fill_streams(const Streams& streams, std::optional<double> bits_per_s,
 void drain_streams(const Streams& streams, const std::function<bool(std::size_t)>& is_enough);
 void abort_streams(const Streams& streams);
 
-// So that a link which compresses gains nothing.
-std::vector<char> incompressible_bytes(std::size_t count);
+ProbeOutcome time_round_trips(const os::Connection& connection, const ProbeSpec& spec,
+                              Seconds warm_up, bool wants_samples);
+
+// The other end. Returns when the connection ends.
+void echo_round_trips(const os::Connection& connection, std::uint64_t message_bytes);
 
 }  // namespace shakedown::net

@@ -1,5 +1,4 @@
-// The search clears a host by one good rate, which in a large fleet a slightly slow host has by
-// chance. So there the rule for peers weighs all of each host's rates as well.
+// What the search of each rail can miss: a slightly slow host, and a rail that is slow throughout.
 
 #include <algorithm>
 
@@ -16,12 +15,10 @@ constexpr int most_close_call_rounds = 4;
 std::vector<std::vector<double>> rates_beside_fast_partners(const Inquiry& inquiry,
                                                             std::size_t rail, const Hosts& zone) {
   std::map<std::string, std::vector<std::pair<std::string, double>>> tests;
-  std::map<std::string, double> bests;
+  auto bests = inquiry.bests_in([&](const auto& trial) { return trial.load.rail == rail; });
   for (const auto& [load, reading] : inquiry.trials) {
     for (std::size_t end = 0; end < 2 && load.rail == rail; ++end) {
-      const std::string& host = load.hosts[end].name;
-      tests[host].emplace_back(load.hosts[1 - end].name, reading.bits_per_s.value_or(0));
-      bests[host] = std::max(bests[host], reading.bits_per_s.value_or(0));
+      tests[load.hosts[end].name].emplace_back(load.hosts[1 - end].name, reading.rate());
     }
   }
   std::vector<double> all;
@@ -69,6 +66,8 @@ std::vector<Load> weigh_zone(const Inquiry& inquiry, std::size_t rail, const Hos
 
 }  // namespace
 
+// The search clears a host by one good rate, which in a large fleet a slightly slow host has by
+// chance. So there the rule for peers weighs all of each host's rates as well.
 void weigh_close_calls(Inquiry& inquiry, std::vector<SlowHostSearch>& results) {
   for (int round = 0;; ++round) {
     // TCP's rails take turns.
@@ -86,6 +85,45 @@ void weigh_close_calls(Inquiry& inquiry, std::vector<SlowHostSearch>& results) {
       if (!inquiry.is_before(0.8)) return;
       inquiry.measure("measuring suspects again", loads);
     }
+  }
+}
+
+// GPUs' rails are alike, so one that is slow on every host shows against the others.
+void compare_rails(Inquiry& inquiry) {
+  constexpr int most_rounds = 6;
+  const std::vector<Rail>& rails = inquiry.gauge.rails;
+  const std::vector<Hosts> zones = inquiry.zones();
+  if (inquiry.gauge.gpus == 0 || rails.size() < 4 || zones.empty()) return;
+  const Hosts hosts = std::ranges::max(zones, {}, &Hosts::size);
+  if (hosts.size() < 2) return;
+  const stage::Bar bar{.tolerance = 0.15};
+  std::vector<std::vector<double>> bests(rails.size(), {0}), samples(rails.size());
+  for (const Inquiry::Trial& trial : inquiry.trials) {
+    if (!trial.load.rail) continue;
+    double& best = bests[*trial.load.rail][0];
+    best = std::max(best, trial.reading.rate());
+  }
+  std::vector<stage::Judged> judged = stage::judge_speeds(bests, bar);
+  for (std::size_t round = 0;
+       round < most_rounds && stage::any_in_doubt(judged) && inquiry.is_before(0.8); ++round) {
+    const Hosts pair{hosts[2 * round % hosts.size()], hosts[(2 * round + 1) % hosts.size()]};
+    std::vector<Load> loads;
+    for (std::size_t rail = 0; rail < rails.size(); ++rail)
+      loads.push_back({Load::Shape::pair, pair, rail});
+    inquiry.sample("rail against rail", loads, samples);
+    judged = stage::judge_speeds(samples, bar);
+  }
+  for (std::size_t rail = 0; rail < rails.size(); ++rail) {
+    const stage::Judged& own = judged[rail];
+    if (own.standing == stage::Standing::sound) continue;
+    stage::Finding finding =
+        shortfall("rail", own.yardstick, own.level, own.against, "the other rails'");
+    finding.part = stage::Part::switch_;
+    finding.device = "of the rail of " + rails[rail].name;
+    finding.confirmed = own.standing == stage::Standing::slow;
+    finding.hosts_behind = names_of(hosts);
+    inquiry.claim(std::move(finding),
+                  [&](const Inquiry::Trial& trial) { return trial.load.rail == rail; });
   }
 }
 
