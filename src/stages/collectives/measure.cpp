@@ -28,8 +28,8 @@ bool has_rdma_device(fleet::Fleet& fleet, const Host& host) {
   }
 }
 
-std::vector<std::string> sweep_warnings(const collective::SweepSpec& spec, int ranks) {
-  std::vector<std::string> warnings;
+void warn_of_missing_rows(const collective::SweepSpec& spec, int ranks,
+                          std::vector<std::string>& warnings) {
   if (ranks == 1)
     warnings.emplace_back("one rank talks to nobody: these are times of a local copy");
   const std::vector<collective::Call> calls = collective::sweep_calls(spec, ranks);
@@ -40,7 +40,6 @@ std::vector<std::string> sweep_warnings(const collective::SweepSpec& spec, int r
                     counted(static_cast<std::size_t>(ranks), "rank"),
                     format_size(Bytes{collective::smallest_size_bytes(operation, ranks)})));
   }
-  return warnings;
 }
 
 // Leaves out what the backend cannot do, and says so.
@@ -145,8 +144,7 @@ CollectiveSweep measure_collectives(fleet::Fleet& fleet, const Placement& placem
   // The meetings between calls take time too, and a long row must not pass for a stall.
   fitted.jitter_time = std::min(spec.jitter_time, stall_limit / 8);
   std::vector<std::string> warnings = fit_to_backend(fitted);
-  std::ranges::copy(sweep_warnings(fitted, total_slots(placement.hosts)),
-                    std::back_inserter(warnings));
+  warn_of_missing_rows(fitted, total_slots(placement.hosts), warnings);
 
   const double started_at_s = os::wall_clock_s();
   CollectiveSweep sweep = choice.backend == Backend::nccl_tests

@@ -132,7 +132,7 @@ JobCalls job_calls_in_logs(const std::vector<std::string>& paths) {
     TextSource text{path};
     reader.feed(text);
   }
-  const NcclLog log = reader.log();
+  const NcclLog& log = reader.log();
   JobCalls job{.source = "the job's NCCL log"};
   for (const NcclCollective& kind : log.collectives) {
     // A group of one copies, and uses no link.

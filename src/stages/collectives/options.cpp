@@ -50,6 +50,12 @@ void set_iterations(SweepRecipe& sweep, const OptionValue& count) {
   if (count.is_flag()) sweep.spec.time_per_size = Seconds{1e9};
 }
 
+void set_stall_limit(SweepRecipe& sweep, const OptionValue& time) {
+  sweep.stall_limit = time.duration();
+  if (sweep.stall_limit > Seconds{0}) return;
+  throw time.wrong("must be longer than 0", "give a time such as 60s");
+}
+
 void set_nccl_tests(SweepRecipe& sweep, const OptionValue& folder) {
   SweepSpec& spec = sweep.spec;
   if (spec.backend == Backend::mpi || spec.backend == Backend::nccl) {
@@ -108,8 +114,11 @@ SettingList settings_of(SweepRecipe& sweep) {
        Scope::recipe_only},
       {"group_size", as_size(sweep.group_size),
        "Of each group's call; by default the job's, or the largest size"},
-      {"stall_limit", as_positive_time(sweep.stall_limit), "The longest wait for the next row",
-       Scope::both, "--timeout"}};
+      {"stall_limit",
+       {"TIME", by(set_stall_limit), "2min"},
+       "The longest wait for the next row",
+       Scope::both,
+       "--timeout"}};
 }
 
 }  // namespace shakedown::collectives

@@ -175,17 +175,15 @@ stage::Preview preview_sweeps(const stage::Context& context) {
 }  // namespace
 
 std::optional<SweepRecipe> sweep_of(const stage::Context& context) {
-  const std::optional<SweepRecipe> given = context.options.find<SweepRecipe>();
-  if (!given) return std::nullopt;
-  SweepRecipe sweep = *given;
+  std::optional<SweepRecipe> sweep = context.options.find<SweepRecipe>();
+  if (!sweep) return sweep;
+  collective::SweepSpec& spec = sweep->spec;
   if (const auto* replay = std::get_if<collective::ReplaySpec>(&context.job.spec.work)) {
-    sweep.job = job_calls_of(*replay);
-    sweep.spec.job_calls = calls_to_sweep(sweep.job, collective::swept_operations);
-  } else if (context.job.profile && sweep.job.source.empty()) {
-    sweep.job = job_calls_of(*context.job.profile);
-    if (sweep.sizes_are_open) {
-      sweep.spec.job_calls = calls_to_sweep(sweep.job, sweep.spec.collectives);
-    }
+    sweep->job = job_calls_of(*replay);
+    spec.job_calls = calls_to_sweep(sweep->job, collective::swept_operations);
+  } else if (context.job.profile && sweep->job.source.empty()) {
+    sweep->job = job_calls_of(*context.job.profile);
+    if (sweep->sizes_are_open) spec.job_calls = calls_to_sweep(sweep->job, spec.collectives);
   }
   return sweep;
 }

@@ -63,12 +63,12 @@ void run_rail_round(Inquiry& inquiry, const std::vector<RailSearch*>& searches, 
 
 // TCP's rails take turns, since they share the hosts' processors.
 void run_rail_searches(Inquiry& inquiry, std::vector<RailSearch>& searches, double stretch) {
-  for (bool is_open = true; is_open;) {
+  while (true) {
     std::vector<RailSearch*> open;
     for (RailSearch& search : searches) {
       if (!search.next.empty()) open.push_back(&search);
     }
-    is_open = !open.empty();
+    if (open.empty()) return;
     const auto at_once = inquiry.gauge.gpus > 0 ? std::ssize(open) : 1;
     for (auto first = open.begin(); first != open.end(); first += at_once) {
       if (!inquiry.is_before(rails_share_of_budget)) return;
@@ -187,14 +187,13 @@ void claim_path(Inquiry& inquiry, std::size_t rail, const SlowPath& path, bool i
 void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& result) {
   const Rail& own = inquiry.gauge.rails[rail];
   auto bests = inquiry.bests_in([&](const Trial& trial) { return trial.load.rail == rail; });
-  // Of the hosts that carried nothing.
   std::map<std::string, std::string> failures;
   for (const auto& [load, reading] : inquiry.trials) {
     if (load.rail != rail || reading.bits_per_s) continue;
-    for (const Host& host : load.hosts) {
-      if (bests[host.name] == 0) failures[host.name] = reading.text;
-    }
+    for (const Host& host : load.hosts) failures[host.name] = reading.text;
   }
+  // Hosts that carried nothing are listed together, with the failure of the first of them.
+  std::string quoted;
   std::map<std::pair<std::string, bool>, std::vector<std::string>> unchecked;
   for (const HostSpeed& speed : result.hosts) {
     const double best = bests[speed.name];
@@ -208,10 +207,10 @@ void report_rail(Inquiry& inquiry, std::size_t rail, const SlowHostSearch& resul
     std::optional<std::pair<std::string, bool>> why;
     if (is_slow) {
       claim_adapter(inquiry, rail, speed);
-    } else if (failures.contains(speed.name)) {
+    } else if (best == 0 && failures.contains(speed.name)) {
+      if (quoted.empty()) quoted = failures.at(speed.name);
       // Further interfaces may be for storage or management, and need not reach each other.
-      why = {"no transfer succeeded (" + failures.begin()->second + ")",
-             rail == 0 || inquiry.gauge.gpus > 0};
+      why = {"no transfer succeeded (" + quoted + ")", rail == 0 || inquiry.gauge.gpus > 0};
     } else if (speed.state == host_speed::far) {
       why = {"it is slow and has long round trips, as from another zone; give each host its zone=",
              true};

@@ -77,21 +77,19 @@ void choose_nccl(Rig& rig, const stage::Context& context, fleet::Fleet& fleet, B
 // `largest_call` bounds what NCCL takes of a GPU's memory.
 Rig set_up_rig(const stage::Context& context, fleet::Fleet& fleet, Bytes largest_call) {
   Rig rig{context.options.or_default<stage::Terms>(), context.placements.hosts()};
-  const stage::Terms& terms = rig.terms;
   rig.survey = survey_hosts(fleet, rig.hosts);
   std::ranges::copy_if(rig.hosts, std::back_inserter(rig.usable),
                        [&](const Host& host) { return rig.survey.contains(host.name); });
   rig.tcp_rails = tcp_rails_in(rig.usable, rig.survey);
-  const std::optional<Bandwidth> line = line_rate_of(terms);
-  if (terms.accelerators != 0) {
+  const std::optional<Bandwidth> line = line_rate_of(rig.terms);
+  if (rig.terms.accelerators != 0) {
     choose_nccl(rig, context, fleet, largest_call);
   } else if (line && active_rdma_ports(rig.survey) > 0) {
     rig.line_rates_apply = false;
-    rig.unchecked.push_back(
-        {"network",
-         {},
-         "without GPUs only TCP is measured, which cannot show what RDMA adapters "
-         "carry; use ib_write_bw, and read its output with `shakedown inspect`"});
+    const std::string why =
+        "without GPUs only TCP is measured, which cannot show what RDMA adapters carry; use "
+        "ib_write_bw, and read its output with `shakedown inspect`";
+    rig.unchecked.push_back({"network", {}, why});
   }
   if (!rig.gauge) rig.gauge = make_tcp_gauge(fleet, rig.tcp_rails, line);
   return rig;
@@ -151,10 +149,9 @@ void report_idle_adapters(const Rig& rig, stage::Examination& found) {
     }
   }
   if (idle.empty()) return;
-  found.unchecked.push_back({"rail",
-                             {},
-                             "NCCL did not use " + list_briefly({idle.begin(), idle.end()}) +
-                                 ", so only their state and counters were read"});
+  const std::string why = "NCCL did not use " + list_briefly({idle.begin(), idle.end()}) +
+                          ", so only their state and counters were read";
+  found.unchecked.push_back({"rail", {}, why});
 }
 
 std::optional<Gate> run_fabric(const stage::Context& context, fleet::Fleet& fleet,

@@ -6,7 +6,7 @@
 #include "core/text.h"
 #include "stage/context.h"
 #include "stages/fabric/gauge.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 
 namespace shakedown::fabric {
 namespace {

@@ -5,7 +5,7 @@
 #include "fleet/all_hosts.h"
 #include "stages/collectives/measure.h"
 #include "stages/net/notes.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 #include "stages/net/slow_hosts/measure.h"
 
 namespace shakedown::net {

@@ -6,7 +6,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "job/complaints.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 
 namespace shakedown::net {
 namespace {

@@ -6,7 +6,7 @@
 #include "core/json.h"
 #include "os/random_token.h"
 #include "stages/net/host/probe.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 
 namespace shakedown::net {
 namespace {

@@ -16,19 +16,6 @@ bool has_shared_rate(Figure figure) {
   return figure == Figure::shared || figure == Figure::shared_and_loaded;
 }
 
-void record_round_trips(Link& link, Figure figure, const RoundTripFigures& found,
-                        std::uint64_t size_bytes) {
-  if (figure == Figure::idle) {
-    link.rtt_us = found.us;
-    link.rtt_detail = found.detail;
-  } else if (has_loaded_round_trips(figure)) {
-    link.loaded_rtt_us = found.us;
-    link.loaded_rtt_detail = found.detail;
-  } else if (std::ranges::count(link.large, size_bytes, &LargeRoundTrips::size_bytes) == 0) {
-    link.large.push_back({size_bytes, found.us, found.detail});
-  }
-}
-
 // Null where the streams were only a load.
 std::optional<Throughput>* place_of_throughput(Link& link, Figure figure) {
   if (figure == Figure::alone) return &link.alone;
@@ -55,8 +42,18 @@ std::optional<Distribution> spread_over_pairs(const Histogram& histogram, double
 
 void record_figure(Link& link, Figure figure, const ProbeOutcome& outcome,
                    std::uint64_t size_bytes) {
-  if (outcome.round_trips) record_round_trips(link, figure, *outcome.round_trips, size_bytes);
   if (outcome.throughput) record_throughput(link, figure, *outcome.throughput);
+  if (!outcome.round_trips) return;
+  const auto& [us, detail] = *outcome.round_trips;
+  if (figure == Figure::idle) {
+    link.rtt_us = us;
+    link.rtt_detail = detail;
+  } else if (has_loaded_round_trips(figure)) {
+    link.loaded_rtt_us = us;
+    link.loaded_rtt_detail = detail;
+  } else if (std::ranges::count(link.large, size_bytes, &LargeRoundTrips::size_bytes) == 0) {
+    link.large.push_back({size_bytes, us, detail});
+  }
 }
 
 // The worst comes first.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "os/progress.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 #include "stages/net/slow_hosts/search.h"
 
 namespace shakedown::net {

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "records/slow_hosts.h"
-#include "stages/net/probers.h"
+#include "stages/net/run.h"
 
 namespace shakedown::net {
 

@@ -35,7 +35,7 @@ class SimulatedFabric final : public Gauge {
     for (const Load& load : loads) {
       const double luck = std::normal_distribution(0.0, noise)(random);
       const double rate = rate_of(load) * (1 + (noise_may_help ? luck : -std::abs(luck)));
-      Reading& reading = readings.emplace_back(Reading{.text = "simulated"});
+      Reading& reading = readings.emplace_back(Reading{.text = "from " + load.hosts[0].name});
       reading.is_wrong = std::ranges::count(load.hosts, corrupt, &Host::name) > 0;
       if (rate > 0 && !reading.is_wrong) reading.bits_per_s = rate;
     }
@@ -220,6 +220,15 @@ TEST(Fabric, RatesThatAreNotTheFabricsAccuseNobodyAndAcceptNobody) {
   fabric.why_doubted = "NCCL used TCP";
   EXPECT_THAT(fabric.culprits(), IsEmpty());
   EXPECT_TRUE(fabric.is_blocked());
+}
+
+TEST(Fabric, QuotesTheFailureOfTheHostsThatItCouldNotCheck) {
+  SimulatedFabric fabric{8, 1, 0, 2};
+  fabric.shares["h0"] = fabric.shares["z1"] = 0;
+  fabric.culprits();
+  const stage::Unchecked& zone = fabric.found.unchecked.at(0);
+  EXPECT_THAT(zone.hosts, ElementsAre("h4", "h5", "h6", "h7"));
+  EXPECT_THAT(zone.why, testing::HasSubstr("no transfer succeeded (from h4)"));
 }
 
 TEST(Fabric, HeavyNoiseAccusesNobody) {
