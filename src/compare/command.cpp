@@ -5,8 +5,8 @@
 #include <set>
 
 #include "compare/commands.h"
-#include "compare/likeness.h"
-#include "compare/page.h"
+#include "compare/costs.h"
+#include "compare/offer.h"
 #include "core/text.h"
 #include "options/large_count.h"
 #include "options/value.h"
@@ -115,17 +115,16 @@ std::vector<std::string> caveats_of(const std::vector<Source>& sources,
     caveats.push_back("The work is taken to be the same, although " + list_briefly(differences, 3) +
                       ".");
   }
-  const auto runs_a_command = [](const Source& source) {
-    return source.frozen.contains("job.command");
-  };
-  if (std::ranges::any_of(sources, runs_a_command)) {
+  std::vector<std::string> made_up;
+  bool runs_a_command = false;
+  for (const Source& source : sources) {
+    runs_a_command = runs_a_command || source.frozen.contains("job.command");
+    if (source.evidence.plan.stand_in) made_up.push_back(source.name);
+  }
+  if (runs_a_command) {
     caveats.emplace_back(
         "Not checked: files that the job imports or reads, and variables that it inherits. The "
         "ranking holds only if those were the same.");
-  }
-  std::vector<std::string> made_up;
-  for (const Source& source : sources) {
-    if (source.evidence.plan.stand_in) made_up.push_back(source.name);
   }
   if (!made_up.empty()) {
     caveats.push_back(

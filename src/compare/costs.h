@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compare/offer.h"
+#include "document/document.h"
 
 // What the whole work costs on each offer, and which is the cheapest.
 namespace shakedown::compare {
@@ -65,5 +66,9 @@ struct CostTerms {
 };
 
 Ranking rank(const std::vector<OfferFacts>& offers, const CostTerms& terms);
+
+// `caveats` are what could not be checked, and stand right after the answer.
+Blocks ranking_blocks(const Ranking& ranking, const std::vector<std::string>& caveats);
+Document ranking_document(const Ranking& ranking, const std::vector<std::string>& caveats);
 
 }  // namespace shakedown::compare

@@ -1,11 +1,10 @@
-#include "compare/likeness.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <set>
 
+#include "compare/offer.h"
 #include "core/text.h"
 #include "pilot/input_topics.h"
 #include "records/recipe_secrets.h"

@@ -10,32 +10,28 @@
 #include "models/pilot_facts.h"
 #include "models/transfer.h"
 #include "pilot/tariff.h"
-#include "stage/examination.h"
+#include "verdict/acceptance/judge.h"
 #include "verdict/host_doubts.h"
 #include "verdict/judge.h"
-#include "verdict/summary.h"
+#include "verdict/rules.h"
 #include "verdict/throughput.h"
 
 namespace shakedown::compare {
 namespace {
 
 template <typename Record>
-void keep_as_candidate(std::vector<Record>& records, const std::string& side) {
+std::vector<Record> as_candidate(std::vector<Record> records, const std::string& side) {
   std::erase_if(records, [&](const Record& record) { return record.placement != side; });
   for (Record& record : records) record.placement = candidate_name;
+  return records;
 }
 
 Evidence evidence_of_side(const Evidence& whole, const std::string& side) {
-  Evidence evidence{.plan = whole.plan, .runs = whole.runs, .drills = whole.drills};
-  evidence.gate = whole.gate;
-  evidence.sweeps = whole.sweeps;
-  keep_as_candidate(evidence.runs, side);
-  keep_as_candidate(evidence.drills, side);
-  keep_as_candidate(evidence.sweeps, side);
-  for (const HostDoubt& doubt : verdict::host_doubts(whole)) {
-    if (doubt.placement != side) continue;
-    evidence.adopted_doubts.push_back({candidate_name, doubt.text, doubt.is_certain});
-  }
+  Evidence evidence{.plan = whole.plan, .gate = whole.gate};
+  evidence.runs = as_candidate(whole.runs, side);
+  evidence.drills = as_candidate(whole.drills, side);
+  evidence.sweeps = as_candidate(whole.sweeps, side);
+  evidence.adopted_doubts = as_candidate(verdict::host_doubts(whole), side);
   PilotPlan& plan = evidence.plan;
   if (side == baseline_name) plan.candidate = plan.baseline.value();
   plan.candidate.name = candidate_name;
@@ -55,13 +51,8 @@ std::optional<std::string> why_runs_tell_nothing(const Evidence& evidence, const
   if (evidence.runs.empty() && !evidence.gate)
     return "It holds no finished run of a job; an acceptance needs --command.";
   for (const Reason& reason : verdict.reasons) {
-    switch (reason.code) {
-      case ReasonCode::no_target:
-      case ReasonCode::suspect_host:
-        break;
-      default:
-        return reason.text;
-    }
+    if (reason.code != ReasonCode::no_target && reason.code != ReasonCode::suspect_host)
+      return reason.text;
   }
   return std::nullopt;
 }
@@ -97,14 +88,12 @@ void note_limits_of_offer(const Evidence& evidence, const Verdict& verdict, Offe
 }
 
 std::optional<std::string> confirmed_fault_in(const Evidence& evidence) {
-  for (const stage::Examination& examination : records_of<stage::Examination>(evidence)) {
-    for (const stage::Finding& finding : examination.findings) {
-      if (!finding.confirmed) continue;
-      return fmt::format("Its acceptance found a fault ({}); see that report.",
-                         finding.check + (finding.host.empty() ? "" : " on " + finding.host));
-    }
-  }
-  return std::nullopt;
+  if (!acceptance::agreement_in(evidence)) return std::nullopt;
+  const acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
+  if (!judged.has_confirmed_fault()) return std::nullopt;
+  const stage::Finding& finding = judged.findings.front();
+  return fmt::format("Its acceptance found a fault ({}); see that report.",
+                     finding.check + (finding.host.empty() ? "" : " on " + finding.host));
 }
 
 std::string own_name_of(const std::string& folder) {
@@ -169,7 +158,7 @@ OfferFacts facts_of(const Source& source, const std::optional<Tariff>& tariff,
   const double step_units = logs_tokens                              ? step_tokens
                             : verdict.work_unit == WorkUnit::samples ? step.samples.value_or(0)
                                                                      : 1;
-  std::vector<double> rates = verdict::rates_of(verdict.candidate, &RunSummary::throughput_per_s);
+  std::vector<double> rates = verdict::rates_of(verdict.candidate);
   for (double& rate : rates) rate *= step_tokens / step_units;
   facts.tokens_per_s = estimate_level(rates, 0.95);
 

@@ -46,4 +46,9 @@ struct OfferFacts {
 OfferFacts facts_of(const Source& source, const std::optional<Tariff>& tariff,
                     const std::optional<double>& tokens_per_step);
 
+// Throws a bad-input Error unless the two did the same work, apart from what `allowed` names.
+// Hardware may change how the work is split, and with what software. Returns what else differs.
+std::vector<std::string> require_like_work(const Source& one, const Source& other,
+                                           const std::vector<std::string>& allowed);
+
 }  // namespace shakedown::compare

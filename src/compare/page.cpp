@@ -1,9 +1,8 @@
-#include "compare/page.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "compare/costs.h"
 #include "core/text.h"
 #include "document/markup.h"
 #include "models/plan_text.h"
@@ -25,10 +24,6 @@ std::string estimate_text(const Estimate& estimate, Unit unit) {
   return models::quantity_text(estimate.value, unit) + (range.empty() ? "" : " (" + range + ")");
 }
 
-std::string figure_text(const std::optional<MarkedEstimate>& figure, Unit unit) {
-  return figure ? estimate_text(figure->estimate, unit) : unknown;
-}
-
 std::string price_text(const CostedOffer& offer) {
   return offer.host_hour_usd ? models::quantity_text(*offer.host_hour_usd, Unit::usd) : unknown;
 }
@@ -42,7 +37,7 @@ std::string ranking_headline(const Ranking& ranking) {
   const CostedOffer& first = ranking.offers.front();
   if (ranking.cheapest) {
     return fmt::format("{} is the cheapest: {} for {} tokens, in {} days.", first.name,
-                       figure_text(first.usd, Unit::usd),
+                       estimate_text(first.usd.value().estimate, Unit::usd),
                        tokens_text(ranking.tokens.estimate.value),
                        format_number(first.days.value().estimate.value));
   }
@@ -93,7 +88,7 @@ Table overview_table(const Ranking& ranking) {
   return table;
 }
 
-Blocks offer_blocks(const CostedOffer& offer) {
+void add_offer(const CostedOffer& offer, Blocks& blocks) {
   Table table{.header = {"figure", "value", "interval", "origin"}};
   const auto add = [&](const char* label, const std::optional<MarkedEstimate>& figure, Unit unit) {
     if (!figure) return;
@@ -106,18 +101,9 @@ Blocks offer_blocks(const CostedOffer& offer) {
   add("transfer", offer.transfer_usd, Unit::usd);
   add("cost", offer.usd, Unit::usd);
   add("days", offer.days, Unit::number);
-  if (table.rows.empty()) return {};
-  Blocks blocks = {Subheading{offer.name}, table};
+  if (table.rows.empty()) return;
+  blocks.insert(blocks.end(), {Subheading{offer.name}, table});
   if (!offer.notes.empty()) blocks.emplace_back(Lines{offer.notes});
-  return blocks;
-}
-
-Blocks blocks_of_each_offer(const Ranking& ranking) {
-  Blocks blocks;
-  for (const CostedOffer& offer : ranking.offers) {
-    for (const Block& block : offer_blocks(offer)) blocks.push_back(block);
-  }
-  return blocks;
 }
 
 Span span_of_estimate(const Estimate& estimate) {
@@ -162,7 +148,7 @@ Blocks ranking_blocks(const Ranking& ranking, const std::vector<std::string>& ca
   opening.items.insert(opening.items.begin(), ranking_headline(ranking));
   opening.items.insert(opening.items.end(), caveats.begin(), caveats.end());
   Blocks blocks = {opening, overview_table(ranking)};
-  for (const Block& block : blocks_of_each_offer(ranking)) blocks.push_back(block);
+  for (const CostedOffer& offer : ranking.offers) add_offer(offer, blocks);
   blocks.emplace_back(Lines{ranking.assumptions});
   return blocks;
 }
@@ -174,9 +160,11 @@ Document ranking_document(const Ranking& ranking, const std::vector<std::string>
   if (!caveats.empty()) document.notice = join(caveats, " ");
   Section offers{"Offers", {Lines{ranking_consequences(ranking)}, overview_table(ranking)}};
   for (const Block& plot : plots_of_costs(ranking)) offers.add(plot);
+  Section each{"Each offer"};
+  for (const CostedOffer& offer : ranking.offers) add_offer(offer, each.blocks);
   document.sections = {
       offers,
-      {"Each offer", blocks_of_each_offer(ranking)},
+      each,
       {"Assumptions",
        {Paragraph{"The days are the tokens, divided by the tokens a second and by the goodput. The "
                   "cost is the hosts' price for that time, plus the transfer between zones."},

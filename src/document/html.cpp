@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <array>
 
 #include "core/embedded.h"
@@ -62,23 +63,20 @@ std::string html_of(const Quotation& quotation) {
          text_element("footer", quotation.source) + "</blockquote>";
 }
 
-std::string html_row(const std::vector<std::string>& cells, const char* tag,
-                     const std::vector<bool>& numeric) {
-  std::string html = "<tr>";
-  for (std::size_t i = 0; i < cells.size(); ++i) {
-    const char* style = i < numeric.size() && numeric[i] ? R"( class="number")" : "";
-    html += fmt::format("<{0}{1}>{2}</{0}>", tag, style, escape_markup(cells[i]));
-  }
-  return html + "</tr>\n";
-}
-
 std::string html_of(const Table& table) {
   std::vector<bool> numeric(table.header.size());
   for (std::size_t i = 0; i < numeric.size(); ++i) numeric[i] = table.is_numeric(i);
-  std::string html = table.header.empty()
-                         ? R"(<table class="facts">)"
-                         : "<table><thead>" + html_row(table.header, "th", numeric) + "</thead>";
-  for (const std::vector<std::string>& row : table.rows) html += html_row(row, "td", numeric);
+  const auto row_of = [&](const std::vector<std::string>& cells, const char* tag) {
+    std::string html = "<tr>";
+    for (std::size_t i = 0; i < cells.size(); ++i) {
+      const char* style = i < numeric.size() && numeric[i] ? R"( class="number")" : "";
+      html += fmt::format("<{0}{1}>{2}</{0}>", tag, style, escape_markup(cells[i]));
+    }
+    return html + "</tr>\n";
+  };
+  std::string html = R"(<table class="facts">)";
+  if (!table.header.empty()) html = "<table><thead>" + row_of(table.header, "th") + "</thead>";
+  for (const std::vector<std::string>& row : table.rows) html += row_of(row, "td");
   return R"(<div class="table">)" + html + "</table></div>";
 }
 
@@ -99,6 +97,24 @@ std::string html_of(const Plot& plot) {
 }
 
 }  // namespace
+
+std::string escape_markup(std::string_view text) {
+  std::string escaped = replace_all(replace_all(text, "&", "&amp;"), "\"", "&quot;");
+  const auto is_control = [](unsigned char c) { return c < ' ' && c != '\n' && c != '\t'; };
+  std::ranges::replace_if(escaped, is_control, ' ');
+  return replace_all(replace_all(escaped, "<", "&lt;"), ">", "&gt;");
+}
+
+std::string text_element(std::string_view name, std::string_view text) {
+  return fmt::format("<{0}>{1}</{0}>", name, escape_markup(text));
+}
+
+std::string tail_of_name(const std::string& name, std::size_t most) {
+  if (name.size() <= most) return name;
+  std::size_t start = name.size() - (most - 1);
+  while (start < name.size() && (static_cast<unsigned char>(name[start]) & 0xC0U) == 0x80) ++start;
+  return "…" + name.substr(start);
+}
 
 std::string to_html(const Document& document) {
   std::string links;

@@ -7,29 +7,9 @@
 #include <set>
 
 #include "document/markup.h"
-#include "document/scale.h"
 
 namespace shakedown {
 namespace {
-
-// The plotting area. Labels go around it.
-struct PlotFrame {
-  double left;
-  double right;
-  double top;
-  double bottom;
-};
-
-constexpr double below_frame = 44;
-
-const char* series_name(Series series) {
-  return series == Series::baseline ? "baseline" : "candidate";
-}
-
-std::string svg_line(const char* style, double x1, double y1, double x2, double y2) {
-  return fmt::format(R"(<path class="{}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", style, x1, y1, x2,
-                     y2);
-}
 
 // A circle for the baseline and a diamond for the candidate.
 std::string svg_marker(Series series, double x, double y, double radius,
@@ -56,18 +36,8 @@ std::string svg_legend(const Legend& legend, const std::set<Series>& shown, doub
   return svg;
 }
 
-std::string svg_x_axis(const Scale& scale, const Axis& axis, const PlotFrame& frame) {
-  std::string svg;
-  for (const Scale::Tick& tick : scale.ticks(frame.right - frame.left > 400 ? 7 : 4)) {
-    svg += svg_line("grid", tick.position, frame.top, tick.position, frame.bottom);
-    svg += svg_text("middle", tick.position, frame.bottom + 17, tick.label);
-  }
-  return svg + svg_line("axis", frame.left, frame.bottom, frame.right, frame.bottom) +
-         svg_text("middle", (frame.left + frame.right) / 2, frame.bottom + 37, axis.label);
-}
-
-std::string svg_y_ticks(const Scale& scale, const PlotFrame& frame) {
-  std::string svg;
+std::string svg_y_axis(const Scale& scale, const std::string& label, const PlotFrame& frame) {
+  std::string svg = svg_text("", 0, 14, label);
   for (const Scale::Tick& tick : scale.ticks(4)) {
     svg += svg_line("grid", frame.left, tick.position, frame.right, tick.position);
     svg += svg_text("end", frame.left - 8, tick.position + 4, tick.label);
@@ -75,29 +45,13 @@ std::string svg_y_ticks(const Scale& scale, const PlotFrame& frame) {
   return svg;
 }
 
-std::vector<double> values_to_cover(const RangeChart& chart) {
-  std::vector<double> values;
-  for (const RangeChart::Row& row : chart.rows) {
-    values.push_back(row.value);
-    if (row.bar) values.insert(values.end(), {row.bar->low, row.bar->high});
-    if (row.whisker) values.insert(values.end(), {row.whisker->low, row.whisker->high});
-  }
-  if (chart.parity) values.push_back(*chart.parity);
-  // Some of the failing side always shows.
-  if (chart.limit)
-    values.insert(values.end(), {chart.limit->value * 0.96, chart.limit->value * 1.04});
-  return values;
-}
-
 std::string svg_limit(const RangeChart::Limit& limit, const Scale& scale, const PlotFrame& frame) {
   const double x = scale.position(limit.value);
-  const double from = limit.is_floor ? frame.left : x;
-  const double to = limit.is_floor ? x : frame.right;
+  PlotFrame failing = frame;
+  (limit.is_floor ? failing.right : failing.left) = x;
   const double half_label = 3.4 * static_cast<double>(limit.label.size());
   const double label_x = std::min(std::max(x, half_label), frame.right - half_label);
-  return fmt::format(R"(<path class="failing" d="M{0:.1f} {1}H{2:.1f}V{3}H{0:.1f}z"/>)", from,
-                     frame.top, to, frame.bottom) +
-         svg_line("limit", x, frame.top - 4, x, frame.bottom) +
+  return svg_box("failing", failing) + svg_line("limit", x, frame.top - 4, x, frame.bottom) +
          svg_text("middle strong", label_x, frame.top - 9, limit.label);
 }
 
@@ -118,16 +72,24 @@ Drawing draw_chart(const RangeChart& chart, double width) {
   constexpr double row_height = 24;
   std::size_t longest_label = 0;
   std::set<Series> shown;
+  std::vector<double> values;
   for (const RangeChart::Row& row : chart.rows) {
     longest_label = std::max(longest_label, row.label.size());
     shown.insert(row.series);
+    values.push_back(row.value);
+    if (row.bar) values.insert(values.end(), {row.bar->low, row.bar->high});
+    if (row.whisker) values.insert(values.end(), {row.whisker->low, row.whisker->high});
   }
+  if (chart.parity) values.push_back(*chart.parity);
+  // Some of the failing side always shows.
+  if (const auto& limit = chart.limit)
+    values.insert(values.end(), {limit->value * 0.96, limit->value * 1.04});
   const PlotFrame frame{.left = 16 + 6.6 * static_cast<double>(longest_label),
                         .right = width - 20,
                         .top = 26,
                         .bottom = 42 + row_height * static_cast<double>(chart.rows.size())};
-  const Scale scale(chart.axis, values_to_cover(chart), frame.left, frame.right);
-  std::string svg = svg_x_axis(scale, chart.axis, frame);
+  const Scale scale(chart.axis, values, frame.left, frame.right);
+  std::string svg = svg_x_axis(scale, chart.axis.label, frame);
   svg += chart.limit ? svg_limit(*chart.limit, scale, frame)
                      : svg_legend(chart.legend, shown, frame.right);
   if (chart.parity) {
@@ -171,9 +133,9 @@ Drawing draw_chart(const LineChart& chart, double width) {
   }
   const Scale across(chart.x, xs, frame.left, frame.right);
   const Scale up(chart.y, ys, frame.bottom, frame.top);
-  std::string svg = svg_x_axis(across, chart.x, frame) + svg_text("", 0, 14, chart.y.label) +
+  std::string svg = svg_x_axis(across, chart.x.label, frame) +
+                    svg_y_axis(up, chart.y.label, frame) +
                     svg_legend(chart.legend, shown, frame.right);
-  svg += svg_y_ticks(up, frame);
   for (const double mark : chart.marks) {
     const double x = across.position(mark);
     svg += svg_line("parity", x, frame.top, x, frame.bottom);
@@ -194,8 +156,7 @@ Drawing draw_chart(const ScatterChart& chart, double width) {
   }
   const Scale across(chart.x, xs, frame.left, frame.right);
   const Scale up(chart.y, ys, frame.bottom, frame.top);
-  std::string svg = svg_x_axis(across, chart.x, frame) + svg_text("", 0, 14, chart.y.label) +
-                    svg_y_ticks(up, frame);
+  std::string svg = svg_x_axis(across, chart.x.label, frame) + svg_y_axis(up, chart.y.label, frame);
   std::vector<std::pair<double, double>> labels;
   for (std::size_t i = 0; i < chart.points.size(); ++i) {
     const ScatterChart::Point& point = chart.points[i];
@@ -222,6 +183,36 @@ Drawing draw_chart(const ScatterChart& chart, double width) {
 }
 
 }  // namespace
+
+const char* series_name(Series series) {
+  return series == Series::baseline ? "baseline" : "candidate";
+}
+
+std::string svg_text(const char* style, double x, double y, std::string_view text) {
+  return fmt::format(R"(<text class="{}" x="{:.1f}" y="{:.1f}">{}</text>)", style, x, y,
+                     escape_markup(text));
+}
+
+std::string svg_line(const char* style, double x1, double y1, double x2, double y2) {
+  return fmt::format(R"(<path class="{}" d="M{:.1f} {:.1f}L{:.1f} {:.1f}"/>)", style, x1, y1, x2,
+                     y2);
+}
+
+std::string svg_box(const std::string& style, const PlotFrame& box, const std::string& hover) {
+  return fmt::format(R"(<path class="{}" d="M{:.1f} {:.1f}H{:.1f}V{:.1f}H{:.1f}z">{}</path>)",
+                     style, box.left, box.top, box.right, box.bottom, box.left,
+                     hover.empty() ? "" : text_element("title", hover));
+}
+
+std::string svg_x_axis(const Scale& scale, const std::string& label, const PlotFrame& frame) {
+  std::string svg;
+  for (const Scale::Tick& tick : scale.ticks(frame.right - frame.left > 400 ? 7 : 4)) {
+    svg += svg_line("grid", tick.position, frame.top, tick.position, frame.bottom);
+    svg += svg_text("middle", tick.position, frame.bottom + 17, tick.label);
+  }
+  return svg + svg_line("axis", frame.left, frame.bottom, frame.right, frame.bottom) +
+         svg_text("middle", (frame.left + frame.right) / 2, frame.bottom + 37, label);
+}
 
 std::string to_svg(const Plot& plot) {
   const double width = plot.half_width ? 380 : 820;

@@ -18,6 +18,10 @@ constexpr std::size_t shortest_secret = 8;
 
 std::string withheld(std::string_view value) { return "withheld-" + short_digest(value); }
 
+std::string text_of_variable(const Json& value) {
+  return value.is_string() ? value.get<std::string>() : to_text(value);
+}
+
 bool names_a_secret(const std::string& name) {
   static const RE2 secret(
       R"((?i)(.*[-_.])?((api|access|auth|secret)?(token|key)|secrets?|pass(word|wd|phrase)?|)"
@@ -48,14 +52,9 @@ class SecretFilter {
     if (value.is_string()) return text(value.get<std::string>());
     Json copy = value;
     if (value.is_object()) {
-      for (const auto& entry : value.items()) {
-        const Json& member = entry.value();
-        if (key != "env") {
-          copy[entry.key()] = json(member, entry.key());
-        } else {
-          copy[entry.key()] = variable(
-              entry.key(), member.is_string() ? member.get<std::string>() : to_text(member));
-        }
+      for (const auto& [name, member] : value.items()) {
+        copy[name] =
+            key == "env" ? Json(variable(name, text_of_variable(member))) : json(member, name);
       }
     }
     for (std::size_t i = 0; value.is_array() && i < value.size(); ++i) {
@@ -167,8 +166,7 @@ void learn_secrets_under(const std::string& key, const Json& value) {
     if (key != "env") {
       learn_secrets_under(name, member);
     } else {
-      own_secrets::learn_variable(name,
-                                  member.is_string() ? member.get<std::string>() : to_text(member));
+      own_secrets::learn_variable(name, text_of_variable(member));
     }
   }
 }

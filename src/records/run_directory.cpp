@@ -54,20 +54,17 @@ Part read_manifest_part(const os::Path& folder, const char* key) {
   }
 }
 
+// A record takes the place of an earlier one of its placement, or of an attempt that was cut short.
 template <typename Record>
 void replace_for_placement(std::vector<Record>& records, const Json& data) {
   auto record = data.get<Record>();
-  std::erase_if(records, [&](const Record& old) { return old.placement == record.placement; });
-  records.push_back(std::move(record));
-}
-
-// An attempt that was cut short gives way to the next.
-void replace_monitor_log(std::vector<MonitorLog>& logs, MonitorLog log) {
-  std::erase_if(logs, [&](const MonitorLog& old) {
-    return old.stage == log.stage && old.placement == log.placement &&
-           old.repetition == log.repetition;
+  std::erase_if(records, [&](const Record& old) {
+    if constexpr (std::is_same_v<Record, MonitorLog>) {
+      if (old.stage != record.stage || old.repetition != record.repetition) return false;
+    }
+    return old.placement == record.placement;
   });
-  logs.push_back(std::move(log));
+  records.push_back(std::move(record));
 }
 
 void apply_run_record(const Json& record, const Location& where, Evidence& evidence) {
@@ -84,7 +81,7 @@ void apply_run_record(const Json& record, const Location& where, Evidence& evide
   } else if (type == "drill") {
     replace_for_placement(evidence.drills, data());
   } else if (type == "monitor") {
-    replace_monitor_log(evidence.monitors, data().get<MonitorLog>());
+    replace_for_placement(evidence.monitors, data());
   } else if (type == "run") {
     evidence.runs.push_back(data().get<JobRun>());
   } else if (type == "zone-try") {
@@ -156,7 +153,7 @@ os::Descriptor lock_run_directory(const os::Path& folder) {
   if (!lock) throw os::system_error("write in " + folder.string(), "choose a writable --out");
   // Some cluster file systems have no locks at all; that must not bar a pilot.
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw bad_input({folder.string()}, "another pilot is writing to this run directory",
+    throw bad_input({folder.string()}, "another command is writing to this run directory",
                     "wait for it to end, or choose another --out");
   }
   return lock;
@@ -205,9 +202,8 @@ void require_room_for_run(const os::Path& path) {
   std::error_code error;
   if (!std::filesystem::exists(path, error)) return;
   if (is_run_directory(path)) {
-    throw bad_input(
-        {path.string()}, "this folder already holds a run",
-        "go on with `shakedown pilot RECIPE --out DIR --resume`, or choose another --out");
+    throw bad_input({path.string()}, "this folder already holds a run",
+                    "go on with the same command and --resume, or choose another --out");
   }
   // A pilot killed before its manifest was in place leaves only these.
   const auto is_ours = [](const std::filesystem::directory_entry& entry) {

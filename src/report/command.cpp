@@ -6,7 +6,6 @@
 #include "records/run_directory.h"
 #include "report/acceptance/pages.h"
 #include "report/commands.h"
-#include "report/csv.h"
 #include "report/pilot_report.h"
 #include "report/redact.h"
 #include "report/supervised_report.h"
@@ -17,72 +16,54 @@ namespace {
 
 SHAKEDOWN_ENUM(ReportFormat, html, markdown, csv)
 
-struct WrittenReport {
-  Flat<JudgedPilot> pilot;
+template <typename Subject>
+struct Written {
+  Flat<Subject> subject;
   ReportFormat format = ReportFormat::html;
   // Its path, or else its text.
   std::optional<std::string> report;
   std::optional<std::string> content;
 };
-SHAKEDOWN_FIELDS(WrittenReport, pilot, format, report, content)
+template <typename Subject>
+SHAKEDOWN_FIELDS(Written<Subject>, subject, format, report, content)
 
-struct WrittenTimeline {
-  Flat<supervise::Standing> job;
-  ReportFormat format = ReportFormat::html;
-  std::optional<std::string> report;
-  std::optional<std::string> content;
-};
-SHAKEDOWN_FIELDS(WrittenTimeline, job, format, report, content)
+using ReportAnswer = Answer<std::variant<Written<JudgedPilot>, Written<supervise::Standing>,
+                                         Written<acceptance::JudgedCluster>>>;
 
-struct WrittenAcceptance {
-  Flat<acceptance::JudgedCluster> cluster;
-  ReportFormat format = ReportFormat::html;
-  std::optional<std::string> report;
-  std::optional<std::string> content;
-};
-SHAKEDOWN_FIELDS(WrittenAcceptance, cluster, format, report, content)
+struct Delivery {
+  ReportFormat format;
+  std::string out;
 
-using ReportAnswer = Answer<std::variant<WrittenReport, WrittenTimeline, WrittenAcceptance>>;
-
-// `written` comes with its content.
-template <typename Written>
-ReportAnswer deliver_report(Written written, const std::string& out,
-                            const std::vector<std::string>& warnings) {
-  const std::string content = written.content.value_or("");
-  if (out == "-") return {written, {Preformatted{content}}, warnings};
-  const std::string path = std::filesystem::absolute(out).lexically_normal().string();
-  os::write_file_atomically(path, content);
-  written.report = path;
-  written.content.reset();
-  return {written, {Paragraph{"Report: " + path}}, warnings};
-}
-
-ReportAnswer report_supervised(const Arguments& arguments, ReportFormat format,
-                               const std::string& out) {
-  const std::string folder = arguments.text("RUN_DIR");
-  if (format == ReportFormat::csv || arguments.has("--redact")) {
-    throw bad_input({folder}, "a supervisor's report cannot be redacted or written as CSV",
-                    "write it whole as HTML or Markdown, or take figures from `status --json`");
+  std::string render(const Document& document) const {
+    return format == ReportFormat::html ? to_html(document) : to_markdown(document);
   }
-  const supervise::SupervisedFolder run = supervise::read_supervised_folder(folder);
-  const auto render = format == ReportFormat::html ? to_html : to_markdown;
-  return deliver_report(
-      WrittenTimeline{run.standing, format, std::nullopt, render(supervised_document(run))}, out,
-      {});
-}
 
-ReportAnswer report_acceptance(const Arguments& arguments, const Evidence& evidence,
-                               ReportFormat format, const std::string& out) {
-  if (format == ReportFormat::csv || arguments.has("--redact")) {
-    throw bad_input({arguments.text("RUN_DIR")},
-                    "an acceptance's report cannot be redacted or written as CSV",
-                    "write it whole as HTML or Markdown, or take figures from `verdict --json`");
+  template <typename Subject>
+  ReportAnswer of(const Subject& subject, const std::string& content,
+                  const std::vector<std::string>& warnings) const {
+    if (out == "-")
+      return {Written<Subject>{subject, format, {}, content}, {Preformatted{content}}, warnings};
+    const std::string path = std::filesystem::absolute(out).lexically_normal().string();
+    os::write_file_atomically(path, content);
+    return {Written<Subject>{subject, format, path}, {Paragraph{"Report: " + path}}, warnings};
   }
-  const acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
-  const auto render = format == ReportFormat::html ? to_html : to_markdown;
-  return deliver_report(WrittenAcceptance{judged, format, std::nullopt,
-                                          render(acceptance::cluster_document(evidence, judged))},
-                        out, judged.warnings);
+};
+
+// Only a pilot's report can be redacted, or written as CSV. `command` gives the others' figures.
+void require_whole_page(const Arguments& arguments, ReportFormat format, const std::string& whose,
+                        const std::string& command) {
+  const Location folder{arguments.text("RUN_DIR")};
+  if (arguments.has("--redact")) {
+    throw bad_input(
+        folder,
+        whose +
+            " report cannot be redacted: it quotes what the hosts printed, and shakedown cannot "
+            "tell what in that is private",
+        "write it with --format markdown and without --redact, and edit it before you share it");
+  }
+  if (format != ReportFormat::csv) return;
+  throw bad_input(folder, whose + " report cannot be written as CSV: only a pilot has those tables",
+                  "write it as HTML or Markdown, or take figures from `" + command + " --json`");
 }
 
 ReportFormat report_format(const Arguments& arguments) {
@@ -106,22 +87,29 @@ ReportAnswer answer_report(const Arguments& arguments) {
   if (std::error_code ignored; out.empty() || std::filesystem::is_directory(out, ignored)) {
     throw bad_input({"--out"}, in_quotes(out) + " is not a file", "name one, such as report.html");
   }
-  if (supervise::has_journal(arguments.text("RUN_DIR"))) {
-    return report_supervised(arguments, format, out);
+  const Delivery delivery{format, out};
+  const std::string folder = arguments.text("RUN_DIR");
+  if (supervise::has_journal(folder)) {
+    require_whole_page(arguments, format, "a supervisor's", "status");
+    const supervise::SupervisedFolder run = supervise::read_supervised_folder(folder);
+    return delivery.of(run.standing, delivery.render(supervised_document(run)), {});
   }
-  Evidence evidence = read_run_directory(arguments.text("RUN_DIR"));
-  if (acceptance::agreement_in(evidence))
-    return report_acceptance(arguments, evidence, format, out);
+  Evidence evidence = read_run_directory(folder);
+  if (acceptance::agreement_in(evidence)) {
+    require_whole_page(arguments, format, "an acceptance's", "verdict");
+    const acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
+    return delivery.of(judged, delivery.render(cluster_document(evidence, judged)),
+                       judged.warnings);
+  }
   if (arguments.has("--redact")) {
     evidence = redacted(evidence, figures_of_recipe(evidence.plan.recipe));
   }
   const JudgedPilot judged = judge_pilot(evidence);
-  const auto render = format == ReportFormat::html ? to_html : to_markdown;
-  const std::string content = format == ReportFormat::csv
-                                  ? csv_report(evidence, judged.verdict, table)
-                                  : render(pilot_document(evidence, judged));
-  return deliver_report(WrittenReport{judged, format, std::nullopt, content}, out,
-                        judged.verdict.warnings);
+  return delivery.of(judged,
+                     format == ReportFormat::csv
+                         ? csv_report(evidence, judged.verdict, table)
+                         : delivery.render(pilot_document(evidence, judged)),
+                     judged.verdict.warnings);
 }
 
 }  // namespace

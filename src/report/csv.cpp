@@ -1,11 +1,10 @@
-#include "report/csv.h"
-
 #include <algorithm>
 #include <functional>
 
 #include "core/json.h"
 #include "core/text.h"
 #include "job/warmup.h"
+#include "report/pilot_report.h"
 
 namespace shakedown::report {
 namespace {
@@ -78,18 +77,17 @@ const std::vector<CsvTable>& csv_tables() {
       return evidence.net ? Json(*evidence.net.*which) : Json::array();
     };
   };
+  const auto records = [](auto which) {
+    return [which](const Evidence& evidence, const Verdict&) { return Json(evidence.*which); };
+  };
   static const std::vector<CsvTable> tables = {
       {"verdict", {}, csv_verdict},
       {"runs", {"placement", "source"}, csv_runs},
       {"checks", {"host", "name"}, csv_checks},
       {"zone-pairs", {"from", "to"}, links(&NetResult::zone_pairs)},
       {"collectives", {"placement", "storage", "collective", "size_bytes"}, csv_collectives},
-      {"storage",
-       {"placement"},
-       [](const Evidence& all, const Verdict&) { return Json(all.storage); }},
-      {"drills",
-       {"placement"},
-       [](const Evidence& all, const Verdict&) { return Json(all.drills); }},
+      {"storage", {"placement"}, records(&Evidence::storage)},
+      {"drills", {"placement"}, records(&Evidence::drills)},
       {"pairs", {}, links(&NetResult::pairs), true},
       {"steps", {}, csv_steps, true}};
   return tables;
@@ -124,37 +122,29 @@ void flatten_for_csv(const Json& value, const std::string& key, Json& cells) {
   }
 }
 
-std::vector<Json> flat_csv_rows(const Json& rows) {
-  std::vector<Json> flat(rows.size(), Json::object());
-  for (std::size_t i = 0; i < rows.size(); ++i) flatten_for_csv(rows[i], "", flat[i]);
-  return flat;
-}
-
-std::string csv_line(const std::vector<Json>& values) {
-  std::vector<std::string> cells(values.size());
-  std::ranges::transform(values, cells.begin(), csv_cell);
+std::string csv_line(const Json& values) {
+  std::vector<std::string> cells;
+  for (const Json& value : values) cells.push_back(csv_cell(value));
   return join(cells, ",") + "\n";
 }
 
-std::string wide_csv(const std::vector<Json>& rows) {
-  std::vector<Json> columns;
+std::string wide_csv(const Json& rows) {
+  Json empty_row = Json::object();
   for (const Json& row : rows) {
-    for (const auto& cell : row.items()) {
-      if (std::ranges::count(columns, Json(cell.key())) == 0) columns.emplace_back(cell.key());
-    }
+    for (const auto& cell : row.items()) empty_row[cell.key()] = nullptr;
   }
+  Json columns;
+  for (const auto& cell : empty_row.items()) columns.push_back(cell.key());
   std::string csv = rows.empty() ? "" : csv_line(columns);
   for (const Json& row : rows) {
-    std::vector<Json> values(columns.size());
-    std::ranges::transform(columns, values.begin(), [&](const Json& column) {
-      return row.value(column.get<std::string>(), Json());
-    });
-    csv += csv_line(values);
+    Json cells = empty_row;
+    cells.update(row);
+    csv += csv_line(cells);
   }
   return csv;
 }
 
-std::string long_csv(const CsvTable& table, std::vector<Json> rows) {
+std::string long_csv(const CsvTable& table, Json rows) {
   std::string csv;
   for (Json& row : rows) {
     std::vector<std::string> identity;
@@ -163,7 +153,7 @@ std::string long_csv(const CsvTable& table, std::vector<Json> rows) {
       row.erase(key);
     }
     for (const auto& cell : row.items()) {
-      csv += csv_line({table.name, join(identity, " "), cell.key(), cell.value()});
+      csv += csv_line(Json::array({table.name, join(identity, " "), cell.key(), cell.value()}));
     }
   }
   return csv;
@@ -181,9 +171,12 @@ std::string csv_report(const Evidence& evidence, const Verdict& verdict,
                        const std::optional<std::string>& table) {
   std::string csv = "table,row,key,value\n";
   for (const CsvTable& known : csv_tables()) {
-    if (known.name == table) return wide_csv(flat_csv_rows(known.rows(evidence, verdict)));
-    if (!table && !known.is_long)
-      csv += long_csv(known, flat_csv_rows(known.rows(evidence, verdict)));
+    if (table ? known.name != table : known.is_long) continue;
+    Json rows = Json::array();
+    for (const Json& row : known.rows(evidence, verdict))
+      flatten_for_csv(row, "", rows.emplace_back(Json::object()));
+    if (table) return wide_csv(rows);
+    csv += long_csv(known, rows);
   }
   return csv;
 }

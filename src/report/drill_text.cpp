@@ -2,12 +2,27 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "core/text.h"
+#include "report/sections/sections.h"
 #include "report/wording.h"
 #include "verdict/drill_rule.h"
 
 namespace shakedown::report {
 namespace {
+
+struct DrillPhase {
+  const char* name;
+  std::optional<double> DrillResult::*length_s;
+  const char* until;
+};
+constexpr std::array<DrillPhase, 5> drill_phases = {
+    {{"detect", &DrillResult::detect_s, "the failure is noticed"},
+     {"teardown", &DrillResult::teardown_s, "every process of the job is gone"},
+     {"replace", &DrillResult::replace_s, "the job is started with a spare"},
+     {"restore", &DrillResult::restore_s, "its first step begins"},
+     {"recover", &DrillResult::recover_s, "it finishes a new step at its former pace"}}};
 
 std::string drill_fault_text(const DrillResult& drill) {
   const std::string host = drill.host.value_or(unknown);
@@ -24,51 +39,22 @@ std::string drill_replacement_text(const DrillResult& drill) {
   return *drill.replacement + (*drill.replacement_in_zone ? ", in " : ", NOT in ") + zone;
 }
 
-}  // namespace
-
-std::vector<const DrillResult*> finished_drills(const Evidence& evidence) {
-  std::vector<const DrillResult*> drills;
-  for (const std::string& name : {candidate_name, baseline_name}) {
-    if (const DrillResult* drill = verdict::finished_drill(evidence, name)) drills.push_back(drill);
+// A row for each phase, and a column for each drill.
+Table drill_phase_table(const std::vector<const DrillResult*>& drills) {
+  std::vector<DrillPhase> phases(drill_phases.begin(), drill_phases.end());
+  if (std::ranges::any_of(drills, [](const auto* drill) { return drill->prepare_s.has_value(); })) {
+    phases.insert(phases.begin() + 3,
+                  {"(of that, preparation)", &DrillResult::prepare_s, "the spare is ready"});
   }
-  return drills;
-}
-
-std::string drill_in_brief(const DrillResult& drill) {
-  if (drill.outcome != DrillOutcome::recovered) {
-    return drill.fault_at_s ? "did not recover from " + drill_fault_text(drill)
-                            : "failed before the fault";
-  }
-  std::string text = fmt::format("recovered in {} from {}", duration_or_unknown(drill.total_s),
-                                 drill_fault_text(drill));
-  if (drill.lost_steps) {
-    text += "; " + counted(static_cast<std::size_t>(*drill.lost_steps), "step") + " lost";
-  }
-  return text;
-}
-
-Table drill_phase_table(const Evidence& evidence) {
-  const std::vector<const DrillResult*> drills = finished_drills(evidence);
+  phases.push_back({"total", &DrillResult::total_s, ""});
   Table table{{"phase"}, {}};
   for (const DrillResult* drill : drills) table.header.push_back(drill->placement);
   table.header.emplace_back("until");
-  const auto add_row = [&](const DrillPhase& phase, const char* until) {
-    std::vector<std::string> row = {phase.name};
-    for (const DrillResult* drill : drills) {
-      row.push_back(duration_or_unknown(drill->*phase.length_s));
-    }
-    row.emplace_back(until);
-    table.rows.push_back(std::move(row));
-  };
-  add_row(drill_phases[0], "the failure is noticed");
-  add_row(drill_phases[1], "every process of the job is gone");
-  add_row(drill_phases[2], "the job is started with a spare");
-  if (std::ranges::any_of(drills, [](const auto* drill) { return drill->prepare_s.has_value(); })) {
-    add_row({"(of that, preparation)", &DrillResult::prepare_s}, "the spare is ready");
+  for (const DrillPhase& phase : phases) {
+    std::vector<std::string>& row = table.rows.emplace_back(1, phase.name);
+    for (const auto* drill : drills) row.push_back(duration_or_unknown(drill->*phase.length_s));
+    row.emplace_back(phase.until);
   }
-  add_row(drill_phases[3], "its first step begins");
-  add_row(drill_phases[4], "it finishes a new step at its former pace");
-  add_row({"total", &DrillResult::total_s}, "");
   return table;
 }
 
@@ -100,15 +86,98 @@ Table drill_facts(const DrillResult& drill) {
   return facts;
 }
 
+PhaseChart::Row phases_of_drill(const DrillResult& drill) {
+  PhaseChart::Row row{.label = drill.placement};
+  for (std::size_t kind = 0; kind < drill_phases.size(); ++kind) {
+    const DrillPhase& phase = drill_phases.at(kind);
+    if (const std::optional<double> length_s = drill.*phase.length_s) {
+      row.phases.push_back(
+          {kind, *length_s, fmt::format("{}: {}", phase.name, duration_or_unknown(length_s))});
+    }
+  }
+  for (const DrillStep& step : drill.steps) {
+    // A long steady stretch before the fault would squeeze the phases.
+    if (step.at_s < -drill.total_s.value_or(drill.step_before_s.value_or(0) * 20) / 4) continue;
+    const bool is_repeat = step.at_s > 0 && drill.first_step_after && drill.last_step &&
+                           step.step <= *drill.last_step &&
+                           step.at_s > drill.detect_s.value_or(0) + drill.restore_s.value_or(0);
+    row.ticks.push_back(
+        {step.at_s, is_repeat,
+         fmt::format("step {}: {}", step.step, duration_or_unknown(step.step_time_s))});
+  }
+  return row;
+}
+
+Plot drill_plot(const std::vector<const DrillResult*>& drills, const Policy& policy) {
+  PhaseChart chart{.axis_label = "seconds after the fault"};
+  for (const DrillPhase& phase : drill_phases) chart.names.emplace_back(phase.name);
+  for (const DrillResult* drill : drills) chart.rows.push_back(phases_of_drill(*drill));
+  const DrillResult& first = *drills.front();
+  std::string remark = "from the fault to useful throughput";
+  if (policy.max_recovery_s) {
+    chart.limit_label = "at most " + duration_or_unknown(policy.max_recovery_s);
+    remark += "; the policy allows " + chart.limit_label;
+    if (*policy.max_recovery_s < 3 * first.total_s.value_or(0))
+      chart.limit_s = policy.max_recovery_s;
+  }
+  const bool recovered = first.outcome == DrillOutcome::recovered;
+  return {.title = "time to recover",
+          .figure = recovered ? duration_or_unknown(first.total_s) : "failed",
+          .remark = recovered ? remark : "",
+          .caption = "Dots: the job's steps. Hollow ones were lost, and done again.",
+          .chart = chart};
+}
+
+}  // namespace
+
+std::vector<const DrillResult*> finished_drills(const Evidence& evidence) {
+  std::vector<const DrillResult*> drills;
+  for (const std::string& name : {candidate_name, baseline_name}) {
+    if (const DrillResult* drill = verdict::finished_drill(evidence, name)) drills.push_back(drill);
+  }
+  return drills;
+}
+
+std::string drill_in_brief(const DrillResult& drill) {
+  if (drill.outcome != DrillOutcome::recovered) {
+    return drill.fault_at_s ? "did not recover from " + drill_fault_text(drill)
+                            : "failed before the fault";
+  }
+  std::string text = fmt::format("recovered in {} from {}", duration_or_unknown(drill.total_s),
+                                 drill_fault_text(drill));
+  if (drill.lost_steps) {
+    text += "; " + counted(static_cast<std::size_t>(*drill.lost_steps), "step") + " lost";
+  }
+  return text;
+}
+
 std::string drill_summary(const Evidence& evidence) {
   std::string text;
   for (const DrillResult* drill : finished_drills(evidence)) {
     text += fmt::format("The {} {}.\n\n{}\n", drill->placement, drill_in_brief(*drill),
                         to_terminal(drill_facts(*drill)));
   }
-  text += to_terminal(drill_phase_table(evidence));
+  text += to_terminal(drill_phase_table(finished_drills(evidence)));
   if (const auto notice = stand_in_notice(evidence.plan)) text += "\n" + *notice + "\n";
   return text;
+}
+
+Section drill_section(const Evidence& evidence, const Verdict& verdict) {
+  const std::vector<const DrillResult*> drills = finished_drills(evidence);
+  Section section{"Recovery drill"};
+  if (drills.empty()) return section;
+  if (drills.front()->fault_at_s) {
+    section.add(drill_plot(drills, verdict.policy));
+    section.add(drill_phase_table(drills));
+  }
+  for (const DrillResult* drill : drills) {
+    section.add(Subheading{fmt::format("The {} {}", drill->placement, drill_in_brief(*drill))});
+    section.add(drill_facts(*drill));
+  }
+  section.add(Paragraph{
+      "The drill's own fault is an explained failure. It comes soon after a checkpoint; a real "
+      "one loses half a checkpoint interval on average."});
+  return section;
 }
 
 }  // namespace shakedown::report

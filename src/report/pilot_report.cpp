@@ -5,13 +5,15 @@
 
 #include <algorithm>
 
+#include "models/choices.h"
 #include "os/progress.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
 #include "stages/all/table.h"
 #include "stages/monitor/stage.h"
 #include "stages/transport/stage.h"
-#include "verdict/transport_price.h"
+#include "verdict/drill_rule.h"
+#include "verdict/judge.h"
 
 namespace shakedown::report {
 namespace {
@@ -27,6 +29,33 @@ std::string transport_price_text(const std::optional<verdict::TransportPrice>& p
 
 }  // namespace
 
+JudgedPilot judge_pilot(const Evidence& evidence) {
+  const auto drill_of = [&](const std::string& placement) {
+    const DrillResult* drill = verdict::finished_drill(evidence, placement);
+    return drill != nullptr ? std::optional(*drill) : std::nullopt;
+  };
+  JudgedPilot judged{.verdict = verdict::judge(evidence),
+                     .curves = collectives::compare_curves(evidence.sweeps),
+                     .timeline = monitor::timeline_of(evidence),
+                     .profiles = evidence.profiles,
+                     .imported = evidence.imported,
+                     .preflight = evidence.preflight,
+                     .drill = drill_of(candidate_name),
+                     .baseline_drill = drill_of(baseline_name)};
+  judged.cause = verdict::find_cause(evidence, judged.verdict);
+  for (const JobRun& run : evidence.runs) {
+    if (!run.transport) continue;
+    judged.transport.push_back(
+        {run.placement, run.repetition, run.transport->state, run.transport->finding});
+  }
+  judged.cost_sheet = models::pilot_cost(evidence, judged.verdict);
+  if (const std::optional<models::Worksheet>& sheet = judged.cost_sheet) {
+    std::vector<std::string>& notes = judged.cost.emplace(models::record_of(*sheet)).notes;
+    notes.insert(notes.end(), sheet->warnings.begin(), sheet->warnings.end());
+  }
+  return judged;
+}
+
 Document pilot_document(const Evidence& evidence, const JudgedPilot& judged) {
   const Verdict& verdict = judged.verdict;
   Document document{.title = "shakedown report",
@@ -37,40 +66,30 @@ Document pilot_document(const Evidence& evidence, const JudgedPilot& judged) {
   if (const auto hosts = host_notice(verdict)) {
     document.notice = *hosts + (document.notice ? " " + *document.notice : "");
   }
-  document.sections = {
-      decision_section(evidence, verdict),
-      cost_section(judged.cost_sheet),
-      cause_section(judged.cause),
-  };
-  std::vector<Section> of_stages = stages::sections_of(evidence);
+  std::vector<Section>& sections = document.sections;
+  sections = stages::sections_of(evidence);
   if (evidence.socket_control) {
-    std::ranges::find(of_stages, transport::section_title, &Section::title)
+    std::ranges::find(sections, transport::section_title, &Section::title)
         ->add(Paragraph{transport_price_text(verdict::price_of_transport(evidence))});
   }
-  document.sections.insert(document.sections.end(), of_stages.begin(), of_stages.end());
-  document.sections.insert(document.sections.end(),
-                           {
-                               step_times_section(evidence, verdict),
-                               runs_section(verdict),
-                               job_profile_section(evidence),
-                               comparability_section(evidence, verdict),
-                               monitor::timeline_section(evidence, judged.timeline),
-                               drill_section(evidence, verdict),
-                               imported_section(evidence),
-                               rank_map_section(evidence),
-                               warnings_section(evidence, verdict),
-                               not_measured_section(evidence, verdict),
-                               limits_section(evidence),
-                               recipe_section(evidence),
-                           });
-  std::erase_if(document.sections, [](const Section& section) { return section.blocks.empty(); });
+  sections.insert(sections.begin(), {decision_section(evidence, verdict),
+                                     cost_section(judged.cost_sheet), cause_section(judged.cause)});
+  sections.insert(
+      sections.end(),
+      {step_times_section(evidence, verdict), runs_section(verdict), job_profile_section(evidence),
+       comparability_section(evidence, verdict),
+       monitor::timeline_section(evidence, judged.timeline), drill_section(evidence, verdict),
+       imported_section(evidence), rank_map_section(evidence), warnings_section(evidence, verdict),
+       not_measured_section(evidence, verdict), limits_section(evidence),
+       recipe_section(evidence)});
+  std::erase_if(sections, [](const Section& section) { return section.blocks.empty(); });
   return document;
 }
 
 Answer<JudgedPilot> pilot_answer(const Evidence& evidence, const JudgedPilot& judged) {
   Answer<JudgedPilot> answer{
       judged, terminal_summary(evidence, judged, os::progress::wants_colour(STDOUT_FILENO)),
-      evidence.plan.warnings};
+      evidence.plan.warnings, exit_code_of(judged.verdict.verdict)};
   for (const std::string& warning : judged.verdict.warnings) {
     if (std::ranges::count(answer.warnings, warning) == 0) answer.warnings.push_back(warning);
   }
@@ -78,8 +97,6 @@ Answer<JudgedPilot> pilot_answer(const Evidence& evidence, const JudgedPilot& ju
     answer.warnings.emplace_back(
         "the curves were not compared: they share no tool, collective, size and number of ranks");
   }
-  if (judged.verdict.verdict == Outcome::reject) answer.exit = ExitCode::rejected;
-  if (judged.verdict.verdict == Outcome::inconclusive) answer.exit = ExitCode::inconclusive;
   return answer;
 }
 

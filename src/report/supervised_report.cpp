@@ -61,12 +61,9 @@ std::vector<std::pair<double, Spent>> turns_of_run(const JournalEvents& events) 
     if (kind == EventKind::stepping || kind == EventKind::sped_up) turn(since_s, Spent::training);
     if (kind == EventKind::slowed) turn(since_s, Spent::slow);
     if (kind == EventKind::stopped) {
-      turn(since_s,
-           event.stop_cause() == StopCause::supervisor_lost ? Spent::stopped : Spent::stalled);
-      turn(event.at_s, Spent::starting);
-    }
-    if (kind == EventKind::stopped && event.stop_cause() == StopCause::finished) {
-      turns.back().second = Spent::training;
+      const std::optional<StopCause> cause = event.stop_cause();
+      turn(since_s, cause == StopCause::supervisor_lost ? Spent::stopped : Spent::stalled);
+      turn(event.at_s, cause == StopCause::finished ? Spent::training : Spent::starting);
     }
     if (kind == EventKind::ended) turn(event.at_s, Spent::stopped);
     before_s = event.at_s;
@@ -111,10 +108,8 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
     chart.lines.back().points.push_back(
         {clock.at(at_s), static_cast<double>(step), fmt::format("step {}: {}", step, what)});
   };
-  const auto stride = static_cast<std::size_t>(std::ranges::count(run.events, EventKind::checkpoint,
-                                                                  &JournalEvent::event)) /
-                          most_checkpoint_dots +
-                      1;
+  const auto all = std::ranges::count(run.events, EventKind::checkpoint, &JournalEvent::event);
+  const std::size_t stride = static_cast<std::size_t>(all) / most_checkpoint_dots + 1;
   std::size_t checkpoints = 0;
   bool is_stepping = false;
   for (const JournalEvent& event : run.events) {
@@ -140,10 +135,27 @@ std::optional<Plot> progress_plot(const SupervisedFolder& run, const RunClock& c
               .chart = chart};
 }
 
-void add_incident(Section& section, std::size_t number, const Incident& incident,
-                  const std::vector<supervise::Recovery>& recoveries) {
+// "The job was back at work after 2 min, and lost 7 steps. ", if it was.
+std::string cost_of_incident(const SupervisedFolder& run, const Incident& incident) {
+  if (!incident.stopped || incident.attempt <= 0) return "";
+  const auto& stop = run.state.attempts.at(static_cast<std::size_t>(incident.attempt) - 1).stopped;
+  std::string cost;
+  for (const supervise::Recovery& recovery : supervise::recoveries_of(run.state)) {
+    if (!stop || recovery.at_s != stop->at_s || !recovery.restore) continue;
+    Seconds away = *recovery.restore;
+    for (const auto& phase : {recovery.detect, recovery.teardown, recovery.replace})
+      away += phase.value_or(Seconds{0});
+    const auto lost = static_cast<std::size_t>(recovery.lost_steps.value_or(0));
+    cost = fmt::format("The job was back at work after {}{}. ", format_duration(away),
+                       recovery.lost_steps ? ", and lost " + counted(lost, "step") : "");
+  }
+  return cost;
+}
+
+void add_incident(Section& section, const SupervisedFolder& run, std::size_t index) {
+  const Incident& incident = run.standing.incidents[index];
   section.add(
-      Subheading{fmt::format("{}. {} at {}{}", number, incident.cause, format_utc(incident.at_s),
+      Subheading{fmt::format("{}. {} at {}{}", index + 1, incident.cause, format_utc(incident.at_s),
                              incident.step ? fmt::format(", step {}", *incident.step) : "")});
   List story{{incident.text}};
   for (const diagnose::Culprit& culprit : incident.culprits) {
@@ -157,20 +169,8 @@ void add_incident(Section& section, std::size_t number, const Incident& incident
         {std::to_string(crowd.count), crowd.ranks, join(crowd.hosts, ", "), crowd.place});
   }
   if (!places.rows.empty()) section.add(places);
-  std::string cost;
-  for (const supervise::Recovery& recovery : recoveries) {
-    if (!recovery.restore) continue;
-    const Seconds away = recovery.detect.value_or(Seconds{0}) +
-                         recovery.teardown.value_or(Seconds{0}) +
-                         recovery.replace.value_or(Seconds{0}) + *recovery.restore;
-    cost = fmt::format(
-        "The job was back at work after {}{}. ", format_duration(away),
-        recovery.lost_steps
-            ? ", and lost " + counted(static_cast<std::size_t>(*recovery.lost_steps), "step")
-            : "");
-  }
   section.add(Paragraph{fmt::format(
-      "{}In the supervisor's folder, {} has the job's output{}.", cost,
+      "{}In the supervisor's folder, {} has the job's output{}.", cost_of_incident(run, incident),
       supervise::output_file_of("", static_cast<std::size_t>(incident.attempt)).string(),
       incident.evidence ? ", and " + *incident.evidence + " what each rank was doing" : "")});
 }
@@ -178,18 +178,7 @@ void add_incident(Section& section, std::size_t number, const Incident& incident
 Section incidents_section(const SupervisedFolder& run) {
   Section section{"Incidents"};
   const std::vector<Incident>& incidents = run.standing.incidents;
-  const std::vector<supervise::Recovery> all = supervise::recoveries_of(run.state);
-  for (std::size_t i = 0; i < incidents.size(); ++i) {
-    std::vector<supervise::Recovery> own;
-    if (incidents[i].stopped && incidents[i].attempt > 0) {
-      const auto& stopped =
-          run.state.attempts.at(static_cast<std::size_t>(incidents[i].attempt) - 1).stopped;
-      std::ranges::copy_if(all, std::back_inserter(own), [&](const auto& recovery) {
-        return stopped && recovery.at_s == stopped->at_s;
-      });
-    }
-    add_incident(section, i + 1, incidents[i], own);
-  }
+  for (std::size_t i = 0; i < incidents.size(); ++i) add_incident(section, run, i);
   if (incidents.empty()) section.add(Paragraph{"The supervisor has seen none."});
   Table journal{{"when", "event", "what happened"}};
   for (const JournalEvent& event : run.events) {

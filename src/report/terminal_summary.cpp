@@ -1,16 +1,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <iterator>
 #include <map>
 #include <utility>
 
 #include "core/text.h"
 #include "report/drill_text.h"
 #include "report/pilot_report.h"
-#include "report/thresholds.h"
 #include "report/wording.h"
 #include "stages/collectives/tables.h"
+#include "verdict/rules.h"
 
 namespace shakedown::report {
 namespace {
@@ -44,11 +43,6 @@ WrappedLines wrap_words(const std::string& text, std::size_t width) {
   return lines;
 }
 
-std::size_t explained_runs(const SideSummary& side) {
-  return std::ranges::count_if(
-      side.runs, [](const RunSummary& run) { return !run.failures.empty() && run.explanation; });
-}
-
 void add_cause_notes(const Evidence& evidence, const verdict::Cause& cause,
                      std::vector<SummaryNote>& notes) {
   using verdict::CauseKind;
@@ -70,8 +64,8 @@ std::vector<SummaryNote> summary_notes(const Evidence& evidence, const Verdict& 
   }
   if (const auto next = next_step_of(evidence, verdict)) notes.push_back({"Next", *next});
   add_cause_notes(evidence, cause, notes);
-  const std::size_t explained = explained_runs(verdict.candidate) +
-                                (verdict.baseline ? explained_runs(*verdict.baseline) : 0);
+  std::size_t explained = 0;
+  for (const RunSummary* run : verdict::all_runs(verdict)) explained += run->explanation ? 1 : 0;
   if (explained > 0) {
     notes.push_back({"Explained", "failures in " + counted(explained, "run") + ", by the user"});
   }
@@ -92,17 +86,6 @@ std::vector<SummaryNote> summary_notes(const Evidence& evidence, const Verdict& 
   const char* label = "Link";
   for (const std::string& link : zone_links(evidence))
     notes.push_back({std::exchange(label, ""), link});
-  return notes;
-}
-
-// What no reader of the headline may miss.
-std::vector<SummaryNote> leading_notes(const Evidence& evidence, const Verdict& verdict) {
-  std::vector<SummaryNote> notes;
-  if (const auto hosts = host_notice(verdict)) notes.push_back({"Hosts", *hosts, 4});
-  if (!verdict.unchecked.empty() && !evidence.runs.empty()) {
-    notes.push_back({"Unchecked", join(verdict.unchecked, ", "), 3});
-  }
-  if (const auto rare = missed_failures(verdict)) notes.push_back({"Could miss", *rare});
   return notes;
 }
 
@@ -168,8 +151,12 @@ Lines opening_lines(const Evidence& evidence, const Verdict& verdict, bool colou
   WrappedLines lines = wrap_words(word + ": " + headline(evidence, verdict), narrow_screen);
   lines[0].replace(0, word.size(), outcome_word(verdict.verdict, colour));
   if (const auto notice = stand_in_notice(evidence.plan)) lines.push_back(printable(*notice));
-  std::ranges::copy(note_lines(leading_notes(evidence, verdict), wide_screen, 1),
-                    std::back_inserter(lines));
+  // What no reader of the headline may miss.
+  std::vector<SummaryNote> notes;
+  if (const auto hosts = host_notice(verdict)) notes.push_back({"Hosts", *hosts, 4});
+  if (const auto gaps = unchecked_text(evidence, verdict)) notes.push_back({"Unchecked", *gaps, 5});
+  if (const auto rare = missed_failures(verdict)) notes.push_back({"Could miss", *rare});
+  for (const std::string& line : note_lines(notes, wide_screen, 1)) lines.push_back(line);
   return {lines};
 }
 

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "core/text.h"
-#include "core/units.h"
 #include "report/drill_text.h"
-#include "verdict/cause/cause.h"
+#include "stages/tuning/stage.h"
+#include "verdict/findings.h"
 
 namespace shakedown::report {
 namespace {
@@ -23,19 +24,21 @@ std::string why_accepted(const Verdict& verdict) {
 }
 
 // The reason that decided comes first. Those after it may be less than certain.
-std::optional<ReasonCode> leading_code(const Verdict& verdict) {
-  return verdict.reasons.empty() ? std::nullopt : std::optional(verdict.reasons.front().code);
+std::string sentence_for(const Verdict& verdict, const std::map<ReasonCode, std::string>& sentences,
+                         const std::string& otherwise) {
+  if (verdict.reasons.empty() || !sentences.contains(verdict.reasons.front().code))
+    return otherwise;
+  return sentences.at(verdict.reasons.front().code);
 }
 
 std::string why_rejected(const Verdict& verdict) {
-  const std::string subject = verdict.baseline ? "The candidate " : "The placement ";
-  const std::optional<ReasonCode> code = leading_code(verdict);
-  if (code == ReasonCode::throughput) return subject + "delivers too little throughput.";
-  if (code == ReasonCode::p95) return subject + "has too many slow steps.";
-  if (code == ReasonCode::failures) return subject + "failed without an explanation.";
-  if (code == ReasonCode::drill)
-    return subject + "did not recover from the drill as the policy asks.";
-  return subject + "does not meet the policy.";
+  static const std::map<ReasonCode, std::string> sentences = {
+      {ReasonCode::throughput, "delivers too little throughput."},
+      {ReasonCode::p95, "has too many slow steps."},
+      {ReasonCode::failures, "failed without an explanation."},
+      {ReasonCode::drill, "did not recover from the drill as the policy asks."}};
+  return (verdict.baseline ? "The candidate " : "The placement ") +
+         sentence_for(verdict, sentences, "does not meet the policy.");
 }
 
 std::string why_undecided(const Evidence& evidence, const Verdict& verdict) {
@@ -51,7 +54,7 @@ std::string why_undecided(const Evidence& evidence, const Verdict& verdict) {
                        drill_in_brief(*finished_drills(evidence).front()));
   }
   if (evidence.runs.empty()) return "No run of the job has finished, so nothing is decided.";
-  static const std::map<std::optional<ReasonCode>, std::string> sentences = {
+  static const std::map<ReasonCode, std::string> sentences = {
       {ReasonCode::not_comparable, "The runs are not comparable."},
       {ReasonCode::failures, "A run failed, so the comparison cannot be trusted."},
       {ReasonCode::unfinished, "A run stops early, and its log does not say why."},
@@ -67,9 +70,7 @@ std::string why_undecided(const Evidence& evidence, const Verdict& verdict) {
       {ReasonCode::work_unknown, "The logs do not count the work that the target asks for."},
       {ReasonCode::throughput, "A threshold was missed, but not clearly enough to reject."},
       {ReasonCode::p95, "A threshold was missed, but not clearly enough to reject."}};
-  const auto sentence = sentences.find(leading_code(verdict));
-  return sentence != sentences.end() ? sentence->second
-                                     : "The evidence neither accepts nor rejects.";
+  return sentence_for(verdict, sentences, "The evidence neither accepts nor rejects.");
 }
 
 std::string hosts_by_zone(const Hosts& hosts) {
@@ -79,11 +80,9 @@ std::string hosts_by_zone(const Hosts& hosts) {
     return text;
   }
   if (zones.size() == 1) return text + " in zone " + zones.front();
-  std::vector<std::string> counts;
-  counts.reserve(zones.size());
-  for (const std::string& zone : zones) {
-    counts.push_back(std::to_string(
-        std::ranges::count_if(hosts, [&](const Host& host) { return host.zone == zone; })));
+  std::vector<std::string> counts(zones.size());
+  for (std::size_t i = 0; i < zones.size(); ++i) {
+    counts[i] = std::to_string(std::ranges::count(hosts, std::optional(zones[i]), &Host::zone));
   }
   return fmt::format("{} hosts in zones {}", join(counts, " + "), join(zones, ", "));
 }
@@ -92,12 +91,9 @@ std::string size_in_logs(const std::vector<JobRun>& runs) {
   std::set<std::string> sizes;
   bool all_say = true;
   for (const JobRun& run : runs) {
-    const auto size = run.log.settings.find(setting::world_size);
-    if (size == run.log.settings.end()) {
-      all_say = false;
-    } else {
-      sizes.insert(size->second);
-    }
+    const bool says = run.log.settings.contains(setting::world_size);
+    if (says) sizes.insert(run.log.settings.at(setting::world_size));
+    all_say = all_say && says;
   }
   if (sizes.empty()) return "unknown: the logs do not give their world size";
   return fmt::format("world size {}, as {} say", join({sizes.begin(), sizes.end()}, " and "),
@@ -116,7 +112,7 @@ std::optional<std::string> worst_of_links(const std::vector<Link>& links, bool i
     }
   }
   std::vector<std::string> parts;
-  if (rtt_us) parts.push_back(format_duration(Seconds{*rtt_us / 1e6}) + " round trip");
+  if (rtt_us) parts.push_back(microseconds_or_unknown(rtt_us) + " round trip");
   if (bits_per_s) parts.push_back(format_bandwidth(Bandwidth{*bits_per_s}));
   if (parts.empty()) return std::nullopt;
   return join(parts, ", ");
@@ -132,6 +128,19 @@ std::vector<std::string> side_row(const std::string& name, const SideSummary& si
           duration_or_unknown(side.p95_step_s),
           has_steps ? std::to_string(side.failed_steps) : unknown,
           has_steps ? std::to_string(side.retried_steps) : unknown};
+}
+
+// The fewest decimals from `decimals` on with which the printed value is still `faithful`.
+template <typename Faithful>
+std::string faithfully_rounded(double value, int decimals, const Faithful& faithful) {
+  std::string text = fmt::format("{:.{}f}", value, decimals);
+  while (decimals < 20 && !faithful(parse_finite(text).value_or(value))) {
+    text = fmt::format("{:.{}f}", value, ++decimals);
+  }
+  for (std::size_t at = std::min(text.find('.'), text.size()); at > 3; at -= 3) {
+    text.insert(at - 3, ",");
+  }
+  return text;
 }
 
 }  // namespace
@@ -161,9 +170,36 @@ std::optional<std::string> missed_failures(const Verdict& verdict) {
       format_duration(*verdict.missed_failure_interval));
 }
 
+std::optional<std::string> unchecked_text(const Evidence& evidence, const Verdict& verdict) {
+  if (verdict.unchecked.empty() || evidence.runs.empty()) return std::nullopt;
+  namespace key = verdict::unchecked;
+  static const std::map<std::string, std::string> words = {
+      {key::link_use, "whether hosts exchanged data"},
+      {key::slow_hosts, "whether a host is slow"},
+      {key::planned_end, "whether runs reached their end"},
+      {key::checkpoint_time, "the time that checkpoints take"},
+      {key::p95, "the p95 step time"}};
+  std::vector<std::string> parts;
+  std::vector<std::string> settings;
+  for (const std::string& name : verdict.unchecked) {
+    if (words.contains(name)) {
+      parts.push_back(words.at(name));
+    } else {
+      settings.push_back(replace_all(name, "_", " "));
+    }
+  }
+  if (!settings.empty()) parts.push_back("whether runs had the same " + join(settings, ", "));
+  return join(parts, "; ");
+}
+
 Tone tone_of(Outcome outcome) {
   if (outcome == Outcome::accept) return Tone::good;
   return outcome == Outcome::reject ? Tone::bad : Tone::undecided;
+}
+
+ExitCode exit_code_of(Outcome outcome) {
+  if (outcome == Outcome::accept) return ExitCode::done;
+  return outcome == Outcome::reject ? ExitCode::rejected : ExitCode::inconclusive;
 }
 
 std::string outcome_word(Outcome outcome, bool colour) {
@@ -206,8 +242,14 @@ std::vector<std::string> zone_links(const Evidence& evidence) {
 }
 
 std::optional<std::string> next_step_of(const Evidence& evidence, const Verdict& verdict) {
-  if (verdict.next_step || !evidence.gate) return verdict.next_step;
-  return evidence.gate->next_step;
+  if (verdict.next_step) return verdict.next_step;
+  if (evidence.gate) return evidence.gate->next_step;
+  // No setting helps a slow host, and imported logs have no recipe to tune.
+  if (verdict.verdict != Outcome::reject || host_notice(verdict) || evidence.plan.recipe.empty() ||
+      !tuning::trials_in(evidence).empty()) {
+    return std::nullopt;
+  }
+  return "`shakedown tune RECIPE --out DIR` searches for settings that close the gap.";
 }
 
 std::string cause_headline(const verdict::Cause& cause) {
@@ -227,6 +269,67 @@ Table sides_table(const Verdict& verdict) {
       {}};
   if (verdict.baseline) table.rows.push_back(side_row(baseline_name, *verdict.baseline));
   table.rows.push_back(side_row(candidate_name, verdict.candidate));
+  return table;
+}
+
+std::string Threshold::standing_text() const {
+  if (!estimate) return waived ? "waived" : "not measured";
+  if (!estimate->low || !estimate->high) return "too few runs";
+  const bool low_passes = passes(*estimate->low);
+  if (low_passes == passes(*estimate->high)) return low_passes ? "met" : "missed";
+  return passes(estimate->value) ? "too close to call" : "missed, within noise";
+}
+
+std::string Threshold::format(double value) const {
+  const int decimals = is_ratio || value < 10 ? 3 : value < 1000 ? 1 : 0;
+  return faithfully_rounded(value, decimals, [&](double shown) {
+    return passes(shown) == passes(value) && (shown == 0) == (value == 0);
+  });
+}
+
+std::string Threshold::value_text() const { return estimate ? format(estimate->value) : unknown; }
+
+std::string Threshold::interval_text() const {
+  if (!estimate || !estimate->low || !estimate->high) return unknown;
+  return format(*estimate->low) + " to " + format(*estimate->high);
+}
+
+std::string Threshold::limit_text() const {
+  return (is_floor ? "at least " : "at most ") +
+         faithfully_rounded(limit, is_ratio ? 2 : 0, [&](double shown) { return shown == limit; });
+}
+
+std::vector<Threshold> thresholds_of(const Verdict& verdict) {
+  const Policy& policy = verdict.policy;
+  std::vector<Threshold> thresholds;
+  if (verdict.baseline) {
+    thresholds.push_back({.name = "throughput ratio",
+                          .estimate = verdict.throughput_ratio,
+                          .limit = policy.min_throughput_ratio});
+    thresholds.push_back({.name = "p95 step ratio",
+                          .estimate = verdict.p95_ratio,
+                          .limit = policy.max_p95_ratio,
+                          .is_floor = false,
+                          .waived = std::ranges::count(policy.allow, std::string("p95")) > 0});
+  }
+  const auto add_target = [&](const char* name, const std::optional<Estimate>& rate,
+                              const std::optional<double>& target) {
+    if (!target) return;
+    thresholds.push_back({.name = name, .estimate = rate, .limit = *target, .is_ratio = false});
+  };
+  add_target("tokens/s", verdict.tokens_per_s, policy.min_tokens_per_s);
+  add_target("samples/s", verdict.samples_per_s, policy.min_samples_per_s);
+  return thresholds;
+}
+
+Table threshold_table(const Verdict& verdict) {
+  Table table{{"measure", "value", fmt::format("{:.3g}% bounds", verdict.confidence * 100),
+               "threshold", "result"},
+              {}};
+  for (const Threshold& threshold : thresholds_of(verdict)) {
+    table.rows.push_back({threshold.name, threshold.value_text(), threshold.interval_text(),
+                          threshold.limit_text(), threshold.standing_text()});
+  }
   return table;
 }
 

@@ -141,7 +141,9 @@ std::string values_on_side(const std::vector<Stretch>& runs, const Sighting& sig
   return values.empty() ? "unknown" : join(values, " and ");
 }
 
-void report_difference(const Difference& difference, const Verdict& verdict, Findings& findings) {
+void report_difference(const Difference& difference, Verdict& verdict, Findings& findings) {
+  verdict.differs.push_back(difference.setting);
+  verdict.differences.push_back(difference);
   const std::string name = difference.setting.starts_with(variable_prefix)
                                ? difference.setting
                                : replace_all(difference.setting, "_", " ");
@@ -172,15 +174,12 @@ void compare_setting(const std::string& name, const PilotPlan& plan,
   bool checked = false;
   for (const Sighting& sighting : sightings_of(name, plan, runs)) {
     if (sighting.differs) {
-      verdict.differs.push_back(name);
-      verdict.differences.push_back({name, values_on_side(runs, sighting, true),
-                                     values_on_side(runs, sighting, false),
-                                     allows(verdict.policy, name)});
-      report_difference(verdict.differences.back(), verdict, findings);
-      return;
+      return report_difference(
+          {name, values_on_side(runs, sighting, true), values_on_side(runs, sighting, false),
+           allows(verdict.policy, name)},
+          verdict, findings);
     }
-    checked = checked || std::ranges::find(sighting.values, std::optional<std::string>()) ==
-                             sighting.values.end();
+    checked = checked || std::ranges::count(sighting.values, std::optional<std::string>()) == 0;
   }
   if (!checked || !has_side(false) || (plan.baseline && !has_side(true))) {
     verdict.unchecked.push_back(name);
@@ -193,16 +192,6 @@ bool only_concerns_communication(const std::string& setting_name) {
       R"(env\.((NCCL|RCCL|CCL|FI|OFI|AWS_OFI|EFA|UCX|UCC|GLOO|OMPI_MCA|PMIX_MCA|PRTE_MCA|I_MPI|)"
       R"(MPICH|NVSHMEM|TORCH_NCCL|RDMAV|IBV|MLX5|SHARP|HCOLL)_.*|TP_SOCKET_IFNAME|MASTER_(ADDR|PORT)))");
   return RE2::FullMatch(setting_name, communication);
-}
-
-void compare_jobs(const Settings& baseline, const Settings& candidate, Verdict& verdict,
-                  Findings& findings) {
-  const std::string name = allow_other_job;
-  if (!baseline.contains(name) || !candidate.contains(name)) return;
-  verdict.differs.push_back(name);
-  verdict.differences.push_back(
-      {name, baseline.at(name), candidate.at(name), allows(verdict.policy, name)});
-  report_difference(verdict.differences.back(), verdict, findings);
 }
 
 bool have_same_times(const Stretch& one, const Stretch& other) {
@@ -289,18 +278,16 @@ void weigh_copies(const std::vector<Stretch>& runs, const Verdict& verdict, Find
 
 std::vector<Difference> differing_variables(const PilotPlan& plan) {
   if (!plan.baseline) return {};
-  std::set<std::string> names;
-  for (const auto& [name, value] : plan.baseline->env) names.insert(name);
-  for (const auto& [name, value] : plan.candidate.env) names.insert(name);
+  Environment both = plan.baseline->env;
+  both.insert(plan.candidate.env.begin(), plan.candidate.env.end());
   std::vector<Difference> differences;
-  for (const std::string& name : names) {
-    const auto value_in = [&](const Placement& side) {
-      return side.env.contains(name) ? side.env.at(name) : "unset";
-    };
-    if (value_in(*plan.baseline) == value_in(plan.candidate)) continue;
+  for (const auto& [name, value] : both) {
+    const std::string baseline = setting_value(plan.baseline->env, name).value_or("unset");
+    const std::string candidate = setting_value(plan.candidate.env, name).value_or("unset");
+    if (baseline == candidate) continue;
     const std::string key = variable_prefix + name;
-    differences.push_back({key, value_in(*plan.baseline), value_in(plan.candidate),
-                           only_concerns_communication(key) || allows(plan.policy, key)});
+    differences.push_back(
+        {key, baseline, candidate, only_concerns_communication(key) || allows(plan.policy, key)});
   }
   return differences;
 }
@@ -311,16 +298,20 @@ void guard_comparability(const PilotPlan& plan, const std::vector<Stretch>& comp
   std::vector<Stretch> runs = compared;
   std::erase_if(runs, [](const Stretch& run) { return run.empty(); });
   // Another job comes first, since it explains the other differences.
-  if (plan.baseline)
-    compare_jobs(plan.baseline->settings, plan.candidate.settings, verdict, findings);
+  const std::string job = allow_other_job;
+  const auto one_job = plan.baseline ? setting_value(plan.baseline->settings, job) : std::nullopt;
+  if (const auto other_job = setting_value(plan.candidate.settings, job); one_job && other_job) {
+    report_difference({job, *one_job, *other_job, allows(verdict.policy, job)}, verdict, findings);
+  }
   for (const std::string& name : guarded_settings()) {
     compare_setting(name, plan, runs, verdict, findings);
   }
   for (const Difference& difference : differing_variables(plan)) {
-    verdict.differences.push_back(difference);
-    if (only_concerns_communication(difference.setting)) continue;
-    verdict.differs.push_back(difference.setting);
-    report_difference(difference, verdict, findings);
+    if (only_concerns_communication(difference.setting)) {
+      verdict.differences.push_back(difference);
+    } else {
+      report_difference(difference, verdict, findings);
+    }
   }
   refuse_copies_across_sides(runs, findings);
   weigh_copies(runs, verdict, findings);

@@ -28,18 +28,6 @@ void count_lost_steps(const SeenStep& last, const SeenStep& first, DrillResult& 
   }
 }
 
-void keep_steps_near_fault(const DrillTimeline& timeline, DrillResult& result) {
-  const auto keep = [&](std::span<const SeenStep> steps) {
-    for (const SeenStep& step : steps) {
-      result.steps.push_back({step.at_s, step.step, step.step_time_s});
-    }
-  };
-  const std::span before{timeline.before};
-  const std::span after{timeline.after};
-  keep(before.last(std::min(before.size(), most_drill_steps_kept)));
-  keep(after.first(std::min(after.size(), most_drill_steps_kept)));
-}
-
 }  // namespace
 
 void split_at_own_restart(DrillTimeline& timeline) {
@@ -102,7 +90,11 @@ void time_phases(const DrillTimeline& timeline, const UsefulRule& rule, DrillRes
   result.detect_s = phase_until(timeline.detected_s);
   result.teardown_s = phase_until(timeline.torn_down_s);
   result.replace_s = phase_until(timeline.replaced_s);
-  keep_steps_near_fault(timeline, result);
+  const auto keep = [&](std::span<const SeenStep> steps) {
+    for (const SeenStep& one : steps) result.steps.push_back({one.at_s, one.step, one.step_time_s});
+  };
+  keep(std::span{timeline.before}.last(std::min(timeline.before.size(), most_drill_steps_kept)));
+  keep(std::span{timeline.after}.first(std::min(timeline.after.size(), most_drill_steps_kept)));
   if (timeline.before.empty()) return;
   result.last_step = timeline.before.back().step;
   result.step_before_s = step_time_percentile(timeline.before, 50);

@@ -9,7 +9,7 @@
 namespace shakedown::verdict {
 namespace {
 
-const std::string resume_for_drill = "Mend that, and go on with pilot --resume.";
+const std::string resume_for_drill = "Fix that, and go on with pilot --resume.";
 
 std::string why_not_drilled(const Evidence& evidence, const std::string& placement) {
   const auto drill = std::ranges::find(evidence.drills, placement, &DrillResult::placement);
@@ -92,7 +92,7 @@ void weigh_drills(const Evidence& evidence, Findings& findings) {
         Effect::bars_any_verdict,
         {ReasonCode::drill, fmt::format("{} The job is at fault, since the baseline too {}.", text,
                                         how_drill_fell_short(*baseline, policy))},
-        fmt::format("Read {}, mend how the job recovers, and start a new pilot.", output));
+        fmt::format("Read {}, fix how the job recovers, and start a new pilot.", output));
   } else {
     findings.add(
         Effect::failure_rejects,

@@ -1,16 +1,12 @@
-#include "verdict/failures.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdint>
-#include <optional>
-#include <string>
 #include <utility>
 
 #include "core/text.h"
 #include "job/laps.h"
 #include "verdict/policy_names.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -69,70 +65,61 @@ std::optional<std::string> how_it_fell_short(const JobRun& run, const std::vecto
   return std::nullopt;
 }
 
-job::Lap whole_lap(const Stretch& run) {
-  const StepLog& log = run.run->log;
-  return job::lap_over(log.records, 0, log.records.size(), !log.sampled);
+struct RunLength {
+  const JobRun* run;
+  job::Lap lap;
+
+  // A time limit ends runs after unlike numbers of steps, so a short one must be short in time too.
+  bool is_short_of(const RunLength& other, double share) const {
+    return lap.steps < share * other.lap.steps && lap.time_s < share * other.lap.time_s;
+  }
+};
+
+// `how` goes before the number of its steps, and `doubt` after "its log".
+void doubt_end(const RunLength& one, const RunLength& longer, const char* how, const char* doubt,
+               const Policy& policy, Findings& findings) {
+  const JobRun& run = *one.run;
+  if (was_piloted(run) || policy.explanations.contains(run_key(run))) return;
+  findings.add(
+      Effect::bars_accept,
+      {ReasonCode::unfinished,
+       fmt::format(
+           "Run {} of the {} {} after {:.0f} steps, where another has {:.0f}, and its log {}.",
+           run.repetition, run.placement, how, one.lap.steps, longer.lap.steps, doubt)},
+      fmt::format("Repeat that run, or give the cause with --explain '{}=TEXT'.", run_key(run)));
 }
 
-// A time limit ends runs after unlike numbers of steps, so a short one must be short in time too.
-void weigh_short_runs(const std::vector<const Stretch*>& runs, const Policy& policy,
+void weigh_short_runs(const std::vector<RunLength>& runs, const Policy& policy,
                       Findings& findings) {
-  std::vector<job::Lap> laps(runs.size());
-  std::ranges::transform(runs, laps.begin(), [](const Stretch* run) { return whole_lap(*run); });
-  std::vector<job::Lap> sorted = laps;
-  std::ranges::sort(sorted, {}, &job::Lap::steps);
-  const double usual_steps = sorted[sorted.size() / 2].steps;
-  const bool most_agree =
-      2 * std::ranges::count(laps, usual_steps, &job::Lap::steps) > std::ssize(laps);
+  std::vector<double> steps(runs.size());
+  std::ranges::transform(runs, steps.begin(), [](const RunLength& one) { return one.lap.steps; });
+  std::ranges::sort(steps);
+  const double usual_steps = steps[steps.size() / 2];
+  const bool most_agree = 2 * std::ranges::count(steps, usual_steps) > std::ssize(steps);
   const double least_share = most_agree ? 0.98 : 0.8;
-  for (std::size_t index = 0; index < runs.size(); ++index) {
-    const JobRun& run = *runs[index]->run;
-    const job::Lap& lap = laps[index];
-    if (run.log.end != RunEnd::unknown || run.log.total_steps || was_piloted(run) ||
-        lap.steps >= least_share * usual_steps || policy.explanations.contains(run_key(run))) {
+  for (const RunLength& one : runs) {
+    const StepLog& log = one.run->log;
+    if (log.end != RunEnd::unknown || log.total_steps || one.lap.steps >= least_share * usual_steps)
       continue;
-    }
-    for (std::size_t other = 0; other < runs.size(); ++other) {
-      if (runs[other]->placement != runs[index]->placement ||
-          lap.steps >= least_share * laps[other].steps ||
-          lap.time_s >= least_share * laps[other].time_s) {
-        continue;
-      }
-      findings.add(Effect::bars_accept,
-                   {ReasonCode::unfinished,
-                    fmt::format("Run {} of the {} stops after {:.0f} steps, where another has "
-                                "{:.0f}, and its log does not say why.",
-                                run.repetition, run.placement, lap.steps, laps[other].steps)},
-                   fmt::format("Repeat that run, or give the cause with --explain '{}=TEXT'.",
-                               run_key(run)));
-      break;
-    }
+    const auto longer = std::ranges::find_if(runs, [&](const RunLength& other) {
+      return other.run->placement == one.run->placement && one.is_short_of(other, least_share);
+    });
+    if (longer != runs.end())
+      doubt_end(one, *longer, "stops", "does not say why", policy, findings);
   }
 }
 
 // A run that hung until it was stopped has stepped for less time than the others.
-void weigh_unseen_stops(const std::vector<const Stretch*>& runs, const Policy& policy,
+void weigh_unseen_stops(const std::vector<RunLength>& runs, const Policy& policy,
                         Findings& findings) {
-  constexpr double least_share = 0.8;
-  for (const Stretch* stopped : runs) {
-    const JobRun& run = *stopped->run;
-    if (!run.log.may_have_hung || was_piloted(run) || policy.explanations.contains(run_key(run))) {
-      continue;
-    }
-    const job::Lap lap = whole_lap(*stopped);
-    const auto longer = std::ranges::find_if(runs, [&](const Stretch* other) {
-      if (stopped->is_baseline() && !other->is_baseline()) return false;
-      const job::Lap others = whole_lap(*other);
-      return lap.steps < least_share * others.steps && lap.time_s < least_share * others.time_s;
+  for (const RunLength& one : runs) {
+    const auto longer = std::ranges::find_if(runs, [&](const RunLength& other) {
+      const bool is_fair =
+          one.run->placement != baseline_name || other.run->placement == baseline_name;
+      return is_fair && one.is_short_of(other, 0.8);
     });
-    if (longer == runs.end()) continue;
-    findings.add(
-        Effect::bars_accept,
-        {ReasonCode::unfinished,
-         fmt::format("Run {} of the {} was stopped after {:.0f} steps, where another has "
-                     "{:.0f}, and its log cannot show whether it had hung.",
-                     run.repetition, run.placement, lap.steps, whole_lap(**longer).steps)},
-        fmt::format("Repeat that run, or give the cause with --explain '{}=TEXT'.", run_key(run)));
+    if (!one.run->log.may_have_hung || longer == runs.end()) continue;
+    doubt_end(one, *longer, "was stopped", "cannot show whether it had hung", policy, findings);
   }
 }
 
@@ -169,7 +156,7 @@ void weigh_side_failures(const std::string& name, const SideSummary& side,
   findings.add(
       is_baseline ? Effect::bars_any_verdict : Effect::failure_rejects,
       {ReasonCode::failures, text + (is_baseline ? " A failing baseline is no yardstick." : "")},
-      fmt::format("Mend the {0} and run it again, or give the cause with --explain '{1}=TEXT'.",
+      fmt::format("Repair the {0} and run it again, or give the cause with --explain '{1}=TEXT'.",
                   name, first_key));
 }
 
@@ -186,15 +173,16 @@ std::vector<Failure> failures_of(const JobRun& run, const std::vector<JobRun>& r
 }
 
 void weigh_unknown_ends(const std::vector<Stretch>& runs, Verdict& verdict, Findings& findings) {
-  std::vector<const Stretch*> unfailed;
+  std::vector<RunLength> unfailed;
+  bool ends_are_known = true;
   for (const Stretch& run : runs) {
-    if (run.failures.empty() && !run.run->log.records.empty()) unfailed.push_back(&run);
+    const StepLog& log = run.run->log;
+    if (!run.failures.empty() || log.records.empty()) continue;
+    unfailed.push_back({run.run, job::lap_over(log.records, 0, log.records.size(), !log.sampled)});
+    ends_are_known = ends_are_known && (log.total_steps || reached_planned_end(log));
   }
   weigh_unseen_stops(unfailed, verdict.policy, findings);
-  const auto end_is_known = [](const Stretch* run) {
-    return run->run->log.total_steps || reached_planned_end(run->run->log);
-  };
-  if (std::ranges::all_of(unfailed, end_is_known)) return;
+  if (ends_are_known) return;
   verdict.unchecked.emplace_back(unchecked::planned_end);
   weigh_short_runs(unfailed, verdict.policy, findings);
 }

@@ -11,12 +11,8 @@
 #include "job/warmup.h"
 #include "verdict/comparability.h"
 #include "verdict/drill_rule.h"
-#include "verdict/failures.h"
 #include "verdict/host_doubts.h"
-#include "verdict/stretch.h"
-#include "verdict/sufficiency.h"
-#include "verdict/summary.h"
-#include "verdict/thresholds.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -43,7 +39,7 @@ void conclude(Findings findings, Verdict& verdict) {
   for (const Finding& finding : findings.all) {
     if (finding.*effect == Effect::none) continue;
     verdict.reasons.push_back(finding.reason);
-    // Only what stands in the way now: more runs mend nothing while the runs are not comparable.
+    // Only what stands in the way now: more runs fix nothing while the runs are not comparable.
     const bool in_the_way = finding.*effect == findings.all.front().*effect ||
                             finding.reason.code == ReasonCode::too_few_steps;
     const bool stopped =
@@ -148,7 +144,7 @@ Verdict judge(const Evidence& evidence) {
     check_sufficiency(look, verdict, findings);
   }
   apply_thresholds(look, verdict, findings);
-  guard_windows(runs, look, verdict, findings);
+  guard_windows(runs, verdict, findings);
   if (verdict.throughput_ratio && !verdict.p95_ratio)
     verdict.unchecked.emplace_back(unchecked::p95);
   weigh_drills(evidence, findings);
@@ -157,18 +153,34 @@ Verdict judge(const Evidence& evidence) {
 }
 
 bool more_runs_could_decide(const Verdict& verdict) {
-  // Neither the drill, which comes later, nor a suspect is a reason for more runs, or for fewer.
-  std::vector<Reason> reasons = verdict.reasons;
-  std::erase_if(reasons, [](const Reason& reason) {
-    return reason.code == ReasonCode::drill || reason.code == ReasonCode::drill_not_run ||
-           reason.code == ReasonCode::suspect_host;
-  });
-  return verdict.verdict == Outcome::inconclusive && !reasons.empty() &&
-         std::ranges::all_of(reasons, [](const Reason& reason) {
-           return reason.code == ReasonCode::too_noisy ||
-                  reason.code == ReasonCode::too_few_repetitions ||
-                  reason.code == ReasonCode::throughput || reason.code == ReasonCode::p95;
-         });
+  using enum ReasonCode;
+  bool could_decide = false;
+  for (const auto& [code, text] : verdict.reasons) {
+    // Neither the drill, which comes later, nor a suspect is a reason for more runs, or for fewer.
+    if (code == drill || code == drill_not_run || code == suspect_host) continue;
+    could_decide =
+        code == too_noisy || code == too_few_repetitions || code == throughput || code == p95;
+    if (!could_decide) break;
+  }
+  return could_decide && verdict.verdict == Outcome::inconclusive;
+}
+
+std::optional<TransportPrice> price_of_transport(const Evidence& evidence) {
+  const std::optional<JobRun>& control = evidence.socket_control;
+  if (!control || !control->log.failures.empty()) return std::nullopt;
+  const std::optional<TransportProof>& proof = control->transport;
+  if (proof && proof->state != "unknown" && (proof->state == "fail" || !proof->declared_tcp))
+    return std::nullopt;
+  Evidence trial{.plan = evidence.plan};
+  for (const JobRun& run : evidence.runs) {
+    if (run.placement == baseline_name) trial.runs.push_back(run);
+  }
+  trial.runs.push_back(*control);
+  trial.runs.back().placement = candidate_name;
+  const std::optional<Estimate> whole = judge(evidence).throughput_ratio;
+  const std::optional<Estimate> on_sockets = judge(trial).throughput_ratio;
+  if (!whole || !on_sockets) return std::nullopt;
+  return TransportPrice{on_sockets->value, whole->value / on_sockets->value};
 }
 
 }  // namespace shakedown::verdict

@@ -12,8 +12,8 @@
 #include "core/units.h"
 #include "job/laps.h"
 #include "job/warmup.h"
-#include "verdict/failures.h"
 #include "verdict/policy_names.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -77,9 +77,8 @@ void cut_to_equal_lengths(std::vector<Stretch>& runs) {
 
 // "3" or "3 to 5", and the noun.
 std::string counted_range(const std::set<std::size_t>& counts, const std::string& noun) {
-  const std::size_t most = *counts.rbegin();
-  return fmt::format("{}{} {}{}", counts.size() > 1 ? fmt::format("{} to ", *counts.begin()) : "",
-                     most, noun, most == 1 ? "" : "s");
+  const std::string least = counts.size() > 1 ? fmt::format("{} to ", *counts.begin()) : "";
+  return least + counted(*counts.rbegin(), noun);
 }
 
 }  // namespace
@@ -100,7 +99,10 @@ std::vector<Stretch> compared_runs(const Evidence& evidence) {
                     .warmup = begin,
                     .failures = failures_of(run, evidence.runs)});
   }
-  if (plan.baseline) cut_to_equal_windows(runs);
+  // The steps that all runs took hold the same checkpoints and evaluations. Where those are few,
+  // the runs are cut to the same number of steps. A failed run stays whole.
+  if (plan.baseline && !cover_the_same_steps(runs) && !cut_to_shared_steps(runs))
+    cut_to_equal_lengths(runs);
   return runs;
 }
 
@@ -130,10 +132,6 @@ std::optional<double> numeric_setting(const Stretch& stretch, const std::string&
     return number && *number > 0 ? number : std::nullopt;
   }
   return std::nullopt;
-}
-
-void cut_to_equal_windows(std::vector<Stretch>& runs) {
-  if (!cover_the_same_steps(runs) && !cut_to_shared_steps(runs)) cut_to_equal_lengths(runs);
 }
 
 bool cover_the_same_steps(const std::vector<Stretch>& runs) {

@@ -41,10 +41,6 @@ std::vector<Stretch> repetitions_in(const std::vector<Stretch>& runs, const Poli
 // A setting that is a positive number, from the run's log or else from the recipe.
 std::optional<double> numeric_setting(const Stretch& stretch, const std::string& name);
 
-// Cuts the runs to the steps that all of them took, which hold the same checkpoints and
-// evaluations; or, where those are few, to the same number of steps. A failed run stays whole.
-void cut_to_equal_windows(std::vector<Stretch>& runs);
-
 // Whether the runs that did not fail cover the same step numbers.
 bool cover_the_same_steps(const std::vector<Stretch>& runs);
 

@@ -1,12 +1,10 @@
-#include "verdict/sufficiency.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/text.h"
 #include "verdict/policy_names.h"
-#include "verdict/summary.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -14,57 +12,47 @@ namespace {
 template <typename Holds>
 std::vector<std::string> runs_where(const Verdict& verdict, const Holds& holds) {
   std::vector<std::string> names;
-  for (const SideSummary* side :
-       {verdict.baseline ? &*verdict.baseline : nullptr, &verdict.candidate}) {
-    if (side == nullptr) continue;
-    for (const RunSummary& run : side->runs) {
-      if (holds(run)) names.push_back(run.source);
-    }
+  for (const RunSummary* run : all_runs(verdict)) {
+    if (holds(*run)) names.push_back(run->source);
   }
   return names;
 }
 
-template <typename Count>
-std::size_t fewest_on_a_side(const Verdict& verdict, const Count& count) {
-  return std::min(count(verdict.baseline ? *verdict.baseline : verdict.candidate),
-                  count(verdict.candidate));
-}
+struct RunCounts {
+  const char* noun;
+  std::size_t baseline;
+  std::size_t candidate;
 
-template <typename Count>
-std::string state_runs(const Verdict& verdict, const Count& count, const char* noun) {
-  const std::string candidate = counted(count(verdict.candidate), noun);
-  if (!verdict.baseline) return "The candidate has " + candidate;
-  return fmt::format("The baseline has {} and the candidate {}",
-                     counted(count(*verdict.baseline), noun), candidate);
-}
+  bool reach(std::size_t runs) const { return std::min(baseline, candidate) >= runs; }
+};
 
 void check_repetitions(const Look& look, const Verdict& verdict, Findings& findings) {
-  const auto started = [](const SideSummary& side) { return side.runs.size(); };
-  const auto measured = [](const SideSummary& side) {
-    return rates_of(side, &RunSummary::throughput_per_s).size();
+  using enum Effect;
+  const SideSummary& baseline = verdict.baseline ? *verdict.baseline : verdict.candidate;
+  const RunCounts started{"run", baseline.runs.size(), verdict.candidate.runs.size()};
+  const RunCounts measured{"measured run", rates_of(baseline).size(),
+                           rates_of(verdict.candidate).size()};
+  const auto lacking = [&](const RunCounts& has, std::size_t runs, Effect effect,
+                           Effect plain_effect, const char* why) {
+    const std::string sides =
+        verdict.baseline ? "baseline has " + counted(has.baseline, has.noun) + " and the candidate"
+                         : "candidate has";
+    const std::string text =
+        fmt::format("The {} {}; {} {} a side.", sides, counted(has.candidate, has.noun), why, runs);
+    const std::string next =
+        fmt::format("Run each placement until it has {}; a pilot goes on with --resume.",
+                    counted(runs, has.noun));
+    findings.all.push_back({{ReasonCode::too_few_repetitions, text}, effect, plain_effect, next});
   };
   const auto needed = static_cast<std::size_t>(std::max(verdict.policy.repetitions, 1));
-  const auto lacking = [&](const auto& count, const char* noun, std::size_t runs, Effect effect,
-                           Effect plain_effect, const char* why) {
-    findings.all.push_back(
-        {{ReasonCode::too_few_repetitions,
-          fmt::format("{}; {} {} a side.", state_runs(verdict, count, noun), why, runs)},
-         effect,
-         plain_effect,
-         fmt::format("Run each placement until it has {}; a pilot goes on with --resume.",
-                     counted(runs, noun))});
-  };
-  if (fewest_on_a_side(verdict, started) < needed) {
-    lacking(started, "run", needed, Effect::bars_any_verdict, Effect::bars_any_verdict,
-            "a verdict needs");
-  } else if (fewest_on_a_side(verdict, measured) < needed) {
-    lacking(measured, "measured run", needed, Effect::bars_thresholds, Effect::bars_thresholds,
-            "the thresholds need");
-  } else if (fewest_on_a_side(verdict, measured) < 2) {
-    lacking(measured, "measured run", 2, Effect::bars_thresholds, Effect::none,
-            "an interval needs");
+  if (!started.reach(needed)) {
+    lacking(started, needed, bars_any_verdict, bars_any_verdict, "a verdict needs");
+  } else if (!measured.reach(needed)) {
+    lacking(measured, needed, bars_thresholds, bars_thresholds, "the thresholds need");
+  } else if (!measured.reach(2)) {
+    lacking(measured, 2, bars_thresholds, none, "an interval needs");
   } else if (look.between && look.next) {
-    lacking(started, "run", *look.next, Effect::bars_thresholds, Effect::none,
+    lacking(started, *look.next, bars_thresholds, none,
             "the pilot is unfinished, and is next judged at");
   }
 }
@@ -81,7 +69,7 @@ void check_measured_steps(const Verdict& verdict, Findings& findings) {
 }
 
 void check_p95_known(const Verdict& verdict, Findings& findings) {
-  const auto report = [&](bool too_short, const std::string& why, const std::string& mend) {
+  const auto report = [&](bool too_short, const std::string& why, const std::string& remedy) {
     const std::vector<std::string> names = runs_where(verdict, [&](const RunSummary& run) {
       return run.throughput_per_s && run.step_time_s && run.step_time_s->p95.value_or(0) <= 0 &&
              (run.records < fewest_samples_for_p95) == too_short;
@@ -94,7 +82,7 @@ void check_p95_known(const Verdict& verdict, Findings& findings) {
       return;
     }
     findings.add(Effect::bars_accept, {ReasonCode::too_few_steps, text},
-                 mend + ", or judge without it: give `shakedown verdict` the flag --allow p95.");
+                 remedy + ", or judge without it: give `shakedown verdict` the flag --allow p95.");
   };
   const bool short_runs_failed =
       runs_where(verdict, [](const RunSummary& run) {

@@ -1,13 +1,11 @@
-#include "verdict/summary.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
-#include "core/interval.h"
 #include "core/text.h"
 #include "verdict/policy_names.h"
+#include "verdict/rules.h"
 #include "verdict/throughput.h"
 
 namespace shakedown::verdict {
@@ -31,11 +29,10 @@ std::optional<Distribution> step_times_of(const Stretch& stretch) {
 }
 
 RunSummary summary_without_rates(const Stretch& stretch, const Policy& policy) {
-  RunSummary run;
-  run.source = stretch.name;
-  run.records = stretch.records().size();
-  run.warmup_records = stretch.warmup;
-  run.step_time_s = step_times_of(stretch);
+  RunSummary run{.source = stretch.name,
+                 .records = stretch.records().size(),
+                 .warmup_records = stretch.warmup,
+                 .step_time_s = step_times_of(stretch)};
   const StepLog& log = stretch.run->log;
   for (std::size_t index = stretch.first ? 0 : stretch.begin; index < stretch.end; ++index) {
     run.failed_steps += log.records[index].failed;
@@ -58,19 +55,14 @@ std::optional<double> work_rate(const std::optional<double>& work, double time_s
 }
 
 // Each run's throughput starts as steps a second, and becomes the finest unit that all runs have.
-WorkUnit settle_work_unit(std::vector<RunSummary>& runs, Findings& findings) {
+WorkUnit settle_work_unit(SideSummary& all, Findings& findings) {
   WorkUnit unit = WorkUnit::steps;
   std::optional<WorkUnit> partly_known;
   for (const auto& [finer, rate] : {std::pair{WorkUnit::tokens, &RunSummary::tokens_per_s},
                                     std::pair{WorkUnit::samples, &RunSummary::samples_per_s}}) {
-    std::size_t measured = 0;
-    std::size_t known = 0;
-    for (const RunSummary& run : runs) {
-      if (run.throughput_per_s) ++measured;
-      if (run.*rate) ++known;
-    }
-    if (known > 0 && known == measured) {
-      for (RunSummary& run : runs) run.throughput_per_s = run.*rate;
+    const std::size_t known = rates_of(all, rate).size();
+    if (known > 0 && known == rates_of(all).size()) {
+      for (RunSummary& run : all.runs) run.throughput_per_s = run.*rate;
       unit = finer;
       break;
     }
@@ -92,9 +84,9 @@ void total_side(SideSummary& side) {
     side.retried_steps += run.retried_steps;
     if (run.step_time_s) medians_s.push_back(run.step_time_s->median);
   }
-  side.throughput_per_s = median_over_runs(rates_of(side, &RunSummary::throughput_per_s));
-  side.median_step_s = median_over_runs(medians_s);
-  side.p95_step_s = median_over_runs(p95_steps_of(side));
+  side.throughput_per_s = median_of(rates_of(side));
+  side.median_step_s = median_of(medians_s);
+  side.p95_step_s = median_of(p95_steps_of(side));
 }
 
 }  // namespace
@@ -108,26 +100,36 @@ void summarise_runs(const std::vector<Stretch>& stretches, Verdict& verdict, Fin
     return !stretch.empty() && stretch.records().front().tokens;
   });
 
-  std::vector<RunSummary> runs;
+  SideSummary all;
   for (std::size_t index = 0; index < stretches.size(); ++index) {
     const Timing& timing = timings[index];
     const double time_s = by_wall_time ? timing.wall_s.value_or(0) : timing.step_times_s;
     const Work work = useful_work(stretches[index], by_wall_time, infer_tokens);
-    RunSummary& run = runs.emplace_back(summary_without_rates(stretches[index], verdict.policy));
+    RunSummary& run =
+        all.runs.emplace_back(summary_without_rates(stretches[index], verdict.policy));
     run.time_basis = by_wall_time ? TimeBasis::wall : TimeBasis::step_times;
     run.throughput_per_s = work_rate(work.steps, time_s);
     run.samples_per_s = work_rate(work.samples, time_s);
     run.tokens_per_s = work_rate(work.tokens, time_s);
   }
-  verdict.work_unit = settle_work_unit(runs, findings);
+  verdict.work_unit = settle_work_unit(all, findings);
 
   for (std::size_t index = 0; index < stretches.size(); ++index) {
     const bool is_baseline = stretches[index].is_baseline();
     SideSummary& side = is_baseline && verdict.baseline ? *verdict.baseline : verdict.candidate;
-    side.runs.push_back(std::move(runs[index]));
+    side.runs.push_back(std::move(all.runs[index]));
   }
   if (verdict.baseline) total_side(*verdict.baseline);
   total_side(verdict.candidate);
+}
+
+std::vector<const RunSummary*> all_runs(const Verdict& verdict) {
+  std::vector<const RunSummary*> runs;
+  if (verdict.baseline) {
+    for (const RunSummary& run : verdict.baseline->runs) runs.push_back(&run);
+  }
+  for (const RunSummary& run : verdict.candidate.runs) runs.push_back(&run);
+  return runs;
 }
 
 std::vector<double> rates_of(const SideSummary& side, std::optional<double> RunSummary::*rate) {

@@ -1,20 +1,17 @@
-#include "verdict/thresholds.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/interval.h"
 #include "core/text.h"
-#include "verdict/summary.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
 
 struct Threshold {
   ReasonCode code = ReasonCode::throughput;
-  // "useful throughput".
-  const char* subject = nullptr;
+  const char* subject = "useful throughput";
   // Of an absolute target; a ratio to the baseline has none.
   const char* unit = nullptr;
   double limit = 0;
@@ -26,12 +23,12 @@ struct Threshold {
   std::optional<double> whole;
 
   // A figure exactly at a limit meets it, whatever rounding did.
-  bool worse(double figure, double than) const {
-    return is_minimum ? figure < than * (1 - 1e-9) : figure > than * (1 + 1e-9);
+  bool fails(double figure) const {
+    return is_minimum ? figure < limit * (1 - 1e-9) : figure > limit * (1 + 1e-9);
   }
-  bool fails(double figure) const { return worse(figure, limit); }
-  std::optional<double> best() const { return is_minimum ? estimate.high : estimate.low; }
-  std::optional<double> worst() const { return is_minimum ? estimate.low : estimate.high; }
+  std::string scale() const {
+    return unit != nullptr ? std::string(unit) + " a second" : "of the baseline's";
+  }
 };
 
 // With as many digits as it takes to tell the figure from the limit.
@@ -49,15 +46,8 @@ std::string state_threshold(const Threshold& threshold) {
   const bool absolute = threshold.unit != nullptr;
   return fmt::format("The candidate's {} is {} {}; the policy asks for {} {:.12g}{}.",
                      threshold.subject, show_figure(threshold, threshold.estimate.value),
-                     absolute ? std::string(threshold.unit) + " a second" : "of the baseline's",
-                     threshold.is_minimum ? "at least" : "at most",
+                     threshold.scale(), threshold.is_minimum ? "at least" : "at most",
                      threshold.limit * (absolute ? 1 : 100), absolute ? "" : "%");
-}
-
-std::string state_interval(const Threshold& threshold) {
-  return fmt::format("between {} and {}",
-                     show_figure(threshold, threshold.estimate.low.value_or(0)),
-                     show_figure(threshold, threshold.estimate.high.value_or(0)));
 }
 
 // Windows hold equal work, so their times add up.
@@ -83,17 +73,22 @@ void weigh_whole_run(Threshold& threshold, Findings& findings) {
                "Compare separate runs, to learn whether such stalls recur.");
 }
 
-void weigh_threshold(const Threshold& threshold, const Look& look, Findings& findings) {
+Estimate weigh_threshold(Threshold threshold, const Look& look, Findings& findings) {
+  weigh_whole_run(threshold, findings);
+  const auto& [value, low, high] = threshold.estimate;
   const auto misses = static_cast<std::size_t>(
       std::ranges::count_if(threshold.runs, [&](double run) { return threshold.fails(run); }));
   const bool most_miss = 2 * misses > threshold.runs.size();
-  const bool median_misses = threshold.fails(threshold.estimate.value);
-  const std::optional<double> best = threshold.best();
-  const std::optional<double> worst = threshold.worst();
+  const bool median_misses = threshold.fails(value);
+  const std::optional<double> best = threshold.is_minimum ? high : low;
+  const std::optional<double> worst = threshold.is_minimum ? low : high;
   const bool surely_misses = best && threshold.fails(*best);
   const bool rejects = most_miss && surely_misses && !look.between;
   const std::string more_runs =
-      look.next ? fmt::format("Go on to {} runs a side.", *look.next)
+      look.next ? fmt::format(
+                      "Go on to {} runs a side with pilot --resume, and raise the recipe's "
+                      "job.budget if it is spent.",
+                      *look.next)
                 : "Compare again with more runs a side, or with longer ones, to narrow the bounds.";
 
   if (most_miss || median_misses) {
@@ -108,25 +103,25 @@ void weigh_threshold(const Threshold& threshold, const Look& look, Findings& fin
   }
   if (!surely_misses && worst && threshold.fails(*worst)) {
     const std::string text = fmt::format(
-        "The runs vary too much to settle the {}: it lies {} {}, and the limit is {}.",
-        threshold.subject, state_interval(threshold),
-        threshold.unit != nullptr ? std::string(threshold.unit) + " a second" : "of the baseline's",
+        "The runs vary too much to settle the {}: it lies between {} and {} {}, and the limit is "
+        "{}.",
+        threshold.subject, show_figure(threshold, low.value_or(0)),
+        show_figure(threshold, high.value_or(0)), threshold.scale(),
         show_figure(threshold, threshold.limit));
     findings.all.push_back(
         {{ReasonCode::too_noisy, text}, Effect::bars_accept, Effect::none, more_runs});
   }
+  return threshold.estimate;
 }
 
 std::optional<Estimate> weigh_ratio(Threshold threshold, const std::vector<double>& baseline,
                                     const Look& look, Findings& findings) {
   const std::optional<Estimate> ratio = estimate_ratio(baseline, threshold.runs, look.confidence);
-  const std::optional<double> reference = median_over_runs(baseline);
+  const std::optional<double> reference = median_of(baseline);
   if (!ratio || !reference) return std::nullopt;
   threshold.estimate = *ratio;
   for (double& run : threshold.runs) run /= *reference;
-  weigh_whole_run(threshold, findings);
-  weigh_threshold(threshold, look, findings);
-  return threshold.estimate;
+  return weigh_threshold(threshold, look, findings);
 }
 
 std::optional<Estimate> weigh_rate(const char* unit, const std::optional<double>& target,
@@ -134,7 +129,7 @@ std::optional<Estimate> weigh_rate(const char* unit, const std::optional<double>
                                    const Look& look, Findings& findings) {
   const SideSummary& candidate = verdict.candidate;
   const std::vector<double> runs = rates_of(candidate, rate);
-  if (runs.size() < rates_of(candidate, &RunSummary::throughput_per_s).size()) {
+  if (runs.size() < rates_of(candidate).size()) {
     if (!target) return std::nullopt;
     findings.add(
         Effect::bars_accept,
@@ -145,12 +140,10 @@ std::optional<Estimate> weigh_rate(const char* unit, const std::optional<double>
   }
   const std::optional<Estimate> level = estimate_level(runs, look.confidence);
   if (!level || !target) return level;
-  Threshold threshold{
-      ReasonCode::throughput, "useful throughput", unit, *target, true, *level, runs};
-  threshold.whole = rate_of_whole(runs, verdict.policy);
-  weigh_whole_run(threshold, findings);
-  weigh_threshold(threshold, look, findings);
-  return threshold.estimate;
+  const std::optional<double> whole = rate_of_whole(runs, verdict.policy);
+  return weigh_threshold(
+      {.unit = unit, .limit = *target, .estimate = *level, .runs = runs, .whole = whole}, look,
+      findings);
 }
 
 }  // namespace
@@ -158,11 +151,8 @@ std::optional<Estimate> weigh_rate(const char* unit, const std::optional<double>
 void apply_thresholds(const Look& look, Verdict& verdict, Findings& findings) {
   const Policy& policy = verdict.policy;
   if (verdict.baseline) {
-    const std::vector<double> baseline = rates_of(*verdict.baseline, &RunSummary::throughput_per_s);
-    Threshold throughput{.code = ReasonCode::throughput,
-                         .subject = "useful throughput",
-                         .limit = policy.min_throughput_ratio,
-                         .runs = rates_of(verdict.candidate, &RunSummary::throughput_per_s)};
+    const std::vector<double> baseline = rates_of(*verdict.baseline);
+    Threshold throughput{.limit = policy.min_throughput_ratio, .runs = rates_of(verdict.candidate)};
     const std::optional<double> above = rate_of_whole(throughput.runs, policy);
     const std::optional<double> below = rate_of_whole(baseline, policy);
     if (above && below) throughput.whole = *above / *below;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <set>
 
@@ -177,18 +178,16 @@ bool choose_wall_time(const std::vector<Stretch>& stretches, const std::vector<T
     if (names.empty()) return;
     findings.warn(fmt::format("The timestamps of {} {}.", list_briefly(names, 3), what));
   };
-  if (std::ranges::none_of(timings,
-                           [](const Timing& timing) { return timing.wall_s.has_value(); })) {
-    return false;
-  }
-  const auto missing = names_where([](const Timing& timing) { return !timing.wall_s; });
+  const auto has_clock = [](const Timing& timing) { return timing.wall_s.has_value(); };
+  if (std::ranges::none_of(timings, has_clock)) return false;
+  const auto missing = names_where(std::not_fn(has_clock));
   const auto useless = names_where(clock_is_useless);
   const auto losing = names_where(clock_shows_loss);
   if (!missing.empty() || !useless.empty()) {
     warn_of(missing, "are missing, so every run is timed by its step times");
     warn_of(useless,
             "do not follow the steps (buffered output, or whole seconds over a short run), so "
-            "every run is timed by its step times; PYTHONUNBUFFERED=1 or a longer run mends that");
+            "every run is timed by its step times; PYTHONUNBUFFERED=1 or a longer run fixes that");
     if (!losing.empty()) report_hidden_loss(losing, policy, findings);
     return false;
   }

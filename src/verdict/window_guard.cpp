@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <optional>
 #include <set>
-#include <string>
 
 #include "core/distribution.h"
 #include "core/interval.h"
 #include "job/laps.h"
-#include "verdict/stretch.h"
-#include "verdict/thresholds.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -55,7 +52,7 @@ double usual_figure(const SideCourses& side, const Figure& figure) {
   for (const RunCourse& course : side) {
     if (course.run->is_sound()) figures.push_back(static_cast<double>(figure(course)));
   }
-  return median_over_runs(figures).value_or(0);
+  return median_of(figures).value_or(0);
 }
 
 std::size_t usual_pause_count(const SideCourses& side) {
@@ -85,24 +82,14 @@ std::vector<double> reweighed_rates(const SideSummary& summary, const SideCourse
   return rates;
 }
 
-class WindowGuard {
- public:
-  WindowGuard(const std::vector<Stretch>& runs, const Look& look, const SideSummary& baseline,
-              const Verdict& verdict, Findings& findings)
-      : look_(look),
-        baseline_summary_(baseline),
-        verdict_(verdict),
-        findings_(findings),
-        same_steps_(cover_the_same_steps(runs)) {
-    const bool by_wall = verdict.candidate.runs.front().time_basis == TimeBasis::wall;
-    for (const Stretch& run : runs) {
-      const std::vector<StepRecord>& records = run.run->log.records;
-      (run.is_baseline() ? baseline_ : candidate_)
-          .push_back({&run, job::lap_over(records, run.begin, run.end, by_wall),
-                      job::lap_over(records, run.warmup, records.size(), by_wall),
-                      job::pauses_in(records, run.begin, run.end, by_wall)});
-    }
-  }
+struct WindowGuard {
+  const Verdict& verdict;
+  const SideSummary& baseline_summary;
+  const Estimate& measured;
+  Findings& findings;
+  bool same_steps;
+  SideCourses baseline;
+  SideCourses candidate;
 
   // A much slower side takes far fewer steps in the same time, and that is a finding in itself.
   void weigh_lengths() const {
@@ -116,45 +103,45 @@ class WindowGuard {
              20 * usual_figure(side, steps) < usual_figure(other, steps) &&
              2 * usual_figure(side, time) < usual_figure(other, time);
     };
-    if (!is_dwarfed(baseline_, candidate_) && !is_dwarfed(candidate_, baseline_)) return;
-    findings_.add(Effect::bars_thresholds,
-                  {ReasonCode::not_comparable,
-                   fmt::format("The baseline's runs have {:.0f} steps and the candidate's {:.0f}. "
-                               "Runs under a twentieth as long as the others meet too little of "
-                               "what those meet.",
-                               usual_figure(baseline_, steps), usual_figure(candidate_, steps))},
-                  run_the_same_steps);
+    if (!is_dwarfed(baseline, candidate) && !is_dwarfed(candidate, baseline)) return;
+    findings.add(Effect::bars_thresholds,
+                 {ReasonCode::not_comparable,
+                  fmt::format("The baseline's runs have {:.0f} steps and the candidate's {:.0f}. "
+                              "Runs under a twentieth as long as the others meet too little of "
+                              "what those meet.",
+                              usual_figure(baseline, steps), usual_figure(candidate, steps))},
+                 run_the_same_steps);
   }
 
   // At other steps even equally many pauses may be of other kinds, so the baseline's count for no
   // more time than the candidate's.
   void weigh_baseline_pauses() const {
-    const std::size_t matched = usual_pause_count(candidate_);
+    const std::size_t matched = usual_pause_count(candidate);
     const double matched_s =
-        usual_figure(candidate_, [](const RunCourse& course) { return course.paused_s(); });
+        usual_figure(candidate, [](const RunCourse& course) { return course.paused_s(); });
     const Reweighing without_unmatched = [&](const RunCourse& course) {
       const double kept_s = course.paused_s(0, matched);
       return course.gain_without(course.paused_s() -
-                                 (same_steps_ ? kept_s : std::min(kept_s, matched_s)));
+                                 (same_steps ? kept_s : std::min(kept_s, matched_s)));
     };
-    doubt_accept(ratio_with(without_unmatched, {}),
-                 pause_counts() + " Without those that the candidate's do not match");
+    doubt(Outcome::accept, without_unmatched, {},
+          pause_counts() + " Without those that the candidate's do not match");
   }
 
   // Over the same steps, pauses that the baseline lacks altogether are slow checkpoints or stalls.
   // Elsewhere a window may hold one checkpoint and one evaluation more, by where it starts.
   void weigh_candidate_pauses() const {
-    const std::size_t matched = usual_pause_count(baseline_);
-    if (same_steps_ && (matched == 0 || !pauses_are_planned(candidate_))) return;
+    const std::size_t matched = usual_pause_count(baseline);
+    if (same_steps && (matched == 0 || !pauses_are_planned(candidate))) return;
     const Reweighing without_unmatched = [&](const RunCourse& course) {
       const std::size_t count = course.pauses.size();
       const std::size_t excess = count - std::min(count, matched);
       return course.gain_without(
-          same_steps_ ? course.paused_s(0, excess)
-                      : course.paused_s(count - std::min<std::size_t>(excess, 2), count));
+          same_steps ? course.paused_s(0, excess)
+                     : course.paused_s(count - std::min<std::size_t>(excess, 2), count));
     };
-    doubt_reject(ratio_with({}, without_unmatched),
-                 pause_counts() + " Without those that the baseline's do not match");
+    doubt(Outcome::reject, {}, without_unmatched,
+          pause_counts() + " Without those that the baseline's do not match");
   }
 
   // What was cut off may hold one pause as long as the baseline's, and what the baseline lost
@@ -162,7 +149,7 @@ class WindowGuard {
   void weigh_what_was_cut() const {
     double longest_s = 0;
     job::Lap lost;
-    for (const RunCourse& course : baseline_) {
+    for (const RunCourse& course : baseline) {
       if (!course.pauses.empty()) longest_s = std::max(longest_s, course.pauses.back().time_s);
       lost.steps += course.steps_cut();
       lost.time_s += course.lost_outside_s();
@@ -172,14 +159,14 @@ class WindowGuard {
       const double lost_s = course.lost_outside_s() - longest_s - usual_loss_s * course.steps_cut();
       return lost_s > 0 && lost_s < course.whole.time_s ? 1 - lost_s / course.whole.time_s : 1;
     };
-    doubt_accept(ratio_with({}, with_the_rest),
-                 "The candidate is slower in the steps that were left out for equal windows. With "
-                 "them");
+    doubt(Outcome::accept, {}, with_the_rest,
+          "The candidate is slower in the steps that were left out for equal windows. With "
+          "them");
   }
 
   void weigh_p95_of_what_was_cut() const {
-    const double limit = verdict_.policy.max_p95_ratio;
-    if (!verdict_.p95_ratio || verdict_.p95_ratio->value > limit) return;
+    const double limit = verdict.policy.max_p95_ratio;
+    if (!verdict.p95_ratio || verdict.p95_ratio->value > limit) return;
     const auto whole_p95_s = [](const RunCourse& course) {
       const std::vector<StepRecord>& records = course.run->run->log.records;
       std::vector<double> times_s;
@@ -188,87 +175,70 @@ class WindowGuard {
       }
       return distribution_of(times_s).value_or(Distribution{}).p95.value_or(0);
     };
-    if (usual_figure(candidate_, std::mem_fn(&RunCourse::steps_cut)) == 0) return;
-    const double ratio =
-        usual_figure(candidate_, whole_p95_s) / usual_figure(baseline_, whole_p95_s);
+    if (usual_figure(candidate, std::mem_fn(&RunCourse::steps_cut)) == 0) return;
+    const double ratio = usual_figure(candidate, whole_p95_s) / usual_figure(baseline, whole_p95_s);
     if (!(ratio > limit)) return;
-    findings_.add(Effect::bars_accept,
-                  {ReasonCode::not_comparable,
-                   fmt::format("With the steps that were left out for equal windows, the "
-                               "candidate's p95 step time is {:.1f}% of the baseline's.",
-                               100 * ratio)},
-                  run_the_same_steps);
-  }
-
-  bool leaves_pauses_unchecked() const {
-    return !same_steps_ &&
-           (usual_pause_count(baseline_) > 0) != (usual_pause_count(candidate_) > 0);
-  }
-
- private:
-  std::optional<Estimate> ratio_with(const Reweighing& baseline,
-                                     const Reweighing& candidate) const {
-    return estimate_ratio(reweighed_rates(baseline_summary_, baseline_, baseline),
-                          reweighed_rates(verdict_.candidate, candidate_, candidate),
-                          look_.confidence);
+    findings.add(Effect::bars_accept,
+                 {ReasonCode::not_comparable,
+                  fmt::format("With the steps that were left out for equal windows, the "
+                              "candidate's p95 step time is {:.1f}% of the baseline's.",
+                              100 * ratio)},
+                 run_the_same_steps);
   }
 
   std::string pause_counts() const {
     return fmt::format(
         "Pauses, as for checkpoints or evaluations: {} in the baseline's windows and {} in the "
         "candidate's.",
-        usual_pause_count(baseline_), usual_pause_count(candidate_));
+        usual_pause_count(baseline), usual_pause_count(candidate));
   }
 
-  bool lie_apart(const std::optional<double>& passing, const std::optional<double>& failing) const {
-    const double limit = verdict_.policy.min_throughput_ratio * (1 - 1e-9);
-    return passing && failing && *passing >= limit && *failing < limit;
+  // Bars an accept, or else a reject, that would not hold with the runs reweighed.
+  void doubt(Outcome outcome, const Reweighing& of_baseline, const Reweighing& of_candidate,
+             const std::string& how) const {
+    const std::optional<Estimate> other = estimate_ratio(
+        reweighed_rates(baseline_summary, baseline, of_baseline),
+        reweighed_rates(verdict.candidate, candidate, of_candidate), verdict.confidence);
+    if (!other) return;
+    const bool of_accept = outcome == Outcome::accept;
+    const double limit = verdict.policy.min_throughput_ratio * (1 - 1e-9);
+    const auto effect = [&](std::optional<double> passing, std::optional<double> failing) {
+      if (!of_accept) std::swap(passing, failing);
+      if (!(passing && failing && *passing >= limit && *failing < limit)) return Effect::none;
+      return of_accept ? Effect::bars_accept : Effect::bars_thresholds;
+    };
+    const std::string text = fmt::format("{}, the throughput ratio is {:.3f}.", how, other->value);
+    const auto bound = of_accept ? &Estimate::low : &Estimate::high;
+    findings.all.push_back({{ReasonCode::not_comparable, text},
+                            effect(measured.*bound, *other.*bound),
+                            effect(measured.value, other->value),
+                            run_the_same_steps});
   }
-
-  void doubt_accept(const std::optional<Estimate>& worse, const std::string& how) const {
-    const std::optional<Estimate>& ratio = verdict_.throughput_ratio;
-    if (!worse || !ratio) return;
-    add_doubt(Effect::bars_accept, lie_apart(ratio->low, worse->low),
-              lie_apart(ratio->value, worse->value), how, *worse);
-  }
-
-  void doubt_reject(const std::optional<Estimate>& better, const std::string& how) const {
-    const std::optional<Estimate>& ratio = verdict_.throughput_ratio;
-    if (!better || !ratio) return;
-    add_doubt(Effect::bars_thresholds, lie_apart(better->high, ratio->high),
-              lie_apart(better->value, ratio->value), how, *better);
-  }
-
-  void add_doubt(Effect effect, bool by_interval, bool by_plain_rule, const std::string& how,
-                 const Estimate& other) const {
-    findings_.all.push_back({{ReasonCode::not_comparable,
-                              fmt::format("{}, the throughput ratio is {:.3f}.", how, other.value)},
-                             by_interval ? effect : Effect::none,
-                             by_plain_rule ? effect : Effect::none,
-                             run_the_same_steps});
-  }
-
-  const Look& look_;
-  const SideSummary& baseline_summary_;
-  const Verdict& verdict_;
-  Findings& findings_;
-  bool same_steps_;
-  SideCourses baseline_;
-  SideCourses candidate_;
 };
 
 }  // namespace
 
-void guard_windows(const std::vector<Stretch>& runs, const Look& look, Verdict& verdict,
-                   Findings& findings) {
+void guard_windows(const std::vector<Stretch>& runs, Verdict& verdict, Findings& findings) {
   if (!verdict.baseline || !verdict.throughput_ratio) return;
-  const WindowGuard guard(runs, look, *verdict.baseline, verdict, findings);
+  WindowGuard guard{verdict, *verdict.baseline, *verdict.throughput_ratio, findings,
+                    cover_the_same_steps(runs)};
+  const bool by_wall = verdict.candidate.runs.front().time_basis == TimeBasis::wall;
+  for (const Stretch& run : runs) {
+    const std::vector<StepRecord>& records = run.run->log.records;
+    (run.is_baseline() ? guard.baseline : guard.candidate)
+        .push_back({&run, job::lap_over(records, run.begin, run.end, by_wall),
+                    job::lap_over(records, run.warmup, records.size(), by_wall),
+                    job::pauses_in(records, run.begin, run.end, by_wall)});
+  }
   guard.weigh_lengths();
   guard.weigh_baseline_pauses();
   guard.weigh_candidate_pauses();
   guard.weigh_what_was_cut();
   guard.weigh_p95_of_what_was_cut();
-  if (guard.leaves_pauses_unchecked()) verdict.unchecked.emplace_back(unchecked::checkpoint_time);
+  const bool one_side_pauses =
+      (usual_pause_count(guard.baseline) > 0) != (usual_pause_count(guard.candidate) > 0);
+  if (one_side_pauses && !guard.same_steps)
+    verdict.unchecked.emplace_back(unchecked::checkpoint_time);
 }
 
 }  // namespace shakedown::verdict

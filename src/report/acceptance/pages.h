@@ -21,8 +21,6 @@ std::string cluster_headline(const JudgedCluster& judged);
 std::string cluster_next_step(const JudgedCluster& judged);
 // That the hosts are not real, or that the code which measured them is untried.
 std::optional<std::string> cluster_notice(const Evidence& evidence, const JudgedCluster& judged);
-// "gpu7, GPU 3: computes at ... [compute, against its peers]".
-std::string finding_line(const stage::Finding& finding);
 std::string yardstick_text(stage::Yardstick yardstick);
 // What the hosts were held against, as names and values.
 Table terms_table(const JudgedCluster& judged);

@@ -31,7 +31,7 @@ std::string why_rejected(const JudgedCluster& judged) {
   if (!failed.empty()) {
     return fmt::format("{} of {} failed: {}.", failed.size(), all, list_briefly(failed));
   }
-  if (std::ranges::any_of(judged.findings, &stage::Finding::confirmed)) {
+  if (judged.has_confirmed_fault()) {
     return "The cluster failed, though no one host could be blamed.";
   }
   return fmt::format("The job failed in {}, though no fault of a host was confirmed.",
@@ -71,6 +71,13 @@ std::vector<std::string> unchecked_lines(const JudgedCluster& judged) {
   return lines;
 }
 
+// "gpu7, GPU 3: computes at ... [the compute check, against its peers]".
+std::string finding_line(const stage::Finding& finding) {
+  return fmt::format("{}: {} [the {} check, {}{}]", culprit_of(finding), finding.text,
+                     finding.check, yardstick_text(finding.yardstick),
+                     finding.confirmed ? "" : ", not confirmed");
+}
+
 Blocks cluster_summary(const Evidence& evidence, const JudgedCluster& judged) {
   std::vector<std::string> findings(judged.findings.size());
   std::ranges::transform(judged.findings, findings.begin(), finding_line);
@@ -86,7 +93,7 @@ Blocks cluster_summary(const Evidence& evidence, const JudgedCluster& judged) {
   if (judged.soak) details.rows.push_back({"Soak", soak_text(*judged.soak)});
   if (judged.job) details.rows.push_back({"Job", job_text(judged, *judged.job)});
   if (judged.report) details.rows.push_back({"Report", *judged.report});
-  if (judged.claim && std::ranges::any_of(judged.findings, &stage::Finding::confirmed)) {
+  if (judged.claim && judged.has_confirmed_fault()) {
     details.rows.push_back({"Claim", *judged.claim});
   }
   if (judged.good_hosts) details.rows.push_back({"Good hosts", *judged.good_hosts});
@@ -106,7 +113,7 @@ std::string cluster_headline(const JudgedCluster& judged) {
 
 std::string cluster_next_step(const JudgedCluster& judged) {
   const std::string again = "run the same command with a new --out, and this folder as --after";
-  if (std::ranges::any_of(judged.findings, &stage::Finding::confirmed)) {
+  if (judged.has_confirmed_fault()) {
     return "send the claim to the provider. Once it has acted, " + again + ".";
   }
   if (judged.gate) return judged.gate->next_step + ".";
@@ -115,12 +122,10 @@ std::string cluster_next_step(const JudgedCluster& judged) {
                ? "keep this folder as the record of what was delivered."
                : "start the job, or look for rarer faults with --level soak.";
   }
-  if (judged.failed_runs() > 0) {
-    return "read the job's output, in this folder's output/.";
-  }
+  if (judged.failed_runs() > 0) return "read the job's output, in this folder's output/.";
   if (!judged.findings.empty()) return "to measure those hosts again, " + again + ".";
-  return "go on with --resume if it was interrupted. Otherwise mend what kept the checks from "
-         "being made, and " +
+  return "go on with --resume if it was interrupted. Otherwise fix what kept the checks from being "
+         "made, and " +
          again + ".";
 }
 
@@ -131,23 +136,9 @@ std::optional<std::string> cluster_notice(const Evidence& evidence, const Judged
 }
 
 std::string yardstick_text(stage::Yardstick yardstick) {
-  switch (yardstick) {
-    case stage::Yardstick::peers:
-      return "against its peers";
-    case stage::Yardstick::type:
-      return "against its type";
-    case stage::Yardstick::promise:
-      return "against the promise";
-    case stage::Yardstick::health:
-      break;
-  }
-  return "a fault by any yardstick";
-}
-
-std::string finding_line(const stage::Finding& finding) {
-  return fmt::format("{}: {} [the {} check, {}{}]", culprit_of(finding), finding.text,
-                     finding.check, yardstick_text(finding.yardstick),
-                     finding.confirmed ? "" : ", not confirmed");
+  if (yardstick == stage::Yardstick::health) return "a fault by any yardstick";
+  return yardstick == stage::Yardstick::promise ? "against the promise"
+                                                : "against its " + name_of(yardstick);
 }
 
 Table terms_table(const JudgedCluster& judged) {
@@ -195,13 +186,12 @@ std::string job_text(const JudgedCluster& judged, const JobSummary& job) {
 }
 
 Answer<JudgedCluster> cluster_answer(const Evidence& evidence, const JudgedCluster& judged) {
-  Answer<JudgedCluster> answer{judged, cluster_summary(evidence, judged), judged.warnings};
+  Answer<JudgedCluster> answer{judged, cluster_summary(evidence, judged), judged.warnings,
+                               report::exit_code_of(judged.verdict)};
   if (evidence.preflight) {
     std::ranges::move(preflight::preflight_findings(*evidence.preflight, HealthState::warn),
                       std::back_inserter(answer.warnings));
   }
-  if (judged.verdict == Outcome::reject) answer.exit = ExitCode::rejected;
-  if (judged.verdict == Outcome::inconclusive) answer.exit = ExitCode::inconclusive;
   return answer;
 }
 

@@ -1,10 +1,8 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "core/units.h"
 #include "models/plan_text.h"
 #include "report/sections/sections.h"
-#include "report/thresholds.h"
 #include "report/wording.h"
 
 namespace shakedown::report {
@@ -54,9 +52,8 @@ Section decision_section(const Evidence& evidence, const Verdict& verdict) {
     facts.rows.push_back({facts.rows.empty() ? "Why" : "", reason.text});
   }
   if (const auto next = next_step_of(evidence, verdict)) facts.rows.push_back({"Next step", *next});
-  if (!verdict.unchecked.empty() && !evidence.runs.empty()) {
-    facts.rows.push_back({"Unchecked", join(verdict.unchecked, ", ")});
-  }
+  if (const auto gaps = unchecked_text(evidence, verdict))
+    facts.rows.push_back({"Unchecked", *gaps});
   if (const auto rare = missed_failures(verdict)) facts.rows.push_back({"Could miss", *rare});
   if (verdict.window) facts.rows.push_back({"Compared", *verdict.window});
   facts.rows.push_back({"Size", measured_size(evidence, verdict)});
@@ -78,11 +75,9 @@ Section cost_section(const std::optional<models::Worksheet>& sheet) {
   section.add(models::results_table(*sheet));
   for (const models::Comparison& comparison : sheet->comparisons) {
     if (comparison.rows.empty()) continue;
-    if (comparison.key == "flows") {
-      section.add(FoldedTable{"Traffic by purpose", models::comparison_table(comparison)});
-    } else {
-      section.add(models::comparison_table(comparison));
-    }
+    const Table table = models::comparison_table(comparison);
+    section.add(comparison.key == "flows" ? Block{FoldedTable{"Traffic by purpose", table}}
+                                          : table);
   }
   for (const std::string& warning : sheet->warnings) section.add(Paragraph{warning});
   Table inputs = models::inputs_table(*sheet);
@@ -128,9 +123,8 @@ Section comparability_section(const Evidence& evidence, const Verdict& verdict) 
     section.add(Paragraph{"These settings are not the same in every run."});
     section.add(std::move(table));
   }
-  if (!verdict.unchecked.empty()) {
-    section.add(Paragraph{"Unchecked, because they could not be seen for every run: " +
-                          join(verdict.unchecked, ", ") + "."});
+  if (const auto gaps = unchecked_text(evidence, verdict)) {
+    section.add(Paragraph{"Not every run shows these, so they are unchecked: " + *gaps + "."});
   }
   return section;
 }

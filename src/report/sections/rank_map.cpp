@@ -5,7 +5,6 @@
 #include <set>
 
 #include "core/text.h"
-#include "report/sections/parts.h"
 #include "report/sections/sections.h"
 
 namespace shakedown::report {

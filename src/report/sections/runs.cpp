@@ -2,14 +2,39 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "job/warmup.h"
-#include "report/sections/parts.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
 
 namespace shakedown::report {
 namespace {
+
+struct NamedRun {
+  // "candidate 2", or "candidate 2, window 1".
+  std::string name;
+  // Without the window. Failures belong to the whole run.
+  std::string whole_name;
+  Series series;
+  const RunSummary* summary;
+};
+
+// The baseline's runs, then the candidate's.
+std::vector<NamedRun> named_runs(const Verdict& verdict) {
+  const auto windows = static_cast<std::size_t>(std::max(verdict.policy.windows, 1));
+  std::vector<NamedRun> runs;
+  const auto add_side = [&](const std::string& placement, const SideSummary& side) {
+    for (std::size_t i = 0; i < side.runs.size(); ++i) {
+      const std::string whole = fmt::format("{} {}", placement, i / windows + 1);
+      const std::string window = windows > 1 ? fmt::format(", window {}", i % windows + 1) : "";
+      runs.push_back({whole + window, whole, series_of(placement), &side.runs[i]});
+    }
+  };
+  if (verdict.baseline) add_side(baseline_name, *verdict.baseline);
+  add_side(candidate_name, verdict.candidate);
+  return runs;
+}
 
 std::vector<std::string> run_row(const NamedRun& named) {
   const RunSummary& run = *named.summary;
@@ -44,18 +69,10 @@ void add_run_failures(Section& section, const NamedRun& named) {
 // Over all runs, so that the page stays small however long they are.
 constexpr std::size_t most_step_points = 6000;
 
-// Beyond this spread a linear axis would flatten the ordinary steps.
-bool spans_decades(double least, double most) { return most > 20 * least; }
-
-Plot step_distribution_plot(const std::vector<RangeChart::Row>& rows, bool logarithmic) {
-  return {.title = "Distribution in each run",
-          .caption =
-              "Marker: median. Bar: median to p95, where it is known. Line: fastest to "
-              "slowest step.",
-          .chart = RangeChart{.axis = {.label = logarithmic ? "step time (log scale)" : "step time",
-                                       .unit = Axis::Unit::seconds,
-                                       .logarithmic = logarithmic},
-                              .rows = rows}};
+Axis step_time_axis(const std::vector<double>& extremes) {
+  // Beyond this spread a linear axis would flatten the ordinary steps.
+  const bool logarithmic = std::ranges::max(extremes) > 20 * std::ranges::min(extremes);
+  return {logarithmic ? "step time (log scale)" : "step time", Axis::Unit::seconds, logarithmic};
 }
 
 // Keeps the fastest and the slowest record of each stretch, so that no stall is lost.
@@ -64,13 +81,13 @@ LineChart::Line step_line(const JobRun& run, std::size_t first, std::size_t stre
   const std::size_t length = (records.size() - first + stretches - 1) / stretches;
   LineChart::Line line{.series = series_of(run.placement)};
   for (std::size_t start = first; start < records.size(); start += length) {
-    std::size_t fastest = start;
-    std::size_t slowest = start;
-    for (std::size_t i = start; i < std::min(start + length, records.size()); ++i) {
-      if (records[i].step_time_s < records[fastest].step_time_s) fastest = i;
-      if (records[i].step_time_s > records[slowest].step_time_s) slowest = i;
-    }
-    for (const std::size_t i : std::set{fastest, slowest}) {
+    const std::span part =
+        std::span(records).subspan(start, std::min(length, records.size() - start));
+    const auto fastest =
+        std::ranges::min_element(part, {}, &StepRecord::step_time_s) - part.begin();
+    const auto slowest =
+        std::ranges::max_element(part, {}, &StepRecord::step_time_s) - part.begin();
+    for (const std::size_t i : std::set{start + fastest, start + slowest}) {
       line.points.push_back(
           {static_cast<double>(i - first + 1), records[i].step_time_s,
            fmt::format("{} {}, step {}: {}", run.placement, run.repetition, records[i].step,
@@ -80,15 +97,11 @@ LineChart::Line step_line(const JobRun& run, std::size_t first, std::size_t stre
   return line;
 }
 
-Plot step_course_plot(const Evidence& evidence, bool logarithmic) {
+Plot step_course_plot(const Evidence& evidence, const Axis& axis) {
   const std::vector<JobRun>& runs = evidence.runs;
   const job::Warmup warmup(evidence);
   const std::size_t stretches = std::clamp<std::size_t>(most_step_points / 2 / runs.size(), 1, 200);
-  LineChart chart{.x = {.label = "log record after warm-up"},
-                  .y = {.label = logarithmic ? "step time (log scale)" : "step time",
-                        .unit = Axis::Unit::seconds,
-                        .logarithmic = logarithmic},
-                  .dense = true};
+  LineChart chart{.x = {.label = "log record after warm-up"}, .y = axis, .dense = true};
   bool thinned = false;
   for (const JobRun& run : runs) {
     const std::size_t first = warmup.of(run);
@@ -105,9 +118,8 @@ Plot step_course_plot(const Evidence& evidence, bool logarithmic) {
 }  // namespace
 
 Section runs_section(const Verdict& verdict) {
-  Section section{"Runs"};
   const std::vector<NamedRun> runs = named_runs(verdict);
-  if (runs.empty()) return section;
+  if (runs.empty()) return {};
   Table table{{"run", rate_name(verdict), "timed by", "records", "failed steps", "retried steps",
                "skipped steps", "failures"},
               {}};
@@ -116,11 +128,10 @@ Section runs_section(const Verdict& verdict) {
     table.rows.push_back(run_row(run));
     sources.rows.push_back({run.name, run.summary->source});
   }
-  section.add(
-      Paragraph{"Throughput is the work of the successful steps after warm-up, each "
-                "counted once, over the time that the run took for them."});
-  section.add(std::move(table));
-  section.add(FoldedTable{"The log of each run", std::move(sources)});
+  Section section{"Runs",
+                  {Paragraph{"Throughput is the work of the successful steps after warm-up, each "
+                             "counted once, over the time that the run took for them."},
+                   table, FoldedTable{"The log of each run", sources}}};
   for (const NamedRun& run : runs) add_run_failures(section, run);
   return section;
 }
@@ -147,9 +158,13 @@ Section step_times_section(const Evidence& evidence, const Verdict& verdict) {
     extremes.insert(extremes.end(), {time.min, time.max});
   }
   if (rows.empty() || evidence.runs.empty()) return section;
-  const bool logarithmic = spans_decades(std::ranges::min(extremes), std::ranges::max(extremes));
-  section.add(step_distribution_plot(rows, logarithmic));
-  section.add(step_course_plot(evidence, logarithmic));
+  const Axis axis = step_time_axis(extremes);
+  section.add(Plot{
+      .title = "Distribution in each run",
+      .caption =
+          "Marker: median. Bar: median to p95, where it is known. Line: fastest to slowest step.",
+      .chart = RangeChart{axis, rows}});
+  section.add(step_course_plot(evidence, axis));
   section.add(FoldedTable{"Step times after warm-up, in figures", std::move(table)});
   return section;
 }

@@ -1,12 +1,12 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "document/document.h"
 #include "models/worksheet.h"
 #include "records/evidence.h"
 #include "records/verdict.h"
+#include "stage/section_parts.h"
 #include "verdict/cause/cause.h"
 
 // Each is listed in pilot_report.cpp, which hands it the results of any analysis. A section with no
@@ -27,5 +27,11 @@ Section warnings_section(const Evidence& evidence, const Verdict& verdict);
 Section not_measured_section(const Evidence& evidence, const Verdict& verdict);
 Section limits_section(const Evidence& evidence);
 Section recipe_section(const Evidence& evidence);
+
+using stage::series_of;
+using stage::short_list;
+
+// Folded where it is long.
+void add_titled_table(Section& section, const std::string& title, Table table);
 
 }  // namespace shakedown::report

@@ -1,12 +1,11 @@
-#include "verdict/acceptance/gaps.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
 
 #include "core/text.h"
+#include "records/run_directory.h"
+#include "verdict/acceptance/judge.h"
 
 namespace shakedown::acceptance {
 namespace {
@@ -28,28 +27,30 @@ class GapList {
     const auto has_failed = [&](const std::string& host) { return failed_.contains(host); };
     if (std::erase_if(gap.hosts, has_failed) > 0 && gap.hosts.empty()) return;
     if (gap.hosts.empty()) gap.hosts = hosts_;
-    Joined& joined = joined_.try_emplace({gap.check, gap.why}, joined_.size()).first->second;
-    joined.hosts.insert(gap.hosts.begin(), gap.hosts.end());
-    joined.is_essential = joined.is_essential || gap.is_essential;
+    auto same = std::ranges::find_if(joined_, [&](const Joined& known) {
+      return known.check == gap.check && known.why == gap.why;
+    });
+    if (same == joined_.end()) same = joined_.insert(same, {gap.check, gap.why});
+    same->hosts.insert(gap.hosts.begin(), gap.hosts.end());
+    same->is_essential = same->is_essential || gap.is_essential;
   }
 
   bool bars(const std::string& host) const {
-    return std::ranges::any_of(joined_, [&](const auto& entry) {
-      return entry.second.is_essential && entry.second.hosts.contains(host);
-    });
+    return std::ranges::any_of(
+        joined_, [&](const Joined& one) { return one.is_essential && one.hosts.contains(host); });
   }
 
   std::vector<Unchecked> list() const {
-    std::vector<Unchecked> gaps(joined_.size());
-    for (const auto& entry : joined_) {
-      const Joined& joined = entry.second;
-      Unchecked& gap = gaps[joined.place];
-      gap = {entry.first.first, hosts_, entry.first.second, joined.is_essential};
-      std::erase_if(gap.hosts, [&](const auto& host) { return !joined.hosts.contains(host); });
-      const bool is_all = std::ranges::all_of(hosts_, [&](const std::string& host) {
-        return joined.hosts.contains(host) || failed_.contains(host);
-      });
+    std::vector<Unchecked> gaps;
+    for (const Joined& joined : joined_) {
+      Unchecked gap{joined.check, {}, joined.why, joined.is_essential};
+      bool is_all = true;
+      for (const std::string& host : hosts_) {
+        if (joined.hosts.contains(host)) gap.hosts.push_back(host);
+        is_all = is_all && (joined.hosts.contains(host) || failed_.contains(host));
+      }
       if (is_all) gap.hosts.clear();
+      gaps.push_back(gap);
     }
     std::ranges::stable_sort(gaps, std::greater{}, &Unchecked::is_essential);
     return gaps;
@@ -57,16 +58,28 @@ class GapList {
 
  private:
   struct Joined {
-    explicit Joined(std::size_t first_place) : place(first_place) {}
-    std::size_t place;
+    std::string check;
+    std::string why;
     std::set<std::string> hosts;
     bool is_essential = false;
   };
 
   std::vector<std::string> hosts_;
   std::set<std::string> failed_;
-  std::map<std::pair<std::string, std::string>, Joined> joined_;
+  std::vector<Joined> joined_;
 };
+
+// The check is one that a later stage makes, or that these hosts have no use for.
+bool is_beside_the_point(const CheckResult& check, const stage::Terms& terms) {
+  if (check.state != HealthState::unchecked) return false;
+  const std::vector<std::string_view> of_gpus = split_words(
+      "accelerators dcgm ecc xid nvlink fabric pcie power compatibility ecc-mode mig gpu-processes "
+      "fabric-manager iommu acs gpudirect");
+  const bool needs_gpus = std::ranges::count(of_gpus, check.name) > 0;
+  // Where Trainium goes unseen, the check of the accelerators says so.
+  return contains(check.detail, " is left to the ") || check.name == "neuron" ||
+         (terms.accelerators == 0 && needs_gpus);
+}
 
 void add_gaps_of_host_gate(const Evidence& evidence, const stage::Terms& terms, GapList& gaps) {
   if (terms.accelerators == 0) gaps.add({"GPUs", {}, "the hosts have none, so CPUs stood in"});
@@ -116,20 +129,8 @@ void add_gaps_of_job(const Evidence& evidence, const JudgedCluster& judged, GapL
 
 }  // namespace
 
-bool is_beside_the_point(const CheckResult& check, const stage::Terms& terms) {
-  if (check.state != HealthState::unchecked) return false;
-  const std::vector<std::string_view> of_gpus = split_words(
-      "accelerators dcgm ecc xid nvlink fabric pcie power compatibility ecc-mode mig gpu-processes "
-      "fabric-manager iommu acs gpudirect");
-  const bool needs_gpus = std::ranges::count(of_gpus, check.name) > 0;
-  // Where Trainium goes unseen, the check of the accelerators says so.
-  return contains(check.detail, " is left to the ") || check.name == "neuron" ||
-         (terms.accelerators == 0 && needs_gpus);
-}
-
-std::vector<Unchecked> gaps_in(const Evidence& evidence,
-                               const std::vector<Examination>& examinations,
-                               const std::vector<SoakLap>& laps, const JudgedCluster& judged) {
+std::vector<Unchecked> gaps_in(const Evidence& evidence, const JudgedCluster& judged) {
+  const auto examinations = records_of<Examination>(evidence);
   const Agreement& agreement = judged.agreement;
   GapList gaps{evidence, judged};
   if (agreement.sources.empty()) {
@@ -146,7 +147,7 @@ std::vector<Unchecked> gaps_in(const Evidence& evidence,
   for (const Examination& examination : examinations) {
     for (const Unchecked& gap : examination.unchecked) gaps.add(gap);
   }
-  for (const SoakLap& lap : laps) {
+  for (const SoakLap& lap : records_of<SoakLap>(evidence)) {
     // The soak's own record says whether so many laps were missed that it matters.
     for (const Unchecked& gap : lap.unchecked) gaps.add({gap.check, gap.hosts, gap.why});
   }

@@ -10,7 +10,6 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "records/run_directory.h"
-#include "verdict/acceptance/gaps.h"
 #include "verdict/judge.h"
 
 namespace shakedown::acceptance {
@@ -74,7 +73,7 @@ int gravity_of(HealthState state) {
 }
 
 // The gravest word on a check stands.
-void note_check(JudgedHost& host, const CheckResult& result, bool decides) {
+void note_check(JudgedHost& host, const CheckResult& result, bool decides = true) {
   const auto check = std::ranges::find(host.checks, result.name, &CheckResult::name);
   if (check == host.checks.end()) {
     host.checks.push_back(result);
@@ -87,22 +86,21 @@ void note_check(JudgedHost& host, const CheckResult& result, bool decides) {
 }
 
 void note_figures(JudgedHost& host) {
-  std::vector<std::string> checks;
+  std::vector<stage::Figure> lowest_of_checks;
   for (const stage::Figure& figure : host.figures) {
-    if (std::ranges::count(checks, figure.check) == 0) checks.push_back(figure.check);
+    const auto lowest = std::ranges::find(lowest_of_checks, figure.check, &stage::Figure::check);
+    if (lowest == lowest_of_checks.end()) {
+      lowest_of_checks.push_back(figure);
+    } else if (figure.value && *figure.value < lowest->value.value_or(HUGE_VAL)) {
+      *lowest = figure;
+    }
   }
-  for (const std::string& check : checks) {
-    const stage::Figure* lowest = nullptr;
-    for (const stage::Figure& figure : host.figures) {
-      const bool counts = figure.check == check && figure.value;
-      if (counts && (lowest == nullptr || figure.value < lowest->value)) lowest = &figure;
-    }
-    std::string detail = "no fault was seen";
-    if (lowest != nullptr) {
-      detail = format_number(lowest->value.value_or(0)) + " " + lowest->unit;
-      if (!lowest->device.empty()) detail += " on " + lowest->device + ", the lowest";
-    }
-    note_check(host, {check, HealthState::pass, detail}, true);
+  for (const stage::Figure& lowest : lowest_of_checks) {
+    const std::string where = lowest.device.empty() ? "" : " on " + lowest.device + ", the lowest";
+    const std::string detail = lowest.value
+                                   ? format_number(*lowest.value) + " " + lowest.unit + where
+                                   : "no fault was seen";
+    note_check(host, {lowest.check, HealthState::pass, detail});
   }
 }
 
@@ -116,11 +114,9 @@ void note_finding(const Finding& finding, JudgedHost& host) {
                             finding.yardstick == stage::Yardstick::type);
   const bool fails = finding.confirmed && (is_own || misses_mark);
   const std::string subject = is_own ? finding.device : culprit_of(finding);
-  note_check(host,
-             {finding.check, fails ? HealthState::fail : HealthState::unchecked,
-              (finding.confirmed ? "" : "not confirmed: ") +
-                  (subject.empty() ? "" : subject + ": ") + finding.text},
-             true);
+  note_check(host, {finding.check, fails ? HealthState::fail : HealthState::unchecked,
+                    (finding.confirmed ? "" : "not confirmed: ") +
+                        (subject.empty() ? "" : subject + ": ") + finding.text});
 }
 
 // The other states come as findings and gaps.
@@ -128,9 +124,8 @@ void note_health(const PreflightResult& preflight, JudgedHost& host) {
   const auto health = std::ranges::find(preflight.hosts, host.name, &HostHealth::name);
   if (health == preflight.hosts.end()) return;
   for (const CheckResult& check : health->checks) {
-    if (check.state == HealthState::pass || check.state == HealthState::warn) {
-      note_check(host, check, true);
-    }
+    if (check.state == HealthState::pass || check.state == HealthState::warn)
+      note_check(host, check);
   }
 }
 
@@ -213,19 +208,29 @@ JudgedCluster judge_cluster(const Evidence& evidence) {
   std::ranges::stable_sort(judged.findings, std::greater{}, &Finding::confirmed);
   if (!laps.empty()) judged.soak = summary_of_soak(laps, examinations);
   const bool job_is_sound = sum_up_job(evidence, judged);
-  judged.gaps = gaps_in(evidence, examinations, laps, judged);
+  judged.gaps = gaps_in(evidence, judged);
   for (const stage::Unchecked& gap : judged.gaps) {
     const std::string where = gap.hosts.empty() ? "" : " (" + list_briefly(gap.hosts) + ")";
     judged.unchecked.push_back(gap.check + where + ": " + gap.why);
   }
   list_hosts(evidence, examinations, judged);
-  if (std::ranges::any_of(judged.findings, &Finding::confirmed) || judged.failed_runs() > 1) {
+  if (judged.has_confirmed_fault() || judged.failed_runs() > 1) {
     judged.verdict = Outcome::reject;
   } else if (judged.findings.empty() && !judged.gate && job_is_sound &&
              std::ranges::all_of(judged.hosts, &JudgedHost::is_good)) {
     judged.verdict = Outcome::accept;
   }
   return judged;
+}
+
+std::optional<Agreement> agreement_in(const Evidence& evidence) {
+  const std::vector<Agreement> all = records_of<Agreement>(evidence);
+  return all.empty() ? std::nullopt : std::optional(all.back());
+}
+
+bool has_examination(const Evidence& evidence, const std::string& stage) {
+  return std::ranges::count(records_of<stage::Examination>(evidence), stage,
+                            &stage::Examination::stage) > 0;
 }
 
 }  // namespace shakedown::acceptance

@@ -65,6 +65,7 @@ struct JudgedCluster {
 
   const JudgedHost* find(const std::string& host) const;
   std::size_t failed_runs() const;
+  bool has_confirmed_fault() const { return !findings.empty() && findings.front().confirmed; }
 };
 SHAKEDOWN_FIELDS(JudgedCluster, verdict, hosts, findings, unchecked, gaps, figures, terms,
                  instance_type, soak, job, gate, warnings, report, claim, good_hosts)
@@ -74,5 +75,10 @@ JudgedCluster judge_cluster(const Evidence& evidence);
 
 // "gpu7, GPU 3", "switch leaf2" or "all 64 hosts".
 std::string culprit_of(const stage::Finding& finding);
+
+// What an acceptance did not see. Silence is never a pass, so this goes by the records that should
+// be there, and not only by what the stages own up to. Like ones are joined, and the essential ones
+// come first. `judged` has its findings and job.
+std::vector<stage::Unchecked> gaps_in(const Evidence& evidence, const JudgedCluster& judged);
 
 }  // namespace shakedown::acceptance

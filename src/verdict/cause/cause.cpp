@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "verdict/cause/suspects.h"
+#include "verdict/cause/case.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -20,9 +20,8 @@ Cause cause_without_lost_time(const Evidence& evidence, const Verdict& verdict) 
   if (evidence.runs.empty()) cause.evidence = "There is no run of the job to explain.";
   if (const Reason* failure = reason_with_code(verdict, ReasonCode::failures))
     cause.evidence = failure->text;
-  if (cause.next_experiment.empty()) {
-    cause.next_experiment = "Mend what the verdict's reasons name, and repeat.";
-  }
+  if (cause.next_experiment.empty())
+    cause.next_experiment = "Fix what the reasons name, and repeat.";
   return cause;
 }
 
@@ -43,7 +42,7 @@ Cause cause_before_job(const Case& given) {
   if (given.step.calls.empty()) {
     cause::Suspects slow;
     add_host_suspects(given, slow);
-    const Hosts shared = given.evidence.plan.baseline.value_or(Placement{}).hosts;
+    const Hosts& shared = given.baseline.placement.hosts;
     if (!slow.empty() && std::ranges::count(shared, slow.front().hosts.at(0), &Host::name) == 0) {
       cause::name_suspect(slow.front(), cause);
     }

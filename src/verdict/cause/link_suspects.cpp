@@ -4,8 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "core/units.h"
-#include "verdict/cause/path.h"
+#include "verdict/cause/case.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -14,33 +13,27 @@ constexpr double segment_bytes = 1448;
 // Linux's shortest retransmission timeout, which the loss of a message's last packet costs.
 constexpr double retransmission_timeout_s = 0.2;
 
-struct LinkSide {
-  Path path;
-  LinkCost cost;
-};
-
 struct LossSeen {
   double share = 0;
   std::string text;
 };
 
 // Retransmissions on a full link are its queue overflowing, which is a matter of bandwidth.
-std::optional<LossSeen> loss_below_saturation(const Case& given, const LinkSide& side) {
-  const std::optional<StepTraffic> traffic = step_traffic(given.evidence, candidate_name);
+std::optional<LossSeen> loss_below_saturation(const Case& given, const Side& side) {
+  const std::optional<StepTraffic>& traffic = side.traffic;
   const std::string in_job = traffic ? fmt::format("the job sent {:.2g}% of its bytes again",
                                                    100 * traffic->retransmitted_share)
                                      : "";
-  const std::optional<PacketLoss>& paced = side.path.paced;
+  const PacketLoss& paced = side.path.paced;
   const bool job_agrees = !traffic || traffic->retransmitted_share > 0;
-  if (paced && paced->lost >= 4 && paced->share() >= 0.0005 && job_agrees) {
+  if (paced.lost >= 4 && paced.share() >= 0.0005 && job_agrees) {
     return LossSeen{
-        paced->share(),
+        paced.share(),
         fmt::format("A stream far below the link's rate lost {:.2g}% of its packets {}{}.",
-                    100 * paced->share(), side.path.place, traffic ? ", and " + in_job : "")};
+                    100 * paced.share(), side.path.place, traffic ? ", and " + in_job : "")};
   }
-  const PacketLoss probes = side.path.in_job.value_or(PacketLoss{});
-  const bool probes_agree =
-      probes.lost + (paced ? paced->lost : 0) >= 2 || (!paced && probes.sent == 0);
+  const PacketLoss& probes = side.path.in_job;
+  const bool probes_agree = probes.lost + paced.lost >= 2 || probes.sent + paced.sent == 0;
   if (!traffic || traffic->retransmitted_share < 0.001 || side.cost.load > 0.1 ||
       given.storage_runs || !probes_agree) {
     return std::nullopt;
@@ -51,7 +44,7 @@ std::optional<LossSeen> loss_below_saturation(const Case& given, const LinkSide&
 }
 
 // Takes the wire's time too, where loss alone would hold TCP to the measured rate (Mathis's bound).
-Suspect loss_suspect(const Case& given, LinkSide& side, const LossSeen& loss) {
+Suspect loss_suspect(const Case& given, Side& side, const LossSeen& loss) {
   double packets = 0;
   for (const StepCall& call : given.step.calls) {
     packets +=
@@ -73,7 +66,7 @@ Suspect loss_suspect(const Case& given, LinkSide& side, const LossSeen& loss) {
               "Show the provider the loss from `shakedown net`, or take other hosts, and repeat."};
 }
 
-Suspect order_suspect(const LinkSide& side, double cost_s) {
+Suspect order_suspect(const Side& side, double cost_s) {
   const LinkCost& cost = side.cost;
   const bool is_distance = cost.latency_s + cost.jitter_s > cost.wire_s;
   return {
@@ -89,11 +82,9 @@ Suspect order_suspect(const LinkSide& side, double cost_s) {
           is_distance ? "round trip" : "rate")};
 }
 
-void add_link_properties(const LinkSide& candidate, const std::optional<LinkSide>& baseline,
-                         Suspects& suspects) {
-  const LinkSide other = baseline.value_or(LinkSide{});
+void add_link_properties(const Side& candidate, const Side& other, Suspects& suspects) {
   const auto against = [&](const std::string& figure) {
-    return baseline ? fmt::format(", against {} {}.", figure, other.path.place) : ".";
+    return other.is_probed ? fmt::format(", against {} {}.", figure, other.path.place) : ".";
   };
   const Path& path = candidate.path;
   suspects.push_back({.kind = CauseKind::latency,
@@ -125,10 +116,8 @@ void add_link_properties(const LinkSide& candidate, const std::optional<LinkSide
 }
 
 // A rate across zones that a zone's own hosts hardly exceed may be a host's, and not the link's.
-void doubt_bandwidth(const Case& given, const LinkSide& candidate, const LinkSide& baseline,
-                     Suspect& bandwidth) {
-  const Evidence& evidence = given.evidence;
-  const std::optional<double> inside = slowest_zone_bytes_per_s(evidence, evidence.plan.candidate);
+void doubt_bandwidth(const Side& candidate, const Side& baseline, Suspect& bandwidth) {
+  const std::optional<double>& inside = candidate.path.slowest_zone_bytes_per_s;
   const double across = candidate.path.bytes_per_s.value_or(0);
   if (candidate.path.zones < 2 || !inside || *inside > 1.3 * across ||
       *inside > baseline.path.bytes_per_s.value_or(0) / 2) {
@@ -169,23 +158,16 @@ void add_swept_suspects(const Case& given, Suspects& suspects) {
 }  // namespace
 
 void add_link_suspects(const Case& given, Suspects& suspects) {
-  const auto side_of = [&](const Placement& side) -> std::optional<LinkSide> {
-    const std::optional<Path> path = path_of(given.evidence, side);
-    if (!path) return std::nullopt;
-    return LinkSide{*path, link_cost(given, side, *path)};
-  };
-  const PilotPlan& plan = given.evidence.plan;
-  std::optional<LinkSide> candidate = side_of(plan.candidate);
-  if (!candidate) return add_swept_suspects(given, suspects);
-  const std::optional<LinkSide> baseline = plan.baseline ? side_of(*plan.baseline) : std::nullopt;
-  if (const std::optional<LossSeen> loss = loss_below_saturation(given, *candidate)) {
-    suspects.push_back(loss_suspect(given, *candidate, *loss));
+  if (!given.candidate.is_probed) return add_swept_suspects(given, suspects);
+  Side candidate = given.candidate;
+  if (const std::optional<LossSeen> loss = loss_below_saturation(given, candidate)) {
+    suspects.push_back(loss_suspect(given, candidate, *loss));
   }
   suspects.push_back(
-      order_suspect(*candidate, candidate->cost.order_s - (baseline ? baseline->cost.order_s : 0)));
-  add_link_properties(*candidate, baseline, suspects);
-  if (baseline && suspects.back().kind == CauseKind::bandwidth) {
-    doubt_bandwidth(given, *candidate, *baseline, suspects.back());
+      order_suspect(candidate, candidate.cost.order_s - given.baseline.cost.order_s));
+  add_link_properties(candidate, given.baseline, suspects);
+  if (given.baseline.is_probed && suspects.back().kind == CauseKind::bandwidth) {
+    doubt_bandwidth(candidate, given.baseline, suspects.back());
   }
 }
 

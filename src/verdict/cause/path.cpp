@@ -1,12 +1,10 @@
-#include "verdict/cause/path.h"
-
 #include <algorithm>
 #include <limits>
 #include <map>
 #include <set>
-#include <vector>
 
 #include "core/text.h"
+#include "verdict/cause/case.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -55,10 +53,9 @@ void add_rates(const Evidence& evidence, const NetResult& net, const Link& link,
 void add_paced_loss(const Link& link, Path& path) {
   if (!link.paced || !link.paced->retransmissions) return;
   const Retransmissions& counts = *link.paced->retransmissions;
-  const PacketLoss before = path.paced.value_or(PacketLoss{});
-  const auto lost = counts.retransmitted - std::min(counts.retransmitted, counts.spurious);
-  path.paced = {before.lost + static_cast<double>(lost),
-                before.sent + static_cast<double>(counts.segments)};
+  path.paced.lost +=
+      static_cast<double>(counts.retransmitted - std::min(counts.retransmitted, counts.spurious));
+  path.paced.sent += static_cast<double>(counts.segments);
 }
 
 void add_background_probes(const Evidence& evidence, const Placement& side, Path& path) {
@@ -72,9 +69,8 @@ void add_background_probes(const Evidence& evidence, const Placement& side, Path
       if (!joins_side(zones, probe.from_zone.value_or(""), probe.to_zone.value_or(""))) continue;
       shortest_s.push_back(probe.rtt_us->min / 1e6);
       excesses_s.push_back(*probe.mean_excess_us / 1e6);
-      const PacketLoss before = path.in_job.value_or(PacketLoss{});
-      path.in_job = {before.lost + static_cast<double>(*probe.lost),
-                     before.sent + static_cast<double>(*probe.lost + probe.rtt_us->samples)};
+      path.in_job.lost += static_cast<double>(*probe.lost);
+      path.in_job.sent += static_cast<double>(*probe.lost + probe.rtt_us->samples);
     }
   }
   if (const auto excess_s = distribution_of(excesses_s)) path.excess_in_job_s = excess_s->median;
@@ -84,13 +80,13 @@ void add_background_probes(const Evidence& evidence, const Placement& side, Path
   }
 }
 
-double host_noise_s(const NetResult& net, const std::vector<std::string>& zones) {
-  double tail_us = 0;
-  for (const Link& link : net.zone_pairs) {
-    if (link.from != link.to || std::ranges::count(zones, link.from) == 0 || !link.rtt_us) continue;
-    tail_us = std::max(tail_us, link.rtt_us->p95.value_or(0));
+// `link` lies inside one of the side's zones.
+void add_own_zone(const Evidence& evidence, const NetResult& net, const Link& link, Path& path) {
+  const double tail_s = link.rtt_us.value_or(Distribution{}).p95.value_or(0) / 1e6;
+  path.host_noise_s = std::max(path.host_noise_s, tail_s);
+  if (const std::optional<double> rate = best_pair_bytes_per_s(evidence, net, link)) {
+    path.slowest_zone_bytes_per_s = std::min(*rate, path.slowest_zone_bytes_per_s.value_or(*rate));
   }
-  return tail_us / 1e6;
 }
 
 constexpr double endless_rate = std::numeric_limits<double>::infinity();
@@ -114,10 +110,9 @@ int zone_changes_of(const Evidence& evidence, const Placement& side) {
 
 // An order that interleaves on purpose, to keep a pipeline's heavier traffic at home, sends a
 // smaller share across than one grouped ring would.
-bool order_is_wasteful(const Evidence& evidence, const Placement& side, int zones) {
-  const std::optional<StepTraffic> traffic = step_traffic(evidence, side.name);
-  return !traffic ||
-         traffic->crossing_share > 1.15 * zones / static_cast<double>(side.hosts.size());
+bool order_is_wasteful(const Side& side) {
+  const auto hosts = static_cast<double>(side.placement.hosts.size());
+  return !side.traffic || side.traffic->crossing_share > 1.15 * side.path.zones / hosts;
 }
 
 models::Crossing cost_of_calls(const StepCalls& step, const models::ZoneLink& link, int zones,
@@ -137,8 +132,6 @@ models::Crossing cost_of_calls(const StepCalls& step, const models::ZoneLink& li
   return total;
 }
 
-}  // namespace
-
 std::optional<Path> path_of(const Evidence& evidence, const Placement& side) {
   if (!evidence.net) return std::nullopt;
   const std::vector<std::string> zones = zones_of(side.hosts);
@@ -148,6 +141,8 @@ std::optional<Path> path_of(const Evidence& evidence, const Placement& side) {
             .zones = std::max(1, static_cast<int>(zones.size()))};
   std::map<std::set<std::string>, Distribution> round_trips;
   for (const Link& link : evidence.net->zone_pairs) {
+    if (link.from == link.to && std::ranges::count(zones, link.from) > 0)
+      add_own_zone(evidence, *evidence.net, link, path);
     if (!joins_side(zones, link.from, link.to)) continue;
     add_rates(evidence, *evidence.net, link, path);
     add_paced_loss(link, path);
@@ -163,33 +158,24 @@ std::optional<Path> path_of(const Evidence& evidence, const Placement& side) {
     path.least_rtt_s = rtt_us.min / 1e6;
     path.median_rtt_s = rtt_us.median / 1e6;
   }
-  path.host_noise_s = host_noise_s(*evidence.net, zones);
   // With more zones, the nearest pair's least would pass for the farthest's.
   if (path.zones <= 2) add_background_probes(evidence, side, path);
   return path;
 }
 
-std::optional<double> slowest_zone_bytes_per_s(const Evidence& evidence, const Placement& side) {
-  std::optional<double> slowest;
-  if (!evidence.net) return slowest;
-  const std::vector<std::string> zones = zones_of(side.hosts);
-  for (const Link& link : evidence.net->zone_pairs) {
-    if (link.from != link.to || std::ranges::count(zones, link.from) == 0) continue;
-    const std::optional<double> rate = best_pair_bytes_per_s(evidence, *evidence.net, link);
-    if (rate) slowest = std::min(*rate, slowest.value_or(*rate));
-  }
-  return slowest;
-}
+}  // namespace
 
-LinkCost link_cost(const Case& given, const Placement& side, const Path& path) {
-  LinkCost cost{.zone_changes = zone_changes_of(given.evidence, side),
-                .excess_s = path.median_rtt_s - path.least_rtt_s};
-  const std::optional<StepTraffic> traffic = step_traffic(given.evidence, side.name);
-  const std::optional<StepShape>& shape =
-      side.name == baseline_name ? given.baseline : given.candidate;
-  if (traffic && shape && path.bytes_per_s) {
-    cost.load =
-        (traffic->crossing_bytes + traffic->storage_bytes) / shape->mean_s / *path.bytes_per_s;
+void add_link(const Case& given, Side& side) {
+  const std::optional<Path> found = path_of(given.evidence, side.placement);
+  if (!found) return;
+  side.is_probed = true;
+  const Path& path = side.path = *found;
+  LinkCost& cost = side.cost;
+  cost.zone_changes = zone_changes_of(given.evidence, side.placement);
+  cost.excess_s = path.median_rtt_s - path.least_rtt_s;
+  if (side.traffic && side.steps && path.bytes_per_s) {
+    const double bytes = side.traffic->crossing_bytes + side.traffic->storage_bytes;
+    cost.load = bytes / side.steps->mean_s / *path.bytes_per_s;
   }
   const double in_job_s = std::max(cost.excess_s, path.excess_in_job_s.value_or(0));
   if (cost.load < light_load && !given.storage_runs && in_job_s > path.host_noise_s) {
@@ -204,12 +190,10 @@ LinkCost link_cost(const Case& given, const Placement& side, const Path& path) {
   cost.queueing_s = round_trips * (in_job_s - cost.excess_s);
   cost.jitter_s = grouped.delay_s - cost.latency_s;
   cost.wire_s = grouped.wire_s;
-  if (path.zones > 1 && cost.zone_changes > path.zones &&
-      order_is_wasteful(given.evidence, side, path.zones)) {
+  if (path.zones > 1 && cost.zone_changes > path.zones && order_is_wasteful(side)) {
     cost.order_s = cost_of_calls(given.step, link, path.zones, cost.zone_changes).total_s() -
                    grouped.total_s();
   }
-  return cost;
 }
 
 }  // namespace shakedown::verdict::cause

@@ -1,17 +1,14 @@
-#include "verdict/cause/suspects.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 
-#include "core/units.h"
-#include "models/pilot_facts.h"
+#include "verdict/cause/case.h"
 
 namespace shakedown::verdict::cause {
 namespace {
 
-// A fault that can be mended comes before the link's own nature, once it explains this much.
+// A fault that can be repaired comes before the link's own nature, once it explains this much.
 constexpr double least_share_of_fault = 0.25;
 constexpr double least_share = 1.0 / 3;
 // A job whose calls nobody saw may make many more than the one assumed.
@@ -47,9 +44,7 @@ Suspects suspects_with_shares(const Case& given, double lost_s) {
   Suspects suspects;
   add_link_suspects(given, suspects);
   add_host_suspects(given, suspects);
-  add_storage_suspects(given, suspects);
-  add_transport_suspects(given, suspects);
-  add_timeline_suspects(given, suspects);
+  add_other_suspects(given, suspects);
   hold_back_short_streams(given.evidence, lost_s, suspects);
   double modelled_s = 0;
   for (const Suspect& suspect : suspects) modelled_s += std::max(0.0, suspect.modelled_step_s);
@@ -112,32 +107,6 @@ std::string collectives_sentence(const Case& given) {
 }
 
 }  // namespace
-
-std::optional<double> Case::swept_s(const std::string& placement,
-                                    double Distribution::*figure) const {
-  return swept_time_s(models::sweep_of(evidence, placement), step.calls, figure);
-}
-
-std::optional<double> Case::stalled_s() const {
-  if (!candidate) return std::nullopt;
-  const auto above_fastest_s = [&](const StepShape& shape) {
-    return (at_p95 ? shape.p95_s : shape.mean_s - shape.pause_s) - shape.fast_s;
-  };
-  return std::max(0.0, above_fastest_s(*candidate) - (baseline ? above_fastest_s(*baseline) : 0));
-}
-
-Case case_of(const Evidence& evidence, bool at_p95) {
-  return {evidence,
-          step_calls(evidence),
-          step_shape(evidence, baseline_name),
-          step_shape(evidence, candidate_name),
-          at_p95,
-          std::ranges::count(evidence.storage, true, &StorageResult::during_job) > 0};
-}
-
-std::string time_text(double time_s) { return format_duration(Seconds{time_s}); }
-
-std::string rate_text(double bytes_per_s) { return format_bandwidth(Bandwidth{bytes_per_s * 8}); }
 
 void name_suspect(const Suspect& suspect, Cause& cause) {
   cause.kind = suspect.kind;

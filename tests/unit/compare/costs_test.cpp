@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "compare/likeness.h"
+#include "compare/offer.h"
 #include "verdict/made_runs.h"
 
 namespace shakedown::test {

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "document/scale.h"
 #include "report/sections/sections.h"
-#include "report/thresholds.h"
+#include "report/wording.h"
 
 namespace shakedown::report {
 namespace {

@@ -66,7 +66,8 @@ TEST(HostDoubts, AnAcceptNamesASlowOrSuspectHostInItsFirstLines) {
     EXPECT_THAT(codes_of(judged), ElementsAre("suspect-host"));
     const std::string text = to_terminal(report::terminal_summary(evidence, {judged}, false));
     const std::string first_lines = text.substr(0, text.find("\n\n"));
-    for (const char* part : {"candidate, b1", "link_use", "rarer than one in 40 s"}) {
+    for (const char* part :
+         {"candidate, b1", "whether hosts exchanged data", "rarer than one in 40 s"}) {
       EXPECT_THAT(first_lines, HasSubstr(part));
     }
     const std::string page = to_markdown(report::pilot_document(evidence, {judged}));

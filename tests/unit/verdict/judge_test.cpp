@@ -150,7 +150,9 @@ TEST(Looks, RejectEarlyOnlyIfTheWholeIntervalFails) {
   const Verdict judged = judge(evidence);
   EXPECT_EQ(judged.verdict, Outcome::inconclusive);
   EXPECT_EQ(judged.confidence, 0.97);
-  EXPECT_EQ(judged.next_step, "Go on to 6 runs a side.");
+  EXPECT_EQ(judged.next_step,
+            "Go on to 6 runs a side with pilot --resume, and raise the recipe's job.budget if it "
+            "is spent.");
   EXPECT_TRUE(more_runs_could_decide(judged));
 }
 

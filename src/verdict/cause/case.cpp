@@ -1,10 +1,9 @@
-#include "verdict/cause/steps.h"
+#include "verdict/cause/case.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
-#include <vector>
 
 #include "models/pilot_facts.h"
 #include "verdict/stretch.h"
@@ -81,8 +80,6 @@ std::optional<double> swept_call_s(const CollectiveSweep& sweep, const models::T
                    (transfer.size_bytes - size_bytes) / (above->first - size_bytes));
 }
 
-}  // namespace
-
 std::optional<StepShape> step_shape(const Evidence& evidence, const std::string& placement) {
   std::vector<StepShape> shapes;
   for (const Stretch& stretch : repetitions_in(compared_runs(evidence), evidence.plan.policy)) {
@@ -97,21 +94,6 @@ std::optional<StepShape> step_shape(const Evidence& evidence, const std::string&
   };
   return StepShape{median_of(&StepShape::mean_s), median_of(&StepShape::pause_s),
                    median_of(&StepShape::fast_s), median_of(&StepShape::p95_s)};
-}
-
-std::optional<LostTime> lost_time(const Evidence& evidence, const Verdict& verdict) {
-  const std::optional<StepShape> candidate = step_shape(evidence, candidate_name);
-  if (!candidate) return std::nullopt;
-  const double ratio = verdict.baseline ? verdict.throughput_ratio.value_or(Estimate{1}).value
-                                        : share_of_target(verdict);
-  const double p95_ratio = verdict.p95_ratio.value_or(Estimate{1}).value;
-  const double mean_s = candidate->mean_s * (1 - ratio);
-  const double p95_s = candidate->p95_s * (1 - 1 / p95_ratio);
-  const bool is_slow = ratio < (verdict.baseline ? verdict.policy.min_throughput_ratio : 1);
-  const bool has_tail = p95_ratio > verdict.policy.max_p95_ratio;
-  if (has_tail && p95_s > 2 * mean_s) return LostTime{p95_s, true};
-  if ((is_slow || has_tail) && mean_s > 0) return LostTime{mean_s};
-  return std::nullopt;
 }
 
 std::optional<StepTraffic> step_traffic(const Evidence& evidence, const std::string& placement) {
@@ -149,7 +131,7 @@ std::optional<StepTraffic> step_traffic(const Evidence& evidence, const std::str
   return traffic;
 }
 
-StepCalls step_calls(const Evidence& evidence) {
+StepCalls step_calls(const Evidence& evidence, const std::optional<StepTraffic>& traffic) {
   const CollectiveSweep* sweep = models::sweep_of(evidence, candidate_name);
   const Hosts& hosts = evidence.plan.candidate.hosts;
   int members = static_cast<int>(hosts.size());
@@ -170,7 +152,6 @@ StepCalls step_calls(const Evidence& evidence) {
                                    : models::Transfer{call.collective, bytes, members},
                           *call.calls_per_step});
   }
-  const std::optional<StepTraffic> traffic = step_traffic(evidence, candidate_name);
   if (!step.calls.empty() || !traffic) return step;
   // Over TCP both gloo and MPI ask before they send.
   models::Transfer all{.collective = "all_reduce", .members = members, .handshakes = true};
@@ -178,16 +159,66 @@ StepCalls step_calls(const Evidence& evidence) {
   return {{{all}}, true};
 }
 
-std::optional<double> swept_time_s(const CollectiveSweep* sweep, const std::vector<StepCall>& calls,
-                                   double Distribution::*figure) {
-  if (sweep == nullptr || calls.empty()) return std::nullopt;
+Side side_of(const Evidence& evidence, const Placement& placement, const std::string& name) {
+  const auto storage = std::ranges::find(evidence.storage, name, &StorageResult::placement);
+  return {placement, step_shape(evidence, name), step_traffic(evidence, name),
+          storage == evidence.storage.end() ? nullptr : &*storage};
+}
+
+}  // namespace
+
+std::optional<LostTime> lost_time(const Evidence& evidence, const Verdict& verdict) {
+  const std::optional<StepShape> candidate = step_shape(evidence, candidate_name);
+  if (!candidate) return std::nullopt;
+  const double ratio = verdict.baseline ? verdict.throughput_ratio.value_or(Estimate{1}).value
+                                        : share_of_target(verdict);
+  const double p95_ratio = verdict.p95_ratio.value_or(Estimate{1}).value;
+  const double mean_s = candidate->mean_s * (1 - ratio);
+  const double p95_s = candidate->p95_s * (1 - 1 / p95_ratio);
+  const bool is_slow = ratio < (verdict.baseline ? verdict.policy.min_throughput_ratio : 1);
+  const bool has_tail = p95_ratio > verdict.policy.max_p95_ratio;
+  if (has_tail && p95_s > 2 * mean_s) return LostTime{p95_s, true};
+  if ((is_slow || has_tail) && mean_s > 0) return LostTime{mean_s};
+  return std::nullopt;
+}
+
+std::optional<double> Case::swept_s(const CollectiveSweep* sweep,
+                                    double Distribution::*figure) const {
+  if (sweep == nullptr || step.calls.empty()) return std::nullopt;
   double total_s = 0;
-  for (const StepCall& call : calls) {
+  for (const StepCall& call : step.calls) {
     const std::optional<double> time_s = swept_call_s(*sweep, call.transfer, figure);
     if (!time_s) return std::nullopt;
     total_s += call.count * *time_s;
   }
   return total_s;
+}
+
+std::optional<double> Case::swept_s(const std::string& placement,
+                                    double Distribution::*figure) const {
+  return swept_s(models::sweep_of(evidence, placement), figure);
+}
+
+std::optional<double> Case::stalled_s() const {
+  if (!candidate.steps) return std::nullopt;
+  const auto above_fastest_s = [&](const StepShape& shape) {
+    return (at_p95 ? shape.p95_s : shape.mean_s - shape.pause_s) - shape.fast_s;
+  };
+  const double usual_s = above_fastest_s(baseline.steps.value_or(StepShape{}));
+  return std::max(0.0, above_fastest_s(*candidate.steps) - usual_s);
+}
+
+Case case_of(const Evidence& evidence, bool at_p95) {
+  const PilotPlan& plan = evidence.plan;
+  Case given{.evidence = evidence,
+             .baseline = plan.baseline ? side_of(evidence, *plan.baseline, baseline_name) : Side{},
+             .candidate = side_of(evidence, plan.candidate, candidate_name),
+             .at_p95 = at_p95,
+             .storage_runs = std::ranges::any_of(evidence.storage, &StorageResult::during_job)};
+  given.step = step_calls(evidence, given.candidate.traffic);
+  if (plan.baseline) add_link(given, given.baseline);
+  add_link(given, given.candidate);
+  return given;
 }
 
 }  // namespace shakedown::verdict::cause

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "document/markup.h"
-#include "document/scale.h"
 #include "document/svg.h"
 
 namespace shakedown {
@@ -25,9 +24,8 @@ struct LaneGrid {
     return lanes_left + column_width * static_cast<double>(column);
   }
   std::string box(const char* style, std::size_t from, std::size_t to,
-                  const std::string& inside = "") const {
-    return fmt::format(R"(<path class="{}" d="M{:.1f} {}H{:.1f}V{}H{:.1f}z">{}</path>)", style,
-                       x(from), lanes_top, x(to), bottom, x(from), inside);
+                  const std::string& hover = "") const {
+    return svg_box(style, {x(from), x(to), lanes_top, bottom}, hover);
   }
 };
 
@@ -61,11 +59,9 @@ std::string svg_lane(const LaneChart::Lane& lane, double floor, const LaneGrid& 
 
 std::string lanes_legend(const LaneChart& chart, double right) {
   const double x = right - 300;
-  return fmt::format(
-             R"(<path class="trace" d="M{0} 8h20"/><path class="trace mean" d="M{1} 8h20"/>)"
-             R"(<path class="failing" d="M{2} 1h14v14h-14z"/>)",
-             x, x + 90, x + 180) +
-         svg_text("", x + 26, 12, "worst") + svg_text("", x + 116, 12, "mean") +
+  return svg_line("trace", x, 8, x + 20, 8) + svg_text("", x + 26, 12, "worst") +
+         svg_line("trace mean", x + 90, 8, x + 110, 8) + svg_text("", x + 116, 12, "mean") +
+         svg_box("failing", {x + 180, x + 194, 1, 15}) +
          svg_text("", x + 200, 12, chart.marked_label);
 }
 
@@ -77,7 +73,7 @@ std::string lanes_time_axis(const LaneChart& chart, const LaneGrid& grid) {
   for (const Scale::Tick& tick : scale.ticks(8)) {
     const double x = lanes_left + tick.position * stretch;
     if (x > grid.right + 0.5) continue;
-    svg += fmt::format(R"(<path class="axis" d="M{:.1f} {}v5"/>)", x, grid.bottom) +
+    svg += svg_line("axis", x, grid.bottom, x, grid.bottom + 5) +
            svg_text("middle", x, grid.bottom + 19, tick.label);
   }
   return svg + svg_text("middle", (lanes_left + grid.right) / 2, grid.bottom + 38, chart.x_label);
@@ -98,25 +94,70 @@ std::string lanes_phases(const LaneChart& chart, const LaneGrid& grid) {
   for (const LaneChart::Phase& phase : chart.phases) {
     const double from = lanes_left + phase.span.low / chart.column_width * grid.column_width;
     const double room = (phase.span.high - phase.span.low) / chart.column_width * grid.column_width;
-    svg +=
-        fmt::format(R"(<path class="grid" d="M{:.1f} {}V{}"/>)", from, lanes_top - 18, grid.bottom);
+    svg += svg_line("grid", from, lanes_top - 18, from, grid.bottom);
     const std::string label = label_within(phase.label, room);
     if (!label.empty()) svg += svg_text("", from + 3, lanes_top - 6, label);
   }
   return svg;
 }
 
-double lanes_bottom(const LaneChart& chart) {
-  return lanes_top + lane_pitch * static_cast<double>(chart.lanes.size());
+constexpr double phases_top = 44;
+constexpr double phases_left = 76;
+constexpr double phase_row_height = 58;
+constexpr double phase_bar_height = 24;
+constexpr double phase_letter_width = 6.6;
+
+std::string phase_style(std::size_t kind) { return fmt::format("phase phase-{}", kind); }
+
+std::string phase_legend(const PhaseChart& chart) {
+  std::string svg;
+  double x = phases_left;
+  for (std::size_t kind = 0; kind < chart.names.size(); ++kind) {
+    const std::string& name = chart.names[kind];
+    svg += svg_box(phase_style(kind), {x, x + 12, 4, 16}, name) + svg_text("", x + 17, 14, name);
+    x += 36 + phase_letter_width * static_cast<double>(name.size());
+  }
+  return svg;
+}
+
+std::vector<double> phase_chart_extent(const PhaseChart& chart) {
+  std::vector<double> ends = {0};
+  for (const PhaseChart::Row& row : chart.rows) {
+    double end_s = 0;
+    for (const PhaseChart::Phase& phase : row.phases) end_s += phase.length_s;
+    ends.push_back(end_s);
+    for (const PhaseChart::Tick& tick : row.ticks) ends.push_back(tick.at_s);
+  }
+  if (chart.limit_s) ends.push_back(*chart.limit_s);
+  return ends;
+}
+
+std::string phase_row(const PhaseChart::Row& row, const Scale& scale, double top) {
+  std::string svg = svg_text("end", phases_left - 10, top + 16, row.label);
+  double start_s = 0;
+  for (const PhaseChart::Phase& phase : row.phases) {
+    const double x = scale.position(start_s);
+    start_s += phase.length_s;
+    // The shortest phase still shows.
+    const double end = std::max(scale.position(start_s), x + 1.5);
+    svg += svg_box(phase_style(phase.kind), {x, end, top, top + phase_bar_height}, phase.hover);
+  }
+  for (const PhaseChart::Tick& tick : row.ticks) {
+    svg += fmt::format(R"(<circle class="tick{}" cx="{:.1f}" cy="{}" r="3.5">{}</circle>)",
+                       tick.hollow ? " hollow" : "", scale.position(tick.at_s),
+                       top + phase_bar_height + 11, text_element("title", tick.hover));
+  }
+  return svg;
 }
 
 }  // namespace
 
 Drawing draw_chart(const LaneChart& chart, double width) {
-  if (chart.columns.empty()) return {"", lanes_bottom(chart) + 44};
+  const double bottom = lanes_top + lane_pitch * static_cast<double>(chart.lanes.size());
+  if (chart.columns.empty()) return {"", bottom + below_frame};
   const double right = width - 8;
   const LaneGrid grid{right, (right - lanes_left) / static_cast<double>(chart.columns.size()),
-                      lanes_bottom(chart)};
+                      bottom};
   std::string svg = lanes_legend(chart, right) + lanes_phases(chart, grid);
   for (std::size_t from = 0, to = 0; from < chart.columns.size(); from = std::max(to, from + 1)) {
     for (to = from; to < chart.columns.size() && chart.columns[to].is_marked;) ++to;
@@ -126,13 +167,27 @@ Drawing draw_chart(const LaneChart& chart, double width) {
   for (const LaneChart::Lane& lane : chart.lanes) svg += svg_lane(lane, floor += lane_pitch, grid);
   svg += lanes_time_axis(chart, grid);
   for (std::size_t i = 0; i < chart.columns.size(); ++i)
-    svg += grid.box("column", i, i + 1, text_element("title", chart.columns[i].hover));
-  return {fmt::format(R"(<g class="{}">{}</g>)",
-                      !chart.series                       ? "both"
-                      : *chart.series == Series::baseline ? "baseline"
-                                                          : "candidate",
-                      svg),
-          lanes_bottom(chart) + 44};
+    svg += grid.box("column", i, i + 1, chart.columns[i].hover);
+  const char* style = chart.series ? series_name(*chart.series) : "both";
+  return {fmt::format(R"(<g class="{}">{}</g>)", style, svg), bottom + below_frame};
+}
+
+Drawing draw_chart(const PhaseChart& chart, double width) {
+  const double bottom = phases_top + phase_row_height * static_cast<double>(chart.rows.size());
+  const PlotFrame frame{phases_left, width - 20, phases_top, bottom};
+  const Scale scale({}, phase_chart_extent(chart), frame.left, frame.right);
+  std::string svg = phase_legend(chart) + svg_x_axis(scale, chart.axis_label, frame);
+  double top = phases_top + 8;
+  for (const PhaseChart::Row& row : chart.rows) {
+    svg += phase_row(row, scale, top);
+    top += phase_row_height;
+  }
+  if (chart.limit_s) {
+    const double x = scale.position(*chart.limit_s);
+    svg += svg_line("limit", x, phases_top - 4, x, bottom) +
+           svg_text("end strong", x, phases_top - 9, chart.limit_label);
+  }
+  return {svg, bottom + below_frame};
 }
 
 }  // namespace shakedown

@@ -4,10 +4,9 @@
 #include <set>
 
 #include "core/text.h"
-#include "core/units.h"
-#include "report/sections/parts.h"
+#include "formats/trace/trace_tables.h"
 #include "report/sections/sections.h"
-#include "report/thresholds.h"
+#include "report/wording.h"
 
 namespace shakedown::report {
 namespace {
@@ -28,7 +27,6 @@ void add_drill_gaps(const Evidence& evidence, List& gaps) {
 }  // namespace
 
 Section warnings_section(const Evidence& evidence, const Verdict& verdict) {
-  Section section{"Warnings"};
   std::vector<std::string> warnings;
   std::set<std::string> seen;
   const auto add_new = [&](const std::vector<std::string>& more) {
@@ -40,8 +38,7 @@ Section warnings_section(const Evidence& evidence, const Verdict& verdict) {
   add_new(evidence.plan.warnings);
   if (evidence.net) add_new(evidence.net->warnings);
   for (const CollectiveSweep& sweep : evidence.sweeps) add_new(sweep.warnings);
-  if (!warnings.empty()) section.add(short_list(std::move(warnings), 50));
-  return section;
+  return warnings.empty() ? Section{} : Section{"Warnings", {short_list(warnings, 50)}};
 }
 
 Section not_measured_section(const Evidence& evidence, const Verdict& verdict) {
@@ -50,9 +47,8 @@ Section not_measured_section(const Evidence& evidence, const Verdict& verdict) {
     gaps.items.push_back(fmt::format("The {} stage: {}", skipped.stage, skipped.why));
   }
   const auto add_if_absent = [&](const std::string& stage, bool absent, const char* text) {
-    const bool listed =
-        std::ranges::find(evidence.skipped, stage, &SkippedStage::stage) != evidence.skipped.end();
-    if (absent && !listed) gaps.items.emplace_back(text);
+    const bool is_listed = std::ranges::count(evidence.skipped, stage, &SkippedStage::stage) > 0;
+    if (absent && !is_listed) gaps.items.emplace_back(text);
   };
   add_if_absent("preflight", !evidence.preflight, "The health of each host.");
   add_if_absent("net", !evidence.net, "Round trips and throughput between the hosts.");
@@ -98,6 +94,62 @@ Section limits_section(const Evidence& evidence) {
        "order or software version, need a new test.",
        "Speed and failures are judged, not the quality of the trained model."});
   return {"Limits of a short test", {limits}};
+}
+
+void add_titled_table(Section& section, const std::string& title, Table table) {
+  if (table.rows.size() > 16) {
+    section.add(FoldedTable{title, std::move(table)});
+    return;
+  }
+  section.add(Subheading{title});
+  section.add(std::move(table));
+}
+
+Section job_profile_section(const Evidence& evidence) {
+  Section section{"Inside the job"};
+  if (evidence.profiles.empty()) return section;
+  section.add(Paragraph{
+      "From profiler traces, as medians over the ranks. Collective time that no compute kernel "
+      "hides is what a slower network adds to. These figures explain the verdict; they do not "
+      "decide it."});
+  section.add(formats::profile_table(evidence.profiles));
+  for (const JobProfile& profile : evidence.profiles) {
+    if (!profile.warnings.empty()) section.add(short_list(profile.warnings, 5));
+    const TraceSummary& first = profile.traces.at(0);
+    if (!first.collectives.empty()) {
+      add_titled_table(section,
+                       fmt::format("One rank's collectives in {} ({})",
+                                   counted(first.steps, "step"), formats::profile_name(profile)),
+                       formats::traced_collectives_table(first));
+    }
+    section.add(FoldedTable{fmt::format("Each trace ({})", formats::profile_name(profile)),
+                            formats::traced_ranks_table(profile)});
+  }
+  return section;
+}
+
+Section imported_section(const Evidence& evidence) {
+  Section section{"Imported files"};
+  if (evidence.imported.empty()) return section;
+  section.add(Paragraph{"What the other files of each side show. They do not change the verdict."});
+  Table files{.header = {"side", "file", "read as"}};
+  for (const ImportedFile& file : evidence.imported) {
+    files.rows.push_back({file.placement, file.file,
+                          file.kind.value_or("passed over: " + file.passed_over.value_or(""))});
+  }
+  add_titled_table(section, "Files", files);
+  for (const ImportedFile& file : evidence.imported) {
+    if (file.text.empty()) continue;
+    section.add(Subheading{fmt::format("{}: {}", file.placement, file.file)});
+    section.add(Preformatted{file.text});
+  }
+  return section;
+}
+
+Section recipe_section(const Evidence& evidence) {
+  const std::string& recipe = evidence.plan.recipe;
+  if (recipe.empty()) return {};
+  return {"Recipe", {Paragraph{"As frozen before anything was measured."}, Preformatted{recipe}}};
 }
 
 }  // namespace shakedown::report

@@ -1,26 +1,19 @@
+#include "report/acceptance/pages.h"
+
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
 
+#include "core/calendar.h"
 #include "core/text.h"
-#include "report/acceptance/pages.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
-#include "stage/section_parts.h"
 #include "stages/all/table.h"
 #include "verdict/judge.h"
 
 namespace shakedown::acceptance {
 namespace {
-
-std::vector<const CheckResult*> checks_amiss(const JudgedHost& host) {
-  std::vector<const CheckResult*> checks;
-  for (const CheckResult& check : host.checks) {
-    if (host.state != HealthState::pass && check.state == host.state) checks.push_back(&check);
-  }
-  return checks;
-}
 
 TileMap::Tile tile_of(const JudgedHost& host) {
   TileMap::Tile tile{.label = host.name,
@@ -30,10 +23,11 @@ TileMap::Tile tile_of(const JudgedHost& host) {
   if (host.state == HealthState::unchecked) tile.mark = TileMap::Mark::doubtful;
   if (host.state == HealthState::fail) {
     tile.mark = TileMap::Mark::bad;
-    tile.note = "× " + checks_amiss(host).at(0)->name;
+    tile.note = "× " + std::ranges::find(host.checks, host.state, &CheckResult::state)->name;
   }
-  for (const CheckResult* check : checks_amiss(host)) {
-    if (tile.hover.size() < 400) tile.hover += "\n" + check->name + ": " + check->detail;
+  for (const CheckResult& check : host.checks) {
+    const bool is_amiss = check.state == host.state && host.state != HealthState::pass;
+    if (is_amiss && tile.hover.size() < 400) tile.hover += "\n" + check.name + ": " + check.detail;
   }
   return tile;
 }
@@ -58,14 +52,12 @@ Section fleet_section(const JudgedCluster& judged) {
 }
 
 Section findings_section(const JudgedCluster& judged) {
-  Section section{"Findings"};
   Table table{{"culprit", "check", "found", "yardstick", "confirmed"}, {}};
   for (const stage::Finding& finding : judged.findings) {
     table.rows.push_back({culprit_of(finding), finding.check, finding.text,
                           yardstick_text(finding.yardstick), finding.confirmed ? "yes" : "no"});
   }
-  if (!table.rows.empty()) section.add(table);
-  return section;
+  return table.rows.empty() ? Section{} : Section{"Findings", {table}};
 }
 
 Section measurements_section(const JudgedCluster& judged) {
@@ -115,6 +107,58 @@ Section yardsticks_section(const JudgedCluster& judged) {
   return section;
 }
 
+// A page holds these in full. The table lists all.
+constexpr std::size_t most_claims_in_full = 24;
+constexpr std::size_t most_evidence_lines = 24;
+
+// The device that the finding names, or all of its host's where it names none.
+std::vector<std::string> identity_lines(const JudgedCluster& judged,
+                                        const stage::Finding& finding) {
+  std::vector<std::string> lines;
+  const JudgedHost* host = judged.find(finding.host);
+  if (host == nullptr) return lines;
+  for (const stage::DeviceIdentity& device : host->devices) {
+    if (!finding.device.empty() && device.device != finding.device) continue;
+    std::vector<std::string> parts = {device.model, device.uuid};
+    if (!device.serial.empty()) parts.push_back("serial " + device.serial);
+    std::erase(parts, "");
+    if (!parts.empty()) lines.push_back(device.device + ": " + join(parts, ", "));
+  }
+  return lines;
+}
+
+Section claim_of(const JudgedCluster& judged, const stage::Finding& finding, std::size_t number) {
+  Section section{fmt::format("Fault {}: {} ({})", number, culprit_of(finding), finding.check)};
+  Table facts{.rows = {{"Found", finding.text}, {"Yardstick", yardstick_text(finding.yardstick)}}};
+  if (const JudgedHost* host = judged.find(finding.host)) {
+    facts.rows.push_back({"Host", host->name + (host->zone ? ", in zone " + *host->zone : "")});
+    facts.rows.push_back({"Instance id", host->instance_id.value_or("the host does not tell")});
+  }
+  if (!finding.hosts_behind.empty()) {
+    std::vector<std::string> hosts = finding.hosts_behind;
+    for (std::string& name : hosts) {
+      const JudgedHost* host = judged.find(name);
+      if (host != nullptr && host->instance_id) name += " (" + *host->instance_id + ")";
+    }
+    facts.rows.push_back({"Hosts", join(hosts, ", ")});
+  }
+  if (const auto devices = identity_lines(judged, finding); !devices.empty()) {
+    facts.rows.push_back({devices.size() == 1 ? "Device" : "Devices", join(devices, "; ")});
+  }
+  facts.rows.push_back({"When", format_utc(finding.at_s)});
+  section.add(facts);
+  if (!finding.evidence.empty()) {
+    std::vector<std::string> lines = stage::short_list(finding.evidence, most_evidence_lines).items;
+    section.add(Paragraph{"The measurements:"});
+    section.add(Preformatted{join(lines, "\n")});
+  }
+  if (!finding.reproduce.empty()) {
+    section.add(Paragraph{"To reproduce it:"});
+    section.add(Preformatted{finding.reproduce});
+  }
+  return section;
+}
+
 }  // namespace
 
 Document cluster_document(const Evidence& evidence, const JudgedCluster& judged) {
@@ -144,6 +188,40 @@ Document cluster_document(const Evidence& evidence, const JudgedCluster& judged)
   }
   if (!judged.warnings.empty()) sections.push_back({"Warnings", {List{judged.warnings}}});
   std::erase_if(sections, [](const Section& section) { return section.blocks.empty(); });
+  return document;
+}
+
+Document claim_document(const Evidence& evidence, const JudgedCluster& judged) {
+  std::vector<stage::Finding> claims = judged.findings;
+  std::erase_if(claims, [](const stage::Finding& finding) { return !finding.confirmed; });
+  Document document{.title = "Claim for faulty capacity"};
+  if (claims.empty()) {
+    document.headline = "No fault of the hardware was confirmed, so there is nothing to claim.";
+    return document;
+  }
+  document.headline = fmt::format(
+      "An acceptance test of {} found {}, confirmed by a second measurement. Please repair or "
+      "replace what is listed, and credit the time for which it could not be used.",
+      counted(judged.hosts.size(), judged.instance_type ? *judged.instance_type + " host" : "host"),
+      counted(claims.size(), "fault"));
+  document.notice = cluster_notice(evidence, judged);
+  Table overview{{"no.", "what", "instance id", "found"}, {}};
+  for (const stage::Finding& claim : claims) {
+    const JudgedHost* host = judged.find(claim.host);
+    overview.rows.push_back({std::to_string(overview.rows.size() + 1), culprit_of(claim),
+                             host != nullptr ? host->instance_id.value_or(unknown) : "",
+                             claim.text});
+  }
+  if (claims.size() > 1) document.sections.push_back({"Faults", {overview}});
+  for (std::size_t i = 0; i < std::min(claims.size(), most_claims_in_full); ++i) {
+    document.sections.push_back(claim_of(judged, claims[i], i + 1));
+  }
+  Section method{"How it was measured", {terms_table(judged)}};
+  if (!judged.agreement.sources.empty()) method.add(List{judged.agreement.sources});
+  method.add(Paragraph{"Measured by shakedown " SHAKEDOWN_VERSION
+                       ". Its folder holds every measurement in records.jsonl, and the output of "
+                       "the hosts' own tools in raw/."});
+  document.sections.push_back(method);
   return document;
 }
 
