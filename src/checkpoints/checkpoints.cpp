@@ -1,112 +1,185 @@
 #include "checkpoints/checkpoints.h"
 
-#include "checkpoints/outcome.h"
-#include "checkpoints/state.h"
+#include <fmt/format.h>
+
+#include "core/calendar.h"
 
 namespace shakedown::checkpoints {
+namespace {
 
-Checkpoints::Checkpoints(const CheckpointOptions& options, const fleet::Launcher& launcher,
-                         const Hosts& hosts, const std::string& out) {
-  check_checkpoint_options(options);
-  if (!options.folder.empty()) state_ = std::make_unique<State>(options, launcher, hosts, out);
+// For a job whose steps cannot be read.
+constexpr Seconds time_to_start_listening{10};
+constexpr Seconds time_to_first_checkpoint{3600};
+
+std::unique_ptr<Copier> copier_for(const CheckpointOptions& options,
+                                   const fleet::Launcher& launcher, const Hosts& hosts,
+                                   Notes& notes) {
+  if (!options.durable.is_wanted()) return nullptr;
+  auto folder = std::make_unique<Folder>(options, launcher, hosts);
+  const std::string& tool = name_of(tool_for(options.durable));
+  if (folder->sharing() == Sharing::here && !os::find_program(tool)) {
+    throw could_not_run("durable copies need " + tool + ", which is not on PATH", "install it");
+  }
+  return std::make_unique<Copier>(options, std::move(folder), notes);
 }
 
-Checkpoints::~Checkpoints() = default;
+CheckpointMemory recall_checkpoints(const os::Path& file, const DeadlineOptions& options) {
+  auto memory = read_record<CheckpointMemory>(file).value_or(CheckpointMemory{});
+  const double now_s = os::wall_clock_s();
+  const auto still_counts = [&] {
+    const std::optional<Reclaiming> earlier =
+        planned_reclaiming({.at = options.at}, memory.began_s);
+    return earlier && earlier->at_s > now_s;
+  };
+  if (memory.deadline != options.at || !still_counts()) memory.began_s = now_s;
+  memory.deadline = options.at;
+  return memory;
+}
+
+}  // namespace
+
+Checkpoints::Checkpoints(CheckpointOptions options, const fleet::Launcher& launcher, Hosts hosts,
+                         const os::Path& out)
+    : options_(std::move(options)),
+      memory_file_(out / "checkpoints.json"),
+      hosts_(std::move(hosts)),
+      memory_(recall_checkpoints(memory_file_, options_.deadline)),
+      copier_(copier_for(options_, launcher, hosts_, notes_)),
+      watcher_(options_, launcher, hosts_, copier_.get(), notes_) {
+  const std::optional<Reclaiming> first = notices_.earliest();
+  if (first && !first->is_notice && first->at_s <= os::wall_clock_s()) {
+    throw bad_input({options_.deadline.block ? "--block-end" : "--deadline"},
+                    fmt::format("is past: {} at {}", first->what, format_utc(first->at_s)),
+                    "check the date and its zone");
+  }
+  if (options_.deadline.at) remember();
+}
+
+void Checkpoints::remember() const {
+  try {
+    os::write_file_atomically(memory_file_, to_text(memory_, 1) + "\n");
+  } catch (const Error&) {
+    return;  // Losing it costs only measurements.
+  }
+}
 
 void Checkpoints::prepare_start(const Hosts& hosts, bool did_not_load) {
-  if (!state_) return;
-  state_->hosts = hosts;
-  state_->failures_at_start = state_->job.failures;
-  state_->is_watching = true;
-  state_->prepared.reset();
-  state_->asker.start_over();
-  state_->preparing = state_->watcher.prepare(hosts, did_not_load);
+  hosts_ = hosts;
+  failures_at_start_ = job_.failures;
+  is_watching_ = true;
+  asker_.start_over();
+  preparing_ = watcher_.prepare(hosts, did_not_load);
 }
 
-std::optional<ResumePoint> Checkpoints::resume_point() {
-  if (!state_) return ResumePoint{};
-  std::future<ResumePoint>& preparing = state_->preparing;
-  if (preparing.valid() && preparing.wait_for(Seconds{0}) == std::future_status::ready) {
-    state_->prepared = preparing.get();
-    state_->warn_if_nothing_is_saved();
-  }
-  return state_->prepared;
+std::optional<ResumePoint> Checkpoints::take_resume_point() {
+  if (!has_result(preparing_)) return std::nullopt;
+  ResumePoint point = preparing_.get();
+  warn_if_nothing_is_saved();
+  return point;
 }
 
 CheckpointAdvice Checkpoints::poll(const JobProgress& job) {
-  if (!state_) return {};
-  State& state = *state_;
-  if (job.running && !std::exchange(state.is_watching, true)) state.watcher.adopt(state.hosts);
-  state.see_progress(job);
-  state.take_writes();
-  std::optional<Seconds> interval = state.options.interval;
-  const std::optional<IntervalAdvice> called_for = state.report_interval();
+  if (job.running && !std::exchange(is_watching_, true)) watcher_.adopt(hosts_);
+  see_progress(job);
+  take_writes();
+  std::optional<Seconds> interval = options_.interval;
+  const std::optional<IntervalAdvice> called_for = report_interval();
   if (!interval && called_for) interval = called_for->interval;
 
-  CheckpointAdvice advice;
-  if (const std::optional<Reclaiming> reclaiming = state.notices.earliest()) {
-    state.guard.expect(*reclaiming, os::wall_clock_s());
-    if (state.guard.update(state.facts_for_guard())) {
-      advice.signal = state.asker.ask_for_the_last(job);
-      if (state.copier) state.copier->retry_now();
+  std::optional<int> signal;
+  if (const std::optional<Reclaiming> reclaiming = notices_.earliest()) {
+    guard_.expect(*reclaiming, os::wall_clock_s());
+    if (guard_.update(facts_for_guard())) {
+      signal = asker_.ask_for_the_last(job);
+      if (copier_) copier_->retry_now();
     }
   }
-  advice.closing = state.guard.closing();
-  advice.stop = state.guard.should_stop();
-  if (!advice.closing) advice.signal = state.asker.ask_if_due(job, interval);
-  advice.notes = state.notes.take();
+  if (!guard_.closing()) signal = asker_.ask_if_due(job, interval);
+  return {signal, guard_.closing(), guard_.should_stop()};
+}
+
+void Checkpoints::take_writes() {
+  bool learned = false;
+  for (const Write& write : watcher_.take_writes()) {
+    const Checkpoint& checkpoint = write.checkpoint;
+    notes_.tell({.event = EventKind::checkpoint,
+                 .text = fmt::format("{} is finished: {} in {}", checkpoint.name,
+                                     format_size(Bytes{checkpoint.size_bytes}),
+                                     format_duration(write.took)),
+                 .step = checkpoint.step,
+                 .checkpoint = checkpoint.name,
+                 .took_s = write.stall.count(),
+                 .details = {{"name", checkpoint.name},
+                             {"step", checkpoint.step},
+                             {"size_bytes", checkpoint.size_bytes},
+                             {"write_s", write.took.count()},
+                             {"stall_s", write.stall.count()}}});
+    const std::optional<Seconds> longest = memory_.times.longest();
+    learned = learned || !longest || write.took > *longest;
+    memory_.times.add(write.took, write.stall);
+    asker_.see(write);
+    ++written_;
+  }
+  const std::optional<Seconds> copy = copier_ ? copier_->status()->longest_copy : std::nullopt;
+  if (copy > memory_.longest_copy) {
+    memory_.longest_copy = copy;
+    learned = true;
+  }
+  if (learned) remember();
+}
+
+void Checkpoints::see_progress(const JobProgress& now) {
+  if (now.running && !job_.running) started_at_ = os::steady_now();
+  if (now.step && now.step != job_.step) {
+    watcher_.see_step(now.step_time.value_or(Seconds{0}));
+    last_step_ = now.step;
+    if (const std::optional<std::string> blindness = watcher_.blindness()) {
+      notes_.warn(*blindness);
+    }
+  }
+  if (job_.run_time < time_to_first_checkpoint && now.run_time >= time_to_first_checkpoint) {
+    warn_if_nothing_is_saved();
+  }
+  job_ = now;
+}
+
+void Checkpoints::warn_if_nothing_is_saved() {
+  const FolderView view = watcher_.view();
+  if (!last_step_ || written_ > 0 || !view.checkpoints.empty() || view.fault) return;
+  notes_.warn(
+      fmt::format("the job has made steps, but has saved nothing in {}; "
+                  "check that this is the folder that it saves to",
+                  options_.folder));
+}
+
+std::optional<IntervalAdvice> Checkpoints::report_interval() {
+  std::optional<IntervalAdvice> advice =
+      advise_interval(memory_.times, job_, options_.mtbf, hosts_.size());
+  const auto is_news = [&](Seconds interval) {
+    return !reported_interval_ || std::abs(std::log2(interval / *reported_interval_)) > 1;
+  };
+  if (advice && is_news(advice->interval)) {
+    reported_interval_ = advice->interval;
+    notes_.tell(EventKind::checkpoint_interval, describe(*advice), *advice);
+  }
   return advice;
 }
 
-std::optional<Checkpoint> Checkpoints::newest() const {
-  return state_ ? state_->watcher.newest() : std::nullopt;
-}
-
-bool Checkpoints::writing() const {
-  return state_ && (state_->watcher.excuses_silence() || state_->asker.awaits_first_sign());
-}
-
-std::optional<Error> Checkpoints::folder_fault() const {
-  return state_ ? state_->watcher.fault() : std::nullopt;
-}
-
-CheckpointOutcome Checkpoints::finish(bool hurry, const std::function<bool()>& interrupted) {
-  if (!state_) return {};
-  State& state = *state_;
-  if (state.preparing.valid()) state.watcher.cancel();
-  const bool ended_well = !hurry && state.job.failures == state.failures_at_start;
-  // After a failure, a host that does not answer is likely to be gone for good.
-  const os::Deadline patience{ended_well ? outage_patience : Seconds{0}};
-  state.look_a_last_time(ended_well, patience, interrupted);
-  if (!hurry) state.await_copy(patience, interrupted);
-  state.take_writes();
-  state.warn_if_nothing_is_saved();
-  for (const Checkpoint& each : ended_well ? state.watcher.cut_off() : CheckpointList{}) {
-    state.notes.warn("the job has ended, but " + each.name + " is not finished (" + each.evidence +
-                     "), so it is neither copied nor resumed from");
-  }
-  state.memory.deadline.reset();
-  if (state.written > 0 || state.options.deadline.at) remember_checkpoints(state.out, state.memory);
-
-  const std::optional<Checkpoint> newest = state.watcher.newest();
-  const bool has_worked = state.last_step || state.asker.asked_for_the_last();
-  const bool is_up_to_date = newest && state.last_step && newest->step >= state.last_step;
-  CheckpointOutcome outcome =
-      outcome_of({.newest = newest,
-                  .needed = state.watcher.needed(),
-                  .written = state.written,
-                  .advice = state.report_interval(),
-                  .copies = state.copier ? std::optional(state.copier->status()) : std::nullopt,
-                  .reclaiming = state.guard.reclaiming(),
-                  .interrupted = hurry,
-                  .has_worked = has_worked,
-                  .closed = state.guard.closing(),
-                  .last_is_missing = has_worked && !state.asker.last() && !is_up_to_date,
-                  .now_s = os::wall_clock_s()},
-                 state.options);
-  const std::vector<CheckpointNote> earlier = state.notes.take();
-  outcome.notes.insert(outcome.notes.begin(), earlier.begin(), earlier.end());
-  return outcome;
+GuardFacts Checkpoints::facts_for_guard() const {
+  GuardFacts facts{.now_s = os::wall_clock_s(),
+                   .listens = job_.running && (job_.step || os::steady_now() - started_at_ >
+                                                                time_to_start_listening),
+                   .can_be_asked = options_.request.possible() || options_.exit_signal,
+                   .step = job_.step_time.value_or(Seconds{0}),
+                   .write = memory_.times.longest(),
+                   .copy = copier_ ? memory_.longest_copy : Seconds{0},
+                   .obstacle = watcher_.blindness()};
+  std::optional<Error> trouble = watcher_.fault();
+  if (!trouble && copier_) trouble = copier_->status()->failure;
+  if (trouble) facts.obstacle = trouble->what();
+  const std::optional<Checkpoint>& last = asker_.last();
+  facts.last_is_safe = last && (!copier_ || copier_->status()->holds_as_new_as(*last));
+  return facts;
 }
 
 }  // namespace shakedown::checkpoints

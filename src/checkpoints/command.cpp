@@ -1,8 +1,7 @@
 #include "checkpoints/commands.h"
 #include "checkpoints/host/names.h"
-#include "checkpoints/owner.h"
 #include "checkpoints/resume.h"
-#include "core/json.h"
+#include "checkpoints/store.h"
 #include "core/text.h"
 #include "document/cells.h"
 #include "document/table.h"
@@ -10,25 +9,13 @@
 namespace shakedown::checkpoints {
 namespace {
 
-struct ListedCheckpoint {
-  Checkpoint checkpoint;
+struct CheckpointRow : Checkpoint {
   // "folder", "set aside" or "store".
   std::string place;
   std::optional<bool> durable;
 };
-
-struct CheckpointRow {
-  std::string name;
-  std::optional<std::int64_t> step;
-  CheckpointState state{};
-  std::string place;
-  std::optional<bool> durable;
-  std::optional<std::string> layout;
-  std::string evidence;
-  decltype(Checkpoint::files) files = 0;
-  Bytes size{};
-};
-SHAKEDOWN_FIELDS(CheckpointRow, name, step, state, place, durable, layout, evidence, files, size)
+SHAKEDOWN_FIELDS(CheckpointRow, name, step, state, place, durable, layout, evidence, files,
+                 size_bytes)
 
 struct CheckpointListing {
   std::string folder;
@@ -40,7 +27,7 @@ SHAKEDOWN_FIELDS(CheckpointListing, folder, newest, checkpoints)
 std::vector<CheckpointRow> checkpoint_rows(const FolderView& view,
                                            const std::optional<std::vector<StoredCopy>>& stored) {
   std::vector<StoredCopy> elsewhere = stored.value_or(std::vector<StoredCopy>{});
-  std::vector<ListedCheckpoint> listed;
+  std::vector<CheckpointRow> listed;
   for (const Checkpoint& each : view.checkpoints) {
     const auto copies = std::erase_if(elsewhere, [&](const StoredCopy& copy) {
       return each.finished() && copy.checkpoint.name == each.name &&
@@ -52,14 +39,8 @@ std::vector<CheckpointRow> checkpoint_rows(const FolderView& view,
   }
   for (const Checkpoint& each : view.set_aside) listed.push_back({each, "set aside", std::nullopt});
   for (const StoredCopy& copy : elsewhere) listed.push_back({copy.checkpoint, "store", true});
-  sort_oldest_first(listed, &ListedCheckpoint::checkpoint);
-  std::vector<CheckpointRow> rows;
-  rows.reserve(listed.size());
-  for (const auto& [each, place, durable] : listed) {
-    rows.push_back({each.name, each.step, each.state, place, durable, each.layout, each.evidence,
-                    each.files, Bytes{each.size_bytes}});
-  }
-  return rows;
+  sort_oldest_first(listed);
+  return listed;
 }
 
 Table checkpoints_table(const std::vector<CheckpointRow>& rows) {
@@ -67,7 +48,7 @@ Table checkpoints_table(const std::vector<CheckpointRow>& rows) {
   for (const CheckpointRow& row : rows) {
     const char* is_durable = row.durable == true ? "yes" : "no";
     table.rows.push_back({printable(row.name), row.step ? std::to_string(*row.step) : unknown,
-                          format_size(row.size), name_of(row.state), row.place,
+                          format_size({row.size_bytes}), name_of(row.state), row.place,
                           row.durable ? is_durable : unknown, row.layout.value_or(unknown),
                           printable(row.evidence)});
   }
@@ -101,8 +82,8 @@ void restore_newest_checkpoint(CheckpointOptions options, Folder& folder, Lines&
   Notes notes;
   Copier copier{options, std::make_unique<Folder>(options), notes};
   Resumer{options, folder, &copier, notes}.restore_newest();
-  for (const CheckpointNote& note : notes.take()) {
-    (note.is_warning ? warnings : done.items).push_back(note.text);
+  for (const JournalEvent& note : notes.take()) {
+    (has_warning_mark(note) ? warnings : done.items).push_back(note.text);
   }
 }
 
@@ -140,12 +121,11 @@ Answer<CheckpointListing> answer_checkpoints(const Arguments& arguments) {
   if (newest) answer.record.newest = newest->name;
   const std::vector<CheckpointRow>& rows = answer.record.checkpoints =
       checkpoint_rows(view, stored);
+  done.items.push_back(newest ? "The newest finished one in the folder is " + newest->name + "."
+                              : "None in the folder is known to be finished. If one is, see "
+                                "--checkpoint-marker and --checkpoint-renamed.");
   answer.shown = {done};
   if (!rows.empty()) answer.shown.emplace_back(checkpoints_table(rows));
-  answer.shown.emplace_back(
-      Paragraph{newest ? "The newest finished one in the folder is " + newest->name + "."
-                       : "None in the folder is known to be finished. If one is, see "
-                         "--checkpoint-marker and --checkpoint-renamed."});
   return answer;
 }
 

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "checkpoints/owner.h"
+#include "checkpoints/store.h"
 
 namespace shakedown::checkpoints {
 namespace {
@@ -18,9 +18,19 @@ bool has_newer_than(CheckpointList list, const Checkpoint& checkpoint, bool or_a
   });
 }
 
+bool may_be_intact(Upload& upload) {
+  try {
+    return upload.is_intact();
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 }  // namespace
 
-bool CopyStatus::holds(const Checkpoint& checkpoint) const { return lists(durable, checkpoint); }
+bool CopyStatus::holds_as_new_as(const Checkpoint& checkpoint) const {
+  return has_newer_than(durable, checkpoint, true);
+}
 
 Copier::Copier(CheckpointOptions options, std::unique_ptr<Folder> folder, Notes& notes)
     : options_(std::move(options)),
@@ -29,31 +39,27 @@ Copier::Copier(CheckpointOptions options, std::unique_ptr<Folder> folder, Notes&
       worker_([this] { return copy_next(); }, notes, "a durable copy failed") {}
 
 Copier::~Copier() {
-  status_.change([&](CopyStatus&) {
-    ending_ = true;
-    folder_->cancel();
-  });
+  const auto status = status_.lock();
+  ending_ = true;
+  folder_->cancel();
 }
 
 void Copier::offer(const CheckpointList& written, const CheckpointList& needed) {
-  bool has_news = false;
-  status_.change([&](CopyStatus& status) {
-    for (const CheckpointList* list : {&written, &needed}) {
-      for (const Checkpoint& each : *list) {
-        if (status.holds(each) || lists(status.waiting, each)) continue;
-        status.waiting.push_back(each);
-        has_news = true;
-      }
+  const auto status = status_.lock();
+  const std::size_t waiting_before = status->waiting.size();
+  for (const CheckpointList* list : {&written, &needed}) {
+    for (const Checkpoint& each : *list) {
+      if (!status->holds(each) && !lists(status->waiting, each)) status->waiting.push_back(each);
     }
-    if (!has_news) return;
-    sort_oldest_first(status.waiting);
-    // Catching up on an old one gives way.
-    if (status.under_way && !lists(needed, *status.under_way) &&
-        has_newer_than(status.durable, *status.under_way, false)) {
-      folder_->cancel();
-    }
-  });
-  if (has_news) worker_.wake();
+  }
+  if (status->waiting.size() == waiting_before) return;
+  sort_oldest_first(status->waiting);
+  // Catching up on an old one gives way.
+  if (status->under_way && !lists(needed, *status->under_way) &&
+      has_newer_than(status->durable, *status->under_way, false)) {
+    folder_->cancel();
+  }
+  worker_.wake();
 }
 
 void Copier::move_to(const Hosts& hosts, Sharing sharing) {
@@ -61,41 +67,25 @@ void Copier::move_to(const Hosts& hosts, Sharing sharing) {
 }
 
 void Copier::read_store(Site& site, const CheckpointList& local) {
-  if (status_.read([](const CopyStatus& status) { return status.stored.has_value(); })) return;
+  if (status()->stored) return;
   const Ownership own = find_own_copies(Store{options_.durable, site}.list(), local, options_);
   if (own.warning) notes_.warn(*own.warning);
-  status_.change([&](CopyStatus& status) {
-    if (status.stored) return;
-    status.stored = own.copies;
-    status.owner = own.owner;
-  });
-}
-
-std::optional<Seconds> Copier::longest_copy() const {
-  return status_.read([](const CopyStatus& status) { return status.longest_copy; });
-}
-
-std::optional<Error> Copier::failure() const {
-  return status_.read([](const CopyStatus& status) { return status.failure; });
-}
-
-bool Copier::holds_as_new_as(const Checkpoint& checkpoint) const {
-  return status_.read(
-      [&](const CopyStatus& status) { return has_newer_than(status.durable, checkpoint, true); });
+  const auto status = status_.lock();
+  if (status->stored) return;
+  status->stored = own.copies;
+  status->owner = own.owner;
 }
 
 CheckpointList Copier::forget_what_is_gone() {
-  CheckpointList gone = status_.read([](const CopyStatus& status) { return status.waiting; });
+  CheckpointList gone = status()->waiting;
   CheckpointList present = folder_->look(Look::quick).checkpoints;
   std::erase_if(gone, [&](const Checkpoint& each) { return lists(present, each); });
-  status_.change([&](CopyStatus& status) {
-    std::erase_if(status.waiting, [&](const Checkpoint& each) { return lists(gone, each); });
-  });
+  std::erase_if(status()->waiting, [&](const Checkpoint& each) { return lists(gone, each); });
   for (const Checkpoint& each : gone) {
     const auto now = std::ranges::find(present, each.name, &Checkpoint::name);
     // A slow rank may have added its file.
     const bool has_grown = now != present.end() && now->files > each.files;
-    if (!has_grown && !failure()) warn_of_rotation();
+    if (!has_grown && !status()->failure) warn_of_rotation();
   }
   return present;
 }
@@ -110,7 +100,7 @@ void Copier::warn_of_rotation() {
 
 void Copier::copy(Upload& upload) {
   const Seconds began = os::steady_now();
-  const CopyStatus before = status();
+  const CopyStatus before = status().value;
   const std::string key = upload.describe(holding_).key;
   const bool is_new =
       !before.stored || std::ranges::count(*before.stored, key, &Manifest::key) == 0;
@@ -129,23 +119,23 @@ void Copier::copy(Upload& upload) {
   }
   // Before it is known to be durable, since that may end the supervisor.
   release(upload);
-  status_.change([&](CopyStatus& status) {
-    status.durable.push_back(checkpoint);
-    status.failures = 0;
-    status.failure.reset();
-    if (!is_new || !status.stored) return;
-    status.stored->push_back(stored);
-    sort_oldest_first(*status.stored, &StoredCopy::checkpoint);
-    ++status.copies;
-    status.longest_copy = std::max(status.longest_copy.value_or(Seconds{0}), took);
-  });
+  const auto status = status_.lock();
+  status->durable.push_back(checkpoint);
+  status->failures = 0;
+  status->failure.reset();
+  if (!is_new || !status->stored) return;
+  status->stored->push_back(stored);
+  sort_oldest_first(*status->stored, &StoredCopy::checkpoint);
+  ++status->copies;
+  status->longest_copy = std::max(status->longest_copy.value_or(Seconds{0}), took);
 }
 
 void Copier::release(Upload& upload) {
-  status_.change([&](CopyStatus& status) {
-    status.under_way.reset();
+  {
+    const auto status = status_.lock();
+    status->under_way.reset();
     folder_->cancel(false);
-  });
+  }
   try {
     upload.release();
   } catch (const Error&) {
@@ -170,43 +160,27 @@ void Copier::copy_or_drop(const Checkpoint& checkpoint) {
       warn_of_rotation();
     }
   }
-  status_.change([&](CopyStatus& status) {
-    std::erase_if(status.waiting,
-                  [&](const Checkpoint& each) { return is_same(each, checkpoint); });
-  });
-}
-
-bool Copier::may_be_intact(Upload& upload) {
-  try {
-    return upload.is_intact();
-  } catch (const Error&) {
-    return true;
-  }
+  std::erase_if(status()->waiting, [&](const auto& each) { return is_same(each, checkpoint); });
 }
 
 Seconds Copier::rest_after(const Checkpoint& checkpoint, const Error& error) {
-  int failures = 0;
-  status_.change([&](CopyStatus& status) {
-    failures = ++status.failures;
-    status.failure = error;
-    status.is_unreachable = dynamic_cast<const Unreachable*>(&error) != nullptr;
-    status.under_way.reset();
-  });
-  if (failures == 1) {
+  const auto status = status_.lock();
+  status->failure = error;
+  status->is_unreachable = dynamic_cast<const Unreachable*>(&error) != nullptr;
+  status->under_way.reset();
+  if (++status->failures == 1) {
     notes_.warn(checkpoint.name + " is not durable yet; it stays in place and is tried again",
                 error);
   }
-  return Seconds{std::min(std::exp2(failures), 60.0)};
+  return Seconds{std::min(std::exp2(status->failures), 60.0)};
 }
 
 std::optional<Checkpoint> Copier::take_next() {
-  std::optional<Checkpoint> next;
-  status_.change([&](CopyStatus& status) {
-    if (!ending_ && !status.waiting.empty()) next = status.waiting.back();
-    status.under_way = next;
-    folder_->cancel(ending_);
-  });
-  return next;
+  const auto status = status_.lock();
+  status->under_way.reset();
+  if (!ending_ && !status->waiting.empty()) status->under_way = status->waiting.back();
+  folder_->cancel(ending_);
+  return status->under_way;
 }
 
 Seconds Copier::copy_next() {

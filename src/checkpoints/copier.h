@@ -22,7 +22,8 @@ struct CopyStatus {
   // The last failure was that of our connection to a host.
   bool is_unreachable = false;
 
-  bool holds(const Checkpoint& checkpoint) const;
+  bool holds(const Checkpoint& checkpoint) const { return lists(durable, checkpoint); }
+  bool holds_as_new_as(const Checkpoint& checkpoint) const;
 };
 
 // Copies finished checkpoints to durable storage in the background, the newest first.
@@ -39,11 +40,8 @@ class Copier {
   // Lists the store through the caller's site, unless that was done. Throws a bad-input Error if it
   // may be another job's.
   void read_store(Site& site, const CheckpointList& local);
-  CopyStatus status() const { return status_.get(); }
-  // Parts of that, for a loop that asks often.
-  std::optional<Seconds> longest_copy() const;
-  std::optional<Error> failure() const;
-  bool holds_as_new_as(const Checkpoint& checkpoint) const;
+  // Holds up the copying for as long as it lives.
+  Guarded<CopyStatus>::Locked status() const { return status_.lock(); }
 
  private:
   Seconds copy_next();
@@ -55,14 +53,14 @@ class Copier {
   void copy_or_drop(const Checkpoint& checkpoint);
   void copy(Upload& upload);
   void release(Upload& upload);
-  static bool may_be_intact(Upload& upload);
   Seconds rest_after(const Checkpoint& checkpoint, const Error& error);
 
   CheckpointOptions options_;
   std::unique_ptr<Folder> folder_;
   Notes& notes_;
   Guarded<CopyStatus> status_;
-  std::atomic<bool> ending_ = false;
+  // Guarded with the status.
+  bool ending_ = false;
   Holding holding_ = Holding::by_links;
   // The last copy was cancelled.
   bool gave_way_ = false;

@@ -1,6 +1,8 @@
 #pragma once
 
-#include "checkpoints/checkpoints.h"
+#include "checkpoints/options.h"
+#include "checkpoints/site.h"
+#include "checkpoints/worker.h"
 
 // Times are seconds since 1970.
 namespace shakedown::checkpoints {
@@ -23,5 +25,32 @@ int parse_signal(const std::string& text);
 // The earliest that the options name, asking Slurm or AWS where they say so. A duration counts
 // from `began_s`.
 std::optional<Reclaiming> planned_reclaiming(const DeadlineOptions& options, double began_s);
+
+// Keeps the time of the reclaiming up to date: listens for a preemption notice, and asks Slurm
+// again, which may change a limit.
+class Notices {
+ public:
+  // Throws if the planned time cannot be learned.
+  Notices(DeadlineOptions options, double began_s, Notes& notes);
+  ~Notices() { here_.cancel(); }
+
+  std::optional<Reclaiming> earliest() const;
+
+ private:
+  Seconds listen();
+  void plan_from(double began_s);
+  void hear(double at_s);
+  void look_for_file(const std::string& path);
+
+  DeadlineOptions options_;
+  Notes& notes_;
+  Site here_;
+  Guarded<std::optional<Reclaiming>> planned_;
+  Guarded<std::optional<Reclaiming>> noticed_;
+  const double listening_since_s_ = os::wall_clock_s();
+  os::Deadline next_command_{Seconds{0}};
+  os::Deadline next_slurm_;
+  Worker worker_;
+};
 
 }  // namespace shakedown::checkpoints

@@ -1,13 +1,6 @@
 #include "checkpoints/folder.h"
 
-#include <future>
-
-#include "checkpoints/options.h"
-#include "checkpoints/site.h"
-#include "core/host.h"
-#include "core/json.h"
-#include "fleet/launcher.h"
-#include "os/files.h"
+#include "checkpoints/host/tools.h"
 #include "os/random_token.h"
 
 namespace shakedown::checkpoints {
@@ -128,15 +121,7 @@ void Folder::cancel(bool cancelled) {
 void Folder::on_each_site(const std::function<void(std::size_t, Site&)>& work) {
   if (sites_.size() == 1) return work(0, site());
   constexpr std::size_t most_at_once = 64;
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers(std::min(sites_.size(), most_at_once));
-  for (std::future<void>& worker : workers) {
-    worker = std::async(std::launch::async, [&] {
-      for (std::size_t i = next++; i < sites_.size(); i = next++) work(i, site(i));
-    });
-  }
-  for (const std::future<void>& worker : workers) worker.wait();
-  for (std::future<void>& worker : workers) worker.get();
+  side_by_side(sites_.size(), most_at_once, [&](std::size_t i) { work(i, site(i)); });
 }
 
 FolderView Folder::look(Look look) {

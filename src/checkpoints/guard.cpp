@@ -39,7 +39,7 @@ Seconds DeadlineGuard::margin_for(const GuardFacts& facts) const {
 
 void DeadlineGuard::warn_if_at_risk(const GuardFacts& facts, Seconds left) {
   const auto warn = [&](const std::string& why) {
-    notes_.warn(EventKind::deadline_at_risk, "the last checkpoint may not be safe in time: " + why);
+    notes_.warn("the last checkpoint may not be safe in time: " + why, EventKind::deadline_at_risk);
   };
   if (!facts.can_be_asked) {
     warn(

@@ -1,4 +1,3 @@
-#include "checkpoints/owner.h"
 
 #include <fmt/format.h>
 #include <zlib.h>

@@ -43,9 +43,13 @@ bool has_as_new_a(const Checkpoint& copy, const FolderView& view) {
 
 }  // namespace
 
+std::vector<StoredCopy> Resumer::known_copies() const {
+  if (copier_ == nullptr) return {};
+  return copier_->status()->stored.value_or(std::vector<StoredCopy>{});
+}
+
 FolderView Resumer::look(Look look) {
-  const auto copies = copier_ != nullptr ? copier_->status().stored : std::nullopt;
-  if (copies) folder_.vouch_for(checkpoints_in(*copies, &StoredCopy::checkpoint));
+  folder_.vouch_for(checkpoints_in(known_copies(), &StoredCopy::checkpoint));
   return folder_.look(look);
 }
 
@@ -67,7 +71,7 @@ std::vector<StoredCopy> Resumer::stored(const FolderView& view) {
     listing_failed_ = true;
     notes_.warn("durable storage does not answer, so the local checkpoint is used", error);
   }
-  return copier_->status().stored.value_or(std::vector<StoredCopy>{});
+  return known_copies();
 }
 
 bool Resumer::fetch(const StoredCopy& copy) {
@@ -173,10 +177,10 @@ void Resumer::move_aside(const Checkpoint& checkpoint, const std::optional<Check
     }
   });
   notes_.warn(
-      EventKind::checkpoint_set_aside,
       fmt::format("{} {}, so it is moved to {}; `shakedown checkpoints {} --put-back` "
                   "undoes that",
-                  checkpoint.name, why, std::ranges::max(places), shell_quote(options_.folder)));
+                  checkpoint.name, why, std::ranges::max(places), shell_quote(options_.folder)),
+      EventKind::checkpoint_set_aside);
 }
 
 void Resumer::mend_pointers() {
@@ -215,15 +219,16 @@ void Resumer::fall_back(const FolderView& view) {
   const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
   if (!newest) return;
   const CheckpointOrder order{view.checkpoints};
+  bool has_cleared_one = false;
   // A job without a pointer may simply take the last name, of whatever form.
   for (const Checkpoint& each : view.checkpoints) {
     if (!newest->pointer && each.state == CheckpointState::unfinished &&
         order.is_older(*newest, each)) {
       move_aside(each, std::nullopt, "was cut off, and the job may have tried to load it");
-      fell_back_ = true;
+      has_cleared_one = true;
     }
   }
-  if (fell_back_ || fallbacks_ == most_fallbacks) return;
+  if (has_cleared_one || fallbacks_ == most_fallbacks) return;
   std::optional<Checkpoint> before = finished_before(view.checkpoints, *newest);
   if (!before && restore(view, newest)) {
     before = finished_before(look(Look::afresh).checkpoints, *newest);
@@ -233,7 +238,6 @@ void Resumer::fall_back(const FolderView& view) {
     return;
   }
   ++fallbacks_;
-  fell_back_ = true;
   // NeMo and Lightning keep two of one step.
   for (const Checkpoint& each : view.checkpoints) {
     if (each.finished() && !order.is_older(each, *newest)) {
@@ -243,7 +247,6 @@ void Resumer::fall_back(const FolderView& view) {
 }
 
 FolderView Resumer::prepare(bool did_not_load) {
-  fell_back_ = false;
   if (!did_not_load) put_back();
   const bool restored = restore_newest();
   FolderView view = look(Look::quick);
@@ -265,9 +268,7 @@ void Resumer::adopt() {
   } catch (const Error& error) {
     notes_.warn("durable storage cannot be used for now", error);
   }
-  for (const StoredCopy& copy : copier_->status().stored.value_or(std::vector<StoredCopy>{})) {
-    folder_.learn(copy);
-  }
+  for (const StoredCopy& copy : known_copies()) folder_.learn(copy);
 }
 
 void Resumer::keep_aside() {

@@ -18,14 +18,13 @@ class Resumer {
   void adopt();
   // Only fetches what is newer in the store. Returns whether there was any.
   bool restore_newest();
-  // Whether the last prepare() set a finished one aside.
-  bool fell_back() const { return fell_back_; }
   // The job has made a step, so falling back was right.
   void keep_aside();
   void put_back();
 
  private:
   FolderView look(Look look);
+  std::vector<StoredCopy> known_copies() const;
   std::vector<StoredCopy> stored(const FolderView& view);
   // The newest sound copy that is further on than the folder, or else the newest `before` that one.
   bool restore(const FolderView& view, const std::optional<Checkpoint>& before);
@@ -41,7 +40,6 @@ class Resumer {
   Copier* copier_;
   Notes& notes_;
   bool has_prepared_ = false;
-  bool fell_back_ = false;
   bool listing_failed_ = false;
   std::set<std::string> damaged_;
   // Since the job's last step: how many were set aside on each site, and how often.

@@ -30,7 +30,7 @@ Seconds limit_for_copying(const Checkpoint& checkpoint) {
 
 std::vector<StoredCopy> Store::list(const std::string& key) {
   const std::string here = site_.scratch() + "/manifests";
-  copy_folder(url_of("manifests"), here, "", Seconds{90}, true);
+  copy_folder(url_of("manifests"), here, "", Seconds{90});
   std::vector<StoredCopy> copies = site_.call("read_manifests", {{"folder", here}, {"key", key}});
   sort_oldest_first(copies, &StoredCopy::checkpoint);
   return copies;
@@ -46,7 +46,7 @@ void Store::copy_checkpoint(const std::string& from, const std::string& to,
   if (manifest.is_folder) {
     const bool marker_is_inside = marker.starts_with(name + "/");
     copy_folder(from + name, to + name, marker_is_inside ? marker.substr(name.size() + 1) : "",
-                limit, true);
+                limit);
   } else {
     copy_file(from + name, to + name, limit);
   }
@@ -139,12 +139,12 @@ void Store::copy_file(const std::string& from, const std::string& to, Seconds li
 }
 
 void Store::copy_folder(const std::string& from, const std::string& to, const std::string& except,
-                        Seconds limit, bool may_be_absent) {
+                        Seconds limit) {
   const bool is_aws = tool_for(options_) == CopyTool::aws;
   std::vector<std::string> words = {"copy", from, to};
   if (is_aws) words = {"s3", "sync", "--only-show-errors", from, to};
   if (!except.empty()) words.push_back((is_aws ? "--exclude=" : "--exclude=/") + except);
-  run_tool(words, limit, may_be_absent);
+  run_tool(words, limit, true);
 }
 
 void Store::compare_sizes(const std::string& key, const std::vector<Manifest>& parts,

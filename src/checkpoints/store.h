@@ -1,6 +1,7 @@
 #pragma once
 
 #include "checkpoints/host/manifest.h"
+#include "checkpoints/options.h"
 #include "checkpoints/site.h"
 
 namespace shakedown::checkpoints {
@@ -34,12 +35,25 @@ class Store {
   std::string run_tool(std::vector<std::string> words, Seconds limit, bool may_be_absent = false);
   void copy_file(const std::string& from, const std::string& to, Seconds limit);
   void copy_folder(const std::string& from, const std::string& to, const std::string& except,
-                   Seconds limit, bool may_be_absent);
+                   Seconds limit);
   void copy_checkpoint(const std::string& from, const std::string& to, const Manifest& manifest,
                        bool with_marker);
 
   DurableOptions options_;
   Site& site_;
 };
+
+struct Ownership {
+  // For the job's new copies.
+  CopyOwner owner;
+  // Those in the store that are the job's, oldest first.
+  std::vector<StoredCopy> copies;
+  std::optional<std::string> warning;
+};
+
+// Tells a job's copies from other jobs'. Throws if the store holds only those of others, unless it
+// is claimed. `local` is what the job's folder holds.
+Ownership find_own_copies(std::vector<StoredCopy> stored, const CheckpointList& local,
+                          const CheckpointOptions& options);
 
 }  // namespace shakedown::checkpoints

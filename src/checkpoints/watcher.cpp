@@ -23,29 +23,23 @@ Environment resume_environment(const CheckpointOptions& options,
 
 }  // namespace
 
-Watcher::Watcher(const CheckpointOptions& options, std::unique_ptr<Folder> folder, Copier* copier,
-                 Notes& notes)
+Watcher::Watcher(const CheckpointOptions& options, const fleet::Launcher& launcher,
+                 const Hosts& hosts, Copier* copier, Notes& notes)
     : options_(options),
-      folder_(std::move(folder)),
+      folder_(options, launcher, hosts),
       copier_(copier),
       notes_(notes),
-      resumer_(options, *folder_, copier, notes),
-      tracker_(options.stall_limit),
+      resumer_(options, folder_, copier, notes),
       worker_([this] { return look(); }, notes, "checkpoints are not being watched") {}
 
-Watcher::~Watcher() { cancel(); }
-
 void Watcher::locate(const Hosts& hosts) {
-  folder_->locate(hosts);
+  folder_.locate(hosts);
   located_ = true;
-  if (copier_ != nullptr) copier_->move_to(hosts, folder_->sharing());
+  if (copier_ != nullptr) copier_->move_to(hosts, folder_.sharing());
 }
 
 void Watcher::watch_from(FolderView view) {
-  {
-    const std::scoped_lock lock{mutex_};
-    tracker_.start_over(view.checkpoints, os::steady_now());
-  }
+  seen_.lock()->tracker.start_over(view.checkpoints, os::steady_now());
   to_adopt_.reset();
   prepared_ = true;
   publish(std::move(view));
@@ -61,7 +55,7 @@ ResumePoint Watcher::prepare_now(const Hosts& hosts, bool did_not_load) {
   write_request(false);
   const std::optional<Checkpoint> newest = newest_finished(view.checkpoints);
   watch_from(std::move(view));
-  return ResumePoint{newest, resumer_.fell_back(), resume_environment(options_, newest)};
+  return ResumePoint{newest, resume_environment(options_, newest)};
 }
 
 std::future<ResumePoint> Watcher::prepare(const Hosts& hosts, bool did_not_load) {
@@ -70,7 +64,7 @@ std::future<ResumePoint> Watcher::prepare(const Hosts& hosts, bool did_not_load)
       try {
         return prepare_now(hosts, did_not_load);
       } catch (const Unreachable& error) {
-        if (patience.passed() || folder_->is_cancelled()) throw;
+        if (patience.passed() || folder_.is_cancelled()) throw;
         notes_.warn("the start waits until the checkpoints can be looked at", error);
       }
     }
@@ -87,7 +81,7 @@ void Watcher::write_request(bool wanted) {
     // It is one file on a shared file system, or else lies beside each host's checkpoints.
     const Json request = {{"path", *options_.request.file}, {"wanted", wanted}};
     const bool is_on_each = options_.request.file->starts_with(options_.folder + "/");
-    folder_->on_each_site([&](std::size_t i, Site& site) {
+    folder_.on_each_site([&](std::size_t i, Site& site) {
       if (i == 0 || is_on_each) site.call("set_checkpoint_request", request);
     });
   } catch (const Error& error) {
@@ -101,50 +95,45 @@ void Watcher::set_request(bool wanted) {
 
 std::future<void> Watcher::close(const Hosts& hosts, bool ended_well) {
   return worker_.post([this, hosts, ended_well] {
-    folder_->cancel(false);
+    folder_.cancel(false);
     if (!located_) locate(hosts);
     look();
     if (ended_well) {
-      std::unique_lock lock{mutex_};
-      folder_->vouch_for(tracker_.unfinished(false));
-      lock.unlock();
+      folder_.vouch_for(seen_.lock()->tracker.unfinished(false));
       look();
     }
     prepared_ = false;
     write_request(false);
     if (stepped_) resumer_.keep_aside();
     resumer_.put_back();
-    const FolderView view = folder_->look(Look::quick);
+    const FolderView view = folder_.look(Look::quick);
     publish(view);
     // With nothing to copy, nobody else would learn whether the store is empty.
     if (copier_ != nullptr && !newest_finished(view.checkpoints) && ended_well) {
-      copier_->read_store(folder_->site(), view.checkpoints);
+      copier_->read_store(folder_.site(), view.checkpoints);
     }
   });
 }
 
 Seconds Watcher::look() {
-  if (to_adopt_ && !folder_->is_cancelled()) {
+  if (to_adopt_ && !folder_.is_cancelled()) {
     locate(*to_adopt_);
     resumer_.adopt();
-    watch_from(folder_->look(Look::afresh));
+    watch_from(folder_.look(Look::afresh));
   }
-  if (!prepared_ || folder_->is_cancelled()) return most_rest_between_looks;
+  if (!prepared_ || folder_.is_cancelled()) return most_rest_between_looks;
   const Seconds began = os::steady_now();
-  {
-    const std::scoped_lock lock{mutex_};
-    folder_->vouch_for(tracker_.unfinished(true));
-  }
-  publish(folder_->look(Look::quick));
+  folder_.vouch_for(seen_.lock()->tracker.unfinished(true));
+  publish(folder_.look(Look::quick));
   return std::clamp(5 * (os::steady_now() - began), least_rest_between_looks,
                     most_rest_between_looks);
 }
 
 void Watcher::publish(FolderView view) {
   bool is_short = false;
-  for (std::size_t i = 0; i < folder_->site_count() && !is_short; ++i) {
-    const std::optional<std::uint64_t>& free_bytes = folder_->view_from(i).free_bytes;
-    const std::optional<Checkpoint> newest = newest_finished(folder_->view_from(i).checkpoints);
+  for (std::size_t i = 0; i < folder_.site_count() && !is_short; ++i) {
+    const std::optional<std::uint64_t>& free_bytes = folder_.view_from(i).free_bytes;
+    const std::optional<Checkpoint> newest = newest_finished(folder_.view_from(i).checkpoints);
     if (!newest || !free_bytes || *free_bytes >= newest->size_bytes) continue;
     is_short = true;
     if (warned_of_room_) continue;
@@ -153,71 +142,33 @@ void Watcher::publish(FolderView view) {
                             format_size(Bytes{newest->size_bytes})));
   }
   warned_of_room_ = is_short;
-  const std::scoped_lock lock{mutex_};
-  view_ = std::move(view);
-  CheckpointList written;
-  for (const Write& write :
-       prepared_ ? tracker_.see(view_.checkpoints, os::steady_now()) : std::vector<Write>{}) {
-    writes_.change([&](auto& writes) { writes.push_back(write); });
-    written.push_back(write.checkpoint);
-  }
+  const auto seen = seen_.lock();
+  seen->view = std::move(view);
+  const CheckpointList& list = seen->view.checkpoints;
+  const auto writes = prepared_ ? seen->tracker.see(list, os::steady_now()) : std::vector<Write>{};
+  seen->writes.insert(seen->writes.end(), writes.begin(), writes.end());
   // A job whose steps cannot be read shows by this that it has loaded.
-  if (!written.empty()) stepped_ = true;
-  if (copier_ != nullptr) copier_->offer(written, resumable(view_.checkpoints));
+  if (!writes.empty()) stepped_ = true;
+  if (copier_ != nullptr)
+    copier_->offer(checkpoints_in(writes, &Write::checkpoint), resumable(list));
 }
 
 void Watcher::see_step(Seconds step_time) {
   stepped_ = true;
-  const std::scoped_lock lock{mutex_};
-  tracker_.see_step(os::steady_now(), step_time);
-}
-
-std::optional<Checkpoint> Watcher::newest() const {
-  const std::scoped_lock lock{mutex_};
-  return newest_finished(view_.checkpoints);
-}
-
-CheckpointList Watcher::needed() const {
-  const std::scoped_lock lock{mutex_};
-  return resumable(view_.checkpoints);
-}
-
-CheckpointList Watcher::cut_off() const {
-  const std::scoped_lock lock{mutex_};
-  return cut_off_in_the_way(view_.checkpoints);
-}
-
-bool Watcher::has_seen_none() const {
-  const std::scoped_lock lock{mutex_};
-  return view_.checkpoints.empty() && !view_.fault;
-}
-
-std::optional<Error> Watcher::fault() const {
-  const std::scoped_lock lock{mutex_};
-  return fault_of(view_, options_);
+  seen_.lock()->tracker.see_step(os::steady_now(), step_time);
 }
 
 std::optional<std::string> Watcher::blindness() const {
-  const std::scoped_lock lock{mutex_};
-  const CheckpointList& list = view_.checkpoints;
+  const auto seen = seen_.lock();
+  const CheckpointList& list = seen->view.checkpoints;
   // A single one may be the first, still without its marker.
   if (std::ranges::count(list, CheckpointState::unknown, &Checkpoint::state) < 2 ||
-      newest_finished(list) || tracker_.in_flight(os::steady_now())) {
+      newest_finished(list) || seen->tracker.in_flight(os::steady_now())) {
     return std::nullopt;
   }
   return "nothing in " + options_.folder +
          " says whether it is finished, so nothing there is timed, copied or fallen back from; "
          "give --checkpoint-marker or --checkpoint-renamed";
-}
-
-bool Watcher::excuses_silence() const {
-  const std::scoped_lock lock{mutex_};
-  return tracker_.excuses_silence(os::steady_now());
-}
-
-bool Watcher::in_flight() const {
-  const std::scoped_lock lock{mutex_};
-  return tracker_.in_flight(os::steady_now());
 }
 
 }  // namespace shakedown::checkpoints

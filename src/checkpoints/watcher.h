@@ -5,12 +5,20 @@
 
 namespace shakedown::checkpoints {
 
+// What the next start resumes from.
+struct ResumePoint {
+  // Nothing: no checkpoint is known to be finished.
+  std::optional<Checkpoint> checkpoint;
+  // For the job: SHAKEDOWN_CHECKPOINT, SHAKEDOWN_CHECKPOINT_STEP, SHAKEDOWN_CHECKPOINT_REQUEST.
+  Environment env;
+};
+
 // Looks at the checkpoint folder again and again, and does all else that touches it.
 class Watcher {
  public:
-  Watcher(const CheckpointOptions& options, std::unique_ptr<Folder> folder, Copier* copier,
-          Notes& notes);
-  ~Watcher();
+  Watcher(const CheckpointOptions& options, const fleet::Launcher& launcher, const Hosts& hosts,
+          Copier* copier, Notes& notes);
+  ~Watcher() { cancel(); }
 
   std::future<ResumePoint> prepare(const Hosts& hosts, bool did_not_load);
   // Instead of that, begins to watch a job that an earlier supervisor started.
@@ -21,23 +29,24 @@ class Watcher {
   // not cut off in a save.
   std::future<void> close(const Hosts& hosts, bool ended_well);
   // Ends a restore.
-  void cancel() { folder_->cancel(); }
+  void cancel() { folder_.cancel(); }
 
   void see_step(Seconds step_time);
-  std::vector<Write> take_writes() { return writes_.take(); }
-  std::optional<Checkpoint> newest() const;
-  // What the job would resume from.
-  CheckpointList needed() const;
-  // Those after the newest finished one.
-  CheckpointList cut_off() const;
-  bool has_seen_none() const;
-  std::optional<Error> fault() const;
+  std::vector<Write> take_writes() { return std::exchange(seen_.lock()->writes, {}); }
+  FolderView view() const { return seen_.lock()->view; }
+  std::optional<Error> fault() const { return fault_of(seen_.lock()->view, options_); }
   // Why none of what the job has written counts as a checkpoint.
   std::optional<std::string> blindness() const;
-  bool excuses_silence() const;
-  bool in_flight() const;
+  bool excuses_silence() const { return seen_.lock()->tracker.excuses_silence(os::steady_now()); }
+  bool in_flight() const { return seen_.lock()->tracker.in_flight(os::steady_now()); }
 
  private:
+  struct Seen {
+    FolderView view;
+    WriteTracker tracker;
+    std::vector<Write> writes;
+  };
+
   ResumePoint prepare_now(const Hosts& hosts, bool did_not_load);
   void watch_from(FolderView view);
   Seconds look();
@@ -46,7 +55,7 @@ class Watcher {
   void write_request(bool wanted);
 
   const CheckpointOptions& options_;
-  std::unique_ptr<Folder> folder_;
+  Folder folder_;
   Copier* copier_;
   Notes& notes_;
   Resumer resumer_;
@@ -55,10 +64,7 @@ class Watcher {
   bool prepared_ = false;
   bool warned_of_room_ = false;
   std::atomic<bool> stepped_ = false;
-  mutable std::mutex mutex_;
-  FolderView view_;
-  WriteTracker tracker_;
-  Guarded<std::vector<Write>> writes_;
+  Guarded<Seen> seen_{Seen{.tracker = WriteTracker{options_.stall_limit}}};
   Worker worker_;
 };
 

@@ -1,23 +1,13 @@
 #include "checkpoints/worker.h"
 
-#include <algorithm>
-
-#include "core/json.h"
-
 namespace shakedown::checkpoints {
 
 void Notes::tell(EventKind kind, std::string text, Json details) {
-  waiting_.change([&](auto& notes) {
-    notes.push_back({kind, std::move(text), false, std::move(details)});
-  });
+  tell({.event = kind, .text = std::move(text), .details = std::move(details)});
 }
 
-void Notes::warn(EventKind kind, const std::string& text) {
-  warned_.change([&](auto& warned) {
-    if (std::ranges::count(warned, text) > 0) return;
-    warned.push_back(text);
-    waiting_.change([&](auto& notes) { notes.push_back({kind, text, true}); });
-  });
+void Notes::warn(const std::string& text, EventKind kind) {
+  if (warned_.lock()->insert(text).second) tell(kind, text, {{"warning", true}});
 }
 
 void Notes::warn(const std::string& what_failed, const Error& error) {

@@ -4,54 +4,50 @@
 #include <deque>
 #include <functional>
 #include <future>
+#include <set>
 #include <thread>
 
-#include "checkpoints/checkpoints.h"
-#include "core/json.h"
+#include "checkpoints/host/tools.h"
+#include "records/journal.h"
 
 namespace shakedown::checkpoints {
 
-// A value that threads share.
+// A value that threads share. It is reached through lock(), whose result holds the lock.
 template <typename Value>
 class Guarded {
  public:
-  Value get() const {
-    const std::scoped_lock lock{mutex_};
-    return value_;
-  }
-  template <typename Read>
-  auto read(const Read& read) const {
-    const std::scoped_lock lock{mutex_};
-    return read(value_);
-  }
-  Value take() {
-    const std::scoped_lock lock{mutex_};
-    return std::exchange(value_, {});
-  }
-  template <typename Change>
-  void change(const Change& change) {
-    const std::scoped_lock lock{mutex_};
-    change(value_);
-  }
+  struct Locked {
+    std::unique_lock<std::mutex> lock;
+    Value& value;
+    Value* operator->() const { return &value; }
+  };
+  Guarded() = default;
+  explicit Guarded(Value value) : value_(std::move(value)) {}
+  Locked lock() const { return {std::unique_lock{mutex_}, value_}; }
 
  private:
   mutable std::mutex mutex_;
-  Value value_{};
+  mutable Value value_;
 };
 
+// What any thread has for the journal and the user.
 class Notes {
  public:
+  void tell(JournalEvent event) { waiting_.lock()->push_back(std::move(event)); }
   void tell(EventKind kind, std::string text, Json details = Json::object());
   // Each text is given once.
-  void warn(EventKind kind, const std::string& text);
-  void warn(const std::string& text) { warn(EventKind::checkpoint_problem, text); }
+  void warn(const std::string& text, EventKind kind = EventKind::checkpoint_problem);
   void warn(const std::string& what_failed, const Error& error);
-  std::vector<CheckpointNote> take() { return waiting_.take(); }
+  JournalEvents take() { return std::exchange(waiting_.lock().value, {}); }
 
  private:
-  Guarded<std::vector<CheckpointNote>> waiting_;
-  Guarded<std::vector<std::string>> warned_;
+  Guarded<JournalEvents> waiting_;
+  Guarded<std::set<std::string>> warned_;
 };
+
+inline bool has_warning_mark(const JournalEvent& event) {
+  return event.details.value("warning", false);
+}
 
 // A thread that does what is posted to it, and otherwise its routine.
 class Worker {

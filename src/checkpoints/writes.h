@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "checkpoints/summary.h"
 #include "core/units.h"
 #include "records/checkpoint.h"
 
@@ -60,5 +61,31 @@ class WriteTracker {
   Seconds step_time_{0};
   std::optional<Seconds> longest_pause_;
 };
+
+// What the supervisor knows of the job at this moment.
+struct JobProgress {
+  bool running = false;
+  // The last step that this start of the job has reported.
+  std::optional<std::int64_t> step;
+  std::optional<Seconds> step_time;
+  // Over all starts, for the failure rate.
+  int failures = 0;
+  Seconds run_time{0};
+};
+
+// The last writes that were measured.
+struct WriteTimes {
+  std::vector<double> write_s;
+  std::vector<double> stall_s;
+
+  void add(Seconds write, Seconds stall);
+  std::optional<Seconds> longest() const;
+};
+SHAKEDOWN_FIELDS(WriteTimes, write_s, stall_s)
+
+// Nothing until a write was measured.
+std::optional<IntervalAdvice> advise_interval(const WriteTimes& times, const JobProgress& job,
+                                              std::optional<Seconds> given_mtbf, std::size_t hosts);
+std::string describe(const IntervalAdvice& advice);
 
 }  // namespace shakedown::checkpoints

@@ -34,12 +34,6 @@ bool is_worth_a_notification(const JournalEvent& event) {
          event.event == waiting || event.event == ended || event.event == stalled;
 }
 
-std::string hosts_file_text(const Hosts& hosts) {
-  std::string text;
-  for (const Host& host : hosts) text += hosts_file_line(host) + "\n";
-  return text;
-}
-
 }  // namespace
 
 void Announcer::announce(const JournalEvent& event, const State& state) {
@@ -52,7 +46,9 @@ void Announcer::announce(const JournalEvent& event, const State& state) {
     os::progress::note(fmt::format("{} {}", format_utc(event.at_s), event.text));
   }
   if (event.event == EventKind::started) {
-    write(assignment_.out / "hosts.txt", hosts_file_text(state.hosts));
+    std::string text;
+    for (const Host& host : state.hosts) text += hosts_file_line(host) + "\n";
+    write(assignment_.out / "hosts.txt", text);
   }
   if (assignment_.options.notify && is_worth_a_notification(event)) unsent_.push_back(event);
   if (event.event == EventKind::stepping || event.event == EventKind::waiting ||
@@ -66,6 +62,10 @@ void Announcer::warn(const std::string& text) {
   os::progress::warn(text);
 }
 
+void Announcer::warn(const Error& error, const std::string& sequel) {
+  warn(fmt::format("{}; {}{}", error.what(), error.next_step, sequel));
+}
+
 void Announcer::withdraw(const std::string& beginning) {
   std::erase_if(warnings_, [&](const std::string& text) { return text.starts_with(beginning); });
 }
@@ -74,16 +74,15 @@ void Announcer::write(const os::Path& path, const std::string& text) {
   try {
     os::write_file_atomically(path, text);
   } catch (const Error& error) {
-    warn(fmt::format("{}; {}", error.what(), error.next_step));
+    warn(error);
   }
 }
 
-void Announcer::publish(const Status& status) {
+void Announcer::publish(Status status) {
   next_status_ = os::Deadline{status_interval};
-  Json json = status;
-  json["pid"] = ::getpid();
-  json["supervisor_host"] = name_of_own_host();
-  write(assignment_.out / status_name, to_text(json, 2) + "\n");
+  status.pid = ::getpid();
+  status.supervisor_host = name_of_own_host();
+  write(assignment_.out / status_name, to_text(status, 2) + "\n");
   if (const auto& file = assignment_.options.prometheus_file) {
     write(*file, prometheus_text(status, assignment_.out.string()));
   }

@@ -19,13 +19,14 @@ class Announcer {
   void announce(const JournalEvent& event, const State& state);
   // Shown once.
   void warn(const std::string& text);
+  void warn(const Error& error, const std::string& sequel = "");
   // It has turned out not to hold, so the answer leaves it out.
   void withdraw(const std::string& beginning);
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // The files are written every few seconds, and after each event.
   bool is_due() const { return next_status_.passed(); }
-  void publish(const Status& status);
+  void publish(Status status);
   // Sends the notifications, one at a time. With `all`, returns when none is left.
   void notify(bool all = false);
 

@@ -184,7 +184,7 @@ std::vector<diagnose::Culprit> culprits_behind(const JournalEvent& blamed,
 }  // namespace
 
 void add_culprits(Symptoms& symptoms, const JournalEvent& stopped) {
-  const auto culprits = stopped.details.value("culprits", std::vector<diagnose::Culprit>{});
+  const auto culprits = culprits_in(stopped);
   std::vector<std::string> hosts;
   for (const diagnose::Culprit& culprit : culprits) {
     if (culprit.host && std::ranges::count(hosts, *culprit.host) == 0)
@@ -206,9 +206,7 @@ void add_culprits(Symptoms& symptoms, const JournalEvent& stopped) {
 }
 
 std::vector<diagnose::Culprit> culprits_of(const Attempt& attempt) {
-  const std::optional<JournalEvent>& event = attempt.blamed ? attempt.blamed : attempt.stopped;
-  if (!event || !event->details.contains("culprits")) return {};
-  return event->details.at("culprits").get<std::vector<diagnose::Culprit>>();
+  return culprits_in(attempt.blamed.value_or(attempt.stopped.value_or(JournalEvent{})));
 }
 
 std::string describe(const Casualty& casualty) {

@@ -40,7 +40,7 @@ std::optional<std::int64_t> lasting_nan_since(const StepLog& log, const Attempt&
     first = record->step - record->steps + 1;
   }
   const auto spoiled = std::ranges::count_if(
-      attempt.checkpoints, [&](const SavedCheckpoint& saved) { return saved.step >= first; });
+      attempt.checkpoints, [&](const CheckpointSeen& saved) { return saved.step >= first; });
   const bool lasts =
       applied > most_passing_nans || dropped > most_dropped_nans || (applied > 1 && spoiled > 1);
   return lasts ? std::optional(first) : std::nullopt;
@@ -66,7 +66,7 @@ JournalEvent diverged_event(const State& state) {
   const std::int64_t first = last.stop_details.first_nan_step.value_or(0);
   std::optional<std::string> sound = last.resumed_from;
   std::vector<std::string> spoiled;
-  for (const SavedCheckpoint& saved : last.checkpoints) {
+  for (const CheckpointSeen& saved : last.checkpoints) {
     if (saved.step >= first) spoiled.push_back(saved.name);
     if (saved.step && saved.step < first) sound = saved.name;
   }

@@ -48,19 +48,17 @@ std::map<std::string, std::string> unfit_hosts(const std::vector<HostOutput>& ho
   return reasons;
 }
 
-std::vector<std::string> unmade_user_checks(const HostOutput& host,
-                                            const PreflightOptions& options) {
-  if (options.user_checks.empty()) return {};
-  std::vector<std::string> warnings;
+void warn_of_unmade_checks(const HostOutput& host, const PreflightOptions& options,
+                           Announcer& announcer) {
+  if (options.user_checks.empty()) return;
   const PreflightResult result = preflight::judge_hosts({host}, options);
   for (const CheckResult& check : result.hosts.at(0).checks) {
     if (check.state == HealthState::unchecked &&
         std::ranges::count(options.user_checks, check.name, &UserCheck::name) > 0) {
-      warnings.push_back(fmt::format("the check {} was not made on {}: {}", check.name,
-                                     host.host.name, check.detail));
+      announcer.warn(fmt::format("the check {} was not made on {}: {}", check.name, host.host.name,
+                                 check.detail));
     }
   }
-  return warnings;
 }
 
 std::map<std::string, std::string> slow_hosts_among(fleet::Fleet& fleet, const Hosts& hosts,

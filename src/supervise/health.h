@@ -4,10 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "fleet/fleet.h"
 #include "records/host_output.h"
-#include "records/preflight.h"
-#include "records/topology.h"
+#include "supervise/announcer.h"
 
 namespace shakedown::supervise {
 
@@ -22,9 +20,9 @@ PreflightOptions checks_after_failure(PreflightOptions options, bool has_efa);
 std::map<std::string, std::string> unfit_hosts(const std::vector<HostOutput>& hosts,
                                                PreflightOptions options);
 
-// A warning for each of the user's own checks that could not be made, as with a mistyped command.
-std::vector<std::string> unmade_user_checks(const HostOutput& host,
-                                            const PreflightOptions& options);
+// For each of the user's own checks that could not be made, as with a mistyped command.
+void warn_of_unmade_checks(const HostOutput& host, const PreflightOptions& options,
+                           Announcer& announcer);
 
 // Why, by host, for those that group tests find slow. The job must not be running.
 std::map<std::string, std::string> slow_hosts_among(fleet::Fleet& fleet, const Hosts& hosts,

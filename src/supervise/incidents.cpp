@@ -1,8 +1,5 @@
-#include "supervise/incidents.h"
-
-#include "core/json.h"
-#include "core/record_json.h"
 #include "core/text.h"
+#include "supervise/standing.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -14,11 +11,9 @@ bool is_a_consequence(EventKind kind) {
 }
 
 bool is_an_incident(const JournalEvent& event) {
-  using enum StopCause;
   const std::optional<StopCause> cause = event.stop_cause();
   return event.event == EventKind::slowed || event.event == EventKind::stalled ||
-         (event.event == EventKind::stopped && cause != finished && cause != deadline &&
-          cause != interrupted);
+         (event.event == EventKind::stopped && cause != StopCause::finished && !is_meant(cause));
 }
 
 Incident incident_of(const JournalEvent& event, int attempt) {
@@ -29,7 +24,7 @@ Incident incident_of(const JournalEvent& event, int attempt) {
           .text = event.text,
           .attempt = attempt,
           .stopped = event.event == EventKind::stopped,
-          .culprits = event.details.value("culprits", std::vector<diagnose::Culprit>{}),
+          .culprits = culprits_in(event),
           .places = event.details.value("places", std::vector<diagnose::Crowd>{}),
           .evidence = event.details.value("evidence", std::optional<std::string>{})};
 }

@@ -28,9 +28,6 @@ bool is_any_culprit_at_work(const diagnose::Scene& scene, const diagnose::Findin
 
 }  // namespace
 
-Inquest::Inquest(fleet::Fleet& fleet, RunningJob& job, const JournalWriter& journal, os::Path out)
-    : fleet_(fleet), job_(job), journal_(journal), out_(std::move(out)) {}
-
 void Inquest::begin_look() {
   looked_after_s_ = journal_.now_s() - since_s_;
   survey_.emplace(

@@ -10,7 +10,8 @@ namespace shakedown::supervise {
 // it is killed. What it saw stays in --out, under incidents/START.
 class Inquest {
  public:
-  Inquest(fleet::Fleet& fleet, RunningJob& job, const JournalWriter& journal, os::Path out);
+  Inquest(fleet::Fleet& fleet, RunningJob& job, const JournalWriter& journal, os::Path out)
+      : fleet_(fleet), job_(job), journal_(journal), out_(std::move(out)) {}
 
   // Never waits. Gives a `stalled` event, once for each stall in which a rank is to blame.
   std::optional<JournalEvent> follow();

@@ -24,16 +24,15 @@ JournalEvents read_journal(const os::Path& folder) {
     if (trim(lines[i]).empty()) continue;
     const Location where{path, i + 1};
     JournalEvent event;
-    bool has_kind = false;
+    bool is_event = false;
     try {
       const Json json = parse_json_text(lines[i]);
       json.get_to(event);
-      has_kind = !json.at("event").get<std::string>().empty();
+      is_event = !json.at("event").get<std::string>().empty() && event.details.is_object();
     } catch (const Json::exception&) {
-      event = {};
+      is_event = false;
     }
-    const bool out_of_turn = events.empty() && event.event != EventKind::began;
-    if (!has_kind || !event.details.is_object() || out_of_turn) {
+    if (!is_event || (events.empty() && event.event != EventKind::began)) {
       throw bad_input(where, "this is no event of a supervisor's journal",
                       "mend or remove the line, or use a new --out; checkpoints are not affected");
     }

@@ -8,7 +8,7 @@
 #include <array>
 #include <thread>
 
-#include "core/json.h"
+#include "checkpoints/host/tools.h"
 #include "os/private_folder.h"
 #include "supervise/journal.h"
 
@@ -21,26 +21,23 @@ constexpr Seconds lock_patience{1};
 // Several times the interval at which status.json is written.
 constexpr Seconds status_lifetime{10};
 
-Error folder_is_taken(const os::Path& folder) {
-  const Json status = read_status(folder);
-  const std::string who = status.contains("pid")
-                              ? fmt::format(" (process {} on {})", status.value("pid", 0),
-                                            status.value("supervisor_host", ""))
-                              : "";
-  return could_not_run(fmt::format("another supervisor{} is at work in {}", who, folder.string()),
-                       "leave the job to it, or end it first; another job needs another --out");
+std::string supervisor_in(const os::Path& folder) {
+  const Status status = read_status(folder);
+  if (!status.pid) return "";
+  return fmt::format(" (process {} on {})", *status.pid, status.supervisor_host.value_or(""));
 }
 
 // Some shared file systems have no locks, or keep each host's to itself.
 void require_no_supervisor_elsewhere(const os::Path& folder, bool is_locked) {
-  const Json status = read_status(folder);
-  if (status.empty() || status.value("state", "") == "ended") return;
-  if (is_locked && status.value("supervisor_host", "") == name_of_own_host()) return;
-  const Seconds age{os::wall_clock_s() - status.value("at_s", 0.0)};
+  const Status status = read_status(folder);
+  if (status.state == RunState::ended ||
+      (is_locked && status.supervisor_host == name_of_own_host()))
+    return;
+  const Seconds age{os::wall_clock_s() - status.at_s};
   const os::Deadline deadline{std::min(status_lifetime, status_lifetime - age)};
   while (!deadline.passed()) {
     std::this_thread::sleep_for(std::chrono::milliseconds{200});
-    if (read_status(folder) != status) throw folder_is_taken(folder);
+    if (read_status(folder).at_s != status.at_s) throw FolderIsTaken(folder);
   }
 }
 
@@ -56,7 +53,7 @@ os::Descriptor lock_folder(const os::Path& folder) {
   for (const os::Deadline deadline{lock_patience};;) {
     is_locked = ::flock(lock.get(), LOCK_EX | LOCK_NB) == 0;
     if (is_locked || errno != EWOULDBLOCK) break;
-    if (deadline.passed()) throw folder_is_taken(folder);
+    if (deadline.passed()) throw FolderIsTaken(folder);
     std::this_thread::sleep_for(std::chrono::milliseconds{20});
   }
   require_no_supervisor_elsewhere(folder, is_locked);
@@ -87,6 +84,12 @@ std::string journal_line(const JournalEvent& event) {
 }
 
 }  // namespace
+
+FolderIsTaken::FolderIsTaken(const os::Path& folder)
+    : Error(
+          could_not_run(fmt::format("another supervisor{} is at work in {}", supervisor_in(folder),
+                                    folder.string()),
+                        "leave the job to it, or end it first; another job needs another --out")) {}
 
 JournalWriter::JournalWriter(const os::Path& folder)
     : lock_(lock_folder(folder)),
@@ -122,9 +125,8 @@ std::string name_of_own_host() {
   return name.data();
 }
 
-Json read_status(const os::Path& folder) {
-  Json status = try_json_text(os::read_file(folder / status_name).value_or(""));
-  return status.is_object() ? status : Json::object();
+Status read_status(const os::Path& folder) {
+  return checkpoints::read_record<Status>(folder / status_name).value_or(Status{});
 }
 
 }  // namespace shakedown::supervise

@@ -2,12 +2,17 @@
 
 #include "os/clock.h"
 #include "supervise/spool.h"
-#include "supervise/state.h"
+#include "supervise/status.h"
 
 namespace shakedown::supervise {
 
 inline const std::string journal_name = "journal.jsonl";
 inline const std::string status_name = "status.json";
+
+// Another supervisor is at work in the folder.
+struct FolderIsTaken : Error {
+  explicit FolderIsTaken(const os::Path& folder);
+};
 
 // The journal of the one supervisor that a folder may have, and the state that follows from it.
 class JournalWriter {
@@ -35,7 +40,7 @@ class JournalWriter {
 void make_supervisor_folder(const os::Path& folder);
 
 std::string name_of_own_host();
-// What the last supervisor there wrote to status.json. Empty if there is none.
-Json read_status(const os::Path& folder);
+// What the last supervisor there wrote to status.json. The defaults if there is none.
+Status read_status(const os::Path& folder);
 
 }  // namespace shakedown::supervise

@@ -9,9 +9,7 @@
 #include "core/text.h"
 #include "supervise/blame.h"
 #include "supervise/divergence.h"
-#include "supervise/resuming.h"
 #include "supervise/saved_output.h"
-#include "supervise/vacancy.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -19,15 +17,10 @@ namespace {
 constexpr Seconds longest_backoff{300};
 constexpr Seconds longest_outage_backoff{30};
 
-std::string output_of_last_start(const State& state, const Assignment& assignment) {
-  return output_file_of(assignment.out, state.attempts.size());
-}
-
-std::string advice_on_giving_up(const State& state, const Assignment& assignment) {
-  const std::string log = output_of_last_start(state, assignment);
-  const std::optional<JournalEvent>& blamed = state.attempts.back().blamed;
-  if (const auto culprits = culprits_of(state.attempts.back());
-      !culprits.empty() && state.attempts.back().blame() == Blame::job && culprits[0].rank) {
+std::string advice_on_giving_up(const Attempt& last, const std::string& log) {
+  const std::optional<JournalEvent>& blamed = last.blamed;
+  const std::vector<diagnose::Culprit> culprits = culprits_of(last);
+  if (!culprits.empty() && last.blame() == Blame::job && culprits[0].rank) {
     return fmt::format(
         "the fault follows rank {}, so look at that rank's data and code; read {}, and "
         "give the same command again",
@@ -40,6 +33,65 @@ std::string advice_on_giving_up(const State& state, const Assignment& assignment
       "{} failed first, and the job has not been tried without it; read {}, and give the same "
       "command again with a fit spare in --spares, or once the job is mended",
       blamed->hosts[0].name, log);
+}
+
+// A job that fails as it resumes may have a damaged checkpoint, or storage that is away for a
+// while.
+struct Resumption {
+  // The next start is needed to tell the two apart, so it is made even if the retries are spent.
+  bool is_owed = false;
+  // It tries the checkpoint before. Only if that one works is the newer shown not to load.
+  bool falls_back = false;
+  Seconds wait{0};
+};
+
+// For an outage that the job's words do not name.
+constexpr double unnamed_outage_s = 40;
+// Where no steps can be read, a start that lasted longer has got past its checkpoint.
+constexpr double longest_unseen_load_s = 600;
+
+bool failed_to_load(const State& state, const Attempt& attempt) {
+  const std::string& signature = attempt.blame_details.signature;
+  // No damaged checkpoint kills or stops a rank from outside.
+  if (signature == stopped_signature || signature == killed_signature) return false;
+  if (!attempt.resumed_from || !attempt.stopped || !attempt.costs_a_restart() ||
+      attempt.working_since_s || attempt.last_checkpoint_s || attempt.trouble == Trouble::rerun) {
+    return false;
+  }
+  return attempt.trouble == Trouble::damage || state.has_stepped() ||
+         attempt.stopped->at_s - attempt.started_s < longest_unseen_load_s;
+}
+
+Resumption next_resumption(const State& state, bool has_no_retry) {
+  const std::vector<Attempt>& attempts = state.attempts;
+  if (attempts.size() < 2) return {};
+  const Attempt& last = attempts.back();
+  if (!last.stopped || !failed_to_load(state, last)) return {};
+  // One change at a time: otherwise a healthy host would be cordoned for a damaged checkpoint.
+  if (std::ranges::any_of(last.hosts, [&](const auto& host) { return state.is_benched(host); })) {
+    return {.is_owed = true};
+  }
+  const bool is_damaged = last.trouble == Trouble::damage;
+  if (last.falls_back) {
+    const bool went_back = last.resumed_from != attempts[attempts.size() - 2].resumed_from;
+    return {.is_owed = is_damaged && went_back, .falls_back = is_damaged && went_back};
+  }
+  int failures = 0;
+  double first_s = 0;
+  for (auto each = attempts.rbegin(); each != attempts.rend(); ++each) {
+    if (each->falls_back || each->resumed_from != last.resumed_from) break;
+    if (!failed_to_load(state, *each)) break;
+    ++failures;
+    first_s = each->started_s;
+  }
+  if (failures < 2) return {};
+  const bool is_owed = !state.fell_back_since_progress;
+  if (is_damaged || last.started_s - first_s >= unnamed_outage_s) {
+    return {.is_owed = is_owed, .falls_back = true};
+  }
+  if (!has_no_retry && failures < 3) return {};
+  return {.is_owed = is_owed,
+          .wait = Seconds{std::max(first_s + unnamed_outage_s + 1 - last.stopped->at_s, 0.0)}};
 }
 
 bool retries_are_spent(const State& state, const Options& options) {
@@ -66,12 +118,12 @@ std::optional<JournalEvent> reason_to_end(const State& state, const Assignment& 
   }
   if (last.closed) return std::nullopt;
   if (cause == StopCause::diverged) return diverged_event(state);
+  const std::string log = output_file_of(assignment.out, state.attempts.size());
   if (last.trouble == Trouble::invalid_result) {
     return ended_event(
         Ending::invalid_result,
         "exit code 17 is Megatron's for a result that failed validation: " + text,
-        fmt::format("read its diagnosis in {} before you give the same command again",
-                    output_of_last_start(state, assignment)));
+        fmt::format("read its diagnosis in {} before you give the same command again", log));
   }
   if (cause == StopCause::deadline) return ended_event(Ending::deadline, text);
   if (cause == StopCause::interrupted) return ended_event(Ending::interrupted, text);
@@ -79,7 +131,7 @@ std::optional<JournalEvent> reason_to_end(const State& state, const Assignment& 
     return ended_event(Ending::transport, text, last.stop_details.next_step.value_or(""));
   }
   const Options& options = assignment.options;
-  const std::string advice = advice_on_giving_up(state, assignment);
+  const std::string advice = advice_on_giving_up(last, log);
   if (assignment.watch_only) return ended_event(Ending::gave_up, text, advice);
   if (retries_are_spent(state, options) && !next_resumption(state, true).is_owed) {
     const auto restarts = static_cast<std::size_t>(state.restarts_without_progress);

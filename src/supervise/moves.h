@@ -39,4 +39,12 @@ Move next_move(const State& state, const Assignment& assignment, const SpareView
 JournalEvent cordon_event(const std::string& host, const std::string& reason, bool lost);
 JournalEvent ended_event(Ending cause, std::string text, std::string next_step = "");
 
+// For a host that cannot stay: the nearest fit spare, or else what the options allow.
+Move fill_vacancy(const State& state, const Assignment& assignment, const SpareView& spares,
+                  const Host& lost, double now_s);
+
+// For a host that is only suspected. Nothing if it had better stay.
+std::optional<Move> stand_in_for(const State& state, const Assignment& assignment,
+                                 const SpareView& spares, const Host& suspect);
+
 }  // namespace shakedown::supervise

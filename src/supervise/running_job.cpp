@@ -53,10 +53,11 @@ job::Start last_start_of(const State& state, const os::Path& out, job::Start sta
 }  // namespace
 
 RunningJob::RunningJob(fleet::Fleet& fleet, const Assignment& assignment,
-                       const JournalWriter& journal, job::Start start)
+                       const JournalWriter& journal, Announcer& announcer, job::Start start)
     : fleet_(fleet),
       assignment_(assignment),
       journal_(journal),
+      announcer_(announcer),
       pace_(assignment.options, journal.state()),
       output_file_(output_file_of(assignment.out, journal.state().attempts.size()),
                    output_part_bytes),
@@ -111,24 +112,22 @@ std::vector<StepRecord> RunningJob::listen(const os::Deadline& deadline) {
   return std::exchange(new_steps_, {});
 }
 
-std::vector<std::string> RunningJob::save_output(bool at_end) {
-  if (const std::optional<Error> error = output_file_.flush()) {
-    warnings_.push_back(fmt::format(
-        "{}; {}. The job goes on, and what the file does not take is shown on standard error",
-        error->what(), error->next_step));
-    if (at_end || output_file_.waiting_bytes() > most_unsaved_output_bytes) {
-      os::progress::note(trim(output_file_.take_waiting()));
-    }
+void RunningJob::save_output(bool at_end) {
+  const std::optional<Error> error = output_file_.flush();
+  if (!error) return;
+  announcer_.warn(*error,
+                  ". The job goes on, and what the file does not take is shown on standard error");
+  if (at_end || output_file_.waiting_bytes() > most_unsaved_output_bytes) {
+    os::progress::note(trim(output_file_.take_waiting()));
   }
-  return std::exchange(warnings_, {});
 }
 
 void RunningJob::take_line(const std::string& /*host*/, const fleet::OutputLine& line,
                            const job::StepNews& news) {
   const double now_s = journal_.now_s();
   if (news.misread && !std::exchange(has_misread_, true)) {
-    warnings_.push_back(fmt::format("{}: a step cannot be read: {}", to_string(news.misread->where),
-                                    news.misread->what()));
+    announcer_.warn(fmt::format("{}: a step cannot be read: {}", to_string(news.misread->where),
+                                news.misread->what()));
   }
   if (news.takes_back && !job_.output().ticks().is_ready()) {
     pace_.forget_steps();
@@ -170,7 +169,7 @@ void RunningJob::take_line(const std::string& /*host*/, const fleet::OutputLine&
 // Only once, in case the signal was a helper's and the job never saves its last step.
 bool RunningJob::has_missed_last_save() const {
   const std::vector<Attempt>& attempts = journal_.state().attempts;
-  const auto holds_last_step = [&](const SavedCheckpoint& saved) {
+  const auto holds_last_step = [&](const CheckpointSeen& saved) {
     return saved.step >= last_step_;
   };
   const auto ended_there = [&](const Attempt& attempt) {
@@ -291,15 +290,6 @@ std::optional<JournalEvent> RunningJob::hang() const {
   return hung("the job " + found->what, found->limit, std::nullopt);
 }
 
-std::optional<JournalEvent> RunningJob::divergence() const {
-  if (!first_nan_step_ || assignment_.watch_only) return std::nullopt;
-  return stopped_event(
-      StopCause::diverged,
-      fmt::format("the loss stays NaN or infinite, and may have been so since step {}",
-                  *first_nan_step_),
-      {.first_nan_step = first_nan_step_});
-}
-
 bool RunningJob::has_taken_last_step() const {
   // Ticks may lag a little. If many follow, the total was that of a bar that prepared data.
   constexpr std::size_t most_late_ticks = 10;
@@ -340,7 +330,13 @@ std::optional<JournalEvent> RunningJob::clean_end() {
 }
 
 std::optional<JournalEvent> RunningJob::end() {
-  if (std::optional<JournalEvent> event = divergence()) return event;
+  if (first_nan_step_ && !assignment_.watch_only) {
+    return stopped_event(
+        StopCause::diverged,
+        fmt::format("the loss stays NaN or infinite, and may have been so since step {}",
+                    *first_nan_step_),
+        {.first_nan_step = first_nan_step_});
+  }
   if (lost_host_) {
     const auto& [host, cause] = *lost_host_;
     JournalEvent event = stopped_event(StopCause::host_lost, cause, {}, host);

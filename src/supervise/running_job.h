@@ -7,6 +7,7 @@
 #include "job/job.h"
 #include "job/last_words.h"
 #include "job/step_clock/live_steps.h"
+#include "supervise/announcer.h"
 #include "supervise/blame.h"
 #include "supervise/divergence.h"
 #include "supervise/journal_writer.h"
@@ -14,7 +15,6 @@
 #include "supervise/saved_output.h"
 #include "supervise/slow_watch.h"
 #include "supervise/spool.h"
-#include "supervise/supervisor.h"
 
 namespace shakedown::supervise {
 
@@ -23,7 +23,7 @@ class RunningJob {
  public:
   // Starts it. The journal's last attempt is this one, and gives its mark and output file.
   RunningJob(fleet::Fleet& fleet, const Assignment& assignment, const JournalWriter& journal,
-             job::Start start);
+             Announcer& announcer, job::Start start);
 
   // For a start that is adopted.
   void recall(const SavedOutput& saved);
@@ -50,9 +50,9 @@ class RunningJob {
   Pace& pace() { return pace_; }
   SlowWatch& slow_watch() { return slow_watch_; }
   std::string why_no_steps() const { return job_.output().reader().shortcoming().value_or(""); }
-  // Writes the output's file, and says what went wrong since the last call. With `at_end`, or once
-  // there is too much of it, what the file does not take goes to standard error.
-  std::vector<std::string> save_output(bool at_end = false);
+  // With `at_end`, or once there is too much of it, what the file does not take goes to standard
+  // error.
+  void save_output(bool at_end = false);
   // The network between its hosts, where NCCL has named it.
   std::optional<std::string> transport() const;
   std::vector<TransportFault> transport_faults() const { return job_.transport().proof().faults; }
@@ -71,7 +71,6 @@ class RunningJob {
   void take_news(const std::string& host, const agent::JobNews& news);
   Casualty with_last_words(const Fallen& fallen) const;
   std::optional<JournalEvent> hang() const;
-  std::optional<JournalEvent> divergence() const;
   // Once every command has exited with 0.
   std::optional<JournalEvent> clean_end();
   bool has_taken_last_step() const;
@@ -80,6 +79,7 @@ class RunningJob {
   fleet::Fleet& fleet_;
   const Assignment& assignment_;
   const JournalWriter& journal_;
+  Announcer& announcer_;
   Pace pace_;
   Spool output_file_;
   job::Job job_;
@@ -88,7 +88,6 @@ class RunningJob {
   job::LastWords words_;
   std::map<std::string, fleet::RequestId> sentries_;
 
-  std::vector<std::string> warnings_;
   bool has_misread_ = false;
   // Since the last listen().
   std::vector<StepRecord> new_steps_;

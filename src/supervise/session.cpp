@@ -1,10 +1,7 @@
 #include "supervise/session.h"
 
-#include <fmt/format.h>
-
 #include <thread>
 
-#include "core/json.h"
 #include "fleet/kubernetes/pods.h"
 #include "supervise/stop.h"
 
@@ -17,9 +14,7 @@ constexpr Seconds stop_look_interval{0.25};
 
 std::optional<Error> failure_in_ending(const JournalEvent& ended) {
   const std::string next_step = ended.details.value("next_step", "");
-  if (ended.is_rejection()) {
-    return Error{ExitCode::rejected, {}, ended.text, next_step};
-  }
+  if (ended.is_rejection()) return Error{ExitCode::rejected, {}, ended.text, next_step};
   if (ended.ending() == Ending::no_spare) return could_not_run(ended.text, next_step);
   return std::nullopt;
 }
@@ -32,8 +27,7 @@ Session::Session(fleet::Fleet& fleet, const Assignment& assignment, Observer& ob
 void Session::note(JournalEvent event) {
   const JournalEvent added = journal_.add(std::move(event));
   if (const std::optional<Error> error = journal_.flush()) {
-    announcer_.warn(fmt::format("{}; {}. The job cannot be restarted until then", error->what(),
-                                error->next_step));
+    announcer_.warn(*error, ". The job cannot be restarted until then");
   }
   announcer_.announce(added, state());
   observer_.on_event(added);
@@ -44,9 +38,8 @@ void Session::await_journal() {
     const std::optional<Error> error = journal_.flush();
     if (!error) return;
     // A folder that has never taken an event is a mistake, and no outage.
-    if (!checkpoints_ || patience.passed() || must_leave()) throw Error{*error};
-    announcer_.warn(fmt::format("{}; {}. Waiting for that, for up to {}", error->what(),
-                                error->next_step, format_duration(journal_patience)));
+    if (!has_taken_over_ || patience.passed() || must_leave()) throw Error{*error};
+    announcer_.warn(*error, ". Waiting for that, for up to " + format_duration(journal_patience));
     std::this_thread::sleep_for(4 * idle_turn);
     observer_.on_turn(*this);
   }
@@ -60,21 +53,14 @@ void Session::decide(JournalEvent event) {
   observer_.on_event(added);
 }
 
-void Session::note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes) {
-  for (const checkpoints::CheckpointNote& seen : notes) {
-    JournalEvent event{.event = seen.kind, .text = seen.text, .details = seen.details};
-    if (seen.is_warning) event.details["warning"] = true;
-    if (event.event == EventKind::checkpoint) {
-      seen.details.value("name", Json()).get_to(event.checkpoint);
-      seen.details.value("step", Json()).get_to(event.step);
-      seen.details.value("stall_s", Json()).get_to(event.took_s);
-      if (job_) job_->pace().add_checkpoint(now_s());
-    }
+void Session::note_checkpoints() {
+  for (JournalEvent& event : checkpoints_->take_notes()) {
+    if (job_ && event.event == EventKind::checkpoint) job_->pace().add_checkpoint(now_s());
     note(std::move(event));
   }
 }
 
-void Session::turn() {
+void Session::poll_checkpoints() {
   const bool is_running = job_ && !state().attempts.back().stopped;
   checkpoints::JobProgress progress{.running = is_running};
   if (is_running) {
@@ -87,18 +73,19 @@ void Session::turn() {
     if (attempt.has_failed()) ++progress.failures;
   }
   const checkpoints::CheckpointAdvice advice = checkpoints_->poll(progress);
-  note_checkpoints(advice.notes);
+  note_checkpoints();
   is_closing_ = advice.closing;
   is_past_deadline_ = advice.stop;
   for (const Host& host : advice.signal&& is_running ? state().hosts : Hosts{}) {
     fleet_.ask(host.name, "signal_trainers",
                {{"signal", advice.signal}, {"mark", job_->mark_on(host.name)}});
   }
+}
+
+void Session::turn() {
+  if (checkpoints_) poll_checkpoints();
   for (JournalEvent& event : spares_.poll(state())) note(std::move(event));
-  for (const std::string& warning : spares_.take_warnings()) announcer_.warn(warning);
-  for (const std::string& warning : job_ ? job_->save_output() : std::vector<std::string>{}) {
-    announcer_.warn(warning);
-  }
+  if (job_) job_->save_output();
   for (std::string& news : fleet_.take_news()) {
     note({.event = EventKind::connection, .text = std::move(news)});
   }
@@ -121,6 +108,11 @@ void Session::wait_until(const std::function<bool()>& condition) {
     next_turn = os::Deadline{idle_turn};
     turn();
   }
+}
+
+void Session::pause_for(Seconds time) {
+  const os::Deadline end{time};
+  wait_until([&] { return end.passed() || must_leave(); });
 }
 
 Status Session::status() const {
@@ -162,9 +154,7 @@ void Session::make_move() {
 }
 
 Outcome Session::run() {
-  const std::optional<JournalEvent>& ended = state().ended;
-  if (ended && ended->ending() == Ending::finished &&
-      is_digest_of(state().job, assignment_.job) == true) {
+  if (is_finished_already()) {
     // Its last checkpoint may still have to be copied.
     open_checkpoints();
     announcer_.warn("the job was finished already, and was not started again");
@@ -181,13 +171,13 @@ Outcome Session::run() {
     try {
       if (job_) tear_down();
     } catch (const Error& second) {
-      announcer_.warn(fmt::format("{}; {}", second.what(), second.next_step));
+      announcer_.warn(second);
     }
     // An ending that the disk did not take waits to be written, and stands.
     if (!state().ended) note(ended_event(Ending::error, error.what(), error.next_step));
     return conclude(error);
   }
-  return conclude(ended ? failure_in_ending(*ended) : std::nullopt);
+  return conclude(failure_in_ending(*state().ended));
 }
 
 Outcome Session::conclude(std::optional<Error> failure) {
@@ -196,17 +186,20 @@ Outcome Session::conclude(std::optional<Error> failure) {
     if (assignment_.launcher.pods) assignment_.launcher.pods->let_go();
   }
   announcer_.notify();
-  checkpoints::CheckpointOutcome kept = checkpoints_->finish(is_interrupted_, [&] {
-    observer_.on_turn(*this);
-    return is_interrupted_;
-  });
-  note_checkpoints(kept.notes);
+  checkpoints::CheckpointOutcome kept;
+  if (checkpoints_) {
+    kept = checkpoints_->finish(is_interrupted_, [&] {
+      observer_.on_turn(*this);
+      return is_interrupted_;
+    });
+    note_checkpoints();
+  }
   spares_.finish(state());
-  for (const std::string& warning : spares_.take_warnings()) announcer_.warn(warning);
   announcer_.publish(status_of(state(), state().ended ? state().ended->at_s : now_s()));
   announcer_.notify(true);
   if (!failure) failure = kept.failure ? kept.failure : journal_.flush();
-  return {journal_.events(), failure, kept.summary, kept.text, announcer_.warnings()};
+  return {journal_.events(), failure, checkpoints_ ? std::optional(kept.summary) : std::nullopt,
+          kept.text, announcer_.warnings()};
 }
 
 Outcome supervise(fleet::Fleet& fleet, const Assignment& assignment, Observer& observer) {

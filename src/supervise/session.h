@@ -4,9 +4,7 @@
 #include <memory>
 
 #include "checkpoints/checkpoints.h"
-#include "core/json.h"
 #include "supervise/announcer.h"
-#include "supervise/job_digest.h"
 #include "supervise/running_job.h"
 #include "supervise/spare_pool.h"
 
@@ -31,10 +29,13 @@ class Session final : public Control {
   void await_journal();
   void note(JournalEvent event);
   void decide(JournalEvent event);
-  void note_checkpoints(const std::vector<checkpoints::CheckpointNote>& notes);
+  void note_checkpoints();
+  void poll_checkpoints();
   // All that goes on beside the job.
   void turn();
   void wait_until(const std::function<bool()>& condition);
+  // Or less, if the supervisor must leave.
+  void pause_for(Seconds time);
   bool must_leave() const { return is_interrupted_ || is_past_deadline_ || is_closing_; }
   void make_move();
   Outcome conclude(std::optional<Error> failure);
@@ -42,22 +43,23 @@ class Session final : public Control {
 
   // session_job.cpp: the job's starts.
   void open_checkpoints();
-  void take_over();
   std::optional<checkpoints::ResumePoint> find_resume_point(bool did_not_load);
   // The same, but a checkpoint that has vanished gets time to come back.
   std::optional<checkpoints::ResumePoint> await_resume_point(bool did_not_load);
   void require_no_rival();
   void start(const Move& move);
+
+  // session_watch.cpp: a start that runs.
   JournalEvent watch();
   void warn_of_missing_steps();
   std::optional<JournalEvent> reason_to_stop();
-
-  // session_slow.cpp: a job that runs, but slowly.
-  // Reports it, and returns it if a restart could help.
+  // Reports slowness, and returns it if a restart could help.
   std::optional<Slowness> watch_for_slowness();
   std::optional<JournalEvent> stop_for_slowness();
 
   // session_takeover.cpp: a job that outlived its supervisor.
+  bool is_finished_already() const;
+  void take_over();
   fleet::JobTerms job_terms() const;
   void succeed_predecessor();
   bool finds_job_running();
@@ -86,14 +88,15 @@ class Session final : public Control {
   Observer& observer_;
   JournalWriter journal_;
   Announcer announcer_{assignment_};
-  SparePool spares_{fleet_, assignment_};
+  SparePool spares_{fleet_, assignment_, announcer_};
   std::string scratch_;
-  std::string checkpoint_folder_;
+  // Nothing for a job without a checkpoint folder.
   std::unique_ptr<checkpoints::Checkpoints> checkpoints_;
   std::unique_ptr<RunningJob> job_;
   // The `stopped` event of a start that an earlier supervisor left, unless that is adopted.
   std::optional<JournalEvent> predecessor_loss_;
   os::Deadline next_look_for_stop_{Seconds{0}};
+  bool has_taken_over_ = false;
   bool is_interrupted_ = false;
   // The last checkpoint has been asked for; the reclaiming begins.
   bool is_closing_ = false;

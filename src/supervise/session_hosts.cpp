@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "core/json.h"
 #include "core/text.h"
 #include "fleet/kubernetes/pods.h"
 #include "supervise/health.h"
@@ -15,11 +14,6 @@ namespace {
 constexpr Seconds agent_task_allowance{30};
 // When no host at all answers, the fault is likely on this side.
 constexpr Seconds outage_limit{600};
-
-bool is_graceful(const JournalEvent& stopped) {
-  return stopped.stop_cause() == StopCause::interrupted ||
-         stopped.stop_cause() == StopCause::deadline;
-}
 
 }  // namespace
 
@@ -140,7 +134,7 @@ void Session::tear_down() {
     job_->listen(os::Deadline{Seconds{0.02}});
   }
   const Hosts hosts = hosts_in_service();
-  const Seconds grace = is_graceful(stopped) ? assignment_.options.grace : Seconds{0};
+  const Seconds grace = is_meant(stopped.stop_cause()) ? assignment_.options.grace : Seconds{0};
   fleet_.stop_vouching();
   const Replies replies = end_job_on(hosts, grace);
   std::map<std::string, std::string> found_stopped;
@@ -152,7 +146,7 @@ void Session::tear_down() {
     job_->collect_remains();
     symptoms = job_->symptoms(found_stopped);
     add_culprits(symptoms, stopped);
-    for (const std::string& warning : job_->save_output(true)) announcer_.warn(warning);
+    job_->save_output(true);
     for (const TransportFault& fault : job_->transport_faults()) announcer_.warn(fault.cause);
     job_.reset();
   }
@@ -204,8 +198,7 @@ std::map<std::string, std::string> Session::hosts_that_stay_lost() {
       throw could_not_run("no host has answered for " + format_duration(outage_limit),
                           "check this machine's network, and give the same command again");
     }
-    const os::Deadline pause{Seconds{1}};
-    wait_until([&] { return pause.passed(); });
+    pause_for(Seconds{1});
   }
 }
 
@@ -243,13 +236,11 @@ void Session::judge() {
   });
   wait_until([&] { return tests.wait_for(Seconds{0}) == std::future_status::ready; });
   tests.get();
-  for (const HostOutput& host : examined) {
-    for (const std::string& warning : unmade_user_checks(host, checks)) announcer_.warn(warning);
-  }
+  for (const HostOutput& host : examined) warn_of_unmade_checks(host, checks, announcer_);
   std::erase_if(examined,
                 [&](const auto& host) { return findings.unfit.contains(host.host.name); });
   spares_.compare_with(std::move(examined));
-  if (const std::optional<Error> fault = checkpoints_->folder_fault())
+  if (const auto fault = checkpoints_ ? checkpoints_->folder_fault() : std::nullopt)
     findings.excuse = fault->what();
   decide(assign_blame(state(), symptoms, findings));
 }

@@ -1,13 +1,14 @@
-// What becomes of a job that an earlier supervisor left running.
+// How a supervisor takes over a folder, and any job that an earlier one left running.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/text.h"
-#include "supervise/job_digest.h"
-#include "supervise/saved_output.h"
+#include "os/random_token.h"
+#include "records/digest.h"
 #include "supervise/session.h"
+#include "supervise/stop.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -16,6 +17,38 @@ namespace {
 constexpr Seconds adoption_patience{60};
 // A job on one host has no neighbour to tell it that it was cut off and is being replaced.
 constexpr Seconds unattended_limit_if_replaceable{600};
+
+std::string command_text_of(const job::JobSpec& job) {
+  const auto* command = std::get_if<std::string>(&job.work);
+  return command != nullptr ? *command : "the step replay";
+}
+
+// FNV-1a, which the first release stored.
+std::string first_journal_digest(const std::string& command) {
+  std::uint32_t hash = 2166136261U;
+  for (const char c : command) hash = (hash ^ static_cast<unsigned char>(c)) * 16777619U;
+  return fmt::format("{:08x}", hash);
+}
+
+// Commands are told apart without being stored. Unknown for a digest sealed with another key.
+std::optional<bool> is_digest_of(const std::string& digest, const job::JobSpec& job) {
+  const std::string command = command_text_of(job);
+  if (const std::string old = first_journal_digest(command); digest.size() == old.size()) {
+    return digest == old;
+  }
+  const std::optional<std::string> stored = comparable_digest(digest);
+  return stored ? std::optional(stored == comparable_digest(short_digest(command))) : std::nullopt;
+}
+
+// What its status file says, the earlier supervisor saw last.
+JournalEvent predecessor_lost(const State& state, const Status& seen) {
+  const bool is_of_this_start = seen.at_s >= state.attempts.back().started_s;
+  return {.event = EventKind::stopped,
+          .text = "the last supervisor ended while the job ran",
+          .cause = name_of(StopCause::supervisor_lost),
+          .step = is_of_this_start && seen.at_s >= state.latest_s ? seen.step : std::nullopt,
+          .since_s = std::max(seen.at_s, state.latest_s)};
+}
 
 // A command's digest is sealed anew by each supervisor, so it cannot be part of the job's name.
 bool last_start_had_another_command(const JournalEvents& events, const job::JobSpec& job) {
@@ -29,6 +62,53 @@ bool last_start_had_another_command(const JournalEvents& events, const job::JobS
 }
 
 }  // namespace
+
+bool Session::is_finished_already() const {
+  return state().ended && state().ended->ending() == Ending::finished &&
+         is_digest_of(state().job, assignment_.job) == true;
+}
+
+void Session::take_over() {
+  const std::string job = seal_digest(short_digest(command_text_of(assignment_.job)));
+  if (state().ended && state().ended->ending() == Ending::finished) {
+    throw bad_input({assignment_.out.string()}, "holds the journal of another, finished job",
+                    "give this one a new --out");
+  }
+  const bool is_new = state().run.empty();
+  if (!is_new && is_digest_of(state().job, assignment_.job) == false)
+    announcer_.warn("the command has changed since the last start");
+  const bool was_running = !state().attempts.empty() && !state().attempts.back().stopped;
+  if (was_running) predecessor_loss_ = predecessor_lost(state(), read_status(assignment_.out));
+  decide({.event = EventKind::began,
+          .text = is_new ? "supervision begins" : "supervision goes on",
+          .hosts = assignment_.placement.hosts,
+          .spares = assignment_.spares,
+          .format = journal_format,
+          .version = SHAKEDOWN_VERSION,
+          .run = is_new ? os::random_token(16) : state().run,
+          .job = job});
+  if (assignment_.outlives_supervisor) {
+    fleet_.succeed(state().run);
+    note_launcher(assignment_.out, assignment_.launcher);
+  }
+  for (const std::string& host : assignment_.cleared) {
+    if (!state().is_out(host)) {
+      announcer_.warn(fmt::format("--clear {} does nothing: no such host is cordoned", host));
+      continue;
+    }
+    decide({.event = EventKind::cleared, .text = host + " is cleared, as asked", .host = host});
+  }
+  const int fewest_slots = std::ranges::min(state().hosts, {}, &Host::slots).slots;
+  for (const Host& spare : state().spares) {
+    if (spare.slots >= fewest_slots) continue;
+    announcer_.warn(fmt::format(
+        "the spare {} can replace no host: it has slots={}, and the job's hosts have {}",
+        spare.name, spare.slots, fewest_slots));
+  }
+  for (const Host& host : hosts_in_service()) fleet_.connect(host.name);
+  open_checkpoints();
+  has_taken_over_ = true;
+}
 
 fleet::JobTerms Session::job_terms() const {
   const Options& options = assignment_.options;
@@ -64,8 +144,7 @@ bool Session::finds_job_running() {
     if (missing.size() == hosts.size() || patience.passed() || must_leave()) return false;
     announcer_.warn(fmt::format("{}; trying again, since the job still runs on the others",
                                 missing.begin()->second));
-    const os::Deadline pause{Seconds{1}};
-    wait_until([&] { return pause.passed(); });
+    pause_for(Seconds{1});
     for (const auto& [host, reason] : missing) fleet_.connect(host);
   }
 }
@@ -79,7 +158,7 @@ void Session::adopt_job() {
   }
   const SavedOutput saved = take_up_saved_output(output_file_of(assignment_.out, attempt));
   fleet_.adopt(job_terms(), saved.until_s);
-  job_ = std::make_unique<RunningJob>(fleet_, assignment_, journal_, order);
+  job_ = std::make_unique<RunningJob>(fleet_, assignment_, journal_, announcer_, order);
   job_->recall(saved);
   note({.event = EventKind::adopted,
         .text = fmt::format("start {} is still running, and goes on", attempt),

@@ -8,6 +8,7 @@
 #include "diagnose/slowdown.h"
 #include "diagnose/waits_look.h"
 #include "job/job.h"
+#include "supervise/options.h"
 #include "supervise/state.h"
 
 namespace shakedown::supervise {
@@ -71,5 +72,15 @@ class SlowWatch {
   int looks_without_suspect_ = 0;
   std::optional<Slowness> slowness_;
 };
+
+// A host on which one of these ranks was slow before it was moved.
+std::optional<std::string> earlier_slow_host(const State& state,
+                                             const std::vector<diagnose::Culprit>& culprits);
+
+// Why a restart pays, if it does. It is asked just after a checkpoint, so no work is lost.
+// `time_left` is the job's at its slow pace, where that is known.
+std::optional<std::string> case_for_restart(const State& state, const Options& options,
+                                            const Slowness& slow, std::optional<Seconds> time_left,
+                                            double now_s);
 
 }  // namespace shakedown::supervise

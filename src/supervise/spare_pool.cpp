@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "checkpoints/host/tools.h"
 #include "core/text.h"
 #include "fleet/host_key.h"
 #include "formats/hosts_file.h"
@@ -11,14 +12,11 @@
 namespace shakedown::supervise {
 namespace {
 
+using checkpoints::has_result;
+
 // While the job waits for a spare.
 constexpr Seconds eager_retest{5};
 constexpr Seconds reorder_interval{60};
-
-template <typename Result>
-bool has_result(const std::future<Result>& future) {
-  return future.valid() && future.wait_for(Seconds{0}) == std::future_status::ready;
-}
 
 JournalEvent acquired_event(const Hosts& hosts, const std::string& source) {
   return {.event = EventKind::acquired,
@@ -28,9 +26,10 @@ JournalEvent acquired_event(const Hosts& hosts, const std::string& source) {
 
 }  // namespace
 
-SparePool::SparePool(fleet::Fleet& fleet, const Assignment& assignment)
+SparePool::SparePool(fleet::Fleet& fleet, const Assignment& assignment, Announcer& announcer)
     : fleet_(fleet),
       assignment_(assignment),
+      announcer_(announcer),
       provider_(make_provider(assignment.options.provider, assignment.launcher.pods)) {}
 
 JournalEvents SparePool::poll(const State& state) {
@@ -111,8 +110,7 @@ void SparePool::judge(const std::string& name, Spare& spare, JournalEvents& even
     if (peer.host.name != name && group.size() <= most_peers) group.push_back(peer);
   }
   const auto unfit = unfit_hosts(group, assignment_.preflight);
-  std::ranges::move(unmade_user_checks(*spare.output, assignment_.preflight),
-                    std::back_inserter(warnings_));
+  warn_of_unmade_checks(*spare.output, assignment_.preflight, announcer_);
   settle(name, spare, unfit.contains(name) ? std::optional(unfit.at(name)) : std::nullopt, events);
 }
 
@@ -173,13 +171,13 @@ void SparePool::deal_with_provider(const State& state, JournalEvents& events) {
       making_room_.erase(name);
       events.push_back(acquired_event({*host}, provider_->name()));
       if (options.kind != ProviderKind::ec2 || options.terminate_replaced) continue;
-      warnings_.push_back(
+      announcer_.warn(
           fmt::format("{} is replaced by {}, and is billed until it is terminated; its tag is "
                       "shakedown:cordoned",
                       name, host->name));
     }
   } catch (const Error& error) {
-    warnings_.push_back(fmt::format("{}; {}", error.what(), error.next_step));
+    announcer_.warn(error);
   }
 }
 
@@ -194,7 +192,7 @@ void SparePool::reread_spares_file(const State& state, JournalEvents& events) {
     });
     if (!hosts.empty()) events.push_back(acquired_event(hosts, *assignment_.spares_file));
   } catch (const Error& error) {
-    warnings_.push_back(fmt::format("{}: {}", to_string(error.where), error.what()));
+    announcer_.warn(fmt::format("{}: {}", to_string(error.where), error.what()));
   }
 }
 
@@ -239,9 +237,7 @@ Hosts read_spares_file(const std::string& path) {
     return {};
   }
   Hosts hosts;
-  for (const formats::ListedHost& listed : formats::read_listed_hosts(source)) {
-    hosts.push_back(listed.host);
-  }
+  for (const auto& listed : formats::read_listed_hosts(source)) hosts.push_back(listed.host);
   return hosts;
 }
 

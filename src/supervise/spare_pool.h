@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "records/host_output.h"
+#include "supervise/announcer.h"
 #include "supervise/moves.h"
 #include "supervise/providers/provider.h"
 
@@ -13,12 +14,11 @@ namespace shakedown::supervise {
 // Keeps the spares tested, and deals with the provider, without ever waiting.
 class SparePool {
  public:
-  SparePool(fleet::Fleet& fleet, const Assignment& assignment);
+  SparePool(fleet::Fleet& fleet, const Assignment& assignment, Announcer& announcer);
 
   // Returns what the journal should hear of.
   JournalEvents poll(const State& state);
   SpareView view(const State& state) const;
-  std::vector<std::string> take_warnings() { return std::exchange(warnings_, {}); }
 
   // The job's own hosts, whom a spare must be like.
   void compare_with(std::vector<HostOutput> peers);
@@ -49,6 +49,7 @@ class SparePool {
 
   fleet::Fleet& fleet_;
   const Assignment& assignment_;
+  Announcer& announcer_;
   std::unique_ptr<Provider> provider_;
   std::map<std::string, Spare> spares_;
   std::vector<HostOutput> peers_;
@@ -62,7 +63,6 @@ class SparePool {
   std::map<std::string, os::Deadline> booting_;
   os::Deadline next_order_{Seconds{0}};
   os::Deadline next_reading_{Seconds{0}};
-  std::vector<std::string> warnings_;
 };
 
 // A hosts file that may list no host.

@@ -1,33 +1,31 @@
 #include "supervise/standing.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <thread>
 
 #include "core/calendar.h"
-#include "core/json.h"
-#include "core/record_json.h"
 #include "core/text.h"
 #include "document/cells.h"
+#include "os/clock.h"
 #include "supervise/journal.h"
 #include "supervise/journal_writer.h"
-#include "supervise/presence.h"
 
 namespace shakedown::supervise {
 namespace {
 
 // The journal is the truth. status.json adds the steps since its last event.
 Status latest_status(const os::Path& folder, const State& state) {
-  Status seen;
-  try {
-    read_status(folder).get_to(seen);
-  } catch (const Json::exception&) {
-    seen = {};
-  }
+  const Status seen = read_status(folder);
   Status status =
       status_of(state, state.ended ? state.ended->at_s : std::max(seen.at_s, state.latest_s));
-  if (status.state != JobPhase::running) return status;
+  if (status.state != RunState::running) return status;
   const Attempt& attempt = state.attempts.back();
   if (seen.at_s < attempt.started_s || !seen.step) {
-    status.state = JobPhase::starting;
+    status.state = RunState::starting;
     if (!attempt.checkpoints.empty()) status.step = attempt.checkpoints.back().step;
     return status;
   }
@@ -136,7 +134,7 @@ std::string checkpoint_in_words(const std::optional<CheckpointSeen>& seen, const
 
 Standing standing_of(const SupervisedFolder& run, const os::Path& folder, Presence presence) {
   const Status status = latest_status(folder, run.state);
-  Standing standing{.state = named<RunState>(name_of(status.state)).value_or(RunState::starting),
+  Standing standing{.state = status.state,
                     .summary = {status},
                     .at_s = status.at_s,
                     .total_steps = status.total_steps,
@@ -163,6 +161,18 @@ Standing standing_of(const SupervisedFolder& run, const os::Path& folder, Presen
   }
   add_headline(folder, run.state, standing);
   return standing;
+}
+
+constexpr Seconds pulse_lifetime{10};
+// The age of a pulse is no proof, since two machines' clocks may differ.
+constexpr Seconds shortest_pulse_wait{3};
+
+enum class LockState { held, free, unknown };
+
+LockState state_of_lock(const os::Path& path) {
+  const os::Descriptor file{::open(path.c_str(), O_RDONLY | O_CLOEXEC)};
+  if (file && ::flock(file.get(), LOCK_SH | LOCK_NB) == 0) return LockState::free;
+  return errno == EWOULDBLOCK ? LockState::held : LockState::unknown;
 }
 
 }  // namespace
@@ -216,6 +226,28 @@ Table standing_table(const Standing& standing) {
   if (!summary.cordoned.empty()) add("cordoned", listed(summary.cordoned));
   for (const std::string& what : summary.unchecked) add("not checked", what);
   return table;
+}
+
+Presence presence_of(const os::Path& lock, const os::Path& pulse, const std::string& machine_key) {
+  const LockState state = state_of_lock(lock);
+  const std::optional<std::string> text = os::read_file(pulse);
+  const Json seen = try_json_text(text.value_or(""));
+  if (!seen.contains("at_s") || !seen["at_s"].is_number() ||
+      seen.value("state", Json()) == "ended") {
+    return state == LockState::held ? Presence::alive : Presence::gone;
+  }
+  const Seconds age{os::wall_clock_s() - seen["at_s"].get<double>()};
+  if (state == LockState::held && age < pulse_lifetime) return Presence::alive;
+  if (state == LockState::free && seen.value(machine_key, Json()) == name_of_own_host()) {
+    return Presence::gone;
+  }
+  const os::Deadline deadline{
+      std::clamp(pulse_lifetime - age, shortest_pulse_wait, pulse_lifetime)};
+  while (!deadline.passed()) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    if (os::read_file(pulse) != text) return Presence::alive;
+  }
+  return state == LockState::held ? Presence::silent : Presence::gone;
 }
 
 }  // namespace shakedown::supervise

@@ -4,24 +4,41 @@
 #include <string>
 #include <vector>
 
+#include "diagnose/finding.h"
 #include "document/document.h"
 #include "os/files.h"
-#include "supervise/incidents.h"
+#include "records/journal.h"
 #include "supervise/status.h"
 
 // A supervised job as its folder shows it to someone outside.
 namespace shakedown::supervise {
 
-// A JobPhase, unless the command in charge is paused or stuck (`silent`), or gone (`dead`).
-SHAKEDOWN_ENUM(RunState, starting, running, recovering, waiting, ended, silent, dead)
-
-struct CheckpointSeen {
-  std::string name;
+// Something that stopped or slowed the job, and what came of it.
+struct Incident {
+  double at_s = 0;
+  // The name of a StopCause.
+  std::string cause;
   std::optional<std::int64_t> step;
-  // Unknown for one that a start found.
-  std::optional<double> at_s;
+  std::string text;
+  // The start in which it happened, from 1.
+  int attempt = 0;
+  // The job was stopped for it.
+  bool stopped = false;
+  // A slowdown that passed.
+  bool is_over = false;
+  std::vector<diagnose::Culprit> culprits;
+  // Where its ranks were.
+  std::vector<diagnose::Crowd> places;
+  // A folder of what was collected, relative to the supervisor's.
+  std::optional<std::string> evidence;
+  // The blame and the moves that followed, in the journal's words.
+  std::vector<std::string> consequences;
 };
-SHAKEDOWN_FIELDS(CheckpointSeen, name, step, at_s)
+SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, places,
+                 evidence, consequences)
+
+// The oldest first.
+std::vector<Incident> incidents_in(const JournalEvents& events);
 
 struct Standing {
   RunState state = RunState::starting;
@@ -57,5 +74,13 @@ SupervisedFolder read_supervised_folder(const os::Path& folder);
 
 // Names and values.
 Table standing_table(const Standing& standing);
+
+// `silent` holds its lock but does nothing, as when it is paused.
+enum class Presence { alive, silent, gone };
+
+// Of a command that holds a lock, and rewrites a file every two seconds or sooner. The file has
+// its time under "at_s" and its machine under `machine_key`. Locks may not reach across machines,
+// so this can take some seconds.
+Presence presence_of(const os::Path& lock, const os::Path& pulse, const std::string& machine_key);
 
 }  // namespace shakedown::supervise

@@ -56,8 +56,7 @@ void apply_began(State& state, const JournalEvent& event) {
   state.ended.reset();
   if (state.attempts.empty()) return;
   Attempt& last = state.attempts.back();
-  const std::optional<StopCause> cause = last.stop_cause();
-  if (cause == StopCause::interrupted || cause == StopCause::deadline) last.closed = true;
+  if (is_meant(last.stop_cause())) last.closed = true;
 }
 
 void apply_ended(State& state, const JournalEvent& event) {
@@ -126,7 +125,7 @@ void apply_stepping(State& state, const JournalEvent& event) {
 void apply_checkpoint(State& state, const JournalEvent& event) {
   Attempt& attempt = state.attempts.back();
   attempt.last_checkpoint_s = event.at_s;
-  attempt.checkpoints.push_back({event.checkpoint.value_or(""), event.step});
+  attempt.checkpoints.push_back({event.checkpoint.value_or(""), event.step, event.at_s});
   if (attempt.checkpoints.size() > most_remembered_checkpoints) {
     attempt.checkpoints.erase(attempt.checkpoints.begin());
   }

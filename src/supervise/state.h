@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/units.h"
+#include "diagnose/culprit.h"
 #include "job/last_words.h"
 #include "records/journal.h"
 
@@ -17,10 +18,13 @@ using job::Trouble;
 
 constexpr Seconds longest_awaited_outage{600};
 
-struct SavedCheckpoint {
+struct CheckpointSeen {
   std::string name;
   std::optional<std::int64_t> step;
+  // Unknown for one that a start found.
+  std::optional<double> at_s;
 };
+SHAKEDOWN_FIELDS(CheckpointSeen, name, step, at_s)
 
 // One start of the job.
 struct Attempt {
@@ -34,7 +38,7 @@ struct Attempt {
   std::optional<double> last_checkpoint_s;
   double checkpoint_s = 0;
   // The latest few.
-  std::vector<SavedCheckpoint> checkpoints;
+  std::vector<CheckpointSeen> checkpoints;
   bool progressed = false;
 
   std::optional<JournalEvent> stopped;
@@ -135,6 +139,15 @@ struct State {
 
 void take_in(State& state, const JournalEvent& event);
 State state_after(const JournalEvents& events);
+
+inline std::vector<diagnose::Culprit> culprits_in(const JournalEvent& event) {
+  return event.details.value("culprits", std::vector<diagnose::Culprit>{});
+}
+
+// The job was stopped on purpose.
+inline bool is_meant(std::optional<StopCause> cause) {
+  return cause == StopCause::interrupted || cause == StopCause::deadline;
+}
 
 bool has_host(const Hosts& hosts, const std::string& name);
 

@@ -2,18 +2,46 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/calendar.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "supervise/blame.h"
 
 namespace shakedown::supervise {
 namespace {
 
-JobPhase phase_of(const State& state) {
-  if (state.ended) return JobPhase::ended;
-  if (state.waiting_since_s) return JobPhase::waiting;
-  if (state.attempts.empty()) return JobPhase::starting;
-  return state.attempts.back().stopped ? JobPhase::recovering : JobPhase::running;
+// Judged by where the next start that got as far as a step took up the work.
+std::optional<std::int64_t> steps_lost_in(const State& state, std::size_t index) {
+  const std::optional<JournalEvent>& stopped = state.attempts[index].stopped;
+  if (!stopped || !stopped->step) return std::nullopt;
+  for (std::size_t next = index + 1; next < state.attempts.size(); ++next) {
+    if (const auto& before = state.attempts[next].step_before) {
+      return std::max<std::int64_t>(*stopped->step - *before, 0);
+    }
+  }
+  return std::nullopt;
+}
+
+// After a fall-back it may be more than this start's own work.
+double lost_work_in(const State& state, std::size_t index, double begin_s, double end_s) {
+  const Attempt& attempt = state.attempts[index];
+  if (!attempt.stopped || attempt.stopped->stop_cause() == StopCause::finished) return 0;
+  const std::optional<std::int64_t> steps = steps_lost_in(state, index);
+  if (steps && attempt.stopped->step && attempt.step_before) {
+    const auto done = std::max<std::int64_t>(*attempt.stopped->step - *attempt.step_before, 1);
+    return std::max(end_s - begin_s - attempt.checkpoint_s, 0.0) * static_cast<double>(*steps) /
+           static_cast<double>(done);
+  }
+  return std::max(end_s - attempt.last_checkpoint_s.value_or(begin_s), 0.0);
+}
+
+RunState phase_of(const State& state) {
+  if (state.ended) return RunState::ended;
+  if (state.waiting_since_s) return RunState::waiting;
+  if (state.attempts.empty()) return RunState::starting;
+  return state.attempts.back().stopped ? RunState::recovering : RunState::running;
 }
 
 std::string phase_cell(std::optional<Seconds> time) {
@@ -37,9 +65,61 @@ Table interruptions_table(const std::vector<Recovery>& recoveries) {
 
 }  // namespace
 
+TimeAccount account_for_time(const State& state, double now_s) {
+  const bool prints_steps = state.has_stepped();
+  TimeAccount time{.wall = Seconds{now_s - state.began_s.value_or(now_s)},
+                   .has_steps = prints_steps};
+  Seconds work{0};
+  for (std::size_t i = 0; i < state.attempts.size(); ++i) {
+    const Attempt& attempt = state.attempts[i];
+    const std::optional<JournalEvent>& stopped = attempt.stopped;
+    const double end_s =
+        std::max(stopped ? stopped->since_s.value_or(stopped->at_s) : now_s, attempt.started_s);
+    const double begin_s =
+        std::min(attempt.working_since_s.value_or(prints_steps ? end_s : attempt.started_s), end_s);
+    const double checkpoint_s = std::min(attempt.checkpoint_s, end_s - begin_s);
+    time.checkpoint += Seconds{checkpoint_s};
+    work += Seconds{end_s - begin_s - checkpoint_s};
+    time.lost_work += Seconds{lost_work_in(state, i, begin_s, end_s)};
+    if (stopped) time.detection += Seconds{std::max(stopped->at_s - end_s, 0.0)};
+  }
+  time.lost_work = std::min(time.lost_work, work);
+  time.useful = work - time.lost_work;
+  time.restart = std::max(time.wall - work - time.checkpoint - time.detection, Seconds{0});
+  return time;
+}
+
+std::vector<Recovery> recoveries_of(const State& state) {
+  std::vector<Recovery> all;
+  for (std::size_t i = 0; i < state.attempts.size(); ++i) {
+    const Attempt& attempt = state.attempts[i];
+    if (!attempt.stopped || attempt.stopped->stop_cause() == StopCause::finished) continue;
+    const JournalEvent& stopped = *attempt.stopped;
+    if (is_meant(stopped.stop_cause()) && i + 1 == state.attempts.size()) continue;
+    Recovery recovery{.at_s = stopped.at_s,
+                      .cause = stopped.cause.value_or(""),
+                      .text = stopped.text,
+                      .lost_steps = steps_lost_in(state, i),
+                      .culprits = culprits_of(attempt)};
+    if (stopped.since_s) recovery.detect = Seconds{stopped.at_s - *stopped.since_s};
+    if (attempt.blamed) {
+      recovery.blame = attempt.blamed->cause;
+      recovery.hosts = names_of(attempt.blamed->hosts);
+    }
+    if (attempt.torn_down) recovery.teardown = Seconds{attempt.torn_down->at_s - stopped.at_s};
+    if (attempt.torn_down && i + 1 < state.attempts.size()) {
+      const Attempt& next = state.attempts[i + 1];
+      recovery.replace = Seconds{next.started_s - attempt.torn_down->at_s};
+      if (next.working_since_s) recovery.restore = Seconds{*next.working_since_s - next.started_s};
+    }
+    all.push_back(std::move(recovery));
+  }
+  return all;
+}
+
 Status status_of(const State& state, double now_s) {
   Status status{{.outcome = state.ended ? state.ended->cause : std::nullopt,
-                 .restarts = restarts_of(state),
+                 .restarts = std::max(static_cast<int>(state.attempts.size()) - 1, 0),
                  .hosts = names_of(state.hosts),
                  .spares = names_of(state.spares),
                  .time = account_for_time(state, now_s)},
@@ -105,7 +185,7 @@ std::string prometheus_text(const Status& status, const std::string& job_name) {
   };
   gauge("updated_timestamp_seconds", "When this file was written.", std::optional(status.at_s));
   gauge("job_running", "1 while the job runs.",
-        std::optional(status.state == JobPhase::running ? 1 : 0));
+        std::optional(status.state == RunState::running ? 1 : 0));
   family("restarts_total", "counter", "Starts of the job after the first.");
   sample("restarts_total", "", status.restarts);
   gauge("goodput_ratio", "The useful share of the wall time.", status.goodput);

@@ -1,5 +1,3 @@
-#include "supervise/vacancy.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 #include "core/text.h"
 #include "job/transport_gate.h"
 #include "records/nccl_log.h"
+#include "supervise/moves.h"
 
 namespace shakedown::supervise {
 namespace {

@@ -7,9 +7,8 @@
 
 #include "checkpoints/host/names.h"
 #include "checkpoints/host/order.h"
-#include "core/json.h"
+#include "checkpoints/host/tools.h"
 #include "core/text.h"
-#include "os/files.h"
 
 namespace shakedown::checkpoints {
 namespace {
@@ -52,6 +51,18 @@ os::Path beside_folder(const os::Path& folder, const std::string& name) {
   return folder.parent_path() / (name + "-" + folder.filename().string());
 }
 
+// A folder of ours that the job does not come across: beside its own where files can be moved
+// there, and otherwise inside.
+os::Path hidden_folder(const os::Path& folder, const std::string& name) {
+  // Between two mounts even a file that does not exist cannot be renamed for that reason.
+  const std::string none = ".shakedown-none";
+  const bool is_one_mount =
+      ::rename((folder / none).c_str(), (folder.parent_path() / none).c_str()) == 0 ||
+      errno == ENOENT;
+  const bool goes_beside = is_one_mount && ::access(folder.parent_path().c_str(), W_OK) == 0;
+  return goes_beside ? beside_folder(folder, name) : folder / name;
+}
+
 // Scripts look for Lightning's checkpoints by their ending, in hidden folders too.
 Checkpoint as_named_aside(const Checkpoint& checkpoint) {
   if (checkpoint.layout != "lightning") return checkpoint;
@@ -65,9 +76,9 @@ std::map<std::int64_t, Aside, std::greater<>> asides_in(const os::Path& folder) 
   for (const auto& home : {folder / set_aside_folder, beside_folder(folder, set_aside_folder)}) {
     for (const auto& each : std::filesystem::directory_iterator(home, ignored)) {
       const std::optional<std::int64_t> number = parse_integer(each.path().filename().string());
-      const Json record = try_json_text(os::read_file(each.path() / aside_record).value_or(""));
-      if (!number || !record.is_object()) continue;
-      asides[*number] = record.get<Aside>();
+      const std::optional<Aside> aside = read_record<Aside>(each.path() / aside_record);
+      if (!number || !aside) continue;
+      asides[*number] = *aside;
       asides[*number].place = each.path();
     }
   }
@@ -105,6 +116,25 @@ int errno_of_trial_write(const os::Path& folder) {
   return os::write_all(file.get(), std::string(4096, 'x')) ? 0 : errno;
 }
 
+const std::string holding_folder = ".shakedown-copying";
+
+// Throws the library's errors.
+void mirror_files(const os::Path& from, const os::Path& to, bool by_copying) {
+  namespace fs = std::filesystem;
+  if (fs::is_directory(from)) {
+    fs::create_directories(to);
+    for (const auto& each : fs::directory_iterator(from)) {
+      mirror_files(each.path(), to / each.path().filename(), by_copying);
+    }
+    return;
+  }
+  fs::create_directories(to.parent_path());
+  if (!by_copying) return fs::create_hard_link(fs::canonical(from), to);
+  fs::copy_file(from, to);
+  // Taken afterwards, so that a write in between shows.
+  fs::last_write_time(to, fs::last_write_time(from));
+}
+
 }  // namespace
 
 std::vector<std::string> paths_of(const Checkpoint& checkpoint) {
@@ -112,16 +142,6 @@ std::vector<std::string> paths_of(const Checkpoint& checkpoint) {
     return {checkpoint.name};
   }
   return {checkpoint.name, *checkpoint.marker};
-}
-
-os::Path hidden_folder(const os::Path& folder, const std::string& name) {
-  // Between two mounts even a file that does not exist cannot be renamed for that reason.
-  const std::string none = ".shakedown-none";
-  const bool is_one_mount =
-      ::rename((folder / none).c_str(), (folder.parent_path() / none).c_str()) == 0 ||
-      errno == ENOENT;
-  const bool goes_beside = is_one_mount && ::access(folder.parent_path().c_str(), W_OK) == 0;
-  return goes_beside ? beside_folder(folder, name) : folder / name;
 }
 
 bool pointer_is_stale(const os::Path& folder, const Checkpoint& newest) {
@@ -218,6 +238,42 @@ void check_room(const os::Path& folder, bool try_writing, FolderView& view) {
     view.fault = "it is read-only to this user (Permission denied)";
   } else if (fault != 0) {
     view.fault = std::strerror(fault);
+  }
+}
+
+std::string hold_checkpoint(const os::Path& folder, const Checkpoint& checkpoint, bool by_copying) {
+  const os::Path place = hidden_folder(folder, holding_folder);
+  release_checkpoint(folder);
+  try {
+    // The job must still have room for its next one.
+    if (std::filesystem::space(folder).available < 2 * checkpoint.size_bytes) return folder;
+    for (const std::string& name : paths_of(checkpoint)) {
+      mirror_files(folder / name, place / name, by_copying);
+    }
+    if (is_same(measure_checkpoint(place, checkpoint.name), checkpoint)) return place;
+  } catch (const std::filesystem::filesystem_error&) {
+    release_checkpoint(folder);
+  }
+  return folder;
+}
+
+void release_checkpoint(const os::Path& folder) {
+  std::error_code ignored;
+  std::filesystem::remove_all(hidden_folder(folder, holding_folder), ignored);
+}
+
+void duplicate_checkpoint(const os::Path& folder, const Checkpoint& checkpoint,
+                          const std::string& name) {
+  const os::Path draft = folder / restoring_folder;
+  try {
+    std::filesystem::remove_all(draft);
+    mirror_files(folder / checkpoint.name, draft / name, true);
+    move_checkpoint({.name = name}, draft, folder);
+    std::filesystem::remove_all(draft);
+  } catch (const std::filesystem::filesystem_error& error) {
+    throw could_not_run(
+        "cannot copy " + checkpoint.name + " to " + name + ": " + error.code().message(),
+        "check that " + folder.string() + " is writable and has room");
   }
 }
 

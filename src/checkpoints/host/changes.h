@@ -8,9 +8,6 @@ namespace shakedown::checkpoints {
 
 // The checkpoint, and a marker beside it.
 std::vector<std::string> paths_of(const Checkpoint& checkpoint);
-// A folder of ours that the job does not come across: beside its own where files can be moved
-// there, and otherwise inside.
-std::filesystem::path hidden_folder(const std::filesystem::path& folder, const std::string& name);
 
 bool pointer_is_stale(const std::filesystem::path& folder, const Checkpoint& newest);
 // Makes the checkpoint's pointer, if it has one, name it.
@@ -29,5 +26,16 @@ void move_checkpoint(const Checkpoint& checkpoint, const std::filesystem::path& 
 std::filesystem::path nearest_existing(std::filesystem::path folder);
 // Fills in the view's fault and free room. With `try_writing`, a file is written to make sure.
 void check_room(const std::filesystem::path& folder, bool try_writing, FolderView& view);
+
+// Keeps a checkpoint's files from the job's rotation while they are copied, by hard links in a
+// hidden folder. `by_copying` is for a job that writes over its files, or a file system without
+// links. Returns the folder to read from: the job's own if there is no room, or this fails.
+std::string hold_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint,
+                            bool by_copying);
+void release_checkpoint(const std::filesystem::path& folder);
+
+// Gives `checkpoint` a second name, as a copy that appears whole or not at all.
+void duplicate_checkpoint(const std::filesystem::path& folder, const Checkpoint& checkpoint,
+                          const std::string& name);
 
 }  // namespace shakedown::checkpoints

@@ -82,7 +82,8 @@ struct FolderView {
 SHAKEDOWN_FIELDS(FolderView, exists, checkpoints, set_aside, pointer_is_stale, fault, free_bytes)
 
 // Unless `afresh`, checkpoints that have long been unchanged are not walked again.
-FolderSurvey survey_folder(const std::filesystem::path& folder, bool afresh);
+FolderSurvey survey_folder(const std::filesystem::path& root, bool afresh,
+                           const std::string& below = "");
 // Its name, sizes and times as they are now.
 Checkpoint measure_checkpoint(const std::filesystem::path& folder, const std::string& name);
 std::string read_pointer(const std::filesystem::path& path);

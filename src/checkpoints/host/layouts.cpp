@@ -1,11 +1,10 @@
+#include "checkpoints/host/layouts.h"
+
 #include <algorithm>
 #include <iterator>
 
-#include "checkpoints/host/folder.h"
 #include "checkpoints/host/names.h"
 #include "checkpoints/host/order.h"
-#include "checkpoints/host/pointers.h"
-#include "checkpoints/host/trainer_layouts.h"
 #include "core/text.h"
 
 namespace shakedown::checkpoints {
@@ -26,7 +25,7 @@ std::optional<std::size_t> marker_suffix_in(const std::string& name, const Layou
 class Recogniser {
  public:
   Recogniser(const FolderSurvey& survey, const LayoutRules& rules)
-      : rules_(rules), trainers_(survey, rules), uses_orbax_(survey.uses_orbax) {
+      : survey_(survey), rules_(rules) {
     for (const FolderEntry& entry : survey.entries) {
       const std::string& name = entry.found.name;
       names_.insert(name);
@@ -105,7 +104,7 @@ class Recogniser {
   }
 
   void by_trainer(const FolderEntry& entry, Checkpoint& checkpoint) const {
-    trainers_.judge(entry, checkpoint);
+    judge_by_trainer(survey_, rules_, entry, checkpoint);
   }
 
   // NeMo keeps the weights of a checkpoint in a folder of their own.
@@ -130,7 +129,8 @@ class Recogniser {
       conclude(checkpoint, false, "orbax", "a part of it has a temporary name");
     } else if (checkpoint.step && checkpoint.began_s >= first_committed_s_) {
       conclude(checkpoint, false, "orbax", "it has no " + orbax_commit);
-    } else if ((uses_orbax_ && checkpoint.step) || std::ranges::any_of(entry.inside, is_of_orbax)) {
+    } else if ((survey_.uses_orbax && checkpoint.step) ||
+               std::ranges::any_of(entry.inside, is_of_orbax)) {
       conclude(checkpoint, true, "orbax", "it has its final name");
     }
   }
@@ -148,14 +148,13 @@ class Recogniser {
     }
   }
 
+  const FolderSurvey& survey_;
   const LayoutRules& rules_;
-  TrainerLayouts trainers_;
   std::set<std::string> names_;
   // From a checkpoint's name, or its stem, to its marker.
   std::map<std::string, std::string> beside_;
   std::set<std::string> marked_shapes_;
   std::set<std::string> dcp_shapes_;
-  bool uses_orbax_;
   bool uses_nemo_ = false;
   double first_committed_s_ = std::numeric_limits<double>::infinity();
 };

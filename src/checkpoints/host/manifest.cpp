@@ -7,20 +7,17 @@
 #include <zlib.h>
 
 #include <array>
-#include <atomic>
 #include <cmath>
-#include <future>
 
 #include "checkpoints/host/changes.h"
 #include "checkpoints/host/names.h"
-#include "core/json.h"
+#include "checkpoints/host/tools.h"
 #include "core/text.h"
-#include "os/files.h"
 
 namespace shakedown::checkpoints {
 namespace {
 
-constexpr int checksum_threads = 8;
+constexpr std::size_t checksum_threads = 8;
 
 std::uint32_t crc_after(std::uint32_t crc, const char* bytes, std::size_t size) {
   return static_cast<std::uint32_t>(::crc32_z(crc, reinterpret_cast<const Bytef*>(bytes), size));
@@ -111,33 +108,19 @@ Manifest make_manifest(const os::Path& folder, const Checkpoint& checkpoint) {
                     .is_folder = std::filesystem::is_directory(folder / checkpoint.name, ignored)};
   for (const std::string& name : paths_of(checkpoint)) list_files(folder, name, manifest);
   std::ranges::sort(manifest.files, {}, &ListedFile::path);
-
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> readers(checksum_threads);
-  for (std::future<void>& reader : readers) {
-    reader = std::async(std::launch::async, [&] {
-      for (std::size_t i = next++; i < manifest.files.size(); i = next++) {
-        checksum_file(folder, manifest.files[i]);
-      }
-    });
-  }
-  for (std::future<void>& reader : readers) reader.get();
+  side_by_side(manifest.files.size(), checksum_threads,
+               [&](std::size_t i) { checksum_file(folder, manifest.files[i]); });
   manifest.key = manifest.digest = key_for(checkpoint, to_text(manifest.files));
   return manifest;
 }
 
 std::optional<StoredCopy> read_manifest(const os::Path& path) {
-  StoredCopy copy;
-  try {
-    copy = parse_json_text(os::read_file(path).value_or("")).get<StoredCopy>();
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
-  const bool sound = copy.key == path.stem() && stays_in_the_folder(copy) &&
-                     std::ranges::all_of(copy.parts, [](const Manifest& part) {
-                       return part.key.empty() || stays_in_the_folder(part);
-                     });
-  return sound ? std::optional(copy) : std::nullopt;
+  const std::optional<StoredCopy> copy = read_record<StoredCopy>(path);
+  const auto is_sound = [](const Manifest& part) {
+    return part.key.empty() || stays_in_the_folder(part);
+  };
+  if (!copy || copy->key != path.stem() || !stays_in_the_folder(*copy)) return std::nullopt;
+  return std::ranges::all_of(copy->parts, is_sound) ? copy : std::nullopt;
 }
 
 std::optional<std::string> install_download(const os::Path& folder, const Manifest& manifest) {

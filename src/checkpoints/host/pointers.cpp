@@ -1,7 +1,6 @@
-#include "checkpoints/host/pointers.h"
-
 #include <algorithm>
 
+#include "checkpoints/host/layouts.h"
 #include "checkpoints/host/names.h"
 #include "core/text.h"
 

@@ -232,7 +232,16 @@ bool holds_checkpoints(const os::Path& path) {
   return has_one;
 }
 
-FolderSurvey survey_below(const os::Path& root, const std::string& below, bool afresh) {
+}  // namespace
+
+std::string read_pointer(const os::Path& path) {
+  std::error_code not_a_link;
+  const os::Path target = std::filesystem::read_symlink(path, not_a_link);
+  if (!not_a_link) return link_prefix + target.string();
+  return std::string(trim(os::read_file(path).value_or("")));
+}
+
+FolderSurvey survey_folder(const os::Path& root, bool afresh, const std::string& below) {
   constexpr std::ptrdiff_t deepest = 3;
   static std::recursive_mutex mutex;
   static std::map<os::Path, KnownEntries> known_in;
@@ -251,7 +260,7 @@ FolderSurvey survey_below(const os::Path& root, const std::string& below, bool a
     if (!facts) continue;
     if (facts->is_folder && std::ranges::count(below, '/') < deepest &&
         holds_checkpoints(each->path())) {
-      survey.below.push_back(survey_below(root, below + name + "/", afresh));
+      survey.below.push_back(survey_folder(root, afresh, below + name + "/"));
       continue;
     }
     survey.entries.push_back(entry_at(each->path(), *facts, known));
@@ -263,19 +272,6 @@ FolderSurvey survey_below(const os::Path& root, const std::string& below, bool a
   }
   survey.uses_orbax = has_shown_orbax(folder, survey.entries);
   return survey;
-}
-
-}  // namespace
-
-std::string read_pointer(const os::Path& path) {
-  std::error_code not_a_link;
-  const os::Path target = std::filesystem::read_symlink(path, not_a_link);
-  if (!not_a_link) return link_prefix + target.string();
-  return std::string(trim(os::read_file(path).value_or("")));
-}
-
-FolderSurvey survey_folder(const os::Path& folder, bool afresh) {
-  return survey_below(folder, "", afresh);
 }
 
 Checkpoint measure_checkpoint(const os::Path& folder, const std::string& name) {

@@ -2,15 +2,10 @@
 
 #include <unistd.h>
 
-#include <future>
-
 #include "checkpoints/host/changes.h"
-#include "checkpoints/host/hold.h"
 #include "checkpoints/host/manifest.h"
 #include "checkpoints/host/order.h"
-#include "checkpoints/host/trainers.h"
-#include "core/json.h"
-#include "os/files.h"
+#include "checkpoints/host/tools.h"
 
 namespace shakedown::checkpoints {
 namespace {
@@ -20,7 +15,8 @@ const std::string request_text = "shakedown asks for a checkpoint\n";
 os::Path folder_in(const Json& arguments) { return arguments.at("folder").get<std::string>(); }
 
 // For work that may take an hour: gives null until it is done, and is asked again meanwhile.
-Json in_instalments(const Json& arguments, Json (*work)(const Json&)) {
+template <Json (*work)(const Json&)>
+Json in_instalments(const Json& arguments) {
   static std::mutex mutex;
   static std::map<std::string, std::future<Json>> under_way;
   const std::scoped_lock lock{mutex};
@@ -88,9 +84,8 @@ Json measure_one_checkpoint(const Json& arguments) {
 }
 
 Json hold_one_checkpoint(const Json& arguments) {
-  return in_instalments(arguments, [](const Json& given) -> Json {
-    return hold_checkpoint(folder_in(given), given.at("checkpoint"), given.at("by_copying"));
-  });
+  return hold_checkpoint(folder_in(arguments), arguments.at("checkpoint"),
+                         arguments.at("by_copying"));
 }
 
 Json release_one_checkpoint(const Json& arguments) {
@@ -99,16 +94,12 @@ Json release_one_checkpoint(const Json& arguments) {
 }
 
 Json duplicate_one_checkpoint(const Json& arguments) {
-  return in_instalments(arguments, [](const Json& given) -> Json {
-    duplicate_checkpoint(folder_in(given), given.at("checkpoint"), given.at("name"));
-    return true;
-  });
+  duplicate_checkpoint(folder_in(arguments), arguments.at("checkpoint"), arguments.at("name"));
+  return true;
 }
 
 Json describe_checkpoint(const Json& arguments) {
-  return in_instalments(arguments, [](const Json& given) -> Json {
-    return make_manifest(folder_in(given), given.at("checkpoint"));
-  });
+  return make_manifest(folder_in(arguments), arguments.at("checkpoint"));
 }
 
 Json write_manifest(const Json& arguments) {
@@ -129,18 +120,16 @@ Json read_manifests(const Json& arguments) {
 }
 
 Json install_checkpoint(const Json& arguments) {
-  return in_instalments(arguments, [](const Json& given) -> Json {
-    return {{"damage", install_download(folder_in(given), given.at("manifest"))}};
-  });
+  return {{"damage", install_download(folder_in(arguments), arguments.at("manifest"))}};
 }
 
 }  // namespace
 
 agent::Tasks checkpoint_tasks() {
-  return {{"describe_checkpoint", describe_checkpoint},
-          {"duplicate_checkpoint", duplicate_one_checkpoint},
-          {"hold_checkpoint", hold_one_checkpoint},
-          {"install_checkpoint", install_checkpoint},
+  return {{"describe_checkpoint", in_instalments<describe_checkpoint>},
+          {"duplicate_checkpoint", in_instalments<duplicate_one_checkpoint>},
+          {"hold_checkpoint", in_instalments<hold_one_checkpoint>},
+          {"install_checkpoint", in_instalments<install_checkpoint>},
           {"list_checkpoints", list_checkpoints},
           {"measure_checkpoint", measure_one_checkpoint},
           {"point_at_checkpoint", point_at_checkpoint},

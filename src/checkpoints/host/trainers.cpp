@@ -1,11 +1,10 @@
-#include "checkpoints/host/trainers.h"
-
 #include <re2/re2.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <map>
 
+#include "checkpoints/host/tasks.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "os/descendants.h"

@@ -1,5 +1,3 @@
-#include "supervise/providers/ec2.h"
-
 #include <fmt/format.h>
 
 #include <map>
@@ -8,7 +6,7 @@
 #include "cloud/aws.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "supervise/providers/commands.h"
+#include "supervise/providers/provider.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -75,8 +73,6 @@ class Ec2Provider final : public Provider {
       : aws_{.region = options.region, .profile = options.profile, .limit = options.limit},
         launch_template_(options.launch_template),
         terminates_replaced_(options.terminate_replaced) {}
-
-  std::string name() const override { return "ec2"; }
 
   void cordon(const Host& host, const std::string& reason) override {
     const Json tag = {{"Key", "shakedown:cordoned"}, {"Value", plain_reason(reason)}};

@@ -1,12 +1,10 @@
-#include "supervise/providers/kubernetes.h"
-
 #include <algorithm>
 #include <mutex>
 #include <set>
 
 #include "fleet/kubernetes/cluster.h"
 #include "fleet/kubernetes/pods.h"
-#include "supervise/providers/commands.h"
+#include "supervise/providers/provider.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -15,8 +13,6 @@ class KubernetesProvider final : public Provider {
  public:
   KubernetesProvider(std::shared_ptr<kubernetes::Pods> pods, bool cordons_nodes)
       : pods_(std::move(pods)), cordons_nodes_(cordons_nodes) {}
-
-  std::string name() const override { return name_of(ProviderKind::kubernetes); }
 
   void cordon(const Host& host, const std::string& reason) override {
     {
@@ -35,8 +31,6 @@ class KubernetesProvider final : public Provider {
                                                     "shakedown/cordoned=" + plain_reason(reason)});
   }
 
-  bool can_terminate() const override { return false; }
-
   void terminate(const Host& host) override {
     throw could_not_run("Kubernetes cannot terminate the node " + host.name,
                         "give your cloud's command as terminate under [supervise.provider]");
@@ -54,18 +48,15 @@ class KubernetesProvider final : public Provider {
              pods_->was_asked_for(host.name) || (host.zone != lost.zone && !may_leave_zone);
     });
     if (free.empty()) return std::nullopt;
-    const Host chosen =
-        std::ranges::min(free, {}, [&](const Host& host) { return distance(host, lost); });
+    const Host chosen = std::ranges::min(free, {}, [&](const Host& host) {
+      return std::pair{host.zone != lost.zone, host.slots};
+    });
     if (chosen.zone != lost.zone) sent_elsewhere_.insert(lost.name);
     spent_.insert(chosen.name);
     return chosen;
   }
 
  private:
-  static std::pair<bool, int> distance(const Host& host, const Host& lost) {
-    return {host.zone != lost.zone, host.slots - lost.slots};
-  }
-
   std::shared_ptr<kubernetes::Pods> pods_;
   bool cordons_nodes_;
   std::mutex mutex_;

@@ -1,14 +1,120 @@
 #include "supervise/providers/provider.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+
 #include "core/error.h"
+#include "core/text.h"
 #include "fleet/slurm.h"
+#include "formats/hosts_file.h"
 #include "os/files.h"
-#include "supervise/providers/commands.h"
-#include "supervise/providers/ec2.h"
-#include "supervise/providers/kubernetes.h"
+#include "os/process.h"
 
 namespace shakedown::supervise {
 namespace {
+
+constexpr std::size_t longest_provider_reason = 200;
+
+bool has_provider_placeholder(const std::string& word) {
+  return contains(word, "{host}") || contains(word, "{zone}") || contains(word, "{reason}");
+}
+
+bool names_program(const std::string& word, std::initializer_list<std::string_view> programs) {
+  return std::ranges::count(programs, os::Path(word).filename().string()) > 0;
+}
+
+// Acts through the options' commands, and through `otherwise` where one is missing. `advice` is the
+// next step when a command fails.
+class CommandProvider final : public Provider {
+ public:
+  CommandProvider(ProviderOptions options, std::string advice,
+                  std::unique_ptr<Provider> otherwise = std::make_unique<Provider>())
+      : options_(std::move(options)),
+        advice_(std::move(advice)),
+        otherwise_(std::move(otherwise)) {}
+
+  std::string name() const override { return name_of(options_.kind.value_or(ProviderKind::none)); }
+
+  void cordon(const Host& host, const std::string& reason) override {
+    if (options_.cordon.empty()) return otherwise_->cordon(host, reason);
+    act("cordon", options_.cordon, host, reason);
+  }
+
+  bool can_terminate() const override {
+    return !options_.terminate.empty() || otherwise_->can_terminate();
+  }
+
+  void terminate(const Host& host) override {
+    if (options_.terminate.empty()) return otherwise_->terminate(host);
+    act("terminate", options_.terminate, host, "terminated");
+  }
+
+  bool can_replace() const override {
+    return !options_.replace.empty() || otherwise_->can_replace();
+  }
+
+  std::optional<Host> replace(const Host& lost) override {
+    if (options_.replace.empty()) return otherwise_->replace(lost);
+    const std::string output = act("replace", options_.replace, lost, "replaced");
+    const std::string_view text = trim(output);
+    if (text.empty()) return std::nullopt;
+    return host_in(std::string(split(text, '\n').back()), lost);
+  }
+
+ private:
+  static Host host_in(const std::string& line, const Host& lost) {
+    std::vector<formats::ListedHost> listed;
+    try {
+      auto source = TextSource::from_string("the replace command", line);
+      listed = formats::read_listed_hosts(source);
+    } catch (const Error&) {
+      listed.clear();
+    }
+    if (listed.size() != 1) {
+      throw could_not_run(
+          fmt::format("cannot replace {}: the command's last line, {}, is not one host", lost.name,
+                      in_quotes(line)),
+          "have it print NAME [slots=N] [zone=ZONE] [address=IP], or nothing if there is no host");
+    }
+    if (!listed[0].slots_given) listed[0].host.slots = lost.slots;
+    return listed[0].host;
+  }
+
+  std::string act(const std::string& verb, std::vector<std::string> words, const Host& host,
+                  const std::string& why) const {
+    require_plain_host(host);
+    const std::string zone = host.zone.value_or("");
+    const std::string reason = plain_reason(why);
+    for (std::string& word : words) {
+      word = replace_all(replace_all(word, "{host}", host.name), "{zone}", zone);
+      word = replace_all(word, "{reason}", reason);
+    }
+    const auto failure = [&](const std::string& cause) {
+      return could_not_run(fmt::format("cannot {} {}: {}", verb, host.name, cause), advice_);
+    };
+    const Environment env = {
+        {"SHAKEDOWN_HOST", host.name}, {"SHAKEDOWN_ZONE", zone}, {"SHAKEDOWN_REASON", reason}};
+    os::Finished done;
+    try {
+      done = os::run({.argv = words, .env = env}, options_.limit);
+    } catch (const Error& error) {
+      throw failure(error.what());
+    }
+    if (done.succeeded()) return done.output;
+    const std::string_view said = trim(trim(done.errors).empty() ? done.output : done.errors);
+    throw failure(
+        fmt::format("{} {}{}", os::Path(words[0]).filename().string(),
+                    done.status ? os::describe(*done.status)
+                                : "did not end within " + format_duration(options_.limit),
+                    said.empty() ? "" : ", saying " + in_quotes(split(said, '\n').back())));
+  }
+
+  ProviderOptions options_;
+  std::string advice_;
+  std::unique_ptr<Provider> otherwise_;
+};
 
 bool provider_is_in_lab() { return os::environment_value("SHAKEDOWN_LAB_HOSTS").has_value(); }
 
@@ -18,11 +124,8 @@ std::unique_ptr<Provider> slurm_provider(Seconds limit) {
     return std::vector<std::string>{"scontrol", "update", "NodeName={host}", "State=" + state,
                                     "Reason={reason}"};
   };
-  return command_provider(
-      {.kind = ProviderKind::slurm,
-       .terminate = set_state("DOWN"),
-       .cordon = set_state("DRAIN"),
-       .limit = limit},
+  return std::make_unique<CommandProvider>(
+      ProviderOptions{.terminate = set_state("DOWN"), .cordon = set_state("DRAIN"), .limit = limit},
       "changing a node's state takes a Slurm administrator: tell one, or give your site's own "
       "command under [supervise.provider]");
 }
@@ -32,9 +135,9 @@ std::unique_ptr<Provider> lab_provider() {
     throw bad_input({}, "the provider \"lab\" works only inside a lab",
                     "put `shakedown lab --` in front of the command");
   }
-  return command_provider({.kind = ProviderKind::lab,
-                           .terminate = {os::own_executable().string(), "lab", "kill", "{host}"}},
-                          "name a host of this lab");
+  return std::make_unique<CommandProvider>(
+      ProviderOptions{.terminate = {os::own_executable().string(), "lab", "kill", "{host}"}},
+      "name a host of this lab");
 }
 
 std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options,
@@ -47,10 +150,51 @@ std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options,
   }
   if (options.kind == ProviderKind::slurm) return slurm_provider(options.limit);
   if (options.kind == ProviderKind::ec2) return ec2_provider(options);
-  return options.kind == ProviderKind::lab ? lab_provider() : nullptr;
+  return options.kind == ProviderKind::lab ? lab_provider() : std::make_unique<Provider>();
 }
 
 }  // namespace
+
+void Provider::terminate(const Host& host) {
+  throw could_not_run("nothing here can terminate " + host.name,
+                      "give kind or terminate under [supervise.provider]");
+}
+
+void check_provider_command(const std::vector<std::string>& words) {
+  bool in_shell = false;
+  bool script_is_next = false;
+  for (const std::string& word : words) {
+    const bool is_flag = word.starts_with('-');
+    if (script_is_next && !is_flag) {
+      if (has_provider_placeholder(word)) {
+        throw bad_input(
+            {}, in_quotes(word) + " would put a placeholder into a shell's script",
+            "use \"$SHAKEDOWN_HOST\", \"$SHAKEDOWN_ZONE\" or \"$SHAKEDOWN_REASON\" there");
+      }
+      in_shell = script_is_next = false;
+    }
+    if (in_shell && is_flag && !word.starts_with("--") && contains(word, "c"))
+      script_is_next = true;
+    if (names_program(word, {"sh", "bash", "dash", "zsh", "ksh", "su"})) in_shell = true;
+  }
+}
+
+void require_plain_host(const Host& host) {
+  if (formats::can_name_a_host(host.name) && (!host.zone || formats::is_plain_label(*host.zone))) {
+    return;
+  }
+  throw bad_input({}, in_quotes(host.name) + " or its zone is not a name to pass to a command",
+                  "use only letters, digits, dots, - and _");
+}
+
+std::string plain_reason(const std::string& reason) {
+  std::string text = "shakedown: " + reason;
+  text.resize(std::min(text.size(), longest_provider_reason));
+  for (char& c : text) {
+    if (std::isalnum(static_cast<unsigned char>(c)) == 0 && !contains(".,:_-", {&c, 1})) c = ' ';
+  }
+  return text;
+}
 
 std::unique_ptr<Provider> make_provider(const ProviderOptions& options,
                                         const std::shared_ptr<kubernetes::Pods>& pods) {
@@ -68,8 +212,9 @@ std::unique_ptr<Provider> make_provider(const ProviderOptions& options,
     throw bad_input({}, "the provider \"commands\" has no command",
                     "give terminate, cordon or replace under [supervise.provider]");
   }
-  return command_provider(chosen, "run the command from [supervise.provider] by hand to see why",
-                          built_in_provider(chosen, pods));
+  return std::make_unique<CommandProvider>(
+      chosen, "run the command from [supervise.provider] by hand to see why",
+      built_in_provider(chosen, pods));
 }
 
 }  // namespace shakedown::supervise

@@ -1,5 +1,4 @@
 #include "checkpoints/host/changes.h"
-#include "checkpoints/host/hold.h"
 #include "checkpoints/host/order.h"
 #include "core/json.h"
 #include "os/files.h"

@@ -1,7 +1,7 @@
 #include "checkpoints/host/names.h"
 #include "checkpoints/host/order.h"
-#include "checkpoints/owner.h"
 #include "checkpoints/shards.h"
+#include "checkpoints/store.h"
 #include "support/support.h"
 
 namespace shakedown::checkpoints {

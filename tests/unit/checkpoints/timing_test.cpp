@@ -1,5 +1,4 @@
 #include "checkpoints/guard.h"
-#include "checkpoints/interval.h"
 #include "checkpoints/writes.h"
 #include "support/support.h"
 
@@ -75,7 +74,7 @@ class GuardedDeadline : public testing::Test {
     facts_.now_s = now_s;
     return guard_.update(facts_);
   }
-  bool warned() { return std::ranges::any_of(notes_.take(), &CheckpointNote::is_warning); }
+  bool warned() { return std::ranges::any_of(notes_.take(), has_warning_mark); }
 
   Notes notes_;
   DeadlineGuard guard_{std::nullopt, notes_};

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "core/json.h"
-#include "supervise/account.h"
+#include "supervise/status.h"
 #include "supervise/story.h"
 
 namespace shakedown::supervise {

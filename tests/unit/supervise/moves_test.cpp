@@ -4,8 +4,8 @@
 
 #include "core/json.h"
 #include "story.h"
-#include "supervise/account.h"
 #include "supervise/blame.h"
+#include "supervise/status.h"
 
 namespace shakedown::supervise {
 namespace {

@@ -1,9 +1,8 @@
-#include "supervise/slow_restart.h"
-
 #include <gtest/gtest.h>
 
 #include "core/json.h"
 #include "story.h"
+#include "supervise/slow_watch.h"
 
 namespace shakedown::supervise {
 namespace {
