@@ -78,7 +78,7 @@ std::optional<ResumePoint> Checkpoints::take_resume_point() {
   return point;
 }
 
-CheckpointAdvice Checkpoints::poll(const JobProgress& job) {
+std::optional<int> Checkpoints::poll(const JobProgress& job) {
   if (job.running && !std::exchange(is_watching_, true)) watcher_.adopt(hosts_);
   see_progress(job);
   take_writes();
@@ -86,16 +86,13 @@ CheckpointAdvice Checkpoints::poll(const JobProgress& job) {
   const std::optional<IntervalAdvice> called_for = report_interval();
   if (!interval && called_for) interval = called_for->interval;
 
-  std::optional<int> signal;
-  if (const std::optional<Reclaiming> reclaiming = notices_.earliest()) {
+  if (const std::optional<Reclaiming> reclaiming = notices_.earliest())
     guard_.expect(*reclaiming, os::wall_clock_s());
-    if (guard_.update(facts_for_guard())) {
-      signal = asker_.ask_for_the_last(job);
-      if (copier_) copier_->retry_now();
-    }
+  if (guard_.reclaiming() && guard_.update(facts_for_guard())) {
+    if (copier_) copier_->retry_now();
+    return asker_.ask_for_the_last(job);
   }
-  if (!guard_.closing()) signal = asker_.ask_if_due(job, interval);
-  return {signal, guard_.closing(), guard_.should_stop()};
+  return guard_.closing() ? std::nullopt : asker_.ask_if_due(job, interval);
 }
 
 void Checkpoints::take_writes() {

@@ -1,19 +1,10 @@
 #pragma once
 
 #include "checkpoints/asker.h"
-#include "checkpoints/guard.h"
+#include "checkpoints/deadline.h"
 #include "document/document.h"
 
 namespace shakedown::checkpoints {
-
-struct CheckpointAdvice {
-  // Ask the agent on each of the job's hosts for the task "signal_trainers", {"signal": N}.
-  std::optional<int> signal;
-  // The last checkpoint was asked for: if the job ends now, do not start it again.
-  bool closing = false;
-  // End the job now: the last checkpoint is safe, or reclaiming begins.
-  bool stop = false;
-};
 
 struct CheckpointOutcome {
   CheckpointSummary summary;
@@ -51,8 +42,9 @@ class Checkpoints {
   std::optional<ResumePoint> take_resume_point();
 
   // At least every 0.2 s, in every state. A job that runs without prepare_start() is taken over as
-  // it is.
-  CheckpointAdvice poll(const JobProgress& job);
+  // it is. Returns a signal, if the agents are to send one by their task "signal_trainers".
+  std::optional<int> poll(const JobProgress& job);
+  const DeadlineGuard& guard() const { return guard_; }
   // One is being written, and has not stalled: no step is due.
   bool writing() const { return watcher_.excuses_silence() || asker_.awaits_first_sign(); }
   // The folder is full or read-only, so a failure of the job is no host's fault.

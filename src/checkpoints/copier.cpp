@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "checkpoints/store.h"
-
 namespace shakedown::checkpoints {
 namespace {
 

@@ -1,7 +1,6 @@
-#include "checkpoints/copy.h"
-
 #include <fmt/format.h>
 
+#include "checkpoints/copier.h"
 #include "core/json.h"
 #include "core/text.h"
 

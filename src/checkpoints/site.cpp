@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/json.h"
 #include "fleet/gang.h"
 #include "os/random_token.h"
 

@@ -31,8 +31,11 @@ class Store {
                                      const std::vector<Manifest>& parts);
 
  private:
+  using Words = std::vector<std::string>;
+
+  bool is_aws() const { return tool_for(options_) == CopyTool::aws; }
   std::string url_of(const std::string& path) const;
-  std::string run_tool(std::vector<std::string> words, Seconds limit, bool may_be_absent = false);
+  std::string run_tool(Words words, Seconds limit, bool may_be_absent = false);
   void copy_file(const std::string& from, const std::string& to, Seconds limit);
   void copy_folder(const std::string& from, const std::string& to, const std::string& except,
                    Seconds limit);

@@ -15,18 +15,8 @@ void Notes::warn(const std::string& what_failed, const Error& error) {
 }
 
 Worker::Worker(std::function<Seconds()> routine, Notes& notes, std::string what_failed)
-    : thread_([this, &notes, routine = std::move(routine), what_failed = std::move(what_failed)] {
-        run(routine, notes, what_failed);
-      }) {}
-
-Worker::~Worker() {
-  {
-    const std::scoped_lock lock{mutex_};
-    ending_ = true;
-  }
-  posted_.notify_one();
-  thread_.join();
-}
+    : thread_(std::bind_front(&Worker::run, this), std::move(routine), std::ref(notes),
+              std::move(what_failed)) {}
 
 void Worker::enqueue(std::function<void()> work) {
   const std::scoped_lock lock{mutex_};
@@ -34,12 +24,12 @@ void Worker::enqueue(std::function<void()> work) {
   posted_.notify_one();
 }
 
-void Worker::run(const std::function<Seconds()>& routine, Notes& notes,
+void Worker::run(const std::stop_token& stop, const std::function<Seconds()>& routine, Notes& notes,
                  const std::string& what_failed) {
   for (Seconds rest{0};;) {
     std::unique_lock lock{mutex_};
-    posted_.wait_for(lock, rest, [&] { return ending_ || !queue_.empty(); });
-    if (ending_) return;
+    posted_.wait_for(lock, stop, rest, [&] { return !queue_.empty(); });
+    if (stop.stop_requested()) return;
     const std::deque<std::function<void()>> posted = std::exchange(queue_, {});
     lock.unlock();
     for (const std::function<void()>& work : posted) work();

@@ -54,7 +54,6 @@ class Worker {
  public:
   // `routine` returns how long to rest. What it throws becomes a warning after `what_failed`.
   Worker(std::function<Seconds()> routine, Notes& notes, std::string what_failed);
-  ~Worker();
 
   template <typename Work>
   auto post(Work work) {
@@ -68,13 +67,13 @@ class Worker {
 
  private:
   void enqueue(std::function<void()> work);
-  void run(const std::function<Seconds()>& routine, Notes& notes, const std::string& what_failed);
+  void run(const std::stop_token& stop, const std::function<Seconds()>& routine, Notes& notes,
+           const std::string& what_failed);
 
   std::mutex mutex_;
-  std::condition_variable posted_;
+  std::condition_variable_any posted_;
   std::deque<std::function<void()>> queue_;
-  bool ending_ = false;
-  std::thread thread_;
+  std::jthread thread_;
 };
 
 }  // namespace shakedown::checkpoints

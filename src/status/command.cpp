@@ -129,9 +129,7 @@ StagesStanding read_stages_standing(const os::Path& folder) {
 
 Table stages_table(const StagesStanding& standing) {
   Table table;
-  const auto add = [&](const char* name, const std::string& value) {
-    table.rows.push_back({name, value});
-  };
+  const auto add = [&](const char* name, const auto& text) { table.rows.push_back({name, text}); };
   if (standing.task) {
     add("task",
         fmt::format("{}, {:.0f}% done", *standing.task, 100 * standing.share_done.value_or(0)));

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "checkpoints/host/tools.h"
 #include "core/calendar.h"
 #include "core/host_line.h"
-#include "core/json.h"
 #include "core/text.h"
 #include "os/progress.h"
 #include "supervise/journal_writer.h"
@@ -89,16 +89,15 @@ void Announcer::publish(Status status) {
 }
 
 void Announcer::notify(bool all) {
-  while (sending_.valid() || !unsent_.empty()) {
-    if (sending_.valid()) {
-      if (!all && sending_.wait_for(Seconds{0}) != std::future_status::ready) return;
-      const os::Finished sent = sending_.get();
-      if (sent.succeeded()) continue;
+  while (all || !sending_.valid() || checkpoints::has_result(sending_)) {
+    const std::optional<os::Finished> sent =
+        sending_.valid() ? std::optional(sending_.get()) : std::nullopt;
+    if (sent && !sent->succeeded()) {
       warn(fmt::format("the notification command {}: {}",
-                       sent.status ? os::describe(*sent.status) : "did not end in time",
-                       in_quotes(trim(sent.errors))));
-      continue;
+                       sent->status ? os::describe(*sent->status) : "did not end in time",
+                       in_quotes(trim(sent->errors))));
     }
+    if (unsent_.empty()) return;
     const JournalEvent event = std::move(unsent_.front());
     unsent_.pop_front();
     const os::ProcessSpec spec{{"/bin/sh", "-c", assignment_.options.notify.value_or("")},

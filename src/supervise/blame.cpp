@@ -74,14 +74,14 @@ std::optional<JournalEvent> blame_by_proof(const State& state, const Symptoms& s
   }
   if (reasons.empty()) return std::nullopt;
   std::vector<std::string> names;
-  Json details = {{"reasons", reasons}, {"lost", Json::array()}};
+  BlameDetails details{.reasons = reasons};
   for (const auto& [host, reason] : reasons) {
     names.push_back(host);
-    if (findings.lost.contains(host)) details["lost"].push_back(host);
+    if (findings.lost.contains(host)) details.lost.push_back(host);
   }
   JournalEvent event =
       blame_event(Blame::guilty, "at fault: " + list_briefly(names), job_hosts_among(state, names));
-  event.details = std::move(details);
+  event.details = details;
   return event;
 }
 

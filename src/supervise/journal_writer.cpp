@@ -9,6 +9,9 @@
 #include <thread>
 
 #include "checkpoints/host/tools.h"
+#include "core/json.h"
+#include "core/secrets.h"
+#include "core/text.h"
 #include "os/private_folder.h"
 #include "supervise/journal.h"
 
@@ -20,6 +23,9 @@ constexpr std::size_t journal_reserve_bytes = 65536;
 constexpr Seconds lock_patience{1};
 // Several times the interval at which status.json is written.
 constexpr Seconds status_lifetime{10};
+// The request is a file, since the supervisor may be on another machine. It lasts no longer than
+// the wish: one that is not renewed is void.
+constexpr Seconds stop_request_lifetime{30};
 
 std::string supervisor_in(const os::Path& folder) {
   const Status status = read_status(folder);
@@ -85,6 +91,45 @@ std::string journal_line(const JournalEvent& event) {
 
 }  // namespace
 
+bool has_journal(const os::Path& folder) {
+  std::error_code ignored;
+  return std::filesystem::exists(folder / journal_name, ignored);
+}
+
+JournalEvents read_journal(const os::Path& folder) {
+  const std::string path = (folder / journal_name).string();
+  const std::optional<std::string> text = os::read_file(path);
+  if (!text) throw bad_input({path}, "cannot be read", "give the --out folder of a supervised job");
+  std::vector<std::string_view> lines = split(*text, '\n');
+  lines.pop_back();
+  JournalEvents events;
+  for (std::size_t i = 0; i < lines.size(); ++i) {
+    if (trim(lines[i]).empty()) continue;
+    const Location where{path, i + 1};
+    JournalEvent event;
+    bool is_event = false;
+    try {
+      const Json json = parse_json_text(lines[i]);
+      json.get_to(event);
+      is_event = !json.at("event").get<std::string>().empty() && event.details.is_object();
+    } catch (const Json::exception&) {
+      is_event = false;
+    }
+    if (!is_event || (events.empty() && event.event != EventKind::began)) {
+      throw bad_input(where, "this is no event of a supervisor's journal",
+                      "mend or remove the line, or use a new --out; checkpoints are not affected");
+    }
+    if (event.format > journal_format) {
+      throw bad_input(where,
+                      fmt::format("the journal was written by shakedown {}, in a newer format",
+                                  event.version.value_or("of a later release")),
+                      "use that release or a later one");
+    }
+    events.push_back(std::move(event));
+  }
+  return events;
+}
+
 FolderIsTaken::FolderIsTaken(const os::Path& folder)
     : Error(
           could_not_run(fmt::format("another supervisor{} is at work in {}", supervisor_in(folder),
@@ -127,6 +172,27 @@ std::string name_of_own_host() {
 
 Status read_status(const os::Path& folder) {
   return checkpoints::read_record<Status>(folder / status_name).value_or(Status{});
+}
+
+bool is_asked_to_stop(const os::Path& out) {
+  std::error_code missing;
+  const auto asked_at = std::filesystem::last_write_time(out / stop_request_name, missing);
+  return !missing && std::chrono::file_clock::now() - asked_at < stop_request_lifetime;
+}
+
+void note_launcher(const os::Path& out, const fleet::Launcher& launcher) {
+  forget_launcher(out);
+  // Without the note, `supervise stop` asks for --launcher.
+  const std::string words = shell_line(launcher.command_on("", {}));
+  if (own_secrets::clean(words) != words) return;
+  const os::Path path = out / launcher_note_name;
+  const os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
+  os::write_all(file.get(), to_text(launcher) + "\n");
+}
+
+void forget_launcher(const os::Path& out) {
+  std::error_code ignored;
+  std::filesystem::remove(out / launcher_note_name, ignored);
 }
 
 }  // namespace shakedown::supervise

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fleet/launcher.h"
 #include "os/clock.h"
 #include "supervise/spool.h"
 #include "supervise/status.h"
@@ -8,6 +9,8 @@ namespace shakedown::supervise {
 
 inline const std::string journal_name = "journal.jsonl";
 inline const std::string status_name = "status.json";
+inline const std::string stop_request_name = "stop-requested";
+inline const std::string launcher_note_name = "launcher.json";
 
 // Another supervisor is at work in the folder.
 struct FolderIsTaken : Error {
@@ -42,5 +45,11 @@ void make_supervisor_folder(const os::Path& folder);
 std::string name_of_own_host();
 // What the last supervisor there wrote to status.json. The defaults if there is none.
 Status read_status(const os::Path& folder);
+
+// For `supervise stop`, which ends a job whether or not its supervisor lives.
+bool is_asked_to_stop(const os::Path& out);
+// The launcher is noted only while a job may be running, and only its owner may read it.
+void note_launcher(const os::Path& out, const fleet::Launcher& launcher);
+void forget_launcher(const os::Path& out);
 
 }  // namespace shakedown::supervise

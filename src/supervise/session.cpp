@@ -3,7 +3,6 @@
 #include <thread>
 
 #include "fleet/kubernetes/pods.h"
-#include "supervise/stop.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -72,13 +71,12 @@ void Session::poll_checkpoints() {
         Seconds{(attempt.stopped ? attempt.stopped->at_s : now_s()) - attempt.started_s};
     if (attempt.has_failed()) ++progress.failures;
   }
-  const checkpoints::CheckpointAdvice advice = checkpoints_->poll(progress);
+  const std::optional<int> signal = checkpoints_->poll(progress);
   note_checkpoints();
-  is_closing_ = advice.closing;
-  is_past_deadline_ = advice.stop;
-  for (const Host& host : advice.signal&& is_running ? state().hosts : Hosts{}) {
+  if (!signal || !is_running) return;
+  for (const Host& host : state().hosts) {
     fleet_.ask(host.name, "signal_trainers",
-               {{"signal", advice.signal}, {"mark", job_->mark_on(host.name)}});
+               {{"signal", signal}, {"mark", job_->mark_on(host.name)}});
   }
 }
 

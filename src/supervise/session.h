@@ -36,7 +36,9 @@ class Session final : public Control {
   void wait_until(const std::function<bool()>& condition);
   // Or less, if the supervisor must leave.
   void pause_for(Seconds time);
-  bool must_leave() const { return is_interrupted_ || is_past_deadline_ || is_closing_; }
+  bool is_closing() const { return checkpoints_ && checkpoints_->guard().closing(); }
+  bool is_past_deadline() const { return checkpoints_ && checkpoints_->guard().should_stop(); }
+  bool must_leave() const { return is_interrupted_ || is_past_deadline() || is_closing(); }
   void make_move();
   Outcome conclude(std::optional<Error> failure);
   Status status() const;
@@ -98,9 +100,6 @@ class Session final : public Control {
   os::Deadline next_look_for_stop_{Seconds{0}};
   bool has_taken_over_ = false;
   bool is_interrupted_ = false;
-  // The last checkpoint has been asked for; the reclaiming begins.
-  bool is_closing_ = false;
-  bool is_past_deadline_ = false;
   std::optional<double> slow_since_s_;
   std::optional<double> weighed_checkpoint_s_;
   bool has_looked_for_progress_ = false;

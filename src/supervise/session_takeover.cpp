@@ -8,7 +8,6 @@
 #include "os/random_token.h"
 #include "records/digest.h"
 #include "supervise/session.h"
-#include "supervise/stop.h"
 
 namespace shakedown::supervise {
 namespace {
@@ -48,17 +47,6 @@ JournalEvent predecessor_lost(const State& state, const Status& seen) {
           .cause = name_of(StopCause::supervisor_lost),
           .step = is_of_this_start && seen.at_s >= state.latest_s ? seen.step : std::nullopt,
           .since_s = std::max(seen.at_s, state.latest_s)};
-}
-
-// A command's digest is sealed anew by each supervisor, so it cannot be part of the job's name.
-bool last_start_had_another_command(const JournalEvents& events, const job::JobSpec& job) {
-  std::string latest;
-  std::string of_the_start;
-  for (const JournalEvent& event : events) {
-    if (event.event == EventKind::began) latest = event.job.value_or("");
-    if (event.event == EventKind::started) of_the_start = latest;
-  }
-  return is_digest_of(of_the_start, job) == false;
 }
 
 }  // namespace
@@ -129,7 +117,7 @@ bool Session::finds_job_running() {
   // MPI's own daemons are started as mpirun asks for them, which it does only once.
   if (!assignment_.outlives_supervisor ||
       !std::holds_alternative<std::string>(assignment_.job.work) ||
-      last_start_had_another_command(journal_.events(), assignment_.job) ||
+      is_digest_of(state().attempts.back().job, assignment_.job) == false ||
       names_of(hosts) != state().attempts.back().hosts) {
     return false;
   }
@@ -153,9 +141,7 @@ void Session::adopt_job() {
   const std::size_t attempt = state().attempts.size();
   job::Start order{.placement = assignment_.placement, .scratch = scratch_, .is_adopted = true};
   order.placement.hosts = state().hosts;
-  for (const JournalEvent& event : journal_.events()) {
-    if (event.event == EventKind::started) order.resumed_step = event.step.value_or(0);
-  }
+  order.resumed_step = state().attempts.back().resumed_step;
   const SavedOutput saved = take_up_saved_output(output_file_of(assignment_.out, attempt));
   fleet_.adopt(job_terms(), saved.until_s);
   job_ = std::make_unique<RunningJob>(fleet_, assignment_, journal_, announcer_, order);

@@ -2,16 +2,133 @@
 
 #include <algorithm>
 
-#include "supervise/inquest.h"
+#include "diagnose/finding.h"
+#include "diagnose/survey.h"
 #include "supervise/session.h"
 #include "supervise/slow_watch.h"
 
 namespace shakedown::supervise {
 namespace {
 
+constexpr Seconds length_of_an_inquest{0.5};
+constexpr double shortest_stall_s = 7;
 constexpr Seconds running_turn{0.05};
 constexpr Seconds mention_missing_steps_after{30};
 constexpr const char* no_steps_read = "no step has been read";
+
+// A pause like an earlier one, such as an evaluation, is not looked into.
+double stall_limit_s(const Pace& pace) {
+  return std::max(
+      {shortest_stall_s, 8 * pace.step_time_s().value_or(0), 1.5 * pace.longest_pause_s()});
+}
+
+bool is_any_culprit_at_work(const diagnose::Scene& scene, const diagnose::Finding& finding) {
+  return std::ranges::any_of(scene.ranks, [&](const diagnose::RankView& rank) {
+    return rank.is_at_work && std::ranges::any_of(finding.culprits, [&](const auto& culprit) {
+             return culprit.host == rank.host && culprit.rank == rank.rank;
+           });
+  });
+}
+
+// Finds who holds up one start of the job: early, when its steps stop coming, and once more before
+// it is killed. What it saw stays in --out, under incidents/START.
+class Inquest {
+ public:
+  Inquest(fleet::Fleet& fleet, RunningJob& job, const JournalWriter& journal, os::Path out)
+      : fleet_(fleet), job_(job), journal_(journal), out_(std::move(out)) {}
+
+  // Never waits. Gives a `stalled` event, once for each stall in which a rank is to blame.
+  std::optional<JournalEvent> follow() {
+    const Pace& pace = job_.pace();
+    if (pace.due_since_s() != since_s_) {
+      since_s_ = pace.due_since_s();
+      looked_after_s_ = 0;
+      survey_.reset();
+      finding_.reset();
+      is_reported_ = false;
+    }
+    const double still_s = journal_.now_s() - since_s_;
+    if (!survey_ && pace.last_step_s() &&
+        still_s > std::max(stall_limit_s(pace), 1.5 * looked_after_s_)) {
+      begin_look();
+    }
+    if (!survey_ || !survey_->is_over()) return std::nullopt;
+    end_look();
+    if (is_any_culprit_at_work(scene_, *finding_)) finding_.reset();
+    if (!finding_ || finding_->culprits.empty() || std::exchange(is_reported_, true))
+      return std::nullopt;
+    return with_evidence({.event = EventKind::stalled,
+                          .text = "the job stands still, and is left running for now",
+                          .step = job_.last_step(),
+                          .since_s = since_s_});
+  }
+
+  // For a job that is taken for hung. The first call begins the look.
+  bool has_last_look() {
+    if (!std::exchange(is_last_look_, true)) begin_look();
+    if (survey_ && survey_->is_over()) end_look();
+    return !survey_;
+  }
+
+  // A failure's `stopped` event gains what was found since the last step.
+  JournalEvent with_findings(JournalEvent stopped) {
+    const std::optional<StopCause> cause = stopped.stop_cause();
+    if (!finding_ || scene_.ranks.empty() || since_s_ != job_.pace().due_since_s()) return stopped;
+    // The job's own timeout may end a hang before we do.
+    const bool has_timed_out = cause == StopCause::crash && !finding_->culprits.empty();
+    return cause == StopCause::hang || has_timed_out ? with_evidence(std::move(stopped)) : stopped;
+  }
+
+ private:
+  void begin_look() {
+    looked_after_s_ = journal_.now_s() - since_s_;
+    survey_.emplace(
+        fleet_, journal_.state().hosts,
+        [&](const std::string& host) { return diagnose::JobChoice{.mark = job_.mark_on(host)}; },
+        length_of_an_inquest);
+  }
+
+  void end_look() {
+    scene_ = survey_->take();
+    survey_.reset();
+    scene_.still_s = journal_.now_s() - job_.pace().last_step_s().value_or(since_s_);
+    // The steps have stopped, so its counts are not just passing through a difference.
+    if (scene_.ras) scene_.ras->is_confirmed = true;
+    // Whether a host that we cannot reach is lost is for its neighbours to say.
+    for (diagnose::HostView& host : scene_.hosts) host.is_silent = false;
+    finding_ = diagnose::find_odd_one(scene_);
+  }
+
+  JournalEvent with_evidence(JournalEvent event) const {
+    event.text += ": " + finding_->summary;
+    if (!finding_->culprits.empty()) event.host = finding_->culprits[0].host;
+    event.details["culprits"] = finding_->culprits;
+    event.details["summary"] = finding_->summary;
+    event.details["places"] = finding_->places;
+    const os::Path folder =
+        os::Path("incidents") / std::to_string(journal_.state().attempts.size());
+    try {
+      os::write_file_atomically(out_ / folder / diagnose::scene_file_name, to_text(scene_) + "\n");
+      event.details["evidence"] = folder.string();
+    } catch (const Error& error) {
+      event.text += fmt::format(" (the evidence is not kept: {})", error.what());
+    }
+    return event;
+  }
+
+  fleet::Fleet& fleet_;
+  RunningJob& job_;
+  const JournalWriter& journal_;
+  os::Path out_;
+  std::optional<diagnose::Survey> survey_;
+  // Of the present stall.
+  double since_s_ = 0;
+  double looked_after_s_ = 0;
+  diagnose::Scene scene_;
+  std::optional<diagnose::Finding> finding_;
+  bool is_reported_ = false;
+  bool is_last_look_ = false;
+};
 
 JournalEvent stepping_event(const StepRecord& step, double started_s, double now_s) {
   const double took_s = step.step_time_s * static_cast<double>(step.steps);
@@ -24,25 +141,14 @@ JournalEvent stepping_event(const StepRecord& step, double started_s, double now
 }
 
 // Until the job's last step, or the loss of its hosts.
-std::optional<Seconds> time_left_to(RunningJob& job, const JournalEvents& events, double now_s) {
+std::optional<Seconds> time_left_to(RunningJob& job, const State& state, double now_s) {
   std::optional<Seconds> left;
-  for (const JournalEvent& event : events) {
-    if (event.event == EventKind::began) left.reset();
-    if (event.event == EventKind::deadline)
-      left = Seconds{event.details.value("at_s", now_s) - now_s};
-  }
+  if (state.deadline_s) left = Seconds{*state.deadline_s - now_s};
   const std::optional<std::int64_t> total = job.total_steps();
   const std::optional<std::int64_t> step = job.last_step();
   if (!total || !step) return left;
   const Seconds to_end{static_cast<double>(*total - *step) * job.pace().step_time_s().value_or(0)};
   return std::min(to_end, left.value_or(to_end));
-}
-
-bool was_last_called_slow(const JournalEvents& events) {
-  const auto last = std::find_if(events.rbegin(), events.rend(), [](const JournalEvent& event) {
-    return event.event == EventKind::slowed || event.event == EventKind::sped_up;
-  });
-  return last != events.rend() && last->event == EventKind::slowed;
 }
 
 }  // namespace
@@ -96,11 +202,11 @@ void Session::warn_of_missing_steps() {
 
 std::optional<JournalEvent> Session::reason_to_stop() {
   if (std::optional<JournalEvent> event = job_->end()) {
-    if (!is_closing_) return event;
+    if (!is_closing()) return event;
     return job_->stopped_event(StopCause::deadline,
                                "the job ended once its last checkpoint was asked for");
   }
-  if (is_past_deadline_) return job_->stopped_event(StopCause::deadline, "the deadline has come");
+  if (is_past_deadline()) return job_->stopped_event(StopCause::deadline, "the deadline has come");
   if (is_interrupted_) {
     return job_->stopped_event(StopCause::interrupted, "the supervisor was told to stop");
   }
@@ -120,8 +226,7 @@ std::optional<Slowness> Session::watch_for_slowness() {
   }
   std::optional<Slowness> slow = watch.slowness();
   const std::optional<double> ratio = job_->pace().slowdown();
-  if (!ratio && std::exchange(slow_since_s_, std::nullopt) && !slow &&
-      was_last_called_slow(journal_.events())) {
+  if (!ratio && std::exchange(slow_since_s_, std::nullopt) && !slow && state().slowdown) {
     note({.event = EventKind::sped_up, .text = "the slowdown has eased"});
   }
   if (slow && !slow->culprits.empty()) return slow;
@@ -147,10 +252,9 @@ std::optional<JournalEvent> Session::stop_for_slowness() {
   // Only at a checkpoint does a restart cost no work.
   const std::optional<double> saved_s = state().attempts.back().last_checkpoint_s;
   const bool has_just_saved = std::exchange(weighed_checkpoint_s_, saved_s) != saved_s && saved_s;
-  if (!slow || !has_just_saved || assignment_.watch_only || is_closing_) return std::nullopt;
-  const std::optional<std::string> reason =
-      case_for_restart(state(), assignment_.options, *slow,
-                       time_left_to(*job_, journal_.events(), now_s()), now_s());
+  if (!slow || !has_just_saved || assignment_.watch_only || is_closing()) return std::nullopt;
+  const std::optional<std::string> reason = case_for_restart(
+      state(), assignment_.options, *slow, time_left_to(*job_, state(), now_s()), now_s());
   if (!reason) return std::nullopt;
   JournalEvent event = job_->stopped_event(StopCause::slowdown, slow->text + "; " + *reason);
   event.details["slow_since_s"] = slow->since_s;

@@ -33,20 +33,11 @@ using diagnose::Culprit;
 std::vector<Culprit> culprits_of_slow_stops(const State& state) {
   std::vector<Culprit> all;
   for (const Attempt& attempt : state.attempts) {
-    if (!attempt.stopped || attempt.stop_cause() != StopCause::slowdown) continue;
+    if (attempt.stop_cause() != StopCause::slowdown) continue;
     const std::vector<Culprit> own = culprits_in(*attempt.stopped);
     if (!own.empty()) all.push_back(own[0]);
   }
   return all;
-}
-
-std::optional<double> start_of_last_slowdown(const State& state) {
-  std::optional<double> since_s;
-  for (const Attempt& attempt : state.attempts) {
-    if (!attempt.stopped || attempt.stop_cause() != StopCause::slowdown) continue;
-    since_s = attempt.stopped->details.value("slow_since_s", std::optional<double>{});
-  }
-  return since_s;
 }
 
 // The latest one's, or else the latest start-up with an allowance for the teardown and the tests.
@@ -65,9 +56,6 @@ Seconds cost_of_restart(const State& state) {
 }
 
 }  // namespace
-
-SlowWatch::SlowWatch(fleet::Fleet& fleet, const job::Job& job, Seconds slow_for)
-    : fleet_(fleet), job_(job), slow_for_(slow_for) {}
 
 void SlowWatch::add_step(const StepRecord& step) {
   finder_.add(step);
@@ -217,7 +205,10 @@ std::optional<std::string> case_for_restart(const State& state, const Options& o
   if (!slow.culprits.empty()) {
     restarts = 2 - std::ranges::count(culprits_of_slow_stops(state), slow.culprits[0].host,
                                       &Culprit::host);
-    if (restarts == 1) since_s = start_of_last_slowdown(state).value_or(since_s);
+    for (const Attempt& attempt : state.attempts) {
+      if (restarts != 1 || attempt.stop_cause() != StopCause::slowdown) continue;
+      since_s = attempt.stopped->details.value("slow_since_s", slow.since_s);
+    }
   }
   // With no end in sight, it is taken to go on for as long again as it has.
   const Seconds saved = time_left.value_or(Seconds{now_s - since_s}) * (1 - 1 / slow.ratio);

@@ -28,7 +28,8 @@ struct Slowness {
 class SlowWatch {
  public:
   // `slow_for` is how long crowded processors may slow the job before that is reported.
-  SlowWatch(fleet::Fleet& fleet, const job::Job& job, Seconds slow_for);
+  SlowWatch(fleet::Fleet& fleet, const job::Job& job, Seconds slow_for)
+      : fleet_(fleet), job_(job), slow_for_(slow_for) {}
 
   void add_step(const StepRecord& step);
   // They were no training steps.

@@ -17,21 +17,16 @@ Error Spool::failure() {
   return error;
 }
 
-void Spool::begin_new_part() {
-  const std::vector<os::Path> parts = parts_of_spool(path_);
-  std::error_code ignored;
-  std::filesystem::rename(path_, parts[exists(parts[0], ignored) ? 1 : 0], ignored);
-  file_.close();
-}
-
 std::optional<Error> Spool::flush(bool durably) {
   if (waiting_.empty()) return std::nullopt;
+  std::error_code ignored;
   const auto size = file_ && part_bytes_ ? ::lseek(file_.get(), 0, SEEK_END) : -1;
   if (size > 0 && static_cast<std::uintmax_t>(size) >= part_bytes_ && !is_mid_line_) {
-    begin_new_part();
+    const std::vector<os::Path> parts = parts_of_spool(path_);
+    std::filesystem::rename(path_, parts[exists(parts[0], ignored) ? 1 : 0], ignored);
+    file_.close();
   }
   if (!file_) {
-    std::error_code ignored;
     std::filesystem::create_directories(path_.parent_path(), ignored);
     file_ = os::Descriptor{::open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600)};
     if (!file_) return failure();

@@ -28,7 +28,6 @@ class Spool {
 
  private:
   Error failure();
-  void begin_new_part();
 
   os::Path path_;
   std::optional<std::uintmax_t> part_bytes_;

@@ -17,6 +17,68 @@
 namespace shakedown::supervise {
 namespace {
 
+bool is_a_consequence(EventKind kind) {
+  using enum EventKind;
+  return kind == blamed || kind == benched || kind == cordoned || kind == cleared ||
+         kind == replaced || kind == shrunk || kind == reordered || kind == waiting;
+}
+
+bool is_an_incident(const JournalEvent& event) {
+  const std::optional<StopCause> cause = event.stop_cause();
+  return event.event == EventKind::slowed || event.event == EventKind::stalled ||
+         (event.event == EventKind::stopped && cause != StopCause::finished && !is_meant(cause));
+}
+
+Incident incident_of(const JournalEvent& event, int attempt) {
+  return {.at_s = event.at_s,
+          .cause = event.cause.value_or(
+              name_of(event.event == EventKind::stalled ? StopCause::hang : StopCause::slowdown)),
+          .step = event.step,
+          .text = event.text,
+          .attempt = attempt,
+          .stopped = event.event == EventKind::stopped,
+          .culprits = culprits_in(event),
+          .places = event.details.value("places", std::vector<diagnose::Crowd>{}),
+          .evidence = event.details.value("evidence", std::optional<std::string>{})};
+}
+
+// The oldest first.
+std::vector<Incident> incidents_in(const JournalEvents& events) {
+  std::vector<Incident> incidents;
+  int attempt = 0;
+  for (const JournalEvent& event : events) {
+    if (event.event == EventKind::started) ++attempt;
+    if (is_an_incident(event)) {
+      Incident incident = incident_of(event, attempt);
+      // More news of one slowdown or stall, or the stop that it leads to.
+      if (!incidents.empty() && incidents.back().attempt == attempt &&
+          incidents.back().cause == incident.cause && !incidents.back().stopped &&
+          !incidents.back().is_over &&
+          (incident.cause != name_of(StopCause::hang) || incidents.back().step == incident.step)) {
+        incident.at_s = incidents.back().at_s;
+        incident.consequences = incidents.back().consequences;
+        incidents.pop_back();
+      }
+      incidents.push_back(std::move(incident));
+    } else if (event.event == EventKind::sped_up) {
+      for (Incident& slowdown : incidents) {
+        if (slowdown.attempt != attempt || slowdown.cause != name_of(StopCause::slowdown) ||
+            slowdown.is_over)
+          continue;
+        slowdown.is_over = true;
+        slowdown.consequences.push_back(event.text);
+      }
+    } else if (!incidents.empty() && is_a_consequence(event.event)) {
+      // A blame or a cordon often repeats what happened.
+      const std::string& known = incidents.back().text;
+      if (event.text != known) {
+        incidents.back().consequences.push_back(replace_all(event.text, ": " + known, ""));
+      }
+    }
+  }
+  return incidents;
+}
+
 // The journal is the truth. status.json adds the steps since its last event.
 Status latest_status(const os::Path& folder, const State& state) {
   const Status seen = read_status(folder);
@@ -36,7 +98,7 @@ Status latest_status(const os::Path& folder, const State& state) {
   return status;
 }
 
-void add_what_events_show(const JournalEvents& events, Standing& standing) {
+void add_checkpoints_seen(const JournalEvents& events, Standing& standing) {
   for (const JournalEvent& event : events) {
     const EventKind kind = event.event;
     if (kind == EventKind::checkpoint) {
@@ -52,14 +114,7 @@ void add_what_events_show(const JournalEvents& events, Standing& standing) {
       standing.durable_checkpoint = {event.details.value("name", ""),
                                      event.details.value("step", std::optional<std::int64_t>{}),
                                      event.at_s};
-    } else if (kind == EventKind::deadline) {
-      standing.deadline_in =
-          Seconds{std::max(event.details.value("at_s", 0.0) - standing.at_s, 0.0)};
-    } else if (kind == EventKind::began || kind == EventKind::ended) {
-      standing.deadline_in.reset();
     }
-    if (kind == EventKind::slowed) standing.slowdown = event.text;
-    if (kind == EventKind::sped_up || kind == EventKind::stopped) standing.slowdown.reset();
   }
 }
 
@@ -140,8 +195,9 @@ Standing standing_of(const SupervisedFolder& run, const os::Path& folder, Presen
                     .total_steps = status.total_steps,
                     .step_time_s = status.step_time_s,
                     .last_step_at_s = status.last_step_at_s,
+                    .slowdown = run.state.slowdown,
                     .incidents = incidents_in(run.events)};
-  add_what_events_show(run.events, standing);
+  add_checkpoints_seen(run.events, standing);
   // Where steps cannot be read, a checkpoint shows that the job is under way.
   if (standing.state == RunState::starting && !run.state.attempts.empty() &&
       (run.state.attempts.back().last_checkpoint_s || run.state.attempts.back().working_since_s)) {
@@ -149,7 +205,8 @@ Standing standing_of(const SupervisedFolder& run, const os::Path& folder, Presen
   }
   if (!run.state.ended && presence != Presence::alive) {
     standing.state = presence == Presence::gone ? RunState::dead : RunState::silent;
-    standing.deadline_in.reset();
+  } else if (run.state.deadline_s) {
+    standing.deadline_in = Seconds{std::max(*run.state.deadline_s - status.at_s, 0.0)};
   }
   if (standing.state == RunState::running && status.step && status.total_steps &&
       status.step_time_s) {
@@ -199,9 +256,7 @@ Table standing_table(const Standing& standing) {
     return hosts.empty() ? "none" : list_briefly(hosts);
   };
   Table table;
-  const auto add = [&](const char* name, const std::string& value) {
-    table.rows.push_back({name, value});
-  };
+  const auto add = [&](const char* name, const auto& text) { table.rows.push_back({name, text}); };
   add("step", step_in_words(standing));
   if (standing.step_time_s) add("pace", duration_or_unknown(standing.step_time_s) + " a step");
   add("goodput",

@@ -37,9 +37,6 @@ struct Incident {
 SHAKEDOWN_FIELDS(Incident, at_s, cause, step, text, attempt, stopped, is_over, culprits, places,
                  evidence, consequences)
 
-// The oldest first.
-std::vector<Incident> incidents_in(const JournalEvents& events);
-
 struct Standing {
   RunState state = RunState::starting;
   Flat<Summary> summary;

@@ -59,11 +59,16 @@ void apply_began(State& state, const JournalEvent& event) {
   if (is_meant(last.stop_cause())) last.closed = true;
 }
 
+void renew_retries(State& state) {
+  state.restarts_without_progress = 0;
+  state.fell_back_since_progress = false;
+}
+
 void apply_ended(State& state, const JournalEvent& event) {
   state.ended = event;
   if (!event.is_rejection()) return;
-  state.fell_back_since_progress = false;
-  state.restarts_without_progress = state.failures = 0;
+  renew_retries(state);
+  state.failures = 0;
   if (!state.attempts.empty()) state.attempts.back().closed = true;
 }
 
@@ -77,10 +82,7 @@ bool raise_best_checkpoint(State& state, const JournalEvent& event) {
 }
 
 void apply_started(State& state, const JournalEvent& event) {
-  if (raise_best_checkpoint(state, event)) {
-    state.restarts_without_progress = 0;
-    state.fell_back_since_progress = false;
-  }
+  if (raise_best_checkpoint(state, event)) renew_retries(state);
   if (!state.attempts.empty() && state.attempts.back().costs_a_restart()) {
     ++state.restarts_without_progress;
   }
@@ -88,16 +90,12 @@ void apply_started(State& state, const JournalEvent& event) {
   state.fell_back_since_progress = state.fell_back_since_progress || falls_back;
   state.attempts.push_back({.started_s = event.at_s,
                             .hosts = names_of(event.hosts),
+                            .job = state.job,
                             .resumed_from = event.checkpoint,
+                            .resumed_step = event.step.value_or(0),
                             .falls_back = falls_back});
   state.has_checkpointed = state.has_checkpointed || event.checkpoint;
   state.waiting_since_s.reset();
-}
-
-void note_progress(State& state) {
-  state.attempts.back().progressed = true;
-  state.fell_back_since_progress = false;
-  state.restarts_without_progress = 0;
 }
 
 // The job does better without the benched hosts.
@@ -130,7 +128,10 @@ void apply_checkpoint(State& state, const JournalEvent& event) {
     attempt.checkpoints.erase(attempt.checkpoints.begin());
   }
   attempt.checkpoint_s += event.took_s.value_or(0);
-  if (raise_best_checkpoint(state, event) || !event.step) note_progress(state);
+  if (raise_best_checkpoint(state, event) || !event.step) {
+    attempt.progressed = true;
+    renew_retries(state);
+  }
   state.has_checkpointed = true;
   if (!attempt.stopped) prove_suspicions(state, event.at_s, false);
 }
@@ -256,6 +257,10 @@ void take_in(State& state, const JournalEvent& event) {
     state.transport = seen.get<std::string>();
   }
   if (kind == EventKind::waiting) state.waiting_since_s = event.at_s;
+  if (kind == EventKind::slowed) state.slowdown = event.text;
+  if (kind == EventKind::sped_up || kind == EventKind::stopped) state.slowdown.reset();
+  if (kind == EventKind::deadline) state.deadline_s = event.details.value("at_s", event.at_s);
+  if (kind == EventKind::began || kind == EventKind::ended) state.deadline_s.reset();
   if (kind == EventKind::ended) apply_ended(state, event);
   if (state.attempts.empty()) return;
   if (kind == EventKind::stepping) apply_stepping(state, event);

@@ -30,7 +30,10 @@ SHAKEDOWN_FIELDS(CheckpointSeen, name, step, at_s)
 struct Attempt {
   double started_s = 0;
   std::vector<std::string> hosts;
+  // The digest of its command, which each supervisor seals anew.
+  std::string job;
   std::optional<std::string> resumed_from;
+  std::int64_t resumed_step = 0;
   bool falls_back = false;
   // When the work on its first step began, and the step before that.
   std::optional<double> working_since_s;
@@ -128,6 +131,9 @@ struct State {
   // Since the budget was last spent.
   int failures = 0;
   std::optional<double> waiting_since_s;
+  // What slows the job now, and when its hosts are taken away.
+  std::optional<std::string> slowdown;
+  std::optional<double> deadline_s;
   std::optional<JournalEvent> ended;
 
   bool has_stepped() const;

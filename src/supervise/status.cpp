@@ -48,6 +48,19 @@ std::string phase_cell(std::optional<Seconds> time) {
   return time ? format_duration(*time) : unknown;
 }
 
+std::string ending_in_words(const Status& status) {
+  static const std::map<std::optional<Ending>, std::string> words = {
+      {Ending::finished, "The job finished"},
+      {Ending::gave_up, "The supervisor gave up"},
+      {Ending::no_spare, "The job ran out of spare hosts"},
+      {Ending::transport, "The job was stopped for using the wrong network"},
+      {Ending::deadline, "The job was stopped for its deadline"},
+      {Ending::interrupted, "The job was interrupted"},
+      {Ending::diverged, "The job was stopped for a lasting NaN loss"}};
+  const auto found = words.find(named<Ending>(status.outcome.value_or("")));
+  return found == words.end() ? "An error ended the job" : found->second;
+}
+
 Table interruptions_table(const std::vector<Recovery>& recoveries) {
   Table table{{"when", "cause", "blame", "detect", "teardown", "replace", "restore", "steps lost"}};
   for (const Recovery& recovery : recoveries) {
@@ -151,16 +164,17 @@ Table time_table(const TimeAccount& time) {
 
 Blocks status_blocks(const Status& status, const std::vector<Recovery>& recoveries) {
   const TimeAccount& time = status.time;
-  std::vector<std::string> lines = {fmt::format(
-      "{} after {} and {}; goodput {}", status.outcome.value_or(name_of(status.state)),
-      format_duration(time.wall), counted(static_cast<std::size_t>(status.restarts), "restart"),
-      status.goodput ? fmt::format("{:.1f}%", 100 * *status.goodput) : unknown)};
-  for (const std::string& what : status.unchecked) lines.push_back("not checked: " + what);
-  if (!status.cordoned.empty()) lines.push_back("cordoned: " + join(status.cordoned, ", "));
+  std::vector<std::string> lines = {
+      fmt::format("{} after {} and {}. Its goodput, the useful share of that time, is {}.",
+                  ending_in_words(status), format_duration(time.wall),
+                  counted(static_cast<std::size_t>(status.restarts), "restart"),
+                  status.goodput ? fmt::format("{:.1f}%", 100 * *status.goodput) : unknown)};
+  for (const std::string& what : status.unchecked) lines.push_back("Not checked: " + what);
+  if (!status.cordoned.empty()) lines.push_back("Cordoned: " + join(status.cordoned, ", "));
   if (!status.benched.empty())
-    lines.push_back("set aside on suspicion: " + join(status.benched, ", "));
+    lines.push_back("Set aside on suspicion: " + join(status.benched, ", "));
   if (!recoveries.empty() && !recoveries.back().culprits.empty())
-    lines.push_back("the last culprit: " + recoveries.back().culprits.front().evidence);
+    lines.push_back("The last culprit: " + recoveries.back().culprits.front().evidence);
   Blocks blocks = {Lines{lines}, time_table(time)};
   if (!recoveries.empty()) blocks.emplace_back(interruptions_table(recoveries));
   return blocks;

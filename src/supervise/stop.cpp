@@ -1,6 +1,3 @@
-#include "supervise/stop.h"
-
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -8,7 +5,6 @@
 #include <map>
 
 #include "checkpoints/host/tools.h"
-#include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/cluster_options.h"
 #include "fleet/fleet.h"
@@ -21,14 +17,8 @@
 namespace shakedown::supervise {
 namespace {
 
-const std::string stop_request_name = "stop-requested";
-const std::string launcher_note_name = "launcher.json";
 // Beyond the grace, for a supervisor to end the job and leave.
 constexpr Seconds stop_patience{60};
-
-// The request is a file, since the supervisor may be on another machine. It lasts no longer than
-// the wish: one that is not renewed is void.
-constexpr Seconds stop_request_lifetime{30};
 
 struct StopOrder {
   os::Path out;
@@ -165,27 +155,6 @@ Answer<StopAnswer> answer_supervise_stop(const Arguments& arguments) {
 }
 
 }  // namespace
-
-bool is_asked_to_stop(const os::Path& out) {
-  std::error_code missing;
-  const auto asked_at = std::filesystem::last_write_time(out / stop_request_name, missing);
-  return !missing && std::chrono::file_clock::now() - asked_at < stop_request_lifetime;
-}
-
-void note_launcher(const os::Path& out, const fleet::Launcher& launcher) {
-  forget_launcher(out);
-  // Without the note, `supervise stop` asks for --launcher.
-  const std::string words = shell_line(launcher.command_on("", {}));
-  if (own_secrets::clean(words) != words) return;
-  const os::Path path = out / launcher_note_name;
-  const os::Descriptor file{::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)};
-  os::write_all(file.get(), to_text(launcher) + "\n");
-}
-
-void forget_launcher(const os::Path& out) {
-  std::error_code ignored;
-  std::filesystem::remove(out / launcher_note_name, ignored);
-}
 
 Command supervise_stop_command() {
   std::vector<Option> options = flags_of<fleet::LauncherOptions>();

@@ -16,13 +16,16 @@ bool may_share_zone(const Host& one, const Host& other) {
   return !one.zone || !other.zone || one.zone == other.zone;
 }
 
+bool is_outside_the_jobs_zone(const State& state, const Host& one) {
+  return !std::ranges::all_of(state.hosts,
+                              [&](const Host& host) { return may_share_zone(one, host); });
+}
+
 // The job's network, expected or seen, if it keeps the job within one zone.
 std::optional<std::string> zone_bound_transport(const State& state, const Assignment& assignment) {
   const Hosts& hosts = state.hosts;
-  const bool crosses_zones = std::ranges::any_of(hosts, [&](const Host& one) {
-    return !std::ranges::all_of(hosts, [&](const Host& host) { return may_share_zone(one, host); });
-  });
-  if (hosts.size() < 2 || crosses_zones) return std::nullopt;
+  const auto is_outside = [&](const Host& host) { return is_outside_the_jobs_zone(state, host); };
+  if (hosts.size() < 2 || std::ranges::any_of(hosts, is_outside)) return std::nullopt;
   if (state.transport && !transport::is_tcp(*state.transport)) return state.transport;
   if (job::job_declares_tcp(assignment.job, assignment.placement)) return std::nullopt;
   const std::optional<std::string>& expected = assignment.job.transport.expect;
@@ -30,11 +33,6 @@ std::optional<std::string> zone_bound_transport(const State& state, const Assign
   const Environment& env = assignment.placement.env;
   const bool asks_for_efa = env.contains("FI_PROVIDER") && env.at("FI_PROVIDER") == transport::efa;
   return asks_for_efa ? std::optional<std::string>(transport::efa) : std::nullopt;
-}
-
-bool is_outside_the_jobs_zone(const State& state, const Host& spare) {
-  return !std::ranges::all_of(state.hosts,
-                              [&](const Host& host) { return may_share_zone(spare, host); });
 }
 
 // Lower is better. Among equals the topology decides.

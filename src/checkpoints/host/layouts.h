@@ -12,8 +12,6 @@ inline void conclude(Checkpoint& checkpoint, bool finished, std::string layout,
   checkpoint.evidence = std::move(evidence);
 }
 
-// Megatron and DeepSpeed name their newest finished checkpoint in a file. `list` is in order.
-void follow_pointer(const std::optional<Pointer>& pointer, CheckpointList& list);
 // Knows the checkpoints of Hugging Face's Trainer, Accelerate, Lightning, torchtitan and
 // Megatron-Bridge by their files, and by what those beside them have.
 void judge_by_trainer(const FolderSurvey& survey, const LayoutRules& rules,

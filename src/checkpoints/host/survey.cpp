@@ -198,16 +198,6 @@ std::optional<Pointer> pointer_in(const os::Path& folder) {
   return std::nullopt;
 }
 
-bool has_shown_orbax(const os::Path& folder, const std::vector<FolderEntry>& entries) {
-  static std::mutex mutex;
-  static std::set<os::Path> folders;
-  const std::scoped_lock lock{mutex};
-  for (const FolderEntry& entry : entries) {
-    if (contains(entry.found.name, orbax_suffix)) folders.insert(folder);
-  }
-  return folders.contains(folder);
-}
-
 bool holds_only_logs(const std::string& name) {
   static const std::set<std::string> names = {"logs", "log", "runs", "tensorboard", "tb", "wandb"};
   return name.starts_with(".shakedown") || names.contains(name);
@@ -245,6 +235,7 @@ FolderSurvey survey_folder(const os::Path& root, bool afresh, const std::string&
   constexpr std::ptrdiff_t deepest = 3;
   static std::recursive_mutex mutex;
   static std::map<os::Path, KnownEntries> known_in;
+  static std::set<os::Path> shown_orbax;
   const std::scoped_lock lock{mutex};
   const os::Path folder = below.empty() ? root : root / below;
   KnownEntries known = std::exchange(known_in[folder], {});
@@ -263,6 +254,7 @@ FolderSurvey survey_folder(const os::Path& root, bool afresh, const std::string&
       survey.below.push_back(survey_folder(root, afresh, below + name + "/"));
       continue;
     }
+    if (contains(name, orbax_suffix)) shown_orbax.insert(folder);
     survey.entries.push_back(entry_at(each->path(), *facts, known));
     known_in[folder][name] = {facts->changed_s, survey.entries.back()};
   }
@@ -270,7 +262,7 @@ FolderSurvey survey_folder(const os::Path& root, bool afresh, const std::string&
     throw could_not_run("cannot read " + folder.string() + ": " + error.message(),
                         "give --checkpoints the folder that the job saves to");
   }
-  survey.uses_orbax = has_shown_orbax(folder, survey.entries);
+  survey.uses_orbax = shown_orbax.contains(folder);
   return survey;
 }
 

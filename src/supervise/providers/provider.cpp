@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <cctype>
+#include <mutex>
+#include <set>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "fleet/kubernetes/cluster.h"
+#include "fleet/kubernetes/pods.h"
 #include "fleet/slurm.h"
 #include "formats/hosts_file.h"
 #include "os/files.h"
@@ -15,15 +19,65 @@
 namespace shakedown::supervise {
 namespace {
 
+// Takes the pod off a bad node, and finds a free node for a new one. Others share the cluster, so
+// the node itself is cordoned only with `cordons_nodes`.
+class KubernetesProvider final : public Provider {
+ public:
+  KubernetesProvider(std::shared_ptr<kubernetes::Pods> pods, bool cordons_nodes)
+      : pods_(std::move(pods)), cordons_nodes_(cordons_nodes) {}
+
+  void cordon(const Host& host, const std::string& reason) override {
+    {
+      const std::scoped_lock lock{mutex_};
+      spent_.insert(host.name);
+    }
+    // A pod that was deleted, or found no room, is no evidence against its node.
+    const bool is_blameless = pods_->is_excused(host.name);
+    // An earlier supervisor's cordon was dealt with then, and may have been lifted since.
+    if (!pods_->was_asked_for(host.name)) return;
+    pods_->remove(host.name);
+    if (!cordons_nodes_ || is_blameless) return;
+    const kubernetes::Kubectl& kubectl = pods_->cluster().kubectl();
+    kubectl.run("cordon " + host.name, {"cordon", host.name});
+    kubectl.run("note the reason on " + host.name, {"annotate", "--overwrite", "node", host.name,
+                                                    "shakedown/cordoned=" + plain_reason(reason)});
+  }
+
+  void terminate(const Host& host) override {
+    throw could_not_run("Kubernetes cannot terminate the node " + host.name,
+                        "give your cloud's command as terminate under [supervise.provider]");
+  }
+
+  bool can_replace() const override { return true; }
+
+  std::optional<Host> replace(const Host& lost) override {
+    Hosts free = pods_->cluster().free_hosts();
+    const std::scoped_lock lock{mutex_};
+    // The job may be unable to use another zone, and must not fill that one with idle pods.
+    const bool may_leave_zone = !sent_elsewhere_.contains(lost.name);
+    std::erase_if(free, [&](const Host& host) {
+      return host.slots < lost.slots || spent_.contains(host.name) ||
+             pods_->was_asked_for(host.name) || (host.zone != lost.zone && !may_leave_zone);
+    });
+    if (free.empty()) return std::nullopt;
+    const Host chosen = std::ranges::min(free, {}, [&](const Host& host) {
+      return std::pair{host.zone != lost.zone, host.slots};
+    });
+    if (chosen.zone != lost.zone) sent_elsewhere_.insert(lost.name);
+    spent_.insert(chosen.name);
+    return chosen;
+  }
+
+ private:
+  std::shared_ptr<kubernetes::Pods> pods_;
+  bool cordons_nodes_;
+  std::mutex mutex_;
+  // Nodes that are bad, or were offered already.
+  std::set<std::string> spent_;
+  std::set<std::string> sent_elsewhere_;
+};
+
 constexpr std::size_t longest_provider_reason = 200;
-
-bool has_provider_placeholder(const std::string& word) {
-  return contains(word, "{host}") || contains(word, "{zone}") || contains(word, "{reason}");
-}
-
-bool names_program(const std::string& word, std::initializer_list<std::string_view> programs) {
-  return std::ranges::count(programs, os::Path(word).filename().string()) > 0;
-}
 
 // Acts through the options' commands, and through `otherwise` where one is missing. `advice` is the
 // next step when a command fails.
@@ -143,7 +197,7 @@ std::unique_ptr<Provider> lab_provider() {
 std::unique_ptr<Provider> built_in_provider(const ProviderOptions& options,
                                             const std::shared_ptr<kubernetes::Pods>& pods) {
   if (options.kind == ProviderKind::kubernetes && pods)
-    return kubernetes_provider(pods, options.cordon_nodes);
+    return std::make_unique<KubernetesProvider>(pods, options.cordon_nodes);
   if (options.kind == ProviderKind::kubernetes || (options.cordon_nodes && !pods)) {
     throw bad_input({}, "only the launcher \"kubernetes\" has nodes to replace and cordon",
                     "give --launcher kubernetes, or another provider");
@@ -161,12 +215,13 @@ void Provider::terminate(const Host& host) {
 }
 
 void check_provider_command(const std::vector<std::string>& words) {
+  static const std::set<std::string> shells = {"sh", "bash", "dash", "zsh", "ksh", "su"};
   bool in_shell = false;
   bool script_is_next = false;
   for (const std::string& word : words) {
     const bool is_flag = word.starts_with('-');
     if (script_is_next && !is_flag) {
-      if (has_provider_placeholder(word)) {
+      if (contains(word, "{host}") || contains(word, "{zone}") || contains(word, "{reason}")) {
         throw bad_input(
             {}, in_quotes(word) + " would put a placeholder into a shell's script",
             "use \"$SHAKEDOWN_HOST\", \"$SHAKEDOWN_ZONE\" or \"$SHAKEDOWN_REASON\" there");
@@ -175,7 +230,7 @@ void check_provider_command(const std::vector<std::string>& words) {
     }
     if (in_shell && is_flag && !word.starts_with("--") && contains(word, "c"))
       script_is_next = true;
-    if (names_program(word, {"sh", "bash", "dash", "zsh", "ksh", "su"})) in_shell = true;
+    if (shells.contains(os::Path(word).filename())) in_shell = true;
   }
 }
 

@@ -11,8 +11,8 @@
 namespace shakedown::supervise {
 
 // Whoever owns the hosts: a scheduler or a cloud. Each call waits, for at most the options' limit,
-// and throws an Error that names the host. Calls may come from several threads.
-// This one itself stands for nobody, and can do nothing.
+// and throws an Error that names the host. Calls may come from several threads. By default it can
+// do nothing.
 class Provider {
  public:
   virtual ~Provider() = default;
@@ -35,11 +35,6 @@ std::unique_ptr<Provider> make_provider(const ProviderOptions& options,
 
 // Cordons with a tag, and replaces from a launch template, through the `aws` command.
 std::unique_ptr<Provider> ec2_provider(const ProviderOptions& options);
-
-// Takes the pod off a bad node, and finds a free node for a new one. Others share the cluster, so
-// the node itself is cordoned only with `cordons_nodes`.
-std::unique_ptr<Provider> kubernetes_provider(std::shared_ptr<kubernetes::Pods> pods,
-                                              bool cordons_nodes);
 
 // Refuses words in which a host's name would be read by a shell. Throws a bad-input Error without
 // a place.

@@ -1,6 +1,6 @@
+#include "checkpoints/folder.h"
 #include "checkpoints/host/names.h"
 #include "checkpoints/host/order.h"
-#include "checkpoints/shards.h"
 #include "checkpoints/store.h"
 #include "support/support.h"
 

@@ -1,4 +1,4 @@
-#include "checkpoints/guard.h"
+#include "checkpoints/deadline.h"
 #include "checkpoints/writes.h"
 #include "support/support.h"
 
