@@ -3,20 +3,17 @@
 #include <algorithm>
 
 #include "accept/commands.h"
-#include "accept/stages.h"
+#include "accept/order.h"
 #include "core/host_line.h"
 #include "core/secrets.h"
 #include "core/text.h"
 #include "document/cells.h"
 #include "models/plan_text.h"
 #include "models/transfer.h"
-#include "os/interrupt_notice.h"
 #include "pilot/dry_run.h"
-#include "pilot/held_run.h"
 #include "pilot/pilot.h"
 #include "pilot/save_guard.h"
 #include "report/acceptance/pages.h"
-#include "stages/all/climb.h"
 
 namespace shakedown::acceptance {
 namespace {
@@ -75,26 +72,6 @@ AcceptAnswer plan_acceptance(const Order& order) {
   return {plan, {lines, table}, order.setup.plan.warnings};
 }
 
-// The pilot's checks name a recipe, which an acceptance has none of.
-RunDirectory open_acceptance(const Order& order, const os::Path& out, bool resume) try {
-  if (order.agreement.has_job) pilot::refuse_harmful_saves(order.setup, out);
-  RunDirectory directory = pilot::open_run(order.setup, out, resume);
-  if (!agreement_in(directory.evidence())) directory.add(order.agreement);
-  return directory;
-} catch (const Error& error) {
-  std::string cause = error.what();
-  std::string next_step = error.next_step;
-  for (const auto& [from, to] : {std::pair{"the pilot in ", "the acceptance in "},
-                                 {"another pilot ", "another command "},
-                                 {"a new pilot", "a new acceptance"},
-                                 {"`shakedown pilot RECIPE --out DIR --resume`", "--resume"},
-                                 {"set overwrite = true under [job]", "add --overwrite"}}) {
-    cause = replace_all(cause, from, to);
-    next_step = replace_all(next_step, from, to);
-  }
-  throw Error(error.code, error.where, cause, next_step);
-}
-
 void write_results(const os::Path& out, const Evidence& evidence, JudgedCluster& judged) {
   const auto write = [&](const char* name, const std::string& text) {
     const os::Path path = std::filesystem::canonical(out) / name;
@@ -118,13 +95,10 @@ AcceptAnswer answer_accept(const Arguments& arguments) {
     throw bad_input({"--out"}, "an acceptance needs a folder for its records",
                     "add --out DIR, or --dry-run to start nothing");
   }
-  const fleet::Launcher launcher = pilot::launcher_of(order.setup.recipe);
-  RunDirectory directory = open_acceptance(order, out, arguments.has("--resume"));
-  const os::InterruptNotice notice{"interrupted; what was finished is kept in " + out +
-                                   "\n  next: go on with the same command and --resume"};
-  fleet::FleetOptions fleet_options = pilot::fleet_options_for(directory.path());
-  fleet_options.keep_going = true;
-  stages::climb({acceptance_stages(order), launcher, fleet_options, {}}, order.setup, directory);
+  if (order.agreement.has_job) pilot::refuse_harmful_saves(order.setup, out);
+  RunDirectory directory = pilot::open_run(order.setup, out, arguments.has("--resume"));
+  if (!agreement_in(directory.evidence())) directory.add(order.agreement);
+  pilot::climb(order.setup, acceptance_stages(order), directory);
   JudgedCluster judged = judge_cluster(directory.evidence());
   write_results(out, directory.evidence(), judged);
   const auto answer = cluster_answer(directory.evidence(), judged);

@@ -1,13 +1,11 @@
-#include "accept/earlier.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <set>
 
+#include "accept/order.h"
 #include "core/calendar.h"
 #include "core/json.h"
-#include "core/text.h"
 #include "os/clock.h"
 #include "records/run_directory.h"
 

@@ -4,8 +4,7 @@
 #include <algorithm>
 #include <set>
 
-#include "accept/earlier.h"
-#include "accept/stages.h"
+#include "accept/order.h"
 #include "core/calendar.h"
 #include "core/json.h"
 #include "core/text.h"
@@ -89,15 +88,8 @@ std::string gpu_named_in(const std::string& text, const HostOutput& output) {
 }
 
 // What failed at either look. It is confirmed if it failed at both.
-// A mistyped name or a refused login is nothing to hold against the provider.
-bool tells_of_our_own_fault(const std::string& launcher_said) {
-  static const RE2 words(
-      "(?i)has no host|could not resolve|not known|permission denied|host key|"
-      "invalid node name|not part of|notfound|forbidden|cannot run");
-  return RE2::PartialMatch(launcher_said, words);
-}
-
-void add_failed_checks(const Order& order, const std::vector<Look>& looks, std::size_t place,
+void add_failed_checks(const Order& order, const fleet::Fleet& fleet,
+                       const std::vector<Look>& looks, std::size_t place,
                        std::vector<Finding>& findings) {
   std::map<std::string, Finding> by_check;
   for (const Look& look : looks) {
@@ -114,7 +106,9 @@ void add_failed_checks(const Order& order, const std::vector<Look>& looks, std::
       finding.text = check.detail;
       finding.at_s = look.result.checked_at_s.value_or(0);
       finding.confirmed = !is_first;
-      if (check.name == "reachable" && tells_of_our_own_fault(check.detail)) {
+      // A mistyped name or a refused login is nothing to hold against the provider.
+      if (const auto loss = fleet.why_lost(finding.host);
+          loss && loss->is_our_setup && check.name == "reachable") {
         finding.confirmed = false;
         finding.text += "; check its name and your access to it";
       }
@@ -135,7 +129,8 @@ std::vector<Finding> confirm_faults(const Order& order, fleet::Fleet& fleet, con
   fleet::regain_hosts(fleet, hosts);
   looks.push_back(look_at_hosts(order, fleet, hosts));
   std::vector<Finding> findings;
-  for (std::size_t i = 0; i < hosts.size(); ++i) add_failed_checks(order, looks, i, findings);
+  for (std::size_t i = 0; i < hosts.size(); ++i)
+    add_failed_checks(order, fleet, looks, i, findings);
   return findings;
 }
 
@@ -168,14 +163,12 @@ T commonest_of(const std::map<T, int>& votes) {
 
 // Completes the agreement by what most hosts are, and lists their GPUs.
 void identify_hosts(const Order& order, const Look& look, Agreement& agreement,
-                    stage::Examination& gate, RunDirectory& directory) {
-  std::map<std::string, std::string> products;
+                    stage::Examination& gate) {
   std::map<std::string, int> types;
   std::map<std::string, int> models;
   std::map<std::optional<int>, int> counts;
   for (const HostOutput& output : look.output) {
     const preflight::HostReadings host = preflight::read_host_output(output);
-    if (host.survey) products[host.name()] = host.survey->product;
     if (host.survey && order.types.find_type(host.survey->product)) ++types[host.survey->product];
     if (!host.gpus || agreement.terms.accelerators == 0) continue;
     ++models[host.gpu_model];
@@ -186,7 +179,6 @@ void identify_hosts(const Order& order, const Look& look, Agreement& agreement,
       gate.devices.push_back({host.name(), gpu->name(), gpu->model, gpu->uuid, ""});
     }
   }
-  directory.add_host_products(products);
   // The lab's hosts have the firmware of the machine that it runs on.
   if (!agreement.instance_type && !types.empty() && !order.setup.stand_in) {
     agreement.instance_type = commonest_of(types);
@@ -222,7 +214,8 @@ std::optional<Gate> run_host_gate(const Order& order, fleet::Fleet& fleet,
   stage::Examination gate{.stage = gate_stage_name,
                           .findings = confirm_faults(order, fleet, hosts, looks)};
   Agreement agreement = order.agreement;
-  identify_hosts(order, looks.back(), agreement, gate, directory);
+  identify_hosts(order, looks.back(), agreement, gate);
+  directory.add_host_products(preflight::products_of(looks.back().output));
   if (!order.setup.stand_in) agreement.instance_ids = read_instance_ids(fleet, hosts);
   std::optional<stage::Examination> taken;
   if (order.earlier) taken = take_over(*order.earlier, hosts, agreement, gate);

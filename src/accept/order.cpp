@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "accept/earlier.h"
 #include "core/text.h"
 #include "job/options.h"
 #include "pilot/job_launcher.h"
@@ -151,6 +150,7 @@ std::vector<Option> order_flags() {
 Order read_order(const Arguments& arguments) {
   OrderOptions o;
   pilot::Recipe recipe;
+  recipe.purpose = pilot::Purpose::acceptance;
   recipe.values = {{"accept", read_settings_as_typed(cluster_settings(o), arguments)},
                    {"preflight", read_settings_as_typed(host_gate_settings(o), arguments)},
                    {"job", read_settings_as_typed(job_settings(o), arguments)}};
@@ -178,9 +178,6 @@ Order read_order(const Arguments& arguments) {
   if (fleet::is_kubernetes(recipe.cluster))
     pool.sites = fleet::sites_of_nodes(fleet::launcher_of(recipe.cluster));
   Order order{pilot::set_up(recipe, pool), o.agreement, types};
-  // This advice is for a recipe.
-  std::erase_if(order.setup.plan.warnings,
-                [](const std::string& text) { return contains(text, "order = \"best\""); });
   std::ranges::move(warnings, std::back_inserter(order.setup.plan.warnings));
   order.earlier = std::move(earlier);
   return order;

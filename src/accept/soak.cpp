@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <set>
 
-#include "accept/stages.h"
+#include "accept/order.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/all_hosts.h"
@@ -19,66 +20,48 @@ namespace {
 
 using stage::Examination;
 
-Seconds soaked_so_far(const std::vector<SoakLap>& laps) {
-  Seconds total{0};
-  for (const SoakLap& lap : laps) total += lap.length;
-  return total;
-}
+// The latest rates, by host and device.
+using ComputeRates = std::map<std::pair<std::string, std::string>, std::vector<double>>;
 
-// A device that slows down only once it is hot, or once the fabric is busy too.
-class ComputeWatch {
- public:
-  std::vector<stage::Finding> after(const Examination& lap) {
-    constexpr std::size_t laps_kept = 6;
-    std::string unit;
-    for (const stage::Figure& figure : lap.figures) {
-      if (figure.check != "compute" || !figure.value) continue;
-      std::vector<double>& rates = rates_[{figure.host, figure.device}];
-      if (rates.size() == laps_kept) rates.erase(rates.begin());
-      rates.push_back(*figure.value);
-      unit = figure.unit;
-    }
-    std::vector<std::vector<double>> samples;
-    samples.reserve(rates_.size());
-    for (const auto& [device, rates] : rates_) samples.push_back(rates);
-    // The fabric's share of each GPU varies, which calls for more tolerance than the burn's.
-    const std::vector<stage::Judged> judged = stage::judge_speeds(samples, {.tolerance = 0.1});
-    std::vector<stage::Finding> findings;
-    auto one = judged.begin();
-    for (const auto& [device, rates] : rates_) {
-      if (one->standing == stage::Standing::slow)
-        findings.push_back(slow(device, rates, *one, unit));
-      ++one;
-    }
-    return findings;
+// For a device that slows down only once it is hot, or once the fabric is busy too.
+void watch_compute(const Examination& lap, ComputeRates& latest,
+                   std::vector<stage::Finding>& findings) {
+  constexpr std::size_t laps_kept = 6;
+  const std::string unit = "TFLOPS";
+  for (const stage::Figure& figure : lap.figures) {
+    if (figure.check != "compute" || !figure.value) continue;
+    std::vector<double>& rates = latest[{figure.host, figure.device}];
+    if (rates.size() == laps_kept) rates.erase(rates.begin());
+    rates.push_back(*figure.value);
   }
-
- private:
-  using Device = std::pair<std::string, std::string>;
-
-  static stage::Finding slow(const Device& device, const std::vector<double>& rates,
-                             const stage::Judged& judged, const std::string& unit) {
+  std::vector<std::vector<double>> samples(latest.size());
+  std::ranges::transform(latest, samples.begin(), &ComputeRates::value_type::second);
+  // The fabric's share of each GPU varies, which calls for more tolerance than the burn's.
+  const std::vector<stage::Judged> all = stage::judge_speeds(samples, {.tolerance = 0.1});
+  auto next = all.begin();
+  for (const auto& [device, rates] : latest) {
+    const stage::Judged& judged = *next++;
+    if (judged.standing != stage::Standing::slow) continue;
+    const bool is_gpu = device.second.starts_with("GPU");
     std::vector<std::string> figures(rates.size());
     std::ranges::transform(rates, figures.begin(), format_number);
-    return {
-        .check = "compute",
-        .part = device.second.starts_with("GPU") ? stage::Part::gpu : stage::Part::cpu,
-        .host = device.first,
-        .device = device.second,
-        .yardstick = stage::Yardstick::peers,
-        .text = fmt::format("computes at {0} {1} under a long load, where its peers reach {2} {1}",
-                            format_number(judged.level), unit, format_number(judged.against)),
-        .measured = judged.level,
-        .against = judged.against,
-        .unit = unit,
-        .at_s = os::wall_clock_s(),
-        .confirmed = true,
-        .evidence = {"its last laps, in " + unit + ": " + join(figures, ", ")},
-        .reproduce = device.second.starts_with("GPU") ? "dcgmi diag -r 3" : ""};
+    findings.push_back(
+        {.check = "compute",
+         .part = is_gpu ? stage::Part::gpu : stage::Part::cpu,
+         .host = device.first,
+         .device = device.second,
+         .yardstick = stage::Yardstick::peers,
+         .text = fmt::format("computes at {0} {1} under a long load, where its peers reach {2} {1}",
+                             format_number(judged.level), unit, format_number(judged.against)),
+         .measured = judged.level,
+         .against = judged.against,
+         .unit = unit,
+         .at_s = os::wall_clock_s(),
+         .confirmed = true,
+         .evidence = {"its last laps, in " + unit + ": " + join(figures, ", ")},
+         .reproduce = is_gpu ? "dcgmi diag -r 3" : ""});
   }
-
-  std::map<Device, std::vector<double>> rates_;
-};
+}
 
 std::set<std::string> hosts_with_figures(const Examination& lap) {
   std::set<std::string> hosts;
@@ -128,9 +111,11 @@ std::optional<Gate> run_soak(const Order& order, const stage::Context& context, 
   std::vector<SoakLap> laps = records_of<SoakLap>(directory.evidence());
   // Hosts that share their cores take them from each other.
   const bool speeds_tell = !fleet::share_a_machine(fleet, hosts);
-  ComputeWatch speeds;
+  ComputeRates rates;
   std::set<std::string> told;
-  for (Seconds done = soaked_so_far(laps); done < total * 0.999; done += lap_length) {
+  Seconds done{0};
+  for (const SoakLap& lap : laps) done += lap.length;
+  for (; done < total * 0.999; done += lap_length) {
     os::progress::show(fmt::format("soak: {:.0f}% of {}", 10 * std::floor(10 * done / total),
                                    format_duration(total)),
                        done / total, format_duration(total - done) + " left");
@@ -140,7 +125,7 @@ std::optional<Gate> run_soak(const Order& order, const stage::Context& context, 
     const Examination compute = burning();
     SoakLap lap = lap_of(hosts, compute, network);
     lap.length = lap_length;
-    if (speeds_tell) std::ranges::move(speeds.after(compute), std::back_inserter(lap.findings));
+    if (speeds_tell) watch_compute(compute, rates, lap.findings);
     for (const stage::Finding& finding : lap.findings) {
       if (told.insert(culprit_of(finding) + finding.check).second) {
         os::progress::note("soak: " + culprit_of(finding) + ": " + finding.text);
@@ -149,7 +134,7 @@ std::optional<Gate> run_soak(const Order& order, const stage::Context& context, 
     if (lap.loaded == 0 && lap.findings.empty()) {
       return Gate{soak_stage_name,
                   lap.unchecked.empty() ? "no host could be loaded" : lap.unchecked.front().why,
-                  "mend that; then go on with --resume"};
+                  "repair that; then go on with --resume"};
     }
     directory.add(laps.emplace_back(lap));
     if (auto gate = stage::gate_for_lost_hosts(soak_stage_name, context, fleet)) return gate;
@@ -164,20 +149,16 @@ std::optional<Gate> run_soak(const Order& order, const stage::Context& context, 
 }  // namespace
 
 stage::Stage soak_stage(const Order& order) {
-  return {
-      .name = soak_stage_name,
-      .is_finished =
-          [](const auto&, const Evidence& evidence) {
-            return has_examination(evidence, soak_stage_name);
-          },
-      .run = [&order](
-                 const stage::Context& context, fleet::Fleet& fleet,
-                 RunDirectory& directory) { return run_soak(order, context, fleet, directory); },
-      .preview =
-          [&order](const auto&) {
-            return stage::Preview{"compute and fabric loaded together, inside each zone",
-                                  order.agreement.soak};
-          }};
+  const auto is_finished = [](const auto&, const Evidence& evidence) {
+    return has_examination(evidence, soak_stage_name);
+  };
+  const auto preview = [&order](const auto&) -> stage::Preview {
+    return {"compute and fabric loaded together, inside each zone", order.agreement.soak};
+  };
+  return {.name = soak_stage_name,
+          .is_finished = is_finished,
+          .run = std::bind_front(run_soak, std::cref(order)),
+          .preview = preview};
 }
 
 }  // namespace shakedown::acceptance

@@ -1,8 +1,6 @@
-#include "accept/stages.h"
-
-#include <algorithm>
 #include <set>
 
+#include "accept/order.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/all_hosts.h"
@@ -119,8 +117,7 @@ stage::Stage full_size_job_stage(const Order& order) {
   stage::Stage stage = inner;
   stage.run = [inner](const stage::Context& context, fleet::Fleet& fleet,
                       RunDirectory& directory) -> std::optional<Gate> {
-    const std::set<std::string> unfit = unfit_hosts(directory.evidence());
-    if (unfit.empty()) {
+    if (unfit_hosts(directory.evidence()).empty()) {
       os::progress::show("job: on all the hosts", 0);
       return run_to_gate(inner, context, fleet, directory);
     }

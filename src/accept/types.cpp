@@ -1,8 +1,7 @@
-#include "accept/types.h"
-
 #include <algorithm>
 #include <cctype>
 
+#include "accept/order.h"
 #include "core/embedded.h"
 #include "core/hardware.h"
 #include "core/text.h"

@@ -58,17 +58,13 @@ std::optional<Holdup> holdup_among(const Seats& seats) {
   return holdup;
 }
 
-std::string described(const Call& call) {
-  return call.operation + (call.shape.empty() ? "" : " of " + call.shape);
-}
-
 Clue differing_calls(const Holdup& holdup) {
   std::map<std::string, Seats> by_call;
   std::size_t known = 0;
   for (const Seat& seat : holdup.arrived) {
     const Call* call = call_numbered(*seat.place, holdup.number);
     if (call == nullptr) continue;
-    by_call[described(*call)].push_back(seat);
+    by_call[call->operation + (call->shape.empty() ? "" : " of " + call->shape)].push_back(seat);
     ++known;
   }
   if (by_call.size() < 2) return {};
@@ -98,12 +94,6 @@ Clue differing_calls(const Holdup& holdup) {
   return clue;
 }
 
-bool is_open_elsewhere(const Seat& seat) {
-  return std::ranges::any_of(seat.rank->groups, [&](const GroupPlace& place) {
-    return &place != seat.place && (place.open || place.awaits_peer);
-  });
-}
-
 // All have called it, and it runs on every GPU but one.
 Clue kernel_that_never_began(const Holdup& holdup) {
   Seats idle;
@@ -113,7 +103,7 @@ Clue kernel_that_never_began(const Holdup& holdup) {
     if (!*call->has_started) idle.push_back(seat);
   }
   if (!holdup.absent.empty() || idle.size() != 1 || holdup.arrived.size() < 2 ||
-      is_open_elsewhere(idle[0])) {
+      has_open_call(*idle[0].rank, idle[0].place)) {
     return {};
   }
   return {{accuse(*idle[0].rank, Fault::gpu,
@@ -142,7 +132,6 @@ Clue crossed_groups(const std::vector<Holdup>& holdups) {
 
 Clue never_arrived(const Lineup& lineup, const std::vector<Holdup>& holdups) {
   std::set<const RankView*> victims;
-  std::set<int> awaited;
   for (const Holdup& holdup : holdups) {
     for (const Seat& seat : holdup.arrived) {
       if (holdup.is_certain && seat.place->may_have_failed && !holdup.absent.empty() &&
@@ -152,10 +141,8 @@ Clue never_arrived(const Lineup& lineup, const std::vector<Holdup>& holdups) {
     }
   }
   const auto is_victim = [&](const RankView& rank) {
-    const bool has_open_call = std::ranges::any_of(
-        rank.groups, [](const GroupPlace& place) { return place.open || place.awaits_peer; });
     // A rank that spins in Python looks like one that spins in NCCL, but the recorder knows.
-    const bool only_spins = rank.main.posture == Posture::spinning && !has_open_call;
+    const bool only_spins = rank.main.posture == Posture::spinning && !has_open_call(rank);
     return victims.contains(&rank) || (lineup.waits(rank) && !only_spins);
   };
   std::set<const RankView*> roots;
@@ -167,6 +154,7 @@ Clue never_arrived(const Lineup& lineup, const std::vector<Holdup>& holdups) {
       if (missed == nullptr || holdup.arrived.size() > missed->arrived.size()) missed = &holdup;
     }
   }
+  std::set<int> awaited;
   for (const RankView& rank : lineup.scene.ranks) {
     for (const GroupPlace& place : rank.groups) {
       if (place.peer) awaited.insert(*place.peer);

@@ -32,6 +32,7 @@ class Lineup {
   std::string host_at(const std::string& address) const;
 
   const Scene& scene;
+  Ranks all;
   // Of the job, but not in the scene.
   std::vector<int> unseen;
 
@@ -50,7 +51,9 @@ Culprit accuse(const RankView& rank, Fault kind, const std::string& predicate);
 // "rank 17 on gpu03".
 std::string name_of_rank(const RankView& rank);
 // "asleep in load_batch, data.py:88". Empty if nothing is known.
-std::string whereabouts_of(const RankView& rank);
+std::string whereabouts_of(const ProcessView& process);
+bool has_open_call(const RankView& rank, const GroupPlace* except = nullptr);
+bool all_want_storage(const Ranks& ranks);
 // "all-reduce 1,204".
 std::string name_of_call(const std::string& operation, std::int64_t number);
 const Call* call_numbered(const GroupPlace& place, std::int64_t number);

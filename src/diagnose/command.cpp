@@ -1,12 +1,9 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "diagnose/commands.h"
-#include "diagnose/host/time_waits.h"
 #include "diagnose/live.h"
-#include "diagnose/saved.h"
+#include "diagnose/waits.h"
 #include "fleet/cluster_options.h"
 #include "fleet/slurm.h"
 
@@ -62,10 +59,7 @@ Diagnosis diagnose_as_asked(const Arguments& arguments) {
 std::string advice_for(const Diagnosis& diagnosis) {
   const std::vector<Culprit>& culprits = diagnosis.finding.culprits;
   if (culprits.empty()) {
-    const auto is_about_silence = [](const std::string& text) {
-      return text.starts_with("No answer");
-    };
-    if (std::ranges::any_of(diagnosis.finding.unchecked, is_about_silence)) {
+    if (diagnosis.has_silent_hosts) {
       return "Some hosts could not be asked, and the culprit may be there. `shakedown preflight` "
              "says why.";
     }

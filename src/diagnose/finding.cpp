@@ -3,11 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 #include <map>
 
 #include "core/text.h"
 #include "diagnose/clues.h"
-#include "diagnose/stacks.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -15,22 +16,16 @@ namespace {
 constexpr std::size_t most_places = 12;
 constexpr std::size_t most_hosts_of_a_place = 4;
 
-template <typename Test>
-Ranks ranks_that(const Lineup& lineup, const Test& test) {
-  Ranks ranks;
-  for (const RankView& rank : lineup.scene.ranks) {
-    if (test(rank)) ranks.push_back(&rank);
-  }
+Ranks those_that(Ranks ranks, const std::function<bool(const RankView&)>& test) {
+  std::erase_if(ranks, [&](const RankView* rank) { return !test(*rank); });
   return ranks;
 }
 
 Clue clue_in_stopped(const Lineup& lineup) {
-  const Ranks stopped = ranks_that(
-      lineup, [](const RankView& rank) { return rank.main.posture == Posture::stopped; });
-  if (stopped.size() > 1 && stopped.size() == lineup.scene.ranks.size()) {
-    return {.remark = "the job has been suspended"};
-  }
-  return stopped.empty() ? Clue{} : lineup.absent(stopped);
+  const Ranks stopped = those_that(
+      lineup.all, [](const RankView& rank) { return rank.main.posture == Posture::stopped; });
+  if (stopped.size() > 1 && stopped == lineup.all) return {.remark = "the job has been suspended"};
+  return lineup.absent(stopped);
 }
 
 // No wait for another rank looks like this.
@@ -55,9 +50,9 @@ bool was_idle_before(const Lineup& lineup, const RankView& rank) {
 }
 
 Clue clue_in_postures(const Lineup& lineup) {
-  const Ranks away = ranks_that(lineup, [&](const RankView& rank) { return !lineup.waits(rank); });
-  Ranks stuck = away;
-  std::erase_if(stuck, [](const RankView* rank) { return !is_plainly_stuck(*rank); });
+  const Ranks away =
+      those_that(lineup.all, [&](const RankView& rank) { return !lineup.waits(rank); });
+  Ranks stuck = those_that(away, is_plainly_stuck);
   const std::size_t all = lineup.scene.ranks.size();
   // A wait in code that we do not know shows only in that most ranks are there.
   if (away.empty() || (away.size() == all && (stuck.empty() || 2 * stuck.size() >= all))) return {};
@@ -114,81 +109,60 @@ std::string waiting_place_of(const RankView& rank) {
   return call.empty() ? "a collective" : call;
 }
 
-struct Gathering {
-  Ranks ranks;
-  // Empty unless they wait.
-  std::string waiting_place;
-  std::string place;
-};
-
-std::vector<Gathering> gatherings_in(const Lineup& lineup) {
-  std::map<std::string, Gathering> by_place;
-  for (const RankView& rank : lineup.scene.ranks) {
-    const std::string waiting_place = lineup.waits(rank) ? waiting_place_of(rank) : "";
-    std::string place =
-        waiting_place.empty() ? whereabouts_of(rank) : "waiting in " + waiting_place;
-    if (!waiting_place.empty() && !rank.main.stack.empty())
-      place += " at " + site_of(rank.main.stack);
-    if (place.empty()) place = "in no collective";
-    by_place.emplace(place, Gathering{{}, waiting_place, place})
-        .first->second.ranks.push_back(&rank);
+std::string place_of(const Lineup& lineup, const RankView& rank) {
+  if (lineup.waits(rank)) {
+    const Stack& stack = rank.main.stack;
+    return "waiting in " + waiting_place_of(rank) + (stack.empty() ? "" : " at " + site_of(stack));
   }
-  std::vector<Gathering> all;
-  all.reserve(by_place.size());
-  for (auto& [place, gathering] : by_place) all.push_back(std::move(gathering));
-  std::ranges::stable_sort(all, std::greater{},
-                           [](const Gathering& each) { return each.ranks.size(); });
-  return all;
+  const std::string place = whereabouts_of(rank.main);
+  return place.empty() ? "in no collective" : place;
 }
 
-Crowd crowd_of(const Gathering& gathering) {
-  Crowd crowd{.count = gathering.ranks.size(), .place = gathering.place};
-  std::vector<int> numbers;
-  for (const RankView* rank : gathering.ranks) {
-    if (rank->rank) numbers.push_back(*rank->rank);
-    if (rank->host && crowd.hosts.size() <= most_hosts_of_a_place &&
-        std::ranges::count(crowd.hosts, *rank->host) == 0) {
-      crowd.hosts.push_back(*rank->host);
+std::vector<Crowd> crowds_in(const Lineup& lineup) {
+  std::map<std::string, Ranks> by_place;
+  for (const RankView* rank : lineup.all) by_place[place_of(lineup, *rank)].push_back(rank);
+  std::vector<Crowd> crowds;
+  for (const auto& [place, ranks] : by_place) {
+    std::vector<std::string> hosts;
+    std::vector<int> numbers;
+    for (const RankView* rank : ranks) {
+      if (rank->rank) numbers.push_back(*rank->rank);
+      if (rank->host && hosts.size() <= most_hosts_of_a_place &&
+          std::ranges::count(hosts, *rank->host) == 0) {
+        hosts.push_back(*rank->host);
+      }
     }
+    if (hosts.size() > most_hosts_of_a_place) hosts.back() = "...";
+    crowds.push_back({ranks.size(), ranges_of(std::move(numbers)), hosts, place});
   }
-  if (crowd.hosts.size() > most_hosts_of_a_place) crowd.hosts.back() = "...";
-  crowd.ranks = ranges_of(std::move(numbers));
-  return crowd;
+  std::ranges::stable_sort(crowds, std::greater{}, &Crowd::count);
+  crowds.resize(std::min(crowds.size(), most_places));
+  return crowds;
 }
 
-std::string who_waits(const std::vector<Gathering>& gatherings) {
+// Empty if none does.
+std::string who_waits(const Lineup& lineup) {
+  const Ranks all =
+      those_that(lineup.all, [&](const RankView& rank) { return lineup.waits(rank); });
+  if (all.empty()) return "";
   std::map<std::string, std::size_t> counts;
-  std::size_t all = 0;
-  for (const Gathering& each : gatherings) {
-    if (each.waiting_place.empty()) continue;
-    counts[each.waiting_place] += each.ranks.size();
-    all += each.ranks.size();
-  }
-  if (counts.empty()) return "";
+  for (const RankView* rank : all) ++counts[waiting_place_of(*rank)];
   const auto& [place, count] =
       *std::ranges::max_element(counts, {}, [](const auto& each) { return each.second; });
   return ranks_wait(count) + " in " + place +
-         (all > count ? fmt::format(", and {} elsewhere", all - count) : "");
+         (all.size() > count ? fmt::format(", and {} elsewhere", all.size() - count) : "");
 }
 
-// Where no clue speaks.
-std::string remark_on(const Lineup& lineup, const std::vector<Gathering>& gatherings) {
-  const std::vector<RankView>& ranks = lineup.scene.ranks;
-  if (ranks.empty()) return "no rank stands out";
-  const Gathering& most = gatherings.front();
-  if (std::ranges::any_of(gatherings,
-                          [](const auto& each) { return !each.waiting_place.empty(); })) {
-    return "no rank stands out";
-  }
-  if (ranks.size() == 1) return name_of_rank(ranks[0]) + " is " + most.place;
-  const bool want_storage = std::ranges::all_of(ranks, [](const RankView& rank) {
-    return rank.main.posture == Posture::on_file || is_loading_data(rank.main.stack);
-  });
-  const std::string where = gatherings.size() == 1
-                                ? fmt::format("all {} ranks are {}", ranks.size(), most.place)
-                                : name_of_rank(*most.ranks[0]) + " is " + most.place;
-  return fmt::format("{}, and no rank waits for another{}", where,
-                     want_storage ? "; all wait for data or storage" : "");
+// Where no clue speaks, and no rank waits.
+std::string remark_on(const Lineup& lineup, const Crowd& most) {
+  const auto is_there = [&](const RankView* rank) { return place_of(lineup, *rank) == most.place; };
+  std::string where =
+      name_of_rank(**std::ranges::find_if(lineup.all, is_there)) + " is " + most.place;
+  if (lineup.all.size() == 1) return where;
+  if (most.count == lineup.all.size())
+    where = fmt::format("all {} ranks are {}", most.count, most.place);
+  return where + ", and no rank waits for another" +
+         (all_want_storage(lineup.all) ? "; all wait for data or storage" : "");
 }
 
 }  // namespace
@@ -202,19 +176,17 @@ Finding find_odd_one(const Scene& scene) {
         clue_in_postures, clue_in_silence, clue_in_waiting_stacks}) {
     if (!clue) clue = source(lineup);
   }
-  const std::vector<Gathering> gatherings = gatherings_in(lineup);
-  Finding finding{.culprits = clue.culprits};
-  for (std::size_t i = 0; i < std::min(gatherings.size(), most_places); ++i) {
-    finding.places.push_back(crowd_of(gatherings[i]));
-  }
-  const std::string waiting = who_waits(gatherings);
+  Finding finding{.culprits = clue.culprits, .places = crowds_in(lineup)};
+  const std::string waiting = who_waits(lineup);
   std::vector<std::string> parts;
   if (!(clue.waiting + waiting).empty())
     parts.push_back(clue.waiting.empty() ? waiting : clue.waiting);
-  if (clue.culprits.empty()) {
-    parts.push_back(clue ? clue.remark : remark_on(lineup, gatherings));
+  if (clue) {
+    parts.push_back(clue.culprits.empty() ? clue.remark : clue.culprits[0].evidence);
+  } else if (scene.ranks.empty() || !waiting.empty()) {
+    parts.emplace_back("no rank stands out");
   } else {
-    parts.push_back(clue.culprits[0].evidence);
+    parts.push_back(remark_on(lineup, finding.places.front()));
   }
   if (clue.culprits.size() > 1)
     parts.push_back(fmt::format("{} are named in all", clue.culprits.size()));

@@ -34,11 +34,16 @@ SHAKEDOWN_ENUM(JobState, unknown, running, slow, hung)
 struct Diagnosis {
   JobState state = JobState::unknown;
   Flat<Finding> finding;
+  bool has_silent_hosts = false;
 };
 SHAKEDOWN_FIELDS(Diagnosis, state, finding)
 
 // Who holds up a job that stands still. It names nobody where the evidence fits a shared cause, or
 // fits one rank as well as another.
 Finding find_odd_one(const Scene& scene);
+
+// From flight-recorder dumps, RAS reports, stacks, watchdog logs and a supervisor's evidence, in
+// files and folders. Throws a bad-input Error if there is none of those.
+Diagnosis diagnose_saved(const std::vector<std::string>& paths);
 
 }  // namespace shakedown::diagnose

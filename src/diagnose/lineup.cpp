@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 #include "diagnose/clues.h"
-#include "diagnose/stacks.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -15,32 +15,12 @@ namespace {
 constexpr int usual_ranks_per_host = 8;
 constexpr std::size_t most_hosts_at_fault = 3;
 
-std::string with_commas(std::int64_t number) {
-  std::string digits = std::to_string(number);
-  for (auto at = std::ssize(digits) - 3; at > 0; at -= 3) digits.insert(digits.begin() + at, ',');
-  return digits;
-}
-
-std::string whereabouts_of_process(const ProcessView& process) {
-  static const std::vector<std::string> words = {
-      "", "stopped", "asleep", "spinning", "blocked on ", "waiting for a lock", "waiting", ""};
-  std::string text = words.at(static_cast<std::size_t>(process.posture));
-  if (process.posture == Posture::on_file) text += process.file.empty() ? "a file" : process.file;
-  if (waits_locally(process.stack) && is_loading_data(process.stack) &&
-      process.posture != Posture::stopped) {
-    text = "waiting for its data loader";
-  } else if (process.posture == Posture::polling && process.stack.empty()) {
-    text += " for a pipe, a socket or a child";
-  }
-  if (process.stack.empty()) return text;
-  return text + (text.empty() ? "in " : " in ") + site_of(process.stack);
-}
-
 }  // namespace
 
 Lineup::Lineup(const Scene& its_scene) : scene(its_scene) {
   std::set<int> seen;
   for (const RankView& rank : scene.ranks) {
+    all.push_back(&rank);
     if (rank.rank) seen.insert(*rank.rank);
     has_blocking_waits_ = has_blocking_waits_ || rank.main.posture == Posture::in_collective;
     has_several_hosts_ = has_several_hosts_ || rank.host != scene.ranks.front().host;
@@ -61,9 +41,7 @@ bool Lineup::waits(const RankView& rank) const {
            (!is_loading_data(stack) || !collective_in(stack).empty());
   }
   if (posture == in_collective || !collective_in(stack).empty()) return true;
-  return posture != asleep && std::ranges::any_of(rank.groups, [](const GroupPlace& place) {
-           return place.open || place.awaits_peer;
-         });
+  return posture != asleep && has_open_call(rank);
 }
 
 bool Lineup::share_a_cause(const Ranks& ranks) const {
@@ -74,16 +52,13 @@ bool Lineup::share_a_cause(const Ranks& ranks) const {
         rank->host.value_or(std::to_string(rank->rank.value_or(0) / usual_ranks_per_host)));
   }
   if (hosts.size() == 1 && has_several_hosts_) return false;
-  const bool all_want_storage = std::ranges::all_of(ranks, [](const RankView* rank) {
-    return rank->main.posture == Posture::on_file || is_loading_data(rank->main.stack);
-  });
   return 3 * ranks.size() >= scene.ranks.size() || hosts.size() > most_hosts_at_fault ||
-         (hosts.size() > 1 && all_want_storage);
+         (hosts.size() > 1 && all_want_storage(ranks));
 }
 
 Clue Lineup::absent(const Ranks& ranks, const std::string& missed) const {
   if (share_a_cause(ranks)) {
-    const std::string where = whereabouts_of(*ranks.front());
+    const std::string where = whereabouts_of(ranks.front()->main);
     return {.remark = fmt::format("{} have not arrived{}, so the cause is likely one that they "
                                   "share, such as storage",
                                   counted(ranks.size(), "rank"),
@@ -91,7 +66,7 @@ Clue Lineup::absent(const Ranks& ranks, const std::string& missed) const {
   }
   Clue clue;
   for (const RankView* rank : ranks) {
-    std::string text = whereabouts_of(*rank);
+    std::string text = whereabouts_of(rank->main);
     if (text.empty()) {
       text = "never arrived" + (missed.empty() ? "" : " at " + missed);
     } else if (scene.still_s) {
@@ -102,7 +77,7 @@ Clue Lineup::absent(const Ranks& ranks, const std::string& missed) const {
     }
     if (rank->helper) {
       text += fmt::format(", and its process {} is {}", rank->helper->pid,
-                          whereabouts_of_process(*rank->helper));
+                          whereabouts_of(*rank->helper));
     }
     const bool is_frozen = rank->main.posture == Posture::stopped ||
                            (rank->helper && rank->helper->posture == Posture::stopped);
@@ -129,10 +104,35 @@ std::string name_of_rank(const RankView& rank) {
   return rank.rank || rank.source.empty() ? who : who + " of " + rank.source;
 }
 
-std::string whereabouts_of(const RankView& rank) { return whereabouts_of_process(rank.main); }
+std::string whereabouts_of(const ProcessView& process) {
+  static const std::vector<std::string> words = {
+      "", "stopped", "asleep", "spinning", "blocked on ", "waiting for a lock", "waiting", ""};
+  std::string text = words.at(static_cast<std::size_t>(process.posture));
+  if (process.posture == Posture::on_file) text += process.file.empty() ? "a file" : process.file;
+  if (waits_locally(process.stack) && is_loading_data(process.stack) &&
+      process.posture != Posture::stopped) {
+    text = "waiting for its data loader";
+  } else if (process.posture == Posture::polling && process.stack.empty()) {
+    text += " for a pipe, a socket or a child";
+  }
+  if (process.stack.empty()) return text;
+  return text + (text.empty() ? "in " : " in ") + site_of(process.stack);
+}
+
+bool has_open_call(const RankView& rank, const GroupPlace* except) {
+  return std::ranges::any_of(rank.groups, [&](const GroupPlace& place) {
+    return &place != except && (place.open || place.awaits_peer);
+  });
+}
+
+bool all_want_storage(const Ranks& ranks) {
+  return std::ranges::all_of(ranks, [](const RankView* rank) {
+    return rank->main.posture == Posture::on_file || is_loading_data(rank->main.stack);
+  });
+}
 
 std::string name_of_call(const std::string& operation, std::int64_t number) {
-  return operation + " " + with_commas(number);
+  return fmt::format("{} {}", operation, fmt::group_digits(number));
 }
 
 const Call* call_numbered(const GroupPlace& place, std::int64_t number) {
@@ -141,8 +141,7 @@ const Call* call_numbered(const GroupPlace& place, std::int64_t number) {
 }
 
 std::string ranks_wait(std::size_t count) {
-  return count == 1 ? "1 rank waits"
-                    : with_commas(static_cast<std::int64_t>(count)) + " ranks wait";
+  return count == 1 ? "1 rank waits" : fmt::format("{} ranks wait", fmt::group_digits(count));
 }
 
 std::string ranges_of(std::vector<int> numbers) {

@@ -1,12 +1,12 @@
-#include "diagnose/pickle.h"
-
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <unordered_map>
 
 #include "core/error.h"
 #include "core/json.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -25,13 +25,7 @@ class Unpickler {
   explicit Unpickler(std::string_view bytes) : rest_(bytes), room_(200 * bytes.size()) {}
 
   Json read() {
-    for (char code = take(1)[0]; code != '.'; code = take(1)[0]) {
-      if (!read_scalar(code) && !read_container(code) && !read_bookkeeping(code)) {
-        throw damaged_pickle(fmt::format(
-            "the pickle holds more than plain data (opcode 0x{:02x}), and none of it was run",
-            static_cast<unsigned char>(code)));
-      }
-    }
+    for (char code = take(1)[0]; code != '.'; code = take(1)[0]) follow(code);
     return tree_of(top(), 0, true);
   }
 
@@ -67,13 +61,14 @@ class Unpickler {
     return is_negative ? value | ~std::uint64_t{0} << 8 * size : value;
   }
 
-  bool push(Value value) {
+  void push(Value value) {
     stack_.push_back(values_.size());
     values_.push_back(std::move(value));
-    return true;
   }
-  bool push(Kind kind, std::uint64_t bits) { return push({kind, static_cast<std::int64_t>(bits)}); }
-  bool push_text(std::uint64_t size) { return push({Kind::text, 0, take(size)}); }
+  void push(Kind kind, std::uint64_t bits) { push({kind, static_cast<std::int64_t>(bits)}); }
+  void push_text(std::uint64_t size) { push({Kind::text, 0, take(size)}); }
+  void push_list(std::vector<std::size_t> items) { push({Kind::list, 0, {}, std::move(items)}); }
+  void remember(std::uint64_t key) { memo_[key] = top(); }
 
   std::size_t top() const {
     if (stack_.empty()) throw damaged_pickle("the pickle is damaged");
@@ -94,29 +89,17 @@ class Unpickler {
     return pop(stack_.size() - mark);
   }
 
-  bool push_list(std::vector<std::size_t> items) {
-    return push({.kind = Kind::list, .items = std::move(items)});
+  void extend(const std::vector<std::size_t>& items) {
+    std::ranges::copy(items, std::back_inserter(values_[top()].items));
   }
 
-  bool extend(const std::vector<std::size_t>& items) {
-    std::vector<std::size_t>& held = values_[top()].items;
-    held.insert(held.end(), items.begin(), items.end());
-    return true;
-  }
-
-  bool recall(std::uint64_t key) {
+  void recall(std::uint64_t key) {
     if (!memo_.contains(key)) throw damaged_pickle("the pickle is damaged");
     stack_.push_back(memo_.at(key));
-    return true;
-  }
-
-  bool remember(std::uint64_t key) {
-    memo_[key] = top();
-    return true;
   }
 
   // clang-format off
-  bool read_scalar(char code) {
+  void follow(char code) {
     switch (code) {
       case 'N': return push(Kind::null, 0);
       case '\x88': return push(Kind::boolean, 1);
@@ -128,12 +111,6 @@ class Unpickler {
       case 'G': return push(Kind::real, __builtin_bswap64(number(8)));
       case '\x8c': case 'U': case 'C': return push_text(number(1));
       case 'X': case 'T': case 'B': return push_text(number(4));
-      default: return false;
-    }
-  }
-
-  bool read_container(char code) {
-    switch (code) {
       case '}': return push(Kind::dict, 0);
       case ']': case ')': case '\x8f': return push(Kind::list, 0);
       case '\x85': return push_list(pop(1));
@@ -143,21 +120,17 @@ class Unpickler {
       case 'a': return extend(pop(1));
       case 's': return extend(pop(2));
       case 'e': case 'u': case '\x90': return extend(pop_to_mark());
-      default: return false;
-    }
-  }
-
-  bool read_bookkeeping(char code) {
-    switch (code) {
-      case '\x80': take(1); return true;
-      case '\x95': take(8); return true;
-      case '(': marks_.push_back(stack_.size()); return true;
+      case '\x80': take(1); return;
+      case '\x95': take(8); return;
+      case '(': return marks_.push_back(stack_.size());
       case 'q': return remember(number(1));
       case 'r': return remember(number(4));
       case '\x94': return remember(memo_.size());
       case 'h': return recall(number(1));
       case 'j': return recall(number(4));
-      default: return false;
+      default: throw damaged_pickle(fmt::format(
+          "the pickle holds more than plain data (opcode 0x{:02x}), and none of it was run",
+          static_cast<unsigned char>(code)));
     }
   }
   // clang-format on

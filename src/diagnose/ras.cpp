@@ -1,12 +1,8 @@
-#include "diagnose/ras.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/recorder.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -152,7 +148,7 @@ void RasTextReader::read(std::string_view line) {
     missing.is_unresponsive = true;
     missing.is_dead = missing.is_dead || part_ == Part::dead;
   } else if (is_whole_job_ && RE2::PartialMatch(line, missing_rank, &number) &&
-             std::ranges::count(processes, true, &RasProcess::is_unresponsive) == 1) {
+             reports.back().silent() == 1) {
     std::ranges::find(processes, true, &RasProcess::is_unresponsive)->rank = number;
   }
 }
@@ -160,10 +156,7 @@ void RasTextReader::read(std::string_view line) {
 std::optional<bool> has_advanced(const RasReport& before, const RasReport& after) {
   if (before.launches && after.launches) {
     // A rank that stops answering takes its counts along.
-    const auto silent = [](const RasReport& report) {
-      return std::ranges::count(report.processes, true, &RasProcess::is_unresponsive);
-    };
-    if (silent(before) != silent(after)) return std::nullopt;
+    if (before.silent() != after.silent()) return std::nullopt;
     return before.launches != after.launches;
   }
   if (!furthest_launches(before)) return std::nullopt;

@@ -1,13 +1,9 @@
-#include "diagnose/recorder.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 #include <map>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/stacks.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {

@@ -1,7 +1,4 @@
-#include "diagnose/saved.h"
-
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <map>
@@ -9,11 +6,8 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/pickle.h"
-#include "diagnose/ras.h"
-#include "diagnose/recorder.h"
-#include "diagnose/stacks.h"
-#include "diagnose/watchdog.h"
+#include "diagnose/finding.h"
+#include "diagnose/readers.h"
 #include "os/files.h"
 #include "os/walk.h"
 #include "text/byte_source.h"
@@ -31,19 +25,15 @@ const std::string what_to_give =
 // As "rank_3", "rank3.txt" or "rank3/stderr.log".
 std::optional<int> rank_in_path(const os::Path& path) {
   static const RE2 named{R"((?i).*rank[_=-]?(\d{1,7})(?:\D|$))"};
-  static const RE2 folder{R"((?i)rank[_=-]?(\d{1,7}))"};
-  int rank = 0;
-  const bool is_found = RE2::PartialMatch(path.filename().string(), named, &rank) ||
-                        RE2::FullMatch(path.parent_path().filename().string(), folder, &rank);
-  return is_found ? std::optional(rank) : std::nullopt;
+  static const RE2 folder{R"((?i)^rank[_=-]?(\d{1,7})$)"};
+  const std::optional<int> rank = rank_by(path.filename().string(), named);
+  return rank ? rank : rank_by(path.parent_path().filename().string(), folder);
 }
 
 // PyTorch puts the rank after whatever prefix it was given.
 std::optional<int> last_number_in_name(const os::Path& path) {
   static const RE2 last{R"((?:^|\D)(\d{1,7})(?:\.[a-zA-Z]+)*$)"};
-  int number = 0;
-  const bool is_found = RE2::PartialMatch(path.filename().string(), last, &number);
-  return is_found ? std::optional(number) : std::nullopt;
+  return rank_by(path.filename().string(), last);
 }
 
 Error too_large_a_dump() {
@@ -69,7 +59,7 @@ class SavedFiles {
 
   Scene scene() {
     if (kept_) return *kept_;
-    Scene scene = watchdog_.scene();
+    Scene scene = watchdog.scene();
     // A dump says more than a log does.
     if (!ranks_.empty() || !stacks_.empty()) scene.is_roll_call = false;
     for (RankView& logged : std::exchange(scene.ranks, {})) ranks_.emplace(*logged.rank, logged);
@@ -82,22 +72,21 @@ class SavedFiles {
       }
     }
     for (auto& [number, rank] : ranks_) {
-      rank.host = watchdog_.host_of(number);
+      rank.host = watchdog.host_of(number);
       scene.world = std::max({scene.world, rank.world, number + 1});
       scene.ranks.push_back(std::move(rank));
     }
-    if (!reports.empty()) scene.ras = reports.back();
+    if (!reports_.empty()) scene.ras = reports_.back();
     if (scene.ras) scene.ras->is_confirmed = counts_advance() == false;
     return scene;
   }
 
   std::optional<bool> counts_advance() const {
-    return reports.size() < 2 ? std::nullopt : has_advanced(reports.rbegin()[1], reports.back());
+    return reports_.size() < 2 ? std::nullopt : has_advanced(reports_.rbegin()[1], reports_.back());
   }
   bool has_timeouts() const { return has_timeouts_ || kept_; }
-  std::optional<std::string> host_of(int rank) const { return watchdog_.host_of(rank); }
 
-  std::vector<RasReport> reports;
+  WatchdogReader watchdog;
 
  private:
   bool read_by_kind(const std::string& path) {
@@ -131,7 +120,7 @@ class SavedFiles {
     if (!contains(text, "\"communicators\"")) return false;
     for (std::size_t begin = 0, end = 0; begin < text.size(); begin = end) {
       end = std::min(text.find("\n{", begin + 1), text.size());
-      reports.push_back(read_ras_json(parse_json_text(text.substr(begin, end - begin))));
+      reports_.push_back(read_ras_json(parse_json_text(text.substr(begin, end - begin))));
     }
     return true;
   }
@@ -140,7 +129,7 @@ class SavedFiles {
     if (is_recorder_dump(json)) {
       add_dump(json, path);
     } else if (is_ras_json(json)) {
-      reports.push_back(read_ras_json(json));
+      reports_.push_back(read_ras_json(json));
     } else if (is_py_spy_dump(json)) {
       add_stack(process_in_py_spy_dump(json), path, rank_in_path(path));
     } else if (json.is_object() && json.contains("is_roll_call")) {
@@ -191,13 +180,13 @@ class SavedFiles {
     RasTextReader ras;
     bool has_timeout = false;
     while (const std::optional<std::string_view> line = text.next_line()) {
-      has_timeout = watchdog_.read(*line, rank) || has_timeout;
+      has_timeout = watchdog.read(*line, rank) || has_timeout;
       stacks.read(*line);
       ras.read(*line);
     }
     has_timeouts_ = has_timeouts_ || has_timeout;
     for (const ProcessView& process : stacks.processes) add_stack(process, path, rank);
-    reports.insert(reports.end(), ras.reports.begin(), ras.reports.end());
+    reports_.insert(reports_.end(), ras.reports.begin(), ras.reports.end());
     return has_timeout || !stacks.processes.empty() || !ras.reports.empty();
   }
 
@@ -214,10 +203,10 @@ class SavedFiles {
     for (const auto& [number, view] : by_number) view->rank = number;
   }
 
+  std::vector<RasReport> reports_;
   std::map<int, RankView> ranks_;
   std::vector<RankView> stacks_;
   std::set<std::pair<std::string, int>> stacked_;
-  WatchdogReader watchdog_;
   bool has_timeouts_ = false;
   // A supervisor's, of its latest hang.
   std::optional<Scene> kept_;
@@ -259,7 +248,7 @@ Diagnosis diagnose_saved(const std::vector<std::string>& paths) {
   Diagnosis diagnosis{JobState::unknown, find_odd_one(scene)};
   Finding& finding = diagnosis.finding;
   for (Culprit& culprit : finding.culprits) {
-    if (!culprit.host && culprit.rank) culprit.host = files.host_of(*culprit.rank);
+    if (!culprit.host && culprit.rank) culprit.host = files.watchdog.host_of(*culprit.rank);
   }
   if (files.counts_advance() == true && !files.has_timeouts()) {
     diagnosis = {JobState::running, Finding{.summary = "NCCL's counts of collectives advance"}};

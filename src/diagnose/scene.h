@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -155,6 +156,8 @@ struct RasReport {
   std::optional<std::int64_t> launches;
   // A second report has shown the same counts.
   bool is_confirmed = false;
+
+  auto silent() const { return std::ranges::count(processes, true, &RasProcess::is_unresponsive); }
 };
 SHAKEDOWN_FIELDS(RasReport, processes, mismatches, launches, is_confirmed)
 

@@ -23,19 +23,20 @@ std::size_t records_between_looks(std::size_t count) {
   return count < 10'000 ? 4 : count < 100'000 ? 20 : 100;
 }
 
-double cost_of_record(const auto& timed) { return timed.cost; }
-double time_of_record(const auto& timed) { return timed.record.step_time_s; }
+using Timed = SlowdownFinder::Timed;
+using Stretch = SlowdownFinder::Stretch;
 
-template <typename Timed>
-double median_among(const std::vector<Timed>& stretch, double (*figure)(const Timed&)) {
+double cost_of_record(const Timed& timed) { return timed.cost; }
+double time_of_record(const Timed& timed) { return timed.record.step_time_s; }
+
+double median_among(const Stretch& stretch, double (*figure)(const Timed&)) {
   std::vector<double> figures(stretch.size());
   std::ranges::transform(stretch, figures.begin(), figure);
   return median_of(std::move(figures)).value_or(0);
 }
 
 // Mann and Whitney's test at five standard deviations, or as near to that as few records can come.
-template <typename Timed>
-bool is_clearly_costlier(const std::vector<Timed>& slow, const std::vector<Timed>& fast) {
+bool is_clearly_costlier(const Stretch& slow, const Stretch& fast) {
   double lead = 0;
   for (const Timed& one : slow) {
     for (const Timed& other : fast)
@@ -48,8 +49,7 @@ bool is_clearly_costlier(const std::vector<Timed>& slow, const std::vector<Timed
 }
 
 // Where the longest run of costs on one side of `level` begins, with strays allowed.
-template <typename Timed>
-std::size_t start_of_shift(const std::vector<Timed>& stretch, double level, bool is_upward) {
+std::size_t start_of_shift(const Stretch& stretch, double level, bool is_upward) {
   std::size_t start = stretch.size() - 1;
   int score = 0;
   int best = 0;

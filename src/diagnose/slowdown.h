@@ -33,13 +33,6 @@ std::string describe(const Slowdown& slowdown);
 // drift shows too.
 class SlowdownFinder {
  public:
-  void add(const StepRecord& record);
-
-  std::optional<Slowdown> current() const;
-  // With the current one last.
-  std::vector<Slowdown> all() const;
-
- private:
   struct Timed {
     std::size_t number = 0;
     StepRecord record;
@@ -48,6 +41,13 @@ class SlowdownFinder {
   };
   using Stretch = std::vector<Timed>;
 
+  void add(const StepRecord& record);
+
+  std::optional<Slowdown> current() const;
+  // With the current one last.
+  std::vector<Slowdown> all() const;
+
+ private:
   Stretch latest(std::size_t count) const;
   void look_for_shift(std::size_t window);
   void follow_slowdown();

@@ -1,13 +1,10 @@
-#include "diagnose/stacks.h"
-
 #include <fmt/format.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/recorder.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -16,6 +13,11 @@ constexpr std::size_t deepest_stack = 200;
 
 bool has_frame_in(const Stack& stack, std::string_view file) {
   return std::ranges::any_of(stack, [&](const Frame& frame) { return contains(frame.file, file); });
+}
+
+bool has_function(const Stack& stack, const RE2& name) {
+  return std::ranges::any_of(
+      stack, [&](const Frame& frame) { return RE2::PartialMatch(frame.function, name); });
 }
 
 // py-spy shortens a path to what follows its package's folder.
@@ -114,16 +116,13 @@ std::string collective_in(const Stack& stack) {
 bool is_in_send_or_receive(const Stack& stack) {
   static const RE2 function{R"((^|_)i?(send|recv)(_|$))"};
   return has_frame_in(stack, "pipelin") || has_frame_in(stack, "p2p") ||
-         std::ranges::any_of(
-             stack, [](const Frame& frame) { return RE2::PartialMatch(frame.function, function); });
+         has_function(stack, function);
 }
 
 bool is_loading_data(const Stack& stack) {
   static const RE2 function{
       R"((^|_)(getitem|(load|get|next|read|fetch)_(batch|sample|shard|data)))"};
-  return has_frame_in(stack, "torch/utils/data/") ||
-         std::ranges::any_of(
-             stack, [](const Frame& frame) { return RE2::PartialMatch(frame.function, function); });
+  return has_frame_in(stack, "torch/utils/data/") || has_function(stack, function);
 }
 
 bool waits_locally(const Stack& stack) { return !stack.empty() && is_local_wait(stack.front()); }

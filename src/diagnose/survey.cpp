@@ -1,34 +1,16 @@
 #include "diagnose/survey.h"
 
-#include <netdb.h>
-
 #include <algorithm>
-#include <array>
 #include <set>
 
 #include "core/json.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::diagnose {
 namespace {
 
 constexpr std::size_t hosts_asked_for_ras = 2;
 constexpr Seconds answer_allowance{2};
-
-std::vector<std::string> addresses_by_name(const std::string& name) {
-  std::vector<std::string> addresses;
-  const addrinfo hints{.ai_socktype = SOCK_STREAM};
-  addrinfo* list = nullptr;
-  if (::getaddrinfo(name.c_str(), nullptr, &hints, &list) != 0) return addresses;
-  for (const addrinfo* each = list; each != nullptr; each = each->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    if (::getnameinfo(each->ai_addr, each->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                      NI_NUMERICHOST) == 0) {
-      addresses.emplace_back(text.data());
-    }
-  }
-  ::freeaddrinfo(list);
-  return addresses;
-}
 
 // Those to storage and to services tell nothing of the job's hosts.
 void drop_foreign_links(Scene& scene) {
@@ -72,9 +54,6 @@ bool Survey::is_over() const {
 Scene Survey::take() {
   Scene scene;
   std::set<std::pair<std::string, int>> processes;
-  const auto silent_in = [](const RasReport& report) {
-    return std::ranges::count(report.processes, true, &RasProcess::is_unresponsive);
-  };
   // Where most are silent, their addresses would name nobody, and a name server may be slow.
   const bool most_were_asked = 2 * requests_.size() >= hosts_.size();
   for (const Host& host : hosts_) {
@@ -86,8 +65,10 @@ Scene Survey::take() {
     } catch (const Error&) {
       report.host.is_silent = true;
     }
-    if (report.host.is_silent && most_were_asked)
-      report.host.addresses = addresses_by_name(fleet_.addressed(host).reach_at());
+    if (report.host.is_silent && most_were_asked) {
+      const auto addresses = os::addresses_behind_name(fleet_.addressed(host).reach_at());
+      report.host.addresses = {addresses.begin(), addresses.end()};
+    }
     report.host.name = host.name;
     scene.hosts.push_back(report.host);
     for (RankView& rank : report.ranks) {
@@ -97,7 +78,7 @@ Scene Survey::take() {
       scene.ranks.push_back(std::move(rank));
     }
     // A host that is cut off reports all the others as lost.
-    if (report.ras && (!scene.ras || silent_in(*report.ras) < silent_in(*scene.ras)))
+    if (report.ras && (!scene.ras || report.ras->silent() < scene.ras->silent()))
       scene.ras = report.ras;
   }
   drop_foreign_links(scene);

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/fields.h"
@@ -58,5 +59,12 @@ struct HostWaits {
   std::map<std::string, double> link_trouble;
 };
 SHAKEDOWN_FIELDS(HostWaits, ranks, gpus, link_trouble)
+
+// From a WaitsQuestion to HostWaits. It only reads /proc and asks nvidia-smi.
+Json time_waits(const Json& arguments);
+
+// `wchan` names the kernel function in which a rank's main thread sleeps. PyTorch waits for its
+// peers on a lock, and polls only for its data loader.
+bool is_waiting_for_peers(std::string_view wchan, bool is_pytorch);
 
 }  // namespace shakedown::diagnose

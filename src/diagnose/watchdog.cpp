@@ -1,11 +1,7 @@
-#include "diagnose/watchdog.h"
-
-#include <re2/re2.h>
-
 #include <algorithm>
 
 #include "core/text.h"
-#include "diagnose/recorder.h"
+#include "diagnose/readers.h"
 #include "formats/line_prefixes.h"
 
 namespace shakedown::diagnose {
@@ -14,12 +10,6 @@ namespace {
 constexpr int most_logged_ranks = 1 << 22;
 // The line that tells of a timeout does not name its group. The next one does, in later releases.
 const std::string unnamed_group = "?";
-
-std::optional<int> number_by(std::string_view line, const RE2& pattern) {
-  int number = 0;
-  const bool is_found = RE2::PartialMatch(line, pattern, &number) && number < most_logged_ranks;
-  return is_found ? std::optional(number) : std::nullopt;
-}
 
 std::string host_before(std::string_view line) {
   re2::StringPiece rest{line.data(), line.size()};
@@ -35,6 +25,12 @@ std::string host_before(std::string_view line) {
 
 }  // namespace
 
+std::optional<int> rank_by(std::string_view line, const RE2& pattern) {
+  int number = 0;
+  const bool is_found = RE2::PartialMatch(line, pattern, &number) && number < most_logged_ranks;
+  return is_found ? std::optional(number) : std::nullopt;
+}
+
 void WatchdogReader::note_identity(std::string_view line, std::optional<int> rank) {
   static const RE2 nccl{R"(([\w.-]+):\d+:\d+ \[\d+\] NCCL INFO .* rank (\d+) n[rR]anks (\d+))"};
   static const RE2 size{R"((?i)world[ _]size\W{1,3}(\d+))"};
@@ -47,7 +43,7 @@ void WatchdogReader::note_identity(std::string_view line, std::optional<int> ran
     if (ranks >= world_) hosts_.emplace(number, host);
     world_ = std::max(world_, ranks);
   }
-  world_ = std::max({world_, number_by(line, size).value_or(0), rank.value_or(-1) + 1});
+  world_ = std::max({world_, rank_by(line, size).value_or(0), rank.value_or(-1) + 1});
   if (!rank || hosts_.contains(*rank)) return;
   if (host = host_before(line); !host.empty()) hosts_[*rank] = host;
 }
@@ -68,10 +64,10 @@ bool WatchdogReader::read(std::string_view line, std::optional<int> files_rank) 
                            R"(OpType=(\w+)(?:, NumelIn=(\d+))?)"};
   static const RE2 counts{R"([Ll]ast enqueued (?:NCCL )?work: (-?\d+), )"
                           R"(last completed (?:NCCL )?work: (-?\d+))"};
-  const std::optional<int> labelled = number_by(line, in_job);
+  const std::optional<int> labelled = rank_by(line, in_job);
   const std::optional<int> global = labelled ? labelled : files_rank;
   note_identity(line, global);
-  const std::optional<int> local = number_by(line, in_group);
+  const std::optional<int> local = rank_by(line, in_group);
   std::string group = "0";
   RE2::PartialMatch(line, group_name, &group);
   if (!local || (!RE2::PartialMatch(line, timeout) && !RE2::PartialMatch(line, counts)))

@@ -7,15 +7,12 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
 #include <thread>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/host/posture.h"
-#include "diagnose/host/sources.h"
+#include "diagnose/host/ranks.h"
 #include "os/files.h"
-#include "os/tcp_counts.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -28,36 +25,6 @@ constexpr int unanswered_on_a_dead_link = 3;
 constexpr double downloading_bytes_per_s = 1e5;
 
 using Sockets = std::vector<os::SocketCounts>;
-
-// A tool that is stuck in the driver cannot even be killed, so nothing waits for its thread.
-template <typename Work>
-auto in_the_background(Work work) {
-  std::packaged_task<decltype(work())()> task{std::move(work)};
-  auto result = task.get_future();
-  std::thread{std::move(task)}.detach();
-  return result;
-}
-
-// A source that fails leaves the others to speak.
-template <typename T>
-void take_if_in_time(std::future<T>& result, const os::Deadline& deadline, T& into) {
-  try {
-    if (result.valid() &&
-        result.wait_for(deadline.left() + Seconds{0.2}) == std::future_status::ready) {
-      into = result.get();
-    }
-  } catch (const std::exception&) {
-    return;
-  }
-}
-
-Sockets sockets_if_countable() {
-  try {
-    return os::open_tcp_sockets();
-  } catch (const Error&) {
-    return {};
-  }
-}
 
 // The name of the interface with this address, if it is down.
 std::string dead_interface_with(const std::set<std::string>& addresses) {
@@ -86,6 +53,12 @@ struct WatchedRank {
   Sockets own_among(Sockets sockets) const {
     std::erase_if(sockets, [&](const auto& each) { return !files.sockets.contains(each.inode); });
     return sockets;
+  }
+
+  double received_among(const Sockets& sockets) const {
+    double bytes = 0;
+    for (const auto& socket : own_among(sockets)) bytes += static_cast<double>(socket.received);
+    return bytes;
   }
 
   RankProcess process;
@@ -159,12 +132,6 @@ std::vector<Link> links_among(const Sockets& sockets, const RankView& rank, cons
   return links;
 }
 
-double bytes_received_by(const Sockets& sockets) {
-  double bytes = 0;
-  for (const os::SocketCounts& socket : sockets) bytes += static_cast<double>(socket.received);
-  return bytes;
-}
-
 // One user's jobs share the usual port, so it is asked only where this job listens on it.
 std::optional<std::string> ras_address_of(const WatchedRank& rank, const Sockets& sockets) {
   constexpr std::uint16_t usual_port = 28028;
@@ -175,39 +142,6 @@ std::optional<std::string> ras_address_of(const WatchedRank& rank, const Sockets
   return std::nullopt;
 }
 
-std::vector<WatchedRank> ranks_of_choice(const JobChoice& job) {
-  std::vector<WatchedRank> ranks;
-  for (const RankProcess& process : find_ranks(job.mark)) {
-    if ((job.master_port.empty() || job.master_port == process.variable("MASTER_PORT")) &&
-        (job.slurm_job.empty() || job.slurm_job == process.variable("SLURM_JOB_ID"))) {
-      ranks.emplace_back(process);
-    }
-  }
-  return ranks;
-}
-
-void question_all(HostReport& report, const std::optional<std::string>& ras_address) {
-  const os::Deadline deadline{questioning_limit};
-  std::vector<std::future<RankView>> answers;
-  answers.reserve(report.ranks.size());
-  for (const RankView& rank : report.ranks) {
-    answers.push_back(in_the_background([copy = rank, deadline]() mutable {
-      question_rank(copy, deadline);
-      return copy;
-    }));
-  }
-  std::future<std::optional<RasReport>> ras;
-  if (ras_address) ras = in_the_background([=] { return ask_ras(*ras_address, deadline); });
-  std::future<std::string> gpu;
-  if (std::ranges::any_of(report.ranks, &RankView::uses_gpu)) {
-    gpu = in_the_background([=] { return lost_gpu(deadline); });
-  }
-  for (std::size_t i = 0; i < answers.size(); ++i)
-    take_if_in_time(answers[i], deadline, report.ranks[i]);
-  take_if_in_time(ras, deadline, report.ras);
-  take_if_in_time(gpu, deadline, report.host.gpu_fault);
-}
-
 }  // namespace
 
 Json look_at_ranks(const Json& arguments) {
@@ -216,7 +150,14 @@ Json look_at_ranks(const Json& arguments) {
   HostReport report{{.addresses = os::own_interfaces().addresses},
                     os::read_file("/proc/sys/kernel/random/boot_id").value_or("") +
                         std::filesystem::read_symlink("/proc/self/ns/pid", unknown).string()};
-  std::vector<WatchedRank> ranks = ranks_of_choice(order.job);
+  const JobChoice& job = order.job;
+  std::vector<WatchedRank> ranks;
+  for (const RankProcess& process : find_ranks(job.mark)) {
+    if ((job.master_port.empty() || job.master_port == process.variable("MASTER_PORT")) &&
+        (job.slurm_job.empty() || job.slurm_job == process.variable("SLURM_JOB_ID"))) {
+      ranks.emplace_back(process);
+    }
+  }
   if (ranks.empty()) return report;
   const Sockets before = sockets_if_countable();
   for (int sample = 0; sample < samples_in_a_look; ++sample) {
@@ -241,8 +182,7 @@ Json look_at_ranks(const Json& arguments) {
   for (const WatchedRank& rank : ranks) {
     RankView& view = report.ranks.emplace_back(view_of_watched(rank));
     view.links = links_among(rank.own_among(after), view, report.host, ports);
-    const double received =
-        bytes_received_by(rank.own_among(after)) - bytes_received_by(rank.own_among(before));
+    const double received = rank.received_among(after) - rank.received_among(before);
     view.is_at_work = view.is_at_work || received > downloading_bytes_per_s * order.length.count();
   }
   report.host.dead_interface = dead_interface_with(addresses);

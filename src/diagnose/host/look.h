@@ -32,6 +32,10 @@ SHAKEDOWN_FIELDS(HostReport, host, machine, ranks, ras)
 // After `length`, the sources that must be asked get this long.
 constexpr Seconds questioning_limit{4};
 
+// Adds what the ranks, RAS at "HOST:PORT" and nvidia-smi tell when they are asked. Nothing stops or
+// signals a rank.
+void question_all(HostReport& report, const std::optional<std::string>& ras_address);
+
 // The agent's task: a HostReport for a LookOrder.
 Json look_at_ranks(const Json& arguments);
 

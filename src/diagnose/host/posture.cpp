@@ -1,5 +1,3 @@
-#include "diagnose/host/posture.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <re2/re2.h>
@@ -10,8 +8,10 @@
 #include <array>
 
 #include "core/text.h"
+#include "diagnose/host/ranks.h"
 #include "os/clock.h"
 #include "os/files.h"
+#include "os/walk.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 constexpr double working_bytes_per_s = 1e5;
 
 std::string thread_file(pid_t pid, pid_t thread, const char* name) {
-  return os::read_file(fmt::format("/proc/{}/task/{}/{}", pid, thread, name)).value_or("");
+  return process_file(pid, fmt::format("task/{}/{}", thread, name));
 }
 
 // The number of the call that it is blocked in, and its arguments. Empty without ptrace rights.
@@ -93,12 +93,8 @@ ProcessWatch::ProcessWatch(pid_t pid)
 
 std::map<pid_t, std::int64_t> ProcessWatch::threads_in_timed_waits() const {
   std::map<pid_t, std::int64_t> switches;
-  std::error_code gone;
-  const std::filesystem::directory_iterator end;
-  for (std::filesystem::directory_iterator each{fmt::format("/proc/{}/task", pid_), gone};
-       !gone && each != end; each.increment(gone)) {
-    const auto thread =
-        static_cast<pid_t>(parse_integer(each->path().filename().string()).value_or(0));
+  for (const std::string& task : os::paths_matching(fmt::format("/proc/{}/task/*", pid_))) {
+    const pid_t thread = std::stoi(os::Path(task).filename());
     const std::vector<std::uint64_t> call = system_call_of(pid_, thread);
     if (!call.empty() && call[0] == SYS_futex && call[4] != 0) {
       switches[thread] = switches_of_thread(pid_, thread);

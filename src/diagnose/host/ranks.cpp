@@ -10,14 +10,10 @@
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
 #include "os/files.h"
-#include "os/tcp_counts.h"
+#include "os/walk.h"
 
 namespace shakedown::diagnose {
 namespace {
-
-std::string process_file(pid_t pid, const char* name) {
-  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
-}
 
 Environment environment_of_process(pid_t pid) {
   Environment env;
@@ -60,12 +56,8 @@ class ProcessTree {
     for (const auto& [id, node] : nodes_) {
       if (nodes_.contains(node.parent)) nodes_.at(node.parent).children.push_back(id);
     }
-    try {
-      for (const os::SocketCounts& socket : os::open_tcp_sockets()) {
-        if (!socket.is_listening) connections_.insert(socket.inode);
-      }
-    } catch (const Error&) {
-      return;  // Then the environment alone tells.
+    for (const os::SocketCounts& socket : sockets_if_countable()) {
+      if (!socket.is_listening) connections_.insert(socket.inode);
     }
   }
 
@@ -128,18 +120,18 @@ class ProcessTree {
             node.process.env != nodes_.at(node.parent).process.env);
   }
 
-  void list_below(const Node& node, std::vector<const Node*>& below) const {
+  std::vector<const Node*> nodes_below(const Node& node) const {
+    std::vector<const Node*> below;
     for (const pid_t child : node.children) {
       below.push_back(&nodes_.at(child));
-      list_below(nodes_.at(child), below);
+      std::ranges::copy(nodes_below(nodes_.at(child)), std::back_inserter(below));
     }
+    return below;
   }
 
   RankProcess with_helpers(const Node& node) const {
     RankProcess process = node.process;
-    std::vector<const Node*> below;
-    list_below(node, below);
-    for (const Node* each : below) {
+    for (const Node* each : nodes_below(node)) {
       const bool is_rank = each->process.variable("LOCAL_RANK") != process.variable("LOCAL_RANK");
       if (!is_rank && !each->name.starts_with("wandb"))
         process.helpers.push_back(each->process.pid);
@@ -150,38 +142,32 @@ class ProcessTree {
   // The outermost process that has a rank, and leaves the work to no process below it.
   void gather(const Node& node, std::vector<RankProcess>& found) const {
     if (node.process.rank && !is_launcher(node)) {
-      std::vector<const Node*> below;
-      list_below(node, below);
       const bool is_connected = own_connections(node) > 0;
-      const bool hands_on = std::ranges::any_of(below, [&](const Node* each) {
+      const bool hands_on = std::ranges::any_of(nodes_below(node), [&](const Node* each) {
         return (each->process.rank && each->process.rank != node.process.rank) ||
                (!is_connected && !is_launcher(*each) && own_connections(*each) > 1);
       });
       if (!hands_on) return found.push_back(with_helpers(node));
     }
-    const auto before = std::ssize(found);
-    for (const pid_t child : node.children) gather(nodes_.at(child), found);
-    if (!node.process.rank) return;
-    // A script that does the work itself, and sleeps in between.
+    std::vector<RankProcess> inner;
+    for (const pid_t child : node.children) gather(nodes_.at(child), inner);
     const auto sleeps = [&](const RankProcess& each) {
       return nodes_.at(each.pid).name == "sleep";
     };
-    if (found.begin() + before != found.end() &&
-        std::all_of(found.begin() + before, found.end(), sleeps)) {
-      found.erase(found.begin() + before, found.end());
-      return found.push_back(with_helpers(node));
-    }
-    // Beside the trainer, a script may have started a monitor.
     const auto is_connected = [&](const RankProcess& each) {
       return own_connections(nodes_.at(each.pid)) > 0;
     };
-    if (std::any_of(found.begin() + before, found.end(), is_connected)) {
-      const auto is_bystander = [&](const RankProcess& each) {
+    if (node.process.rank && !inner.empty() && std::ranges::all_of(inner, sleeps)) {
+      // A script that does the work itself, and sleeps in between.
+      inner = {with_helpers(node)};
+    } else if (node.process.rank && std::ranges::any_of(inner, is_connected)) {
+      // Beside the trainer, a script may have started a monitor.
+      std::erase_if(inner, [&](const RankProcess& each) {
         return each.rank == node.process.rank && !is_connected(each) &&
                each.variable("TORCHELASTIC_RUN_ID").empty();
-      };
-      found.erase(std::remove_if(found.begin() + before, found.end(), is_bystander), found.end());
+      });
     }
+    std::ranges::move(inner, std::back_inserter(found));
   }
 
   std::map<pid_t, Node> nodes_;
@@ -190,18 +176,19 @@ class ProcessTree {
 
 }  // namespace
 
+std::string process_file(pid_t pid, const std::string& name) {
+  return os::read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
+}
+
 std::string RankProcess::variable(const std::string& name) const {
   return env.contains(name) ? env.at(name) : "";
 }
 
 OpenFiles open_files_of(pid_t pid) {
   OpenFiles files;
-  std::error_code gone;
-  const std::filesystem::directory_iterator end;
-  for (std::filesystem::directory_iterator each{fmt::format("/proc/{}/fd", pid), gone};
-       !gone && each != end; each.increment(gone)) {
+  for (const std::string& file : os::paths_matching(fmt::format("/proc/{}/fd/*", pid))) {
     std::error_code closed;
-    const std::string target = std::filesystem::read_symlink(each->path(), closed);
+    const std::string target = std::filesystem::read_symlink(file, closed);
     if (target.starts_with("socket:[")) {
       const std::string inode = target.substr(8, target.size() - 9);
       files.sockets.insert(static_cast<std::uint32_t>(parse_integer(inode).value_or(0)));
@@ -209,6 +196,12 @@ OpenFiles open_files_of(pid_t pid) {
     files.has_gpu = files.has_gpu || target.starts_with("/dev/nvidia") || target == "/dev/kfd";
   }
   return files;
+}
+
+std::vector<os::SocketCounts> sockets_if_countable() try {
+  return os::open_tcp_sockets();
+} catch (const Error&) {
+  return {};
 }
 
 std::vector<RankProcess> find_ranks(const std::string& mark) { return ProcessTree{mark}.ranks(); }

@@ -1,15 +1,15 @@
-#include "diagnose/host/sources.h"
-
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <future>
+#include <thread>
+
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/ras.h"
-#include "diagnose/recorder.h"
-#include "diagnose/stacks.h"
+#include "diagnose/host/look.h"
+#include "diagnose/readers.h"
 #include "os/files.h"
 #include "os/process.h"
 #include "os/socket.h"
@@ -48,15 +48,15 @@ std::string output_of_tool(std::vector<std::string> words, const os::Deadline& d
   return os::run({std::move(words)}, deadline.left()).output;
 }
 
-}  // namespace
-
 Stack stack_by_py_spy(pid_t pid, const os::Deadline& deadline) {
   const Json dump = try_json_text(output_of_tool(
       {"py-spy", "dump", "--nonblocking", "--json", "--pid", std::to_string(pid)}, deadline));
   return is_py_spy_dump(dump) ? process_in_py_spy_dump(dump).stack : Stack{};
 }
 
-void question_rank(RankView& rank, const os::Deadline& deadline) {
+// With its stack, by the step clock's hook or else py-spy. The hook also gives its steps and its
+// flight recorder.
+RankView questioned(RankView rank, const os::Deadline& deadline) {
   // One that is stopped, or holds Python's lock, cannot answer.
   const std::string words =
       rank.main.posture == Posture::stopped
@@ -75,6 +75,7 @@ void question_rank(RankView& rank, const os::Deadline& deadline) {
   }
   if (rank.main.stack.empty()) rank.main.stack = stack_by_py_spy(rank.main.pid, deadline);
   if (rank.helper) rank.helper->stack = stack_by_py_spy(rank.helper->pid, deadline);
+  return rank;
 }
 
 std::optional<RasReport> ask_ras(const std::string& address, const os::Deadline& deadline) {
@@ -103,12 +104,55 @@ std::optional<RasReport> ask_ras(const std::string& address, const os::Deadline&
   return reader.reports.empty() ? std::nullopt : std::optional(reader.reports.back());
 }
 
+// nvidia-smi's words if it has lost a GPU; otherwise empty.
 std::string lost_gpu(const os::Deadline& deadline) {
   const std::string listed = output_of_tool({"nvidia-smi", "-L"}, deadline);
   for (const std::string_view line : split(listed, '\n')) {
     if (contains(line, "Unable to determine the device handle")) return std::string(trim(line));
   }
   return "";
+}
+
+// A tool that is stuck in the driver cannot even be killed, so nothing waits for its thread.
+template <typename Work>
+auto in_the_background(Work work) {
+  std::packaged_task<decltype(work())()> task{std::move(work)};
+  auto result = task.get_future();
+  std::thread{std::move(task)}.detach();
+  return result;
+}
+
+// A source that fails leaves the others to speak.
+template <typename T>
+void take_if_in_time(std::future<T>& result, const os::Deadline& deadline, T& into) {
+  try {
+    if (result.valid() &&
+        result.wait_for(deadline.left() + Seconds{0.2}) == std::future_status::ready) {
+      into = result.get();
+    }
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+}  // namespace
+
+void question_all(HostReport& report, const std::optional<std::string>& ras_address) {
+  const os::Deadline deadline{questioning_limit};
+  std::vector<std::future<RankView>> answers(report.ranks.size());
+  std::ranges::transform(report.ranks, answers.begin(), [&](const RankView& rank) {
+    return in_the_background([=] { return questioned(rank, deadline); });
+  });
+  std::future<std::optional<RasReport>> ras;
+  if (ras_address) ras = in_the_background([=] { return ask_ras(*ras_address, deadline); });
+  std::future<std::string> gpu;
+  if (std::ranges::any_of(report.ranks, &RankView::uses_gpu)) {
+    gpu = in_the_background([=] { return lost_gpu(deadline); });
+  }
+  for (std::size_t i = 0; i < answers.size(); ++i)
+    take_if_in_time(answers[i], deadline, report.ranks[i]);
+  take_if_in_time(ras, deadline, report.ras);
+  take_if_in_time(gpu, deadline, report.host.gpu_fault);
 }
 
 }  // namespace shakedown::diagnose

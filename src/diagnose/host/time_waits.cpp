@@ -1,5 +1,3 @@
-#include "diagnose/host/time_waits.h"
-
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
@@ -13,8 +11,8 @@
 #include "core/text.h"
 #include "diagnose/host/busy_gpus.h"
 #include "diagnose/host/ranks.h"
+#include "diagnose/waits.h"
 #include "os/clock.h"
-#include "os/files.h"
 #include "stages/monitor/host/counters.h"
 
 namespace shakedown::diagnose {
@@ -30,8 +28,7 @@ class WaitTimer {
   explicit WaitTimer(const RankToTime& process)
       : pid_(process.pid),
         wchan_(::open(fmt::format("/proc/{}/wchan", pid_).c_str(), O_RDONLY | O_CLOEXEC)),
-        is_pytorch_(
-            contains(os::read_file(fmt::format("/proc/{}/maps", pid_)).value_or(""), "libtorch")),
+        is_pytorch_(contains(process_file(pid_, "maps"), "libtorch")),
         waits_{.rank = process.rank} {}
 
   void begin() { first_ = last_ = scheduled(); }
@@ -69,7 +66,7 @@ class WaitTimer {
   };
 
   Scheduled scheduled() const {
-    const std::string text = os::read_file(fmt::format("/proc/{}/schedstat", pid_)).value_or("");
+    const std::string text = process_file(pid_, "schedstat");
     const std::vector<std::string_view> words = split_words(text);
     if (words.size() < 2) return last_;
     return {Seconds{parse_finite(words[0]).value_or(0) / 1e9},
@@ -119,11 +116,6 @@ std::vector<GpuAtWork> watch_gpu_clocks(const WaitsQuestion& question) {
   return gpus_at_work(readings, ask_for_gpu_processes(), question.ranks);
 }
 
-bool tells_of_link_trouble(Signal signal) {
-  return kind_of(signal).unit == SignalKind::Unit::events &&
-         kind_of(signal).worse == SignalKind::Worse::higher;
-}
-
 }  // namespace
 
 bool is_waiting_for_peers(std::string_view wchan, bool is_pytorch) {
@@ -153,7 +145,9 @@ Json time_waits(const Json& arguments) {
     host.ranks = time_ranks(question);
   }
   for (const auto& [signal, count] : growth.advance(counters.read())) {
-    if (tells_of_link_trouble(signal)) host.link_trouble[kind_of(signal).label] = count;
+    const SignalKind& kind = kind_of(signal);
+    if (kind.unit == SignalKind::Unit::events && kind.worse == SignalKind::Worse::higher)
+      host.link_trouble[kind.label] = count;
   }
   return host;
 }

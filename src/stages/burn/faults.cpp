@@ -23,12 +23,6 @@ double link_gb_per_s(const PcieLink& link) {
   return link.width * 0.25 * static_cast<double>(1U << std::clamp(link.generation - 1, 0, 8));
 }
 
-std::int64_t growth_of(const Watched& watched, std::optional<std::int64_t> ErrorCounts::*count) {
-  const auto before = watched.before.*count;
-  const auto after = watched.after.*count;
-  return before && after ? *after - *before : 0;
-}
-
 class FaultSearch {
  public:
   FaultSearch(const Burn& burn, Sightings& sightings, stage::Examination& examination)
@@ -36,7 +30,7 @@ class FaultSearch {
     for (const TestedDevice* device : burn.devices()) {
       for (const Burnt& burnt : device->rounds) {
         if (!burnt.failure) ++finished_[device->identity.kind];
-        if (burnt.watched.link) ++links_[place_of(*device)][*burnt.watched.link];
+        if (burnt.watched.link) ++links_[peer_group_of(device->identity)][*burnt.watched.link];
       }
     }
   }
@@ -83,12 +77,6 @@ class FaultSearch {
   }
 
  private:
-  // The slots for cards may be wired differently, so a card's peers are those in the same slot.
-  static std::string place_of(const TestedDevice& device) {
-    const Identity& identity = device.identity;
-    return identity.model + (find_accelerator(identity.model) ? "" : identity.name);
-  }
-
   bool has_sound_copies() const {
     return std::ranges::any_of(burn_.hosts, [](const TestedHost& host) {
       return !host.copies.empty() && !host.copies[0].failure && !host.copies[0].made.empty();
@@ -99,11 +87,6 @@ class FaultSearch {
                 std::string text) {
     return sightings_.emplace_back(
         Sighting{round, finding_about(burn_, device, check, std::move(text))});
-  }
-
-  void warn(const TestedDevice& device, const std::string& text) {
-    examination_.warnings.push_back(
-        fmt::format("{} of {} {}.", device.identity.name, device.host, text));
   }
 
   // Where no like device gets through, the fault may be ours.
@@ -133,19 +116,19 @@ class FaultSearch {
           std::tuple{&ErrorCounts::remapped_rows, "remapped memory row", true},
           std::tuple{&ErrorCounts::corrected, "corrected memory error", false},
           std::tuple{&ErrorCounts::pcie_replays, "PCIe replay", false}}) {
-      const std::int64_t growth = growth_of(watched, count);
-      if (growth <= 0) continue;
-      const std::string text =
-          fmt::format("had {} under load",
-                      counted(static_cast<std::size_t>(growth), "new " + std::string(noun)));
+      const auto before = watched.before.*count;
+      const auto after = watched.after.*count;
+      if (!before || !after || *after <= *before) continue;
+      const std::string text = fmt::format(
+          "had {} under load",
+          counted(static_cast<std::size_t>(*after - *before), "new " + std::string(noun)));
       if (!is_fault) {
-        warn(device, text);
+        examination_.warnings.push_back(
+            fmt::format("{} of {} {}.", device.identity.name, device.host, text));
         continue;
       }
       stage::Finding& finding = see(device, round, "new-errors", text).finding;
-      finding.evidence = {fmt::format("NVML counted {} before and {} after",
-                                      (watched.before.*count).value_or(0),
-                                      (watched.after.*count).value_or(0))};
+      finding.evidence = {fmt::format("NVML counted {} before and {} after", *before, *after)};
       // The GPU's own count stays for anyone to read.
       finding.confirmed = true;
     }
@@ -162,7 +145,8 @@ class FaultSearch {
     // On Grace the copies take NVLink, and the PCIe link has one lane by design.
     if (std::ranges::max(copy->gb_per_s) > 1.1 * link_gb_per_s(link)) return;
     const auto by_count = [](const auto& entry) { return std::pair{entry.second, entry.first}; };
-    const PcieLink usual = std::ranges::max_element(links_[place_of(device)], {}, by_count)->first;
+    const PcieLink usual =
+        std::ranges::max_element(links_[peer_group_of(device.identity)], {}, by_count)->first;
     const PcieLink full = watched.full_link.value_or(link);
     const bool is_odd = link_gb_per_s(link) < link_gb_per_s(usual);
     if (!is_odd && link_gb_per_s(link) >= link_gb_per_s(full)) return;
@@ -209,7 +193,7 @@ class FaultSearch {
   stage::Examination& examination_;
   // Rounds without a failure, by kind.
   std::map<std::string, int> finished_;
-  // How often each link was seen, by place.
+  // How often each link was seen, by group of peers.
   std::map<std::string, std::map<PcieLink, int>> links_;
 };
 

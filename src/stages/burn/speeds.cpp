@@ -7,7 +7,6 @@
 #include <set>
 
 #include "core/calendar.h"
-#include "core/hardware.h"
 #include "core/text.h"
 #include "stages/burn/judge.h"
 
@@ -163,11 +162,6 @@ Timed peer_copies_of(const TestedHost& host, const TestedDevice& device) {
   return timed;
 }
 
-// The ways between cards differ by design, so there only the same way on another host is a peer.
-std::string copy_group_of(const Identity& device, const std::string& way) {
-  return device.model + (find_accelerator(device.model) ? "" : way);
-}
-
 void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
                        stage::Examination& examination) {
   TimedGroups with_host;
@@ -177,7 +171,7 @@ void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
       const auto is_own = [&](const Copy& copy) {
         return copy.from == device.identity.index && copy.to == copy.from;
       };
-      const std::string group = copy_group_of(device.identity, device.identity.name);
+      const std::string group = peer_group_of(device.identity);
       with_host[group].push_back({&device, std::nullopt, copy_speeds(host, is_own)});
       with_peers[group].push_back(peer_copies_of(host, device));
     }
@@ -202,7 +196,7 @@ void judge_copy_speeds(const Burn& burn, const stage::Expected& expected,
         const auto is_this_way = [&](const Copy& copy) {
           return copy.from == from.identity.index && copy.to == to.identity.index;
         };
-        pairs[copy_group_of(from.identity, from.identity.name + to.identity.name)].push_back(
+        pairs[peer_group_of(from.identity, to.identity.name)].push_back(
             {&from, to.identity.index, copy_speeds(host, is_this_way)});
       }
     }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <random>
 
 #include "core/json.h"
+#include "os/random_token.h"
+#include "stages/monitor/stage.h"
 
 namespace shakedown::monitor {
 namespace {
@@ -15,9 +16,19 @@ constexpr Seconds monitor_patience_per_host{0.002};
 // For a host that missed the question before, so that a frozen one costs its wait only once.
 constexpr Seconds monitor_second_patience{0.25};
 
-std::uint64_t new_monitor_token() {
-  std::random_device random;
-  return std::uniform_int_distribution<std::uint64_t>{}(random);
+constexpr Seconds quiet_probe_interval{1};
+
+Binding as_monitor_interval(Target<Seconds> target, Seconds shortest) {
+  return {"TIME", [=](const OptionValue& value) {
+            constexpr Seconds longest{30};
+            const Seconds interval = value.duration();
+            if (interval < shortest || interval > longest) {
+              throw value.wrong("is " + format_duration(interval),
+                                "give a time from " + format_duration(shortest) + " to " +
+                                    format_duration(longest));
+            }
+            target.set(interval);
+          }};
 }
 
 }  // namespace
@@ -26,7 +37,7 @@ Monitor::Monitor(fleet::Fleet& fleet, const Hosts& hosts, const MonitorOptions& 
     : fleet_(fleet),
       hosts_(hosts),
       options_(options),
-      token_(new_monitor_token()),
+      token_(std::stoull(os::random_token(16), nullptr, 16)),
       recorder_(hosts, options.interval),
       has_answered_(hosts.size(), true),
       watcher_([this] { watch(); }) {}
@@ -50,6 +61,11 @@ MonitorLog Monitor::finish(const std::string& stage, const job::JobResult* job) 
 }
 
 void Monitor::watch() {
+  const auto read_hosts = [&](bool is_last) {
+    ask_hosts("read_monitor", [&](std::size_t host) -> Json {
+      return MonitorRead{token_, recorder_.received_from(host), targets_[host], is_last};
+    });
+  };
   try {
     start_hosts();
     do {
@@ -63,8 +79,7 @@ void Monitor::watch() {
 
 void Monitor::start_hosts() {
   const std::vector<ProbePath>& paths = recorder_.paths();
-  std::vector<Json> arguments;
-  for (std::size_t host = 0; host < hosts_.size(); ++host) {
+  const auto ports = ask_hosts("start_monitor", [&](std::size_t host) -> Json {
     MonitorStart order{.token = token_,
                        .interval_s = options_.interval.count(),
                        .gpus = options_.gpus,
@@ -73,9 +88,8 @@ void Monitor::start_hosts() {
         paths, [&](const ProbePath& path) { return path.from == host || path.to == host; });
     if (probes && options_.probe_interval)
       order.probe_interval_s = options_.probe_interval->count();
-    arguments.emplace_back(order);
-  }
-  const std::map<std::size_t, std::uint16_t> ports = ask_hosts("start_monitor", arguments);
+    return order;
+  });
   for (std::size_t i = 0; i < paths.size(); ++i) {
     const auto [from, to] = paths[i];
     if (ports.contains(to))
@@ -84,17 +98,8 @@ void Monitor::start_hosts() {
   }
 }
 
-void Monitor::read_hosts(bool is_last) {
-  std::vector<Json> arguments;
-  for (std::size_t host = 0; host < hosts_.size(); ++host) {
-    arguments.emplace_back(
-        MonitorRead{token_, recorder_.received_from(host), targets_[host], is_last});
-  }
-  ask_hosts("read_monitor", arguments);
-}
-
-std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
-                                                        const std::vector<Json>& arguments) {
+std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(
+    const std::string& task, const std::function<Json(std::size_t)>& arguments_for) {
   // The doubtful come last, or the wait for them would blur the others' clocks.
   std::vector<std::size_t> order(hosts_.size());
   std::iota(order.begin(), order.end(), 0);
@@ -102,7 +107,7 @@ std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
                         [&](std::size_t host) -> bool { return has_answered_[host]; });
   std::vector<std::pair<double, fleet::RequestId>> asked(hosts_.size());
   for (const std::size_t host : order)
-    asked[host] = {elapsed_s(), fleet_.ask(hosts_[host].name, task, arguments[host])};
+    asked[host] = {elapsed_s(), fleet_.ask(hosts_[host].name, task, arguments_for(host))};
   const Seconds allowance = monitor_patience_per_host * static_cast<double>(hosts_.size());
   const os::Deadline first{monitor_patience + allowance};
   const os::Deadline second{monitor_second_patience + allowance};
@@ -120,6 +125,40 @@ std::map<std::size_t, std::uint16_t> Monitor::ask_hosts(const std::string& task,
     }
   }
   return ports;
+}
+
+SettingList settings_of(MonitorOptions& options) {
+  const auto set_probe = [&options](const OptionValue& value) {
+    if (!value.boolean()) options.probe_interval.reset();
+  };
+  return {{"interval", as_monitor_interval(options.interval, Seconds{0.05}),
+           "Between two readings of a host's counters and GPUs"},
+          {"probe_interval", as_monitor_interval(options.probe_interval, Seconds{0.005}),
+           "Between two datagrams of the round-trip probe"},
+          {"probe", {"", set_probe, "true"}, "Probe round trips"},
+          {"gpus", as_switch(options.gpus), "Read the GPUs"}};
+}
+
+std::optional<Gate> run_monitored(const std::string& stage, const stage::Context& context,
+                                  fleet::Fleet& fleet, RunDirectory& directory,
+                                  const std::function<std::optional<Gate>()>& work,
+                                  const stage::Watching& watching) {
+  std::optional<MonitorOptions> options = context.options.find<MonitorOptions>();
+  if (!options || !watching.monitor) return work();
+  if (watching.quietly && options->probe_interval)
+    options->probe_interval = std::max(*options->probe_interval, quiet_probe_interval);
+  Monitor monitor{fleet, context.placements.hosts(), *options};
+  std::optional<Gate> gate = work();
+  // Work that turned out to be done already must not take the place of its own log.
+  const MonitorLog log = monitor.finish(stage);
+  if (log.duration_s >= options->interval.count()) directory.add(log);
+  return gate;
+}
+
+stage::Stage monitor_stage() {
+  return {.name = "monitor",
+          .read_options = stage::read_settings<MonitorOptions>,
+          .host_tasks = monitor_tasks};
 }
 
 }  // namespace shakedown::monitor

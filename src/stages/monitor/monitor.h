@@ -1,14 +1,25 @@
 #pragma once
 
 #include <future>
+#include <optional>
 #include <thread>
 
-#include "core/json.h"
+#include "core/units.h"
 #include "fleet/fleet.h"
-#include "stages/monitor/options.h"
+#include "options/setting.h"
 #include "stages/monitor/recorder.h"
 
 namespace shakedown::monitor {
+
+struct MonitorOptions {
+  // Between two readings of a host's counters and GPUs.
+  Seconds interval{0.25};
+  // Between two datagrams of the round-trip probe. Nothing turns it off.
+  std::optional<Seconds> probe_interval = Seconds{0.05};
+  bool gpus = true;
+};
+
+SettingList settings_of(MonitorOptions& options);
 
 // Watches the hosts from now on, on a thread of its own. Nothing that befalls a host or its
 // monitor is an error, or holds up the work that is watched: what it costs is unknown in the log.
@@ -26,10 +37,10 @@ class Monitor {
   void stop();
   void watch();
   void start_hosts();
-  void read_hosts(bool is_last);
+
   // Gives the ports of the hosts that echo probes.
-  std::map<std::size_t, std::uint16_t> ask_hosts(const std::string& task,
-                                                 const std::vector<Json>& arguments);
+  std::map<std::size_t, std::uint16_t> ask_hosts(
+      const std::string& task, const std::function<Json(std::size_t)>& arguments_for);
   double elapsed_s() const { return (os::steady_now() - started_).count(); }
 
   fleet::Fleet& fleet_;

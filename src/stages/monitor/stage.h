@@ -8,6 +8,7 @@
 namespace shakedown::monitor {
 
 stage::Stage monitor_stage();
+agent::Tasks monitor_tasks();
 
 // Does `work` on all of the hosts, and records what the monitors saw meanwhile as `stage`.
 std::optional<Gate> run_monitored(const std::string& stage, const stage::Context& context,

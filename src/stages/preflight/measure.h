@@ -13,4 +13,7 @@ namespace shakedown::preflight {
 std::vector<HostOutput> collect_preflight(fleet::Fleet& fleet, const Hosts& hosts,
                                           const PreflightOptions& options);
 
+// The firmware's name for each machine, by host.
+std::map<std::string, std::string> products_of(const std::vector<HostOutput>& hosts);
+
 }  // namespace shakedown::preflight

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <vector>
 
 #include "options/setting.h"
@@ -13,8 +12,5 @@ SettingList settings_of(PreflightOptions& options);
 
 // Each --check NAME=COMMAND.
 std::vector<UserCheck> user_checks_from(const Arguments& arguments);
-
-// Nothing where the stage is turned off.
-std::optional<PreflightOptions> read_preflight_table(const std::optional<OptionValue>& table);
 
 }  // namespace shakedown::preflight

@@ -5,6 +5,8 @@
 namespace shakedown::preflight {
 
 stage::Stage preflight_stage();
-Section host_gate_section(const Evidence& evidence);
+Command preflight_command();
+// They only collect, and change nothing on the host.
+agent::Tasks preflight_tasks();
 
 }  // namespace shakedown::preflight

@@ -36,6 +36,4 @@ ToolOutput finish_tool(fleet::Fleet& fleet, const ToolCall& call);
 void collect_host_tools(fleet::Fleet& fleet, const Examinees& hosts,
                         const PreflightOptions& options);
 
-void run_pingpongs(fleet::Fleet& fleet, const Examinees& hosts, const PreflightOptions& options);
-
 }  // namespace shakedown::preflight

@@ -2,13 +2,17 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "core/text.h"
+#include "stage/section_parts.h"
 #include "stages/preflight/health/judge.h"
 
 namespace shakedown::preflight {
+namespace {
 
+// "Of 4 hosts, 3 passed and 1 failed."
 std::string preflight_headline(const PreflightResult& result) {
   const std::vector<std::pair<HealthState, std::string>> wordings = {
       {HealthState::pass, "passed"},
@@ -25,6 +29,7 @@ std::string preflight_headline(const PreflightResult& result) {
   return fmt::format("Of {}, {}.", counted(result.hosts.size(), "host"), join(parts, ", "));
 }
 
+// A row for each check, with the number of hosts in each state.
 Table preflight_check_table(const PreflightResult& result) {
   std::vector<std::string> names;
   std::map<std::string, std::map<std::string, std::size_t>> counts;
@@ -42,6 +47,44 @@ Table preflight_check_table(const PreflightResult& result) {
     }
   }
   return table;
+}
+
+// "Passed" must not seem to cover them.
+std::string checks_never_made(const PreflightResult& result) {
+  std::map<std::string, bool> was_made;
+  for (const HostHealth& host : result.hosts) {
+    for (const CheckResult& check : host.checks)
+      was_made[check.name] |= check.state != HealthState::unchecked;
+  }
+  const auto never = std::ranges::count_if(was_made, [](const auto& one) { return !one.second; });
+  if (never == 0) return "";
+  return fmt::format(" Of {}, {} could be made on no host.", counted(was_made.size(), "check"),
+                     never);
+}
+
+}  // namespace
+
+Section host_checks_section(const Evidence& evidence) {
+  constexpr std::size_t most_findings = 20;
+  Section section{"Host checks"};
+  if (!evidence.preflight) return section;
+  const PreflightResult& result = *evidence.preflight;
+  section.add(Paragraph{preflight_headline(result) + checks_never_made(result)});
+  const auto add_findings = [&](const std::string& title, HealthState state) {
+    std::vector<std::string> findings = preflight_findings(result, state);
+    if (findings.empty()) return;
+    section.add(Subheading{title});
+    section.add(stage::short_list(std::move(findings), most_findings));
+  };
+  add_findings("Failed checks", HealthState::fail);
+  add_findings("Checks that warned", HealthState::warn);
+  section.add(FoldedTable{"Hosts by check", preflight_check_table(result)});
+  Table gaps{{"not checked"}, {}};
+  for (const std::string& finding : preflight_findings(result, HealthState::unchecked)) {
+    gaps.rows.push_back({finding});
+  }
+  if (!gaps.rows.empty()) section.add(FoldedTable{"What was not checked, and why", gaps});
+  return section;
 }
 
 std::vector<std::string> preflight_findings(const PreflightResult& result, HealthState state) {
@@ -67,14 +110,14 @@ std::vector<std::string> preflight_findings(const PreflightResult& result, Healt
 }
 
 Blocks preflight_blocks(const PreflightResult& result) {
-  Blocks blocks = {preflight_check_table(result)};
-  for (const auto& [state, title] : {std::pair{HealthState::unchecked, "Not checked"},
+  Blocks blocks = {Paragraph{preflight_headline(result) + checks_never_made(result)}};
+  for (const auto& [state, title] : {std::pair{HealthState::fail, "Failures"},
                                      {HealthState::warn, "Warnings"},
-                                     {HealthState::fail, "Failures"}}) {
+                                     {HealthState::unchecked, "Not checked"}}) {
     const std::vector<std::string> findings = preflight_findings(result, state);
     if (!findings.empty()) blocks.insert(blocks.end(), {Subheading{title}, List{findings}});
   }
-  blocks.emplace_back(Paragraph{preflight_headline(result)});
+  blocks.insert(blocks.end(), {Subheading{"Hosts by check"}, preflight_check_table(result)});
   return blocks;
 }
 

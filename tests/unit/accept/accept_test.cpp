@@ -1,5 +1,4 @@
-#include "accept/earlier.h"
-#include "accept/types.h"
+#include "accept/order.h"
 #include "core/json.h"
 #include "records/run_directory.h"
 #include "report/acceptance/pages.h"

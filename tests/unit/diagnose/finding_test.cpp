@@ -7,11 +7,8 @@
 #include "core/error.h"
 #include "core/json.h"
 #include "core/text.h"
-#include "diagnose/motion.h"
-#include "diagnose/pickle.h"
-#include "diagnose/ras.h"
-#include "diagnose/recorder.h"
-#include "diagnose/watchdog.h"
+#include "diagnose/live.h"
+#include "diagnose/readers.h"
 
 namespace shakedown::diagnose {
 namespace {

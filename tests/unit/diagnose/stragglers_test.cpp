@@ -1,12 +1,11 @@
-#include "diagnose/stragglers.h"
-
 #include <gmock/gmock.h>
 
 #include <functional>
 #include <random>
 
 #include "diagnose/host/busy_gpus.h"
-#include "diagnose/host/time_waits.h"
+#include "diagnose/waits.h"
+#include "diagnose/waits_look.h"
 
 namespace shakedown::diagnose {
 namespace {

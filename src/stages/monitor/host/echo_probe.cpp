@@ -79,16 +79,13 @@ std::uint16_t EchoProbe::port() const {
 }
 
 void EchoProbe::aim_at(const EchoTarget& target) {
-  std::unique_lock lock{targets_mutex_};
-  if (!targets_.try_emplace(target.path).second) return;
-  lock.unlock();
   const std::optional<Address> address = resolve(target.host, target.port, family_);
   if (!address) {
     throw could_not_run("cannot resolve " + target.host,
                         "give the host's address in the hosts file, as address=IP");
   }
-  lock.lock();
-  targets_[target.path] = address;
+  const std::scoped_lock lock{targets_mutex_};
+  targets_[target.path] = *address;
 }
 
 void EchoProbe::send(const Datagram& datagram, const Address& to) const {
@@ -100,10 +97,9 @@ void EchoProbe::send(const Datagram& datagram, const Address& to) const {
 void EchoProbe::send_probes() {
   const std::scoped_lock lock{targets_mutex_};
   for (const auto& [path, address] : targets_) {
-    if (!address) continue;
     Sent& sent = unanswered_[++last_number_] = {.path = path, .clock_s = agent::clock_s()};
     sent.at = os::steady_now();
-    send({token_, last_number_}, *address);
+    send({token_, last_number_}, address);
   }
 }
 

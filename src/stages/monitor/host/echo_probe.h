@@ -18,7 +18,7 @@ class EchoProbe {
   EchoProbe(std::uint64_t token, const std::optional<std::string>& address);
 
   std::uint16_t port() const;
-  // A path that it knows already stays as it is. Throws if the host has no address.
+  // Throws if the host has no address.
   void aim_at(const EchoTarget& target);
   // Until the monitor ends.
   void run(Seconds interval, SampleQueue& queue);
@@ -46,7 +46,7 @@ class EchoProbe {
   os::Descriptor socket_;
   int family_ = AF_UNSPEC;
   std::mutex targets_mutex_;
-  std::map<int, std::optional<Address>> targets_;
+  std::map<int, Address> targets_;
   std::map<std::uint64_t, Sent> unanswered_;
   std::uint64_t last_number_ = 0;
 };

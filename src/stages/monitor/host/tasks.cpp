@@ -1,5 +1,3 @@
-#include "stages/monitor/host/tasks.h"
-
 #include <atomic>
 #include <ctime>
 #include <memory>
@@ -11,6 +9,7 @@
 #include "stages/monitor/host/counters.h"
 #include "stages/monitor/host/echo_probe.h"
 #include "stages/monitor/host/gpus.h"
+#include "stages/monitor/stage.h"
 
 namespace shakedown::monitor {
 namespace {
@@ -67,8 +66,7 @@ class HostMonitor : public std::enable_shared_from_this<HostMonitor> {
   }
 
  private:
-  template <typename Work>
-  void or_warn(const Work& work) {
+  void or_warn(const std::function<void()>& work) {
     try {
       work();
     } catch (const std::exception& error) {
@@ -76,8 +74,7 @@ class HostMonitor : public std::enable_shared_from_this<HostMonitor> {
     }
   }
 
-  template <typename Work>
-  void in_background(Work work) {
+  void in_background(const std::function<void()>& work) {
     std::thread([self = shared_from_this(), work] { self->or_warn(work); }).detach();
   }
 

@@ -2,13 +2,98 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <random>
 
 #include "records/signals.h"
-#include "stages/monitor/timeline/shift_test.h"
-#include "stages/monitor/timeline/timed_steps.h"
+#include "stages/monitor/timeline/timeline.h"
 
 namespace shakedown::monitor {
 namespace {
+
+// One run, cut into stretches of equally many steps.
+struct ShiftSeries {
+  // How many of each stretch's steps are slow.
+  std::vector<int> slow;
+  std::vector<std::optional<double>> signal;
+};
+
+struct ShiftTest {
+  double p_value = 1;
+  // What a perfect match would have got: few steps allow few shifts.
+  double least_p_value = 1;
+};
+
+constexpr int most_shift_draws = 50'000;
+// With this many matches by chance, more draws would change no finding.
+constexpr int enough_chance_matches = 50;
+
+// From -0.5 to 0.5. Ties share a rank, and what is unknown sits in the middle.
+std::vector<double> centred_ranks(const std::vector<std::optional<double>>& values) {
+  std::vector<double> sorted;
+  for (const std::optional<double>& value : values) {
+    if (value) sorted.push_back(*value);
+  }
+  std::ranges::sort(sorted);
+  std::vector<double> ranks;
+  for (const std::optional<double>& value : values) {
+    if (!value) {
+      ranks.push_back(0);
+      continue;
+    }
+    const auto [first, last] = std::equal_range(sorted.begin(), sorted.end(), *value);
+    const auto below_less_above = (first - sorted.begin()) - (sorted.end() - last);
+    ranks.push_back(static_cast<double>(below_less_above) / 2 / static_cast<double>(sorted.size()));
+  }
+  return ranks;
+}
+
+// The sum of the signal's ranks over the slow steps, for each shift. Empty if all are the same.
+std::vector<double> rank_sums_by_shift(const ShiftSeries& run) {
+  const std::vector<double> forwards = centred_ranks(run.signal);
+  // Forwards and backwards make a ring with no seam. With a seam, two series that merely drift
+  // would match best as they lie, since the extremes of both tend to be at the ends.
+  std::vector<double> ring = forwards;
+  ring.insert(ring.end(), forwards.rbegin(), forwards.rend());
+  std::vector<double> sums(ring.size());
+  ring.insert(ring.end(), forwards.begin(), forwards.end());
+  for (std::size_t i = 0; i < forwards.size(); ++i) {
+    if (run.slow[i] == 0) continue;
+    for (std::size_t shift = 0; shift < sums.size(); ++shift)
+      sums[shift] += run.slow[i] * ring[i + shift];
+  }
+  if (std::ranges::all_of(sums, [](double sum) { return sum == 0; })) sums.clear();
+  return sums;
+}
+
+// The chance that the signal would rank this high in the slow steps if it had nothing to do with
+// them. Each run's signal is shifted against its steps by a random amount, which keeps the
+// bursts and drifts of both. Nothing if the signal varies in no run that has slow steps.
+std::optional<ShiftTest> test_by_shifts(const std::vector<ShiftSeries>& runs) {
+  std::vector<std::vector<double>> tables;
+  double observed = 0;
+  ShiftTest test;
+  for (const ShiftSeries& run : runs) {
+    std::vector<double> sums = rank_sums_by_shift(run);
+    if (sums.empty()) continue;
+    observed += sums.front();
+    test.least_p_value /= static_cast<double>(run.slow.size());
+    tables.push_back(std::move(sums));
+  }
+  if (tables.empty()) return std::nullopt;
+  // The same records must always give the same report.
+  std::seed_seq seed{tables.size()};
+  std::mt19937_64 random{seed};
+  int draws = 0;
+  int matches = 0;
+  for (; draws < most_shift_draws && matches < enough_chance_matches; ++draws) {
+    double sum = 0;
+    for (const std::vector<double>& sums : tables) sum += sums[random() % sums.size()];
+    matches += sum >= observed - 1e-9 ? 1 : 0;
+  }
+  test.p_value = std::max(test.least_p_value, (matches + 1.0) / (draws + 1.0));
+  return test;
+}
 
 // A run has no more bins than this, so finer stretches would only cost time.
 constexpr std::size_t most_stretches_of_a_run = 2000;
@@ -43,8 +128,8 @@ std::vector<StepMention> slowest_mentions(std::vector<StepMention> steps) {
   return steps;
 }
 
-std::vector<SignalRuns> testable_signals(const std::vector<TimedRun>& runs) {
-  std::map<std::pair<Signal, std::optional<std::string>>, SignalRuns> by_name;
+std::map<SignalKey, SignalRuns> testable_signals(const std::vector<TimedRun>& runs) {
+  std::map<SignalKey, SignalRuns> by_name;
   for (const TimedRun& run : runs) {
     for (const SignalSeries& series : run.log->series) {
       const SignalKind* kind = find_signal(series.signal);
@@ -54,10 +139,7 @@ std::vector<SignalRuns> testable_signals(const std::vector<TimedRun>& runs) {
       signal.runs.emplace_back(&run, &series);
     }
   }
-  std::vector<SignalRuns> signals;
-  signals.reserve(by_name.size());
-  for (auto& [name, signal] : by_name) signals.push_back(std::move(signal));
-  return signals;
+  return by_name;
 }
 
 std::optional<ShiftTest> test_signal(const SignalRuns& signal) {
@@ -135,12 +217,22 @@ SlowSteps count_slow_steps(const std::string& placement, const std::vector<Timed
   return side;
 }
 
+// Holm's adjustment: for each test, the chance of a p-value so small among all of them.
+std::vector<double> adjust_for_many(const std::vector<TestedSignal>& tested) {
+  std::vector<std::size_t> order(tested.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::size_t i) { return tested[i].test.p_value; });
+  std::vector<double> adjusted(tested.size());
+  auto rivals = static_cast<double>(tested.size());
+  double so_far = 0;
+  for (const std::size_t i : order)
+    adjusted[i] = so_far = std::clamp(rivals-- * tested[i].test.p_value, so_far, 1.0);
+  return adjusted;
+}
+
 // The placements' tests are one family.
 void draw_conclusions(const std::vector<TestedSignal>& tested, std::vector<SlowSteps>& sides) {
-  std::vector<double> p_values;
-  p_values.reserve(tested.size());
-  for (const TestedSignal& one : tested) p_values.push_back(one.test.p_value);
-  p_values = adjust_for_many(p_values);
+  const std::vector<double> p_values = adjust_for_many(tested);
   std::vector<bool> could_tell(sides.size());
   for (std::size_t i = 0; i < tested.size(); ++i) {
     const auto& [side, signal, test] = tested[i];
@@ -171,7 +263,7 @@ std::vector<SlowSteps> explain_slow_steps(const Evidence& evidence) {
   std::vector<SlowSteps> sides;
   std::vector<TestedSignal> tested;
   for (const auto& [placement, runs] : runs_by_side) {
-    for (const SignalRuns& signal : testable_signals(runs)) {
+    for (const auto& [key, signal] : testable_signals(runs)) {
       if (const auto test = test_signal(signal)) tested.push_back({sides.size(), signal, *test});
     }
     sides.push_back(count_slow_steps(placement, runs));

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "records/preflight.h"
-#include "stages/preflight/health/peers.h"
+#include "stages/preflight/health/readings.h"
 #include "stages/preflight/steps.h"
 
 // A check is declared once, at the foot of the file that holds its judgement. Its name in --require
@@ -68,10 +68,9 @@ struct Check {
 };
 using Checks = std::vector<Check>;
 
-// Each is a file in this folder.
+// From the files of this folder.
 Checks inventory_checks();
 Checks gpu_checks();
-Checks board_checks();
 Checks setup_checks();
 Checks device_checks();
 Checks software_checks();
@@ -85,23 +84,15 @@ CheckResult check_failed(std::string detail, std::string next_step);
 CheckResult check_not_made(std::string why);
 // "dcgmi is not on PATH", or the last thing that it said.
 std::string why_tool_told_nothing(const HostReadings& host, const std::string& tool);
+CheckResult not_told_by(const HostReadings& host, const std::string& tool);
+// "exited with code 3: " and its last line.
+std::string describe_exit(int code, const std::string& text);
 // The same fault may stand in several of a host's files.
 std::string list_faults(const std::set<std::string>& faults);
 // Empty if `value` is the usual one.
 std::string describe_odd_value(const std::string& what, const std::string& value,
                                const Census& census);
 
-// How many devices a host should have, and who says so: "other hosts have".
-struct WantedDevices {
-  int count = 0;
-  std::string says;
-  // More are a fault too.
-  bool is_exact = false;
-};
-std::optional<CheckResult> wrong_device_count(int count, const std::string& noun,
-                                              const WantedDevices& wanted);
-// By the options, or else by the host's slots, type and peers.
-WantedDevices accelerators_wanted(const HealthCase& subject);
 bool should_have_accelerators(const HealthCase& subject);
 
 }  // namespace shakedown::preflight

@@ -24,6 +24,15 @@ Report read_tool_text(const ToolOutput& run, Report (*read)(TextSource&)) {
   }
 }
 
+// The devices in neuron-ls's table or JSON.
+int count_neuron_devices(const std::string& text) {
+  static const RE2 device(R"re((?m)(?:"neuron_device"\s*:\s*|^\|\s*)(\d+)\s*[,|}\n])re");
+  std::set<int> devices;
+  re2::StringPiece rest(text);
+  for (int index = 0; RE2::FindAndConsume(&rest, device, &index);) devices.insert(index);
+  return static_cast<int>(devices.size());
+}
+
 void sum_up_gpus(HostReadings& host) {
   for (const SmiReport& report : host.smi) {
     if (!report.driver_version.empty()) host.versions["driver"] = report.driver_version;
@@ -36,7 +45,6 @@ void sum_up_gpus(HostReadings& host) {
         host.gpu_model = gpu.model;
       }
       host.has_fabric = std::max(host.has_fabric, gpu.has_fabric);
-      host.nvlinks = std::max(host.nvlinks, gpu.nvlinks_up());
       for (const auto& [link, speed] : gpu.nvlink_gb_per_s) {
         host.nvlink_gb_per_s = std::max(host.nvlink_gb_per_s, speed.value_or(0));
       }
@@ -71,6 +79,43 @@ void read_fabric_info(HostReadings& host) {
   }
 }
 
+std::optional<int> usual_device_count(const std::vector<HostReadings>& hosts,
+                                      std::optional<int> HostReadings::*count) {
+  std::vector<int> counts;
+  counts.reserve(hosts.size());
+  for (const HostReadings& host : hosts) counts.push_back((host.*count).value_or(0));
+  return device_count_to_expect(counts);
+}
+
+std::map<std::string, Census> version_census(const std::vector<HostReadings>& hosts) {
+  std::map<std::string, Census> census;
+  std::set<std::string> surveyed;
+  for (const HostReadings& host : hosts) {
+    for (const auto& [component, version] : host.versions) {
+      census[component].add(version);
+      if (host.survey && host.survey->versions.contains(component)) surveyed.insert(component);
+    }
+  }
+  // What an agent looked for and did not find is known to be absent.
+  for (const HostReadings& host : hosts) {
+    for (const std::string& component : surveyed) {
+      if (host.survey && !host.versions.contains(component)) census[component].add("none");
+    }
+  }
+  return census;
+}
+
+ClockOffset median_clock(const std::vector<HostReadings>& hosts) {
+  std::vector<ClockOffset> clocks;
+  for (const HostReadings& host : hosts) {
+    if (host.notes.clock) clocks.push_back(*host.notes.clock);
+  }
+  // The machine that asked breaks a tie.
+  if (clocks.size() % 2 == 0) clocks.emplace_back();
+  std::ranges::sort(clocks, {}, &ClockOffset::offset);
+  return clocks[clocks.size() / 2];
+}
+
 }  // namespace
 
 std::vector<const ToolOutput*> HostReadings::runs_of(const std::string& tool) const {
@@ -89,10 +134,16 @@ std::vector<const SmiGpu*> HostReadings::gpu_sightings() const {
   return sightings;
 }
 
+bool HostReadings::smi_failed() const {
+  return std::ranges::any_of(runs_of(host_tool::nvidia_smi),
+                             [](const ToolOutput* run) { return run->exit_code.value_or(0) != 0; });
+}
+
 HostReadings read_host_output(const HostOutput& output) {
   HostReadings host;
   host.output = &output;
-  if (output.notes) host.survey = output.notes->survey;
+  host.notes = output.notes.value_or(HostNotes{});
+  host.survey = host.notes.survey;
   if (host.survey) {
     host.versions = host.survey->versions;
     host.type = find_instance_type(host.survey->product);
@@ -124,12 +175,33 @@ std::optional<double> pingpong_transfer_us(const ToolOutput& run) {
   return std::ranges::min(report.rows, {}, &PingpongRow::transfer_us).transfer_us;
 }
 
-int count_neuron_devices(const std::string& text) {
-  static const RE2 device(R"re((?m)(?:"neuron_device"\s*:\s*|^\|\s*)(\d+)\s*[,|}\n])re");
-  std::set<int> devices;
-  re2::StringPiece rest(text);
-  for (int index = 0; RE2::FindAndConsume(&rest, device, &index);) devices.insert(index);
-  return static_cast<int>(devices.size());
+Peers survey_peers(const std::vector<HostReadings>& hosts, const PreflightOptions& options) {
+  Peers peers;
+  peers.gpus = usual_device_count(hosts, &HostReadings::gpus);
+  peers.neuron_devices = usual_device_count(hosts, &HostReadings::neuron_devices);
+  peers.efa_devices = usual_device_count(hosts, &HostReadings::efa_devices);
+  peers.versions = version_census(hosts);
+  peers.clock = median_clock(hosts);
+  for (const HostReadings& host : hosts) {
+    ModelPeers& best = peers.by_model[host.gpu_model];
+    for (const SmiGpu* gpu : host.gpu_sightings()) {
+      best.nvlinks = std::max(best.nvlinks, gpu->nvlinks_up());
+      best.has_fabric = best.has_fabric || gpu->has_fabric == true;
+      best.power_limit_w = std::max(best.power_limit_w, gpu->power_limit_w.value_or(0));
+      best.pcie_width = std::max(best.pcie_width, gpu->pcie_width.value_or(0));
+    }
+    best.nvlink_gb_per_s = std::max(best.nvlink_gb_per_s, host.nvlink_gb_per_s);
+    if (!host.gpu_model.empty() && !host.gpu_model.ends_with("...")) {
+      peers.models[std::ranges::count(options.hosts_apart, host.name()) > 0].add(host.gpu_model);
+    }
+    const auto worked = [](const ToolOutput* run) {
+      return pingpong_transfer_us(*run).has_value();
+    };
+    if (std::ranges::none_of(host.runs_of(host_tool::fi_pingpong), worked)) {
+      peers.cut_off.insert(host.name());
+    }
+  }
+  return peers;
 }
 
 }  // namespace shakedown::preflight

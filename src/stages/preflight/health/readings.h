@@ -9,8 +9,8 @@
 #include "core/hardware.h"
 #include "records/dcgm.h"
 #include "records/host_output.h"
-#include "records/libfabric.h"
 #include "records/nvidia_smi.h"
+#include "records/preflight.h"
 #include "records/xid.h"
 
 namespace shakedown::preflight {
@@ -18,6 +18,8 @@ namespace shakedown::preflight {
 // A host's output, read. It points into the HostOutput.
 struct HostReadings {
   const HostOutput* output = nullptr;
+  // Empty for output that someone else saved.
+  HostNotes notes;
   std::optional<HostSurvey> survey;
   std::vector<SmiReport> smi;
   std::vector<DcgmReport> dcgm;
@@ -29,8 +31,7 @@ struct HostReadings {
   std::optional<InstanceType> type;
   // It reports a place in an NVSwitch fabric.
   std::optional<bool> has_fabric;
-  // Of its best GPU, and its fastest link.
-  int nvlinks = 0;
+  // Of its fastest link.
   double nvlink_gb_per_s = 0;
   std::optional<int> neuron_devices;
   std::optional<int> efa_devices;
@@ -44,6 +45,7 @@ struct HostReadings {
   // A GPU stands once for each output that describes it.
   std::vector<const SmiGpu*> gpu_sightings() const;
   std::vector<const ToolOutput*> runs_of(const std::string& tool) const;
+  bool smi_failed() const;
 };
 
 HostReadings read_host_output(const HostOutput& output);
@@ -51,7 +53,42 @@ HostReadings read_host_output(const HostOutput& output);
 // The best one-way time in fi_pingpong's output, if it ran to a good end.
 std::optional<double> pingpong_transfer_us(const ToolOutput& run);
 
-// The devices in neuron-ls's table or JSON.
-int count_neuron_devices(const std::string& text);
+// How many hosts have each value of something.
+struct Census {
+  std::map<std::string, std::size_t> hosts_by_value;
+  std::size_t hosts = 0;
+
+  void add(const std::string& value) {
+    ++hosts_by_value[value];
+    ++hosts;
+  }
+};
+
+// The best that any GPU of one model reports.
+struct ModelPeers {
+  int nvlinks = 0;
+  double nvlink_gb_per_s = 0;
+  double power_limit_w = 0;
+  int pcie_width = 0;
+  bool has_fabric = false;
+};
+
+// What the hosts are like together.
+struct Peers {
+  std::optional<int> gpus;
+  std::optional<int> neuron_devices;
+  std::optional<int> efa_devices;
+  std::map<std::string, ModelPeers> by_model;
+  // Of the hosts that are set apart (true), and of the others.
+  std::map<bool, Census> models;
+  // By component.
+  std::map<std::string, Census> versions;
+  // The median clock.
+  ClockOffset clock;
+  // Their fi_pingpong worked with nobody.
+  std::set<std::string> cut_off;
+};
+
+Peers survey_peers(const std::vector<HostReadings>& hosts, const PreflightOptions& options);
 
 }  // namespace shakedown::preflight

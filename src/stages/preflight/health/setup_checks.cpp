@@ -3,8 +3,6 @@
 #include <fmt/format.h>
 #include <re2/re2.h>
 
-#include <algorithm>
-
 #include "core/text.h"
 #include "os/files.h"
 #include "stages/preflight/health/checks.h"
@@ -57,7 +55,7 @@ std::optional<std::set<std::string>> gpus_with(const HostReadings& host,
 CheckResult check_ecc_mode(const HealthCase& subject) {
   const HostReadings& host = subject.host;
   const auto off = gpus_with(host, &SmiGpu::ecc_is_off);
-  if (!off) return check_not_made(why_tool_told_nothing(host, host_tool::nvidia_smi));
+  if (!off) return not_told_by(host, host_tool::nvidia_smi);
   if (off->empty()) return check_passed("ECC is on");
   const bool is_sold_so = RE2::PartialMatch(host.gpu_model, "RTX|Quadro|GeForce");
   return (subject.options.is_acceptance && !is_sold_so ? check_failed : check_warned)(
@@ -68,7 +66,7 @@ CheckResult check_ecc_mode(const HealthCase& subject) {
 
 CheckResult check_mig(const HealthCase& subject) {
   const auto on = gpus_with(subject.host, &SmiGpu::mig_is_on);
-  if (!on) return check_not_made(why_tool_told_nothing(subject.host, host_tool::nvidia_smi));
+  if (!on) return not_told_by(subject.host, host_tool::nvidia_smi);
   if (on->empty()) return check_passed("MIG is off");
   return (subject.options.is_acceptance ? check_failed : check_warned)(
       "MIG is on for " + list_faults(*on) + ", so a job gets only a part of it, and no NVLink",
@@ -84,7 +82,7 @@ CheckResult check_gpu_processes(const HealthCase& subject) {
       found.insert(process + " on " + gpu->name());
     }
   }
-  if (!is_known) return check_not_made(why_tool_told_nothing(subject.host, host_tool::nvidia_smi));
+  if (!is_known) return not_told_by(subject.host, host_tool::nvidia_smi);
   if (found.empty()) return check_passed("no process that can be seen from here uses a GPU");
   return check_warned("the GPUs are in use: " + list_faults(found),
                       "find out whose these are, and have them ended before you measure");
@@ -98,9 +96,7 @@ CheckResult check_fabric_manager(const HealthCase& subject) {
   // It may run in a container, and the check `fabric` says how well.
   if (host.has_fabric == true) return check_not_made("the GPUs report on their fabric themselves");
   if (state == "no NVSwitch") return check_not_made("the host has no NVSwitch");
-  if (state != "failed" && state != "inactive") {
-    return check_not_made(why_tool_told_nothing(host, fabric_manager_source));
-  }
+  if (state != "failed" && state != "inactive") return not_told_by(host, fabric_manager_source);
   return (state == "failed" && subject.options.is_acceptance ? check_failed : check_warned)(
       fmt::format("the service nvidia-fabricmanager is {}, and CUDA cannot start on NVSwitches "
                   "without it",
@@ -130,9 +126,7 @@ CheckResult check_acs(const HealthCase& subject) {
   const std::string text = text_of_source(subject.host, acs_source);
   if (trim(text) == "virtual") return check_not_made("a virtual machine needs ACS");
   if (contains(text, "access denied")) return check_not_made("only root can read it");
-  if (!contains(text, "Express")) {
-    return check_not_made(why_tool_told_nothing(subject.host, acs_source));
-  }
+  if (!contains(text, "Express")) return not_told_by(subject.host, acs_source);
   std::set<std::string> redirecting;
   std::string_view bridge;
   bool is_of_switch = false;
@@ -176,6 +170,11 @@ CheckResult check_gpudirect(const HealthCase& subject) {
       "have `modprobe nvidia_peermem` run");
 }
 
+// Only the local ones, where df can tell them apart: busybox's has no -l.
+constexpr const char* list_disks =
+    R"(flags=-Pk; df -l / >/dev/null 2>&1 && flags=-Pkl; )"
+    R"(for d in "${TMPDIR:-/tmp}" "$HOME"; do [ ! -w "$d" ] || df $flags "$d"; done)";
+
 CheckResult check_disk(const HealthCase& subject) {
   constexpr std::uint64_t least_free_kib = 2 << 20;
   constexpr int most_full_percent = 90;
@@ -192,7 +191,7 @@ CheckResult check_disk(const HealthCase& subject) {
         .insert(fmt::format("{} has {} free", mount, format_size({free_kib * 1024})));
   }
   if (!full.empty()) return check_warned(list_faults(full), "make room, or ask for a larger disk");
-  if (roomy.empty()) return check_not_made(why_tool_told_nothing(subject.host, disk_source));
+  if (roomy.empty()) return not_told_by(subject.host, disk_source);
   return check_passed(list_faults(roomy));
 }
 
@@ -230,10 +229,7 @@ Checks setup_checks() {
                                "/proc/sys/kernel/osrelease")),
       {.name = "disk-space",
        .judge = check_disk,
-       .consults = {
-           for_acceptance(shell_source(disk_source, R"(for d in "${TMPDIR:-/tmp}" "$HOME"; do )"
-                                                    R"([ ! -w "$d" ] || df -Pkl "$d"; done)"),
-                          0)}}};
+       .consults = {for_acceptance(shell_source(disk_source, list_disks), 0)}}};
 }
 
 }  // namespace shakedown::preflight

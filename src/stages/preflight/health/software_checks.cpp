@@ -59,10 +59,10 @@ void read_host_clocks(fleet::Fleet& fleet, const Examinees& hosts, const Preflig
 }
 
 CheckResult check_clock(const HealthCase& subject) {
-  const std::optional<HostNotes>& notes = subject.host.output->notes;
-  if (!notes || !notes->clock) return check_not_made("the host's clock was not read");
-  const Seconds offset = notes->clock->offset - subject.peers.clock.offset;
-  const Seconds uncertainty = notes->clock->uncertainty + subject.peers.clock.uncertainty;
+  const std::optional<ClockOffset>& clock = subject.host.notes.clock;
+  if (!clock) return check_not_made("the host's clock was not read");
+  const Seconds offset = clock->offset - subject.peers.clock.offset;
+  const Seconds uncertainty = clock->uncertainty + subject.peers.clock.uncertainty;
   const Seconds at_least = std::chrono::abs(offset) - uncertainty;
   const Seconds at_most = std::chrono::abs(offset) + uncertainty;
   if (at_least > clock_offset_that_warns) {

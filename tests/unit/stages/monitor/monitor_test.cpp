@@ -4,7 +4,6 @@
 #include "core/json.h"
 #include "report/pilot_report.h"
 #include "stages/monitor/recorder.h"
-#include "stages/monitor/step_ends.h"
 #include "support/support.h"
 #include "verdict/judge.h"
 #include "verdict/made_runs.h"

@@ -28,6 +28,20 @@ TEST(Checks, FailOverAHungToolOnlyIfTheyNeedIt) {
   EXPECT_THAT(failed, ElementsAre("neuron"));
 }
 
+TEST(Checks, ReadDiskSpaceWithADfThatLacksTheFlagForLocalDisks) {
+  const test::TemporaryFolder folder;
+  const std::string df = folder.write(
+      "df", "#!/bin/sh\ncase $1 in *l*) exit 1;; esac\necho '/dev/root 9000 1000 8000 12% /'\n");
+  std::filesystem::permissions(df, std::filesystem::perms::owner_all);
+  const Check& check = *std::ranges::find(all_checks(), "disk-space", &Check::name);
+  const auto argv = check.consults.at(0).invocation({.is_acceptance = true}, {}).argv;
+
+  const os::Finished run = os::run({argv, {{"PATH", folder.path().string()}}}, Seconds{30});
+
+  const HostOutput host{.tools = {{.tool = "df", .text = run.output}}};
+  EXPECT_EQ(check.judge({read_host_output(host), {}, {}}).state, HealthState::pass);
+}
+
 TEST(Checks, ReadTheFilesThatMatchAndPassOverThoseThatAreAbsent) {
   const test::TemporaryFolder folder;
   const std::string port = folder.write("0000:4a.state", "4: ACTIVE\n");

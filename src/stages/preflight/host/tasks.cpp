@@ -1,16 +1,73 @@
 #include <linux/capability.h>
+#include <poll.h>
 #include <re2/re2.h>
 #include <sys/resource.h>
+#include <unistd.h>
+
+#include <array>
 
 #include "collective/nccl/job_library.h"
 #include "core/json.h"
+#include "core/secrets.h"
 #include "core/text.h"
 #include "os/files.h"
+#include "os/process.h"
 #include "records/host_output.h"
-#include "stages/preflight/host/checks.h"
+#include "stages/preflight/stage.h"
 
 namespace shakedown::preflight {
 namespace {
+
+// The end is kept, where a log has its newest lines.
+constexpr std::size_t most_tool_output_bytes = std::size_t{8} << 20;
+
+bool tool_is_on_path(const std::string& program, const Environment& env) {
+  const auto path = env.find("PATH");
+  if (path == env.end() || contains(program, "/")) {
+    return ::access(program.c_str(), X_OK) == 0 || os::find_program(program);
+  }
+  return std::ranges::any_of(split(path->second, ':'), [&](std::string_view folder) {
+    return ::access((os::Path(folder) / program).c_str(), X_OK) == 0;
+  });
+}
+
+void read_tool_stream(const pollfd& polled, os::Descriptor& stream, std::string& text) {
+  if (polled.revents != 0 && !os::read_some(stream.get(), text)) stream.close();
+  if (text.size() > most_tool_output_bytes) text.erase(0, most_tool_output_bytes / 2);
+}
+
+// Takes {program, spec, limit_s}, and runs `spec` if `program` is on PATH. Gives {output, text}:
+// a ToolOutput and its text. At the deadline it is ended with all that it started.
+Json run_tool(const Json& arguments) {
+  auto spec = arguments.at("spec").get<os::ProcessSpec>();
+  const Seconds limit{arguments.at("limit_s").get<double>()};
+  ToolOutput output;
+  if (!tool_is_on_path(arguments.at("program"), spec.env)) {
+    output.missing = true;
+    return {{"output", output}, {"text", ""}};
+  }
+  spec.argv.insert(spec.argv.begin(), {os::own_executable(), "keep", "--"});
+  const os::Deadline deadline{limit};
+  os::Process keeper{spec};
+  std::string text;
+  std::string errors;
+  while ((keeper.output || keeper.errors) && !deadline.passed()) {
+    std::array<pollfd, 2> streams{
+        {{keeper.output.get(), POLLIN, 0}, {keeper.errors.get(), POLLIN, 0}}};
+    ::poll(streams.data(), streams.size(), deadline.left_ms());
+    read_tool_stream(streams[0], keeper.output, text);
+    read_tool_stream(streams[1], keeper.errors, errors);
+  }
+  if (const auto status = keeper.wait(deadline)) {
+    output.exit_code = status->code;
+  } else {
+    output.hung_after = limit;
+    os::write_all(keeper.input.get(), "0.5\n");
+    keeper.wait(os::Deadline{Seconds{5}});
+  }
+  if (!text.empty() && !text.ends_with('\n') && !errors.empty()) text += '\n';
+  return {{"output", output}, {"text", cleaner_for(spec.argv, spec.env).clean(text + errors)}};
+}
 
 std::string trimmed_file(const os::Path& path) {
   return std::string(trim(os::read_file(path).value_or("")));
@@ -107,8 +164,6 @@ void survey_versions(const Environment& env, bool asks_python, HostSurvey& surve
   std::erase_if(versions, [](const auto& entry) { return entry.second.empty(); });
 }
 
-}  // namespace
-
 Json survey_host(const Json& arguments) {
   const auto env = arguments.at("env").get<Environment>();
   HostSurvey survey;
@@ -121,6 +176,13 @@ Json survey_host(const Json& arguments) {
   survey.has_fi_pingpong = os::find_program(host_tool::fi_pingpong).has_value();
   survey_versions(env, arguments.value("asks_python", true), survey);
   return survey;
+}
+
+}  // namespace
+
+agent::Tasks preflight_tasks() {
+  const auto read_clock = [](const Json&) -> Json { return os::wall_clock_s(); };
+  return {{"read_clock", read_clock}, {"run_tool", run_tool}, {"survey_host", survey_host}};
 }
 
 }  // namespace shakedown::preflight
