@@ -6,9 +6,6 @@
 #include "core/text.h"
 #include "fleet/kubernetes/cluster.h"
 #include "fleet/kubernetes/pods.h"
-#include "fleet/slurm.h"
-#include "formats/hosts_file.h"
-#include "os/files.h"
 
 namespace shakedown::fleet {
 namespace {
@@ -53,8 +50,7 @@ SettingList settings_of(LauncherOptions& o) {
   return {
       {"launcher", as_words("NAME", o.launcher),
        "ssh, slurm, kubernetes, lab, local, or a command with {host} (default: the lab or the "
-       "allocation that "
-       "you are in, else ssh)"},
+       "allocation that you are in, else ssh)"},
       {"launcher_args", as_words("WORDS", o.launcher_args),
        "For the launcher, as in --launcher-args='-F ssh_config'"},
       {"wrap", as_read("WORDS", o.wrap, read_wrap),
@@ -112,11 +108,8 @@ Hosts hosts_from(const Arguments& arguments) {
   if (const LauncherOptions options = launcher_options_from(arguments); is_kubernetes(options)) {
     return launcher_of(options).pods->cluster().all_hosts(arguments.find("--hosts")).hosts;
   }
-  const std::optional<std::string> path = arguments.has("--hosts")
-                                              ? arguments.find("--hosts")
-                                              : os::environment_value("SHAKEDOWN_LAB_HOSTS");
-  Hosts hosts = path ? formats::read_hosts_file(*path) : slurm_allocation_hosts();
-  if (!hosts.empty()) return hosts;
+  const std::optional<HostPool> pool = find_host_pool(arguments.find("--hosts"));
+  if (pool && !pool->hosts.empty()) return pool->hosts;
   throw bad_input({}, "no hosts were named",
                   "give --hosts FILE, with one host a line, or run inside a Slurm allocation");
 }

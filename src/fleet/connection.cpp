@@ -47,9 +47,7 @@ const os::Descriptor& Connection::dial(const std::vector<std::string>& command) 
   dialled_at_ = os::steady_now();
   next_dial_ = os::Deadline{redial_interval};
   os::Process& process = process_.emplace(os::ProcessSpec{.argv = command});
-  for (const os::Descriptor* stream : {&process.input, &process.output, &process.errors}) {
-    os::set_non_blocking(stream->get());
-  }
+  process.make_streams_non_blocking();
   moved_at_ = os::steady_now();
   return process.input;
 }

@@ -1,11 +1,15 @@
 #include "fleet/launcher.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "core/text.h"
+#include "fleet/host_pool.h"
 #include "fleet/kubernetes/pods.h"
 #include "fleet/slurm.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace shakedown::fleet {
 namespace {
@@ -14,7 +18,7 @@ constexpr Seconds container_start_limit{900};
 
 Launcher launcher_named(const std::vector<std::string>& words,
                         const std::vector<std::string>& arguments) {
-  const bool in_lab = os::environment_value("SHAKEDOWN_LAB_HOSTS").has_value();
+  const bool in_lab = inside_lab();
   const char* fallback = in_lab ? "lab" : inside_slurm_allocation() ? "slurm" : "ssh";
   const std::string name = words.empty() ? fallback : join(words, " ");
   const auto around_arguments = [&](std::vector<std::string> before,
@@ -69,6 +73,27 @@ void require_wrap_keeps_input(const std::vector<std::string>& wrap) {
       "give it -i, and neither -t nor -d: docker run --rm -i --network=host IMAGE");
 }
 
+constexpr Seconds first_contact_limit{10};
+
+os::Finished run_ssh_with(Launcher launcher, const std::string& option, const std::string& host) {
+  launcher.prefix.insert(launcher.prefix.begin() + 1, option);
+  launcher.wrap.clear();
+  return os::run({launcher.command_on(host, {"true"})}, first_contact_limit);
+}
+
+// What ssh would use for this host, by its options' names. Empty where keys are not ours to manage.
+Environment lenient_ssh_settings(const Launcher& launcher, const std::string& host) {
+  if (!launcher.through_shell) return {};
+  Environment settings;
+  const std::string listed = run_ssh_with(launcher, "-G", host).output;
+  for (const std::string_view line : split(listed, '\n')) {
+    const std::size_t space = line.find(' ');
+    if (space != std::string_view::npos)
+      settings.emplace(line.substr(0, space), line.substr(space + 1));
+  }
+  return settings["stricthostkeychecking"] == "true" ? Environment{} : settings;
+}
+
 }  // namespace
 
 std::vector<std::string> Launcher::command_on(const std::string& host,
@@ -96,6 +121,23 @@ Launcher make_launcher(const std::vector<std::string>& words,
     launcher.start_limit = container_start_limit;
   }
   return launcher;
+}
+
+void forget_host_key(const Launcher& launcher, const std::string& host) {
+  Environment settings = lenient_ssh_settings(launcher, host);
+  // Several hosts may share an alias.
+  if (settings.contains("hostkeyalias")) return;
+  const std::string name = settings["port"] == "22"
+                               ? settings["hostname"]
+                               : fmt::format("[{}]:{}", settings["hostname"], settings["port"]);
+  for (const std::string_view file : split_words(settings["userknownhostsfile"])) {
+    os::run({{"ssh-keygen", "-R", name, "-f", std::string(file)}}, first_contact_limit);
+  }
+}
+
+void learn_host_key(const Launcher& launcher, const std::string& host) {
+  if (lenient_ssh_settings(launcher, host).empty()) return;
+  run_ssh_with(launcher, "-oStrictHostKeyChecking=accept-new", host);
 }
 
 }  // namespace shakedown::fleet

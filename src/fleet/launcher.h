@@ -50,4 +50,11 @@ Launcher make_launcher(const std::vector<std::string>& words,
                        const std::vector<std::string>& arguments,
                        const std::vector<std::string>& wrap = {});
 
+// These two are for an instance that was launched a moment ago, whose ssh key nobody can know yet.
+// They do nothing for another launcher, or where the user's configuration asks for strict checking.
+// Clouds reuse addresses, so a key under its name is that of an earlier instance.
+void forget_host_key(const Launcher& launcher, const std::string& host);
+// One short try, since it may still be booting. A known key is never replaced.
+void learn_host_key(const Launcher& launcher, const std::string& host);
+
 }  // namespace shakedown::fleet

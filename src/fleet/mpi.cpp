@@ -5,32 +5,20 @@
 #include "fleet/mpi.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include "collective/worker_protocol.h"
 #include "core/text.h"
+#include "fleet/all_hosts.h"
 #include "fleet/host_folders.h"
-#include "fleet/mpi_check.h"
 #include "fleet/mpi_commands.h"
+#include "os/files.h"
 
 namespace shakedown::fleet {
 namespace {
 
 constexpr Seconds session_folder_limit{15};
-
-// A folder on each host for Open MPI's session files and shared memory.
-struct SessionFolders : HostFolders {
-  SessionFolders(Fleet& fleet, const Hosts& hosts) : HostFolders(fleet, session_folder_limit) {
-    const std::string prefix = fresh_folder_name("session");
-    std::vector<Request> requests(hosts.size());
-    for (std::size_t node = 0; node < hosts.size(); ++node) {
-      requests[node].first = hosts[node].name;
-      // Numbered, since hosts may share a file system.
-      requests[node].second = {
-          {"parent", ""}, {"in_memory", true}, {"name", fmt::format("{}-{}", prefix, node)}};
-    }
-    make(requests);
-  }
-};
+constexpr Seconds mpi_check_limit{60};
 
 std::vector<agent::HostFacts> facts_of_hosts(const Fleet& fleet, const Hosts& hosts) {
   std::vector<agent::HostFacts> facts;
@@ -47,8 +35,17 @@ class MpiGang final : public Gang {
         hosts_(placement.hosts),
         ranks_(rank_map_of(hosts_)),
         commands_({.hosts = fleet.addressed(hosts_), .env = placement.env}, std::move(facts)),
-        folders_(fleet, hosts_),
-        mpirun_(start(hosts_.at(0).name, commands_.mpirun(arguments, folders_.path(0)), "mpirun")) {
+        folders_(fleet, session_folder_limit) {
+    const std::string prefix = fresh_folder_name("session");
+    std::vector<HostFolders::Request> requests(hosts_.size());
+    for (std::size_t node = 0; node < hosts_.size(); ++node) {
+      // Numbered, since hosts may share a file system.
+      requests[node] = {
+          hosts_[node].name,
+          {{"parent", ""}, {"in_memory", true}, {"name", fmt::format("{}-{}", prefix, node)}}};
+    }
+    folders_.make(requests);
+    mpirun_ = start(hosts_.at(0).name, commands_.mpirun(arguments, folders_.path(0)), "mpirun");
   }
 
   // The processes go before their folders.
@@ -101,32 +98,100 @@ class MpiGang final : public Gang {
   Hosts hosts_;
   RankMap ranks_;
   MpiCommands commands_;
-  SessionFolders folders_;
-  ProcessId mpirun_;
+  // For Open MPI's session files and shared memory.
+  HostFolders folders_;
+  ProcessId mpirun_ = 0;
   std::map<std::size_t, ProcessId> daemons_;
   std::optional<Rank> failed_rank_;
 };
 
-std::optional<std::string> why_no_mpirun(const Fleet& fleet, const Hosts& hosts) {
+// `lack` is followed by the hosts that have no such program.
+std::optional<std::string> why_missing(const Fleet& fleet, const Hosts& hosts,
+                                       std::optional<std::string> agent::HostFacts::*program,
+                                       const std::string& lack) {
   std::vector<std::string> without = names_of(hosts);
-  std::erase_if(without, [&](const auto& host) { return fleet.facts(host).mpirun.has_value(); });
-  if (without.empty()) return std::nullopt;
-  return "Open MPI's mpirun is not on the PATH of " + list_briefly(without);
+  std::erase_if(without,
+                [&](const auto& host) { return (fleet.facts(host).*program).has_value(); });
+  return without.empty() ? std::nullopt : std::optional(lack + list_briefly(without));
+}
+
+std::optional<std::string> why_no_mpirun(const Fleet& fleet, const Hosts& hosts) {
+  return why_missing(fleet, hosts, &agent::HostFacts::mpirun,
+                     "Open MPI's mpirun is not on the PATH of ");
+}
+
+// What one host printed. What it leaves unclear is no fault: the launch will tell.
+struct MpiVersions {
+  std::string load_error;
+  std::string library;
+  std::string launcher;
+};
+
+MpiVersions read_mpi_versions(const std::string& text) {
+  static const RE2 load_error{R"(((?:error while loading|symbol lookup error|version `).*))"};
+  static const RE2 library{"shakedown-mpi uses (.*)"};
+  static const RE2 open_launcher{R"(\(Open ?(?:MPI|RTE)\) (\d\S*))"};
+  static const RE2 other_launcher{R"((HYDRA|Intel\(R\) MPI|MVAPICH))"};
+  MpiVersions found;
+  RE2::PartialMatch(text, load_error, &found.load_error);
+  RE2::PartialMatch(text, library, &found.library);
+  if (std::string name; RE2::PartialMatch(text, open_launcher, &name)) {
+    found.launcher = "Open MPI v" + name;
+  } else if (RE2::PartialMatch(text, other_launcher, &name)) {
+    found.launcher = name == "HYDRA" ? "MPICH" : name;
+  }
+  return found;
+}
+
+// "Open MPI v4.1": releases that differ only after this work together.
+std::string mpi_series(const std::string& name) { return name.substr(0, name.rfind('.')); }
+
+// Throws unless shakedown-mpi loads on every host, with the Open MPI that mpirun belongs to.
+// Ranks of another MPI would hang, crash, or each run as a job of one.
+void require_matching_mpi(Fleet& fleet, const Placement& placement) {
+  const std::string mend =
+      "put one Open MPI on PATH and LD_LIBRARY_PATH on every host, or build shakedown against the "
+      "hosts' own with -DSHAKEDOWN_MPI=FOLDER; on GPUs the nccl backend needs no MPI";
+  const auto question_for = [&](std::size_t node) -> Json {
+    const agent::HostFacts& facts = fleet.facts(placement.hosts[node].name);
+    const std::string script =
+        fmt::format("PATH=$PATH:{}; {} library 2>&1; mpirun --version 2>&1",
+                    shell_quote(os::Path(facts.mpirun.value()).parent_path().string()),
+                    shell_quote(facts.mpi_worker.value()));
+    return {{"program", "/bin/sh"},
+            {"spec", os::ProcessSpec{{"/bin/sh", "-c", script}, placement.env}},
+            {"limit_s", mpi_check_limit.count()}};
+  };
+  const Json answers =
+      ask_all_hosts(fleet, placement.hosts, "run_tool", question_for, mpi_check_limit * 2);
+  std::string first_library;
+  for (std::size_t node = 0; node < answers.size(); ++node) {
+    const MpiVersions found = read_mpi_versions(answers[node].at("text"));
+    const auto fault = [&](const std::string& what) {
+      return could_not_run(fmt::format("on {}, shakedown-mpi {}", placement.hosts[node].name, what),
+                           mend);
+    };
+    if (!found.load_error.empty()) throw fault("cannot load its MPI: " + found.load_error);
+    if (found.library.empty()) continue;
+    if (!found.library.starts_with("Open MPI"))
+      throw fault("uses " + found.library + ", not Open MPI");
+    if (!found.launcher.empty() && mpi_series(found.launcher) != mpi_series(found.library)) {
+      throw fault(fmt::format("uses {}, but mpirun is that of {}", found.library, found.launcher));
+    }
+    if (node == 0) first_library = found.library;
+    if (!first_library.empty() && mpi_series(first_library) != mpi_series(found.library)) {
+      throw fault(fmt::format("uses {}, and on {} {}", found.library, placement.hosts[0].name,
+                              first_library));
+    }
+  }
 }
 
 }  // namespace
 
 std::optional<std::string> why_no_mpi(const Fleet& fleet, const Hosts& hosts) {
   if (auto why = why_no_mpirun(fleet, hosts)) return why;
-  std::vector<std::string> without_worker;
-  for (const Host& host : hosts) {
-    if (!fleet.facts(host.name).mpi_worker) without_worker.push_back(host.name);
-  }
-  if (!without_worker.empty()) {
-    return "shakedown-mpi is neither beside shakedown nor on the PATH of " +
-           list_briefly(without_worker);
-  }
-  return std::nullopt;
+  return why_missing(fleet, hosts, &agent::HostFacts::mpi_worker,
+                     "shakedown-mpi is neither beside shakedown nor on the PATH of ");
 }
 
 std::unique_ptr<Gang> start_mpi_worker(Fleet& fleet, const Placement& placement,

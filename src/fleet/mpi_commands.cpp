@@ -41,18 +41,9 @@ os::ProcessSpec MpiCommands::mpirun(const std::vector<std::string>& worker_argum
   for (std::size_t node = 0; node < nodes.size(); ++node) {
     nodes[node] = fmt::format("{}{}:{}", node_alias_prefix, node, placement_.hosts[node].slots);
   }
-  std::vector<std::string> words = {"mpirun",
-                                    "--host",
-                                    join(nodes, ","),
-                                    "-np",
-                                    std::to_string(total_slots(placement_.hosts)),
-                                    "--map-by",
-                                    "slot",
-                                    "--bind-to",
-                                    "none",
-                                    "--stdin",
-                                    "none",
-                                    "--leave-session-attached"};
+  std::vector<std::string> words = shell_words(fmt::format(
+      "mpirun --host {} -np {} --map-by slot --bind-to none --stdin none --leave-session-attached",
+      join(nodes, ","), total_slots(placement_.hosts)));
   if (facts_[0].is_root) words.emplace_back("--allow-run-as-root");
   // The launcher that is left is "rsh" in Open MPI 4 and "ssh" in 5, which takes both spellings of
   // its parameters.

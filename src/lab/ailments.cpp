@@ -1,40 +1,24 @@
 #include "lab/ailments.h"
 
-#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include <array>
-#include <climits>
 #include <csignal>
 #include <thread>
 
 #include "core/text.h"
 #include "lab/child.h"
 #include "lab/layout.h"
-#include "os/clock.h"
+#include "os/descendants.h"
+#include "os/process.h"
 #include "os/random_token.h"
-#include "os/scheduling.h"
 
 namespace shakedown::lab {
 namespace {
 
-// Those that vanish meanwhile are left out.
-std::vector<pid_t> ids_in_folder(const os::Path& folder) {
-  std::vector<pid_t> ids;
-  std::error_code gone;
-  for (std::filesystem::directory_iterator entry{folder, gone};
-       !gone && entry != std::filesystem::directory_iterator{}; entry.increment(gone)) {
-    if (const auto id = parse_integer(entry->path().filename().string())) {
-      ids.push_back(static_cast<pid_t>(*id));
-    }
-  }
-  return ids;
-}
-
 bool process_is_stopped(pid_t id) {
-  const std::string stat = os::read_file("/proc/" + std::to_string(id) + "/stat").value_or("");
-  return stat.substr(stat.rfind(')') + 1).starts_with(" T");
+  const std::vector<std::string> stat = os::process_stat_fields(id);
+  return !stat.empty() && stat[0] == "T";
 }
 
 // Stops processes until they have paid their debt of time.
@@ -90,13 +74,24 @@ class Brake {
   std::map<pid_t, Account> accounts_;
 };
 
+// Every process loses this share of the time in which it wants to run.
+void slow_processes(double share, const std::function<bool()>& goes_on) {
+  ::prctl(PR_SET_NAME, "lab-slow-cpu");
+  Brake brake{share};
+  for (os::Deadline next_charge{Seconds{0}}; share > 0 && goes_on();) {
+    if (next_charge.passed()) {
+      brake.charge();
+      next_charge = os::Deadline{Seconds{0.01}};
+    }
+    std::this_thread::sleep_for(brake.collect() ? Seconds{300e-6} : next_charge.left());
+  }
+}
+
 // Goes to the host, and leaves a process there that lasts until the same command is given again.
 int start_ailment(const std::string& host, const std::vector<std::string>& command,
                   const std::function<void(const std::function<bool()>&)>& ail) {
   require_host(host);
-  std::array<char, HOST_NAME_MAX + 1> here{};
-  ::gethostname(here.data(), here.size() - 1);
-  if (here.data() != host) {
+  if (own_host_name() != host) {
     std::vector<std::string> there = {state_folder / "bin/shakedown", "lab"};
     there.insert(there.end(), command.begin(), command.end());
     return exec_on_host(host, there);
@@ -132,21 +127,17 @@ double parse_slowdown(std::string_view text) {
                   "give at most 95%, or use `shakedown lab freeze`");
 }
 
-Option ailing_host_option() {
-  return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
-}
-
 }  // namespace
 
 std::map<pid_t, Seconds> Demand::since_last() {
   std::map<pid_t, Seconds> of_processes;
   std::map<pid_t, Seconds> of_threads;
-  for (const pid_t id : ids_in_folder("/proc")) {
+  for (const pid_t id : os::all_process_ids()) {
     if (id == 1 || id == ::getpid()) continue;
     const os::Path folder = "/proc/" + std::to_string(id);
     // The lab's own processes on a host are its first one's namesakes.
     if (os::read_file(folder / "comm").value_or("").starts_with("lab-")) continue;
-    for (const pid_t thread : ids_in_folder(folder / "task")) {
+    for (const pid_t thread : os::all_process_ids(folder / "task")) {
       const std::string text =
           os::read_file(folder / "task" / std::to_string(thread) / "schedstat").value_or("");
       const std::vector<std::string_view> fields = split_words(text);
@@ -163,23 +154,11 @@ std::map<pid_t, Seconds> Demand::since_last() {
   return of_processes;
 }
 
-void slow_processes(double share, const std::function<bool()>& goes_on) {
-  ::prctl(PR_SET_NAME, "lab-slow-cpu");
-  Brake brake{share};
-  for (os::Deadline next_charge{Seconds{0}}; share > 0 && goes_on();) {
-    if (next_charge.passed()) {
-      brake.charge();
-      next_charge = os::Deadline{Seconds{0.01}};
-    }
-    std::this_thread::sleep_for(brake.collect() ? Seconds{300e-6} : next_charge.left());
-  }
-}
-
 Command lab_slow_cpu_command() {
   return {.name = "lab slow-cpu",
           .summary = "Inside a lab: make everything on a host compute more slowly",
           .example = "lab -- shakedown lab slow-cpu b1 15%",
-          .options = {ailing_host_option(),
+          .options = {lab_host_option(),
                       {.name = "SHARE",
                        .help = "The share of its speed that it loses; 0% ends that",
                        .required = true}},
@@ -199,7 +178,7 @@ Command lab_flip_bit_command() {
   return {.name = "lab flip-bit",
           .summary = "Inside a lab: make one bit wrong in the numbers that a host computes with",
           .example = "lab -- shakedown lab flip-bit b1",
-          .options = {ailing_host_option()},
+          .options = {lab_host_option()},
           .pass_through = [](const Arguments& arguments) {
             const std::string host = arguments.text("HOST");
             return start_ailment(host, {"flip-bit", host}, flip_bits);

@@ -5,20 +5,14 @@
 #include <functional>
 #include <map>
 
-#include "options/command.h"
+#include "lab/commands.h"
 
 // Faults that leave a host working, but badly. They are inflicted on its processes from outside,
 // so they strike any program, and none can tell how.
 namespace shakedown::lab {
 
-Command lab_slow_cpu_command();
-Command lab_flip_bit_command();
-
-// Both run on the host, for as long as `goes_on` says.
-
-// Every process loses this share of the time in which it wants to run.
-void slow_processes(double share, const std::function<bool()>& goes_on);
 // In every busy process, one bit is kept wrong in the first array of floats that it writes to.
+// It runs on the host, for as long as `goes_on` says.
 void flip_bits(const std::function<bool()>& goes_on);
 
 // For each of the host's other processes: how long its busiest thread has run, or waited for a

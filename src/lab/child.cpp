@@ -12,6 +12,7 @@
 
 #include "core/text.h"
 #include "os/files.h"
+#include "os/process.h"
 
 namespace shakedown::lab {
 namespace {
@@ -55,8 +56,12 @@ int live_as_child(const ChildSpec& spec, os::Pipe& go, os::Pipe& report) {
     if (!os::read_some(go.read.get(), word)) return 1;
   }
   go.read.close();
+  if (!spec.name.empty()) {
+    ::setsid();
+    ::prctl(PR_SET_NAME, ("lab-" + spec.name).c_str());
+  }
   try {
-    spec.set_up();
+    if (spec.set_up) spec.set_up();
   } catch (const Error& error) {
     os::write_all(report.write.get(), error.what() + ('\0' + error.next_step));
     return 1;
@@ -77,6 +82,11 @@ void await_set_up(int report) {
   if (end != std::string::npos) throw could_not_run(text.substr(0, end), text.substr(end + 1));
   throw could_not_run("a process of the lab died while it started",
                       "check that the machine has memory to spare");
+}
+
+void print_in_child(const Error& error) {
+  os::write_all(STDERR_FILENO,
+                fmt::format("error: {}\n  next: {}\n", error.what(), error.next_step));
 }
 
 bool kernel_setting_is(const std::string& name, std::string_view value) {
@@ -110,23 +120,18 @@ void exit_after(const std::function<int()>& work) {
   try {
     ::_exit(work());
   } catch (const Error& error) {
-    os::write_all(STDERR_FILENO,
-                  fmt::format("error: {}\n  next: {}\n", error.what(), error.next_step));
+    print_in_child(error);
   } catch (const std::exception& error) {
     os::write_all(STDERR_FILENO, fmt::format("error: {}\n", error.what()));
   }
   ::_exit(static_cast<int>(ExitCode::could_not_run));
 }
 
-void become(std::vector<std::string> command) {
-  std::vector<char*> words(command.size() + 1, nullptr);
-  for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
-  ::execvp(command.at(0).c_str(), words.data());
+void become(const std::vector<std::string>& command) {
+  os::become(command);
   const int code = errno == ENOENT ? 127 : 126;
-  const Error error =
-      os::system_error("start " + in_quotes(command[0]), "check that it is installed and on PATH");
-  os::write_all(STDERR_FILENO,
-                fmt::format("error: {}\n  next: {}\n", error.what(), error.next_step));
+  print_in_child(
+      os::system_error("start " + in_quotes(command[0]), "check that it is installed and on PATH"));
   ::_exit(code);
 }
 

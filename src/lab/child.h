@@ -11,6 +11,8 @@ namespace shakedown::lab {
 
 // A copy of this process, which dies with it.
 struct ChildSpec {
+  // With one, it gets a session of its own, and is called "lab-NAME".
+  std::string name;
   // CLONE_NEW* flags. With a new user namespace, the child is root in it.
   int namespaces = 0;
   // An Error that it throws is thrown again in the parent.
@@ -26,7 +28,7 @@ pid_t start_child(const ChildSpec& spec);
 [[noreturn]] void exit_after(const std::function<int()>& work);
 
 // Replaces this process, or exits with 126 or 127 as a shell does.
-[[noreturn]] void become(std::vector<std::string> command);
+[[noreturn]] void become(const std::vector<std::string>& command);
 
 // Opens /dev/null for each closed standard stream, so that no other file takes its number.
 void fill_closed_streams();

@@ -4,9 +4,7 @@
 
 #include "core/text.h"
 #include "document/table.h"
-#include "lab/lab.h"
-#include "lab/layout.h"
-#include "lab/traffic.h"
+#include "lab/parts.h"
 
 namespace shakedown::lab {
 namespace {
@@ -69,10 +67,6 @@ LabSpec lab_spec_from(const Arguments& arguments) {
   return spec;
 }
 
-Option lab_host_option() {
-  return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
-}
-
 SHAKEDOWN_ENUM(HostState, dead, frozen, cut, flapped)
 
 struct StruckHost {
@@ -130,6 +124,10 @@ Answer<LabTraffic> answer_lab_traffic(const Arguments& /*arguments*/) {
 }
 
 }  // namespace
+
+Option lab_host_option() {
+  return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
+}
 
 Command lab_command() {
   return {

@@ -1,6 +1,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,10 +10,10 @@
 #include <cerrno>
 #include <climits>
 
-#include "lab/channel.h"
+#include "core/text.h"
 #include "lab/child.h"
-#include "lab/lab.h"
-#include "lab/layout.h"
+#include "lab/parts.h"
+#include "os/local_socket.h"
 #include "os/progress.h"
 
 namespace shakedown::lab {
@@ -78,19 +79,22 @@ bool errors_join_output() {
   return output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
 }
 
-ExecRequest request_for(const std::vector<std::string>& command) {
+os::Descriptor file_with_request(const std::vector<std::string>& command) {
   std::error_code ignored;
-  ExecRequest request{std::filesystem::current_path(ignored).string(), command, {}};
-  for (char** entry = environ; *entry != nullptr; ++entry) request.environment.emplace_back(*entry);
-  return request;
+  std::vector<std::string> fields = {std::filesystem::current_path(ignored),
+                                     std::to_string(command.size())};
+  fields.insert(fields.end(), command.begin(), command.end());
+  for (char** entry = environ; *entry != nullptr; ++entry) fields.emplace_back(*entry);
+  os::Descriptor file{::memfd_create("request", MFD_CLOEXEC)};
+  if (file && os::write_all(file.get(), join(fields, std::string(1, '\0')))) return file;
+  throw os::system_error("pass the command on", "raise the limit on open files");
 }
 
 class ExecCaller {
  public:
   explicit ExecCaller(std::string host)
-      : host_(std::move(host)), channel_(connect_to(exec_socket_path(host_))) {
-    if (!channel_) throw host_is_dead();
-    ::gethostname(own_host_.data(), own_host_.size() - 1);
+      : host_(std::move(host)), channel_(connect_to_host(exec_socket_path(host_))) {
+    if (!channel_) throw host_is_dead(host_);
   }
 
   int run(const std::vector<std::string>& command) {
@@ -104,39 +108,34 @@ class ExecCaller {
       advance_streams(waits);
       signalfd_siginfo received{};
       if (waits[4].revents != 0 && ::read(signals.get(), &received, sizeof received) > 0) {
-        send_message(channel_.get(),
-                     {HostMessage::Kind::signal, static_cast<int>(received.ssi_signo)});
+        os::send_parcel(channel_, host_message::signal, static_cast<int>(received.ssi_signo));
       }
       if (waits[3].revents != 0) break;
     }
-    const std::optional<HostMessage> exited = receive_message(channel_.get());
+    const std::optional<os::Parcel> exited = os::receive_parcel(channel_);
     finish_output();
-    return exited ? exited->value : report_death();
+    return exited ? exited->detail : report_death();
   }
 
  private:
-  Error host_is_dead() const {
-    return could_not_run("host " + host_ + " is dead", "choose another host, or start a new lab");
-  }
-
   int report_death() const {
     os::progress::note("host " + host_ + " died");
     return 128 + SIGKILL;
   }
 
-  bool link_is_silent() const { return is_silent(host_) || is_silent(own_host_.data()); }
+  bool link_is_silent() const { return is_silent(host_) || is_silent(own_host_); }
 
   // Until a signal ends this process, or the host is killed.
   int hang() const {
     ::sigprocmask(SIG_UNBLOCK, &passed_on_, nullptr);
-    pollfd wait{is_silent(own_host_.data()) ? -1 : channel_.get(), 0, 0};
+    pollfd wait{is_silent(own_host_) ? -1 : channel_.get(), 0, 0};
     while (::poll(&wait, 1, -1) != 1) {
     }
     return report_death();
   }
 
   void start(const std::vector<std::string>& command) {
-    const os::Descriptor request = store_request(request_for(command));
+    const os::Descriptor request = file_with_request(command);
     std::array<os::Descriptor, 3> far_ends;
     std::vector<int> given = {request.get()};
     std::vector<int> held;
@@ -156,8 +155,8 @@ class ExecCaller {
       held.push_back(stream.pipe ? stream.pipe.get() : request.get());
     }
     given.insert(given.end(), held.begin(), held.end());
-    const HostMessage message{HostMessage::Kind::start, static_cast<int>(::umask(0))};
-    if (!send_message(channel_.get(), message, given)) throw host_is_dead();
+    const auto mask = static_cast<int>(::umask(0));
+    if (!os::send_parcel(channel_, host_message::start, mask, given)) throw host_is_dead(host_);
   }
 
   std::array<pollfd, 5> wait_with(int channel, int signals) const {
@@ -174,7 +173,7 @@ class ExecCaller {
     for (std::size_t i = 0; i < streams_.size(); ++i) {
       if (waits[i].revents == 0 || streams_[i].advance()) continue;
       streams_[i].pipe.close();
-      send_message(channel_.get(), {HostMessage::Kind::close_stream, streams_[i].number});
+      os::send_parcel(channel_, host_message::close_stream, streams_[i].number);
     }
   }
 
@@ -198,7 +197,7 @@ class ExecCaller {
   }
 
   std::string host_;
-  std::array<char, HOST_NAME_MAX + 1> own_host_{};
+  std::string own_host_ = own_host_name();
   os::Descriptor channel_;
   sigset_t passed_on_ = signals_to_pass_on();
   std::array<CopiedStream, 3> streams_;

@@ -1,7 +1,7 @@
-
+#include <net/if.h>
 #include <poll.h>
 #include <sched.h>
-#include <sys/prctl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,21 +11,20 @@
 #include <vector>
 
 #include "core/text.h"
-#include "lab/channel.h"
 #include "lab/child.h"
 #include "lab/parts.h"
 #include "os/clock.h"
+#include "os/descendants.h"
+#include "os/local_socket.h"
 
 namespace shakedown::lab {
 namespace {
 
 // The host's own /proc lists its processes and no others.
 std::set<pid_t> other_host_processes() {
-  std::set<pid_t> ids;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    const std::int64_t id = parse_integer(entry.path().filename().string()).value_or(0);
-    if (id > 1) ids.insert(static_cast<pid_t>(id));
-  }
+  const std::vector<pid_t> all = os::all_process_ids();
+  std::set<pid_t> ids(all.begin(), all.end());
+  ids.erase(1);
   return ids;
 }
 
@@ -54,18 +53,26 @@ void end_host_processes() {
   }
 }
 
+// `bridge_side` is any socket of the login node's. False, with errno set, if there is no such port.
+bool plug_cable(const os::Descriptor& bridge_side, const std::string& port, bool is_in) {
+  ifreq request{};
+  port.copy(request.ifr_name, sizeof request.ifr_name - 1);
+  request.ifr_flags = static_cast<short>(IFF_MULTICAST | (is_in ? IFF_UP : 0));
+  return ::ioctl(bridge_side.get(), SIOCSIFFLAGS, &request) == 0;
+}
+
 class HostServer {
  public:
   explicit HostServer(const LabHost& host) : host_(host) {}
 
   void set_up() {
-    ::setsid();
-    ::prctl(PR_SET_NAME, ("lab-" + host_.name()).c_str());
     // The kernel then reaps sessions and orphans.
     std::signal(SIGCHLD, SIG_IGN);
     take_identity(host_.name());
-    execs_ = listen_at(exec_socket_path(host_.name()));
-    faults_ = listen_at(fault_socket_path(host_.name()));
+    execs_ = os::listen_locally(exec_socket_path(host_.name()));
+    faults_ = os::listen_locally(fault_socket_path(host_.name()));
+    if (!execs_ || !faults_)
+      throw os::system_error("listen in " + state_folder.string(), "start a new lab");
   }
 
   int serve() {
@@ -88,14 +95,14 @@ class HostServer {
     if (!caller || ::fork() != 0) return;
     execs_.close();
     faults_.close();
-    exit_after([&] { return serve_session(host_.name(), caller.get()); });
+    exit_after([&] { return serve_session(host_.name(), caller); });
   }
 
   void accept_fault() {
     const os::Descriptor caller{::accept4(faults_.get(), nullptr, nullptr, SOCK_CLOEXEC)};
-    const std::optional<HostMessage> message = receive_message(caller.get());
+    const std::optional<os::Parcel> message = os::receive_parcel(caller);
     if (!message) return;
-    const auto fault = static_cast<Fault>(message->value);
+    const auto fault = static_cast<Fault>(message->detail);
     answers_ = false;
     if (fault == Fault::kill) {
       end_host_processes();
@@ -110,7 +117,7 @@ class HostServer {
     } else {
       pull_cable();
     }
-    send_message(caller.get(), *message);
+    os::send_parcel(caller, host_message::fault);
   }
 
   void pull_cable() const {
@@ -133,19 +140,46 @@ class HostServer {
 pid_t start_host(const LabHost& host) {
   HostServer server{host};
   return start_child(
-      {.namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC,
+      {.name = host.name(),
+       .namespaces = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWUTS | CLONE_NEWIPC,
        .set_up = [&] { server.set_up(); },
        .serve = [&] { return server.serve(); }});
 }
 
+os::Descriptor connect_to_host(const os::Path& socket) {
+  os::Descriptor channel = os::connect_locally(socket);
+  if (channel || errno == ECONNREFUSED) return channel;
+  throw os::system_error("connect to " + socket.string(),
+                         "run this as the user who started the lab");
+}
+
+Error host_is_dead(const std::string& host) {
+  return could_not_run("host " + host + " is dead", "choose another host, or start a new lab");
+}
+
 void inflict(Fault fault, const std::string& host) {
   require_host(host);
-  const os::Descriptor channel = connect_to(fault_socket_path(host));
-  const bool done =
-      channel && send_message(channel.get(), {HostMessage::Kind::fault, static_cast<int>(fault)}) &&
-      receive_message(channel.get());
-  if (!done && fault != Fault::kill) {
-    throw could_not_run("host " + host + " is dead", "choose another host, or start a new lab");
+  const os::Descriptor channel = connect_to_host(fault_socket_path(host));
+  const bool done = os::send_parcel(channel, host_message::fault, static_cast<int>(fault)) &&
+                    os::receive_parcel(channel);
+  if (!done && fault != Fault::kill) throw host_is_dead(host);
+}
+
+void flap(const std::string& host, const std::string& interface, int times) {
+  require_host(host);
+  const os::Descriptor bridge_side{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  const std::string port = port_name(host, interface);
+  for (int i = 0; i < times; ++i) {
+    if (i > 0) std::this_thread::sleep_for(Seconds{0.8});
+    if (is_silent(host)) {
+      throw could_not_run("host " + host + " is frozen or cut off", "choose another host");
+    }
+    if (!plug_cable(bridge_side, port, false)) {
+      throw bad_input({}, "there is no link " + in_quotes(host + "/" + interface) + " to be seen",
+                      "check --interface, and run this from the lab's command, not from a host");
+    }
+    std::this_thread::sleep_for(Seconds{0.2});
+    plug_cable(bridge_side, port, true);
   }
 }
 

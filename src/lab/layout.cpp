@@ -1,6 +1,7 @@
 #include "lab/layout.h"
 
 #include <fmt/format.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -42,6 +43,12 @@ os::Path silence_marker_path(const std::string& host) { return state_folder / (h
 
 bool is_silent(const std::string& host) {
   return ::access(silence_marker_path(host).c_str(), F_OK) == 0;
+}
+
+std::string own_host_name() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
 }
 
 void require_inside_lab() {

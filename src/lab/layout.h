@@ -51,6 +51,7 @@ os::Path fault_socket_path(const std::string& host);
 // Exists once the host is frozen or cut off.
 os::Path silence_marker_path(const std::string& host);
 bool is_silent(const std::string& host);
+std::string own_host_name();
 
 // Each throws a bad-input Error unless it holds.
 void require_inside_lab();

@@ -5,22 +5,18 @@
 #include <net/if.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 #include <map>
 
 #include "lab/child.h"
 #include "lab/parts.h"
-#include "lab/traffic.h"
 #include "lab/zone_link.h"
-#include "os/clock.h"
 #include "os/new_in_linux.h"
-#include "os/scheduling.h"
+#include "os/process.h"
+#include "os/socket.h"
 
 namespace shakedown::lab {
 namespace {
@@ -47,10 +43,10 @@ os::Descriptor open_relay_port(int zone) {
   const auto set = [&](int level, int option, int value) {
     return ::setsockopt(port.get(), level, option, &value, sizeof value) == 0;
   };
-  sockaddr_ll address{};
-  address.sll_family = AF_PACKET;
-  address.sll_protocol = htons(ETH_P_ALL);
-  address.sll_ifindex = static_cast<int>(::if_nametoindex(relay_port(zone).c_str()));
+  const sockaddr_ll address{
+      .sll_family = AF_PACKET,
+      .sll_protocol = htons(ETH_P_ALL),
+      .sll_ifindex = static_cast<int>(::if_nametoindex(relay_port(zone).c_str()))};
   if (!port || !set(SOL_PACKET, PACKET_VNET_HDR, 1) ||
       !set(SOL_PACKET, os::packet_ignore_outgoing, 1) || !set(SOL_SOCKET, SO_TIMESTAMPNS, 1) ||
       !set(SOL_SOCKET, SO_RCVBUF, 32 << 20) || !set(SOL_SOCKET, SO_SNDBUF, 32 << 20) ||
@@ -59,18 +55,6 @@ os::Descriptor open_relay_port(int zone) {
                            "the lab needs Linux 4.20 or later, with packet sockets");
   }
   return port;
-}
-
-// When the kernel received the frame, so that the relay's own lateness is not added to the delay.
-Seconds arrival_time(const msghdr& message) {
-  const cmsghdr* stamp = CMSG_FIRSTHDR(&message);
-  if (stamp == nullptr || stamp->cmsg_type != SCM_TIMESTAMPNS) return os::steady_now();
-  timespec time{};
-  std::memcpy(&time, CMSG_DATA(stamp), sizeof time);
-  const Seconds age = std::chrono::system_clock::now().time_since_epoch() -
-                      std::chrono::seconds{time.tv_sec} - std::chrono::nanoseconds{time.tv_nsec};
-  // The stamp is on the wall clock, which may step.
-  return os::steady_now() - std::clamp(age, Seconds{0}, Seconds{0.1});
 }
 
 class Relay {
@@ -114,16 +98,12 @@ class Relay {
   // Takes a bounded number, so that one busy zone cannot starve the others.
   void receive(std::size_t zone) {
     for (int taken = 0; taken < 16; ++taken) {
-      iovec space{buffer_.data(), buffer_.size()};
-      alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
-      msghdr message{};
-      message.msg_iov = &space;
-      message.msg_iovlen = 1;
-      message.msg_control = control.data();
-      message.msg_controllen = control.size();
-      const ssize_t size = ::recvmsg(ports_[zone].get(), &message, 0);
+      const auto [size, age] = os::receive_with_age(ports_[zone].get(), buffer_);
       if (size < 0) break;
-      route(zone, {buffer_.data(), static_cast<std::size_t>(size)}, arrival_time(message));
+      // By the kernel's stamp, so that the relay's own lateness is not added to the delay. That is
+      // on the wall clock, which may step.
+      route(zone, {buffer_.data(), static_cast<std::size_t>(size)},
+            os::steady_now() - std::clamp(age, Seconds{0}, Seconds{0.1}));
       deliver_due();
     }
     tpacket_stats lost{};
@@ -181,12 +161,10 @@ class Relay {
 pid_t start_relay(const LabSpec& spec) {
   std::optional<Relay> relay;
   const auto set_up = [&] {
-    ::setsid();
-    ::prctl(PR_SET_NAME, "lab-relay");
     os::ask_for_prompt_wakeups();
     relay.emplace(spec);
   };
-  return start_child({.set_up = set_up, .serve = [&]() -> int { relay->run(); }});
+  return start_child({.name = "relay", .set_up = set_up, .serve = [&]() -> int { relay->run(); }});
 }
 
 TrafficCounters read_traffic_counters() {

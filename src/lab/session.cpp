@@ -1,5 +1,4 @@
 #include <poll.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,11 +6,12 @@
 #include <array>
 #include <cstdlib>
 
-#include "lab/channel.h"
+#include "core/text.h"
 #include "lab/child.h"
-#include "lab/layout.h"
 #include "lab/parts.h"
+#include "os/local_socket.h"
 #include "os/process.h"
+#include "os/signals.h"
 
 namespace shakedown::lab {
 namespace {
@@ -21,33 +21,25 @@ constexpr std::size_t first_held_stream = 4;
 // After its caller was killed, a command has this long to notice its closed streams and tidy up.
 constexpr int orphan_grace_ms = 3000;
 
-int become_requested_command(const std::vector<os::Descriptor>& descriptors, mode_t mask) {
+int become_requested_command(const os::Parcel& start) {
   ::setsid();
-  ExecRequest request = load_request(descriptors[0]);
-  for (int stream = 0; stream < 3; ++stream) {
-    ::dup2(descriptors[first_command_stream + static_cast<std::size_t>(stream)].get(), stream);
+  std::string request;
+  ::lseek(start.descriptors[0].get(), 0, SEEK_SET);
+  while (os::read_some(start.descriptors[0].get(), request)) {
   }
-  if (::chdir(request.directory.c_str()) != 0 && ::chdir("/") != 0) return 126;
-  ::umask(mask);
+  for (int stream = 0; stream < 3; ++stream) {
+    ::dup2(start.descriptors[first_command_stream + static_cast<std::size_t>(stream)].get(),
+           stream);
+  }
+  const std::vector<std::string_view> parts = split(request, '\0');
+  std::vector<std::string> fields(parts.begin(), parts.end());
+  if (::chdir(fields[0].c_str()) != 0 && ::chdir("/") != 0) return 126;
+  ::umask(static_cast<mode_t>(start.detail));
+  const auto words_end = fields.begin() + 2 + parse_integer(fields.at(1)).value_or(0);
   ::clearenv();
-  for (std::string& entry : request.environment) ::putenv(entry.data());
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  become(request.command);
-}
-
-os::Descriptor watch_for_child_exit() {
-  struct sigaction action {};
-  action.sa_handler = SIG_DFL;
-  action.sa_flags = SA_NOCLDSTOP;
-  ::sigaction(SIGCHLD, &action, nullptr);
-  sigset_t signals;
-  sigemptyset(&signals);
-  sigaddset(&signals, SIGCHLD);
-  ::sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return os::Descriptor{::signalfd(-1, &signals, SFD_CLOEXEC)};
+  for (auto entry = words_end; entry != fields.end(); ++entry) ::putenv(entry->data());
+  os::reset_signals();
+  become({fields.begin() + 2, words_end});
 }
 
 void signal_command(pid_t command, int number) {
@@ -57,39 +49,39 @@ void signal_command(pid_t command, int number) {
 
 }  // namespace
 
-int serve_session(const std::string& host, int caller) {
-  std::vector<os::Descriptor> descriptors;
-  const std::optional<HostMessage> start = receive_message(caller, &descriptors);
-  if (!start || descriptors.size() != start_descriptors) return 1;
-  const os::Descriptor exits = watch_for_child_exit();
+int serve_session(const std::string& host, const os::Descriptor& caller) {
+  std::optional<os::Parcel> start = os::receive_parcel(caller);
+  if (!start || !start->descriptors.back()) return 1;
+  auto& descriptors = start->descriptors;
+  struct sigaction only_exits {};
+  only_exits.sa_flags = SA_NOCLDSTOP;
+  ::sigaction(SIGCHLD, &only_exits, nullptr);
+  const os::SignalQueue exits{SIGCHLD};
   const pid_t command = ::fork();
   if (command < 0) throw os::system_error("start a process on " + host, namespace_advice());
-  if (command == 0) {
-    exit_after(
-        [&] { return become_requested_command(descriptors, static_cast<mode_t>(start->value)); });
-  }
+  if (command == 0) exit_after([&] { return become_requested_command(*start); });
   for (std::size_t i = 0; i < first_held_stream; ++i) descriptors[i].close();
 
   while (true) {
-    std::array<pollfd, 2> waits{{{exits.get(), POLLIN, 0}, {caller, POLLIN, 0}}};
+    std::array<pollfd, 2> waits{{{exits.fd(), POLLIN, 0}, {caller.get(), POLLIN, 0}}};
     if (::poll(waits.data(), waits.size(), -1) < 0) continue;
     while (is_silent(host)) ::pause();
     if (waits[0].revents != 0) break;
-    const std::optional<HostMessage> message = receive_message(caller);
+    const std::optional<os::Parcel> message = os::receive_parcel(caller);
     if (!message) {
-      descriptors.clear();
+      descriptors = {};
       ::poll(waits.data(), 1, orphan_grace_ms);
       signal_command(command, SIGKILL);
       break;
     }
-    if (message->kind == HostMessage::Kind::signal) signal_command(command, message->value);
-    if (message->kind == HostMessage::Kind::close_stream) {
-      descriptors.at(first_held_stream + static_cast<std::size_t>(message->value)).close();
+    if (message->number == host_message::signal) signal_command(command, message->detail);
+    if (message->number == host_message::close_stream) {
+      descriptors.at(first_held_stream + static_cast<std::size_t>(message->detail)).close();
     }
   }
   int status = 0;
   ::waitpid(command, &status, 0);
-  send_message(caller, {HostMessage::Kind::exited, os::ExitStatus::from_wait_status(status).code});
+  os::send_parcel(caller, host_message::exited, os::ExitStatus::from_wait_status(status).code);
   return 0;
 }
 

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,7 +8,6 @@
 #include <vector>
 
 #include "lab/child.h"
-#include "lab/layout.h"
 #include "lab/parts.h"
 #include "os/lab_storage.h"
 
@@ -20,47 +18,37 @@ namespace {
 constexpr Bandwidth storage_client_rate{1e9};
 constexpr Seconds storage_server_patience{3600};
 
-class StorageSession {
- public:
-  explicit StorageSession(os::Connection client) : client_(std::move(client)) {}
-
-  void serve() {
-    std::array<char, 8> header{};
-    while (client_.receive_all(header)) {
-      const auto request = std::bit_cast<std::uint64_t>(header);
-      if (request == os::lab_storage_request::read) {
-        due_ = os::steady_now();
-        while (client_.send_all(block_)) pace(block_.size());
-        return;
-      }
-      if (request == os::lab_storage_request::sync) client_.send_all(std::span(block_).first(1));
-      for (std::uint64_t left = request; left > 0;) {
-        const std::size_t count = client_.discard_some(
-            std::span(block_).first(std::min<std::uint64_t>(left, block_.size())));
-        if (count == 0) return;
-        left -= count;
-        pace(count);
-      }
-    }
-  }
-
- private:
+void answer_storage_requests(const os::Connection& client) {
+  std::vector<char> block(std::size_t{256} << 10);
+  Seconds due = os::steady_now();
   // A late wake-up is made good, but a pause earns no burst.
-  void pace(std::size_t bytes) {
+  const auto pace = [&](std::size_t bytes) {
     constexpr Seconds most_credit{0.05};
     const Seconds now = os::steady_now();
-    due_ = std::max(due_, now - most_credit) + Bytes{bytes} / storage_client_rate;
-    std::this_thread::sleep_for(due_ - now);
+    due = std::max(due, now - most_credit) + Bytes{bytes} / storage_client_rate;
+    std::this_thread::sleep_for(due - now);
+  };
+  for (std::array<char, 8> header{}; client.receive_all(header);) {
+    const auto request = std::bit_cast<std::uint64_t>(header);
+    if (request == os::lab_storage_request::read) {
+      due = os::steady_now();
+      while (client.send_all(block)) pace(block.size());
+      return;
+    }
+    if (request == os::lab_storage_request::sync) client.send_all(std::span(block).first(1));
+    for (std::uint64_t left = request; left > 0;) {
+      const std::size_t count =
+          client.discard_some(std::span(block).first(std::min<std::uint64_t>(left, block.size())));
+      if (count == 0) return;
+      left -= count;
+      pace(count);
+    }
   }
+}
 
-  os::Connection client_;
-  std::vector<char> block_ = std::vector<char>(std::size_t{256} << 10);
-  Seconds due_ = os::steady_now();
-};
-
-void serve_storage_client(os::Connection client) {
+void serve_storage_client(const os::Connection& client) {
   try {
-    StorageSession(std::move(client)).serve();
+    answer_storage_requests(client);
   } catch (const Error&) {
     return;  // The client's host was frozen or cut off.
   }
@@ -85,11 +73,7 @@ void start_storage_server() {
   const os::Path file = state_folder / "storage";
   os::write_file_atomically(file, fmt::format("{}:{}\n", login_node.ipv4(), listener.port()));
   ::setenv(os::lab_storage_variable.c_str(), file.c_str(), 1);
-  const auto set_up = [] {
-    ::setsid();
-    ::prctl(PR_SET_NAME, "lab-storage");
-  };
-  start_child({.set_up = set_up, .serve = [&]() -> int { serve_storage(listener); }});
+  start_child({.name = "storage", .serve = [&]() -> int { serve_storage(listener); }});
 }
 
 }  // namespace shakedown::lab

@@ -58,31 +58,21 @@ std::string cabling_script(const LabSpec& spec, const std::vector<RunningHost>& 
   return script;
 }
 
-std::string address_script(const LabHost& own, const LabSpec& spec) {
-  std::string script = fmt::format("address add {}/16 dev eth0\n", own.ipv4());
+// Each rail is a subnet of its own. The login node is on the first alone.
+std::string address_script(const LabHost& own, const LabSpec& spec, int rails) {
+  std::string script = "link set lo up\n";
   if (trim(os::read_file("/proc/sys/net/ipv6/conf/eth0/disable_ipv6").value_or("")) == "0") {
     script += fmt::format("link set eth0 addrgenmode none\naddress add {}/64 dev eth0 nodad\n",
                           own.ipv6());
   }
-  script += "link set lo up\nlink set eth0 up\n";
-  // Without ARP the first round trip is like any other, and the machine's ARP table cannot fill.
-  std::vector<LabHost> neighbours = hosts_of(spec);
-  neighbours.push_back(login_node);
-  for (const LabHost& other : neighbours) {
-    script += fmt::format("neighbour add {} lladdr {} dev eth0 nud permanent\n", other.ipv4(),
-                          other.mac());
-  }
-  return script;
-}
-
-// Each rail is a subnet of its own.
-std::string further_rails_script(const LabHost& own, const LabSpec& spec) {
-  std::string script;
-  for (int rail = 1; rail < spec.rails; ++rail) {
+  for (int rail = 0; rail < rails; ++rail) {
     const std::string interface = interface_name(rail);
     script +=
         fmt::format("address add {0}/16 dev {1}\nlink set {1} up\n", own.ipv4(rail), interface);
-    for (const LabHost& other : hosts_of(spec)) {
+    // Without ARP the first round trip is like any other, and the machine's ARP table cannot fill.
+    std::vector<LabHost> neighbours = hosts_of(spec);
+    if (rail == 0) neighbours.push_back(login_node);
+    for (const LabHost& other : neighbours) {
       script += fmt::format("neighbour add {} lladdr {} dev {} nud permanent\n", other.ipv4(rail),
                             other.mac(rail), interface);
     }
@@ -118,12 +108,12 @@ void enter_network(const os::Descriptor& network) {
 
 void wire_network(const LabSpec& spec, const std::vector<RunningHost>& hosts) {
   run_batch("ip", cabling_script(spec, hosts));
-  run_batch("ip", address_script(login_node, spec));
+  run_batch("ip", address_script(login_node, spec, 1));
   const os::Descriptor own_network = open_network_of("self");
   std::string inbound_caps;
   for (const auto& [host, id] : hosts) {
     enter_network(open_network_of(std::to_string(id)));
-    run_batch("ip", address_script(host, spec) + further_rails_script(host, spec));
+    run_batch("ip", address_script(host, spec, spec.rails));
     std::string outbound_caps;
     for (int rail = 0; rail < spec.rails; ++rail) {
       outbound_caps += rate_cap_script(spec, host, rail, interface_name(rail));

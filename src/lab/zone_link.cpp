@@ -8,20 +8,19 @@
 namespace shakedown::lab {
 
 ZoneLink::ZoneLink(const LabSpec& spec, std::uint32_t seed)
-    : delay_(spec.delay),
-      jitter_(spec.jitter),
-      rate_(spec.rate),
-      loss_(spec.loss),
+    : spec_(spec),
       // The queue holds 100 ms of traffic, but a few whole frames at least, and bounded memory.
-      longest_wait_(std::clamp(Seconds{0.1}, Bytes{256 << 10} / rate_, Bytes{64 << 20} / rate_)),
+      longest_wait_(
+          std::clamp(Seconds{0.1}, Bytes{256 << 10} / spec_.rate, Bytes{64 << 20} / spec_.rate)),
       random_(seed) {}
 
 std::optional<Seconds> ZoneLink::admit(Seconds arrival, std::size_t bytes) {
   std::uniform_real_distribution<double> share;
   if (busy_until_ - arrival > longest_wait_) return std::nullopt;
-  if (loss_ > 0 && share(random_) < loss_) return std::nullopt;
-  busy_until_ = std::max(busy_until_, arrival) + Bytes{bytes} / rate_;
-  last_delivery_ = std::max(last_delivery_, busy_until_ + delay_ + jitter_ * share(random_));
+  if (spec_.loss > 0 && share(random_) < spec_.loss) return std::nullopt;
+  busy_until_ = std::max(busy_until_, arrival) + Bytes{bytes} / spec_.rate;
+  last_delivery_ =
+      std::max(last_delivery_, busy_until_ + spec_.delay + spec_.jitter * share(random_));
   return last_delivery_;
 }
 

@@ -19,10 +19,7 @@ class ZoneLink {
   std::optional<Seconds> admit(Seconds arrival, std::size_t bytes);
 
  private:
-  Seconds delay_;
-  Seconds jitter_;
-  Bandwidth rate_;
-  double loss_;
+  LabSpec spec_;
   Seconds longest_wait_;
   std::mt19937 random_;
   Seconds busy_until_{0};

@@ -1,8 +1,10 @@
 #include "os/files.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 
@@ -85,6 +87,51 @@ std::optional<std::string> environment_value(const std::string& name) {
   const char* value = std::getenv(name.c_str());
   if (value == nullptr || *value == '\0') return std::nullopt;
   return value;
+}
+
+void make_private_folder(const Path& path, std::initializer_list<std::string_view> own_names) {
+  make_folders(path);
+  const auto is_own = [&](const std::filesystem::directory_entry& entry) {
+    const std::string name = entry.path().filename().string();
+    return std::ranges::any_of(own_names, [&](auto own) { return name.starts_with(own); });
+  };
+  // Some file systems have no modes; that must not bar a run.
+  std::error_code ignored;
+  const std::filesystem::directory_iterator entries(path, ignored);
+  if (!std::all_of(begin(entries), end(entries), is_own)) return;
+  using std::filesystem::perms;
+  std::filesystem::permissions(path, perms::group_all | perms::others_all,
+                               std::filesystem::perm_options::remove, ignored);
+}
+
+std::vector<std::string> files_under(const std::string& folder) {
+  std::vector<std::string> files;
+  std::error_code error;
+  std::filesystem::recursive_directory_iterator entry(folder, error);
+  for (; !error && entry != std::filesystem::end(entry); entry.increment(error)) {
+    std::error_code dangling;
+    if (entry->path().filename().string().starts_with('.')) {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file(dangling)) {
+      files.push_back(entry->path().string());
+    }
+  }
+  if (error) {
+    throw bad_input({folder}, "cannot read all of the folder: " + error.message(),
+                    "check its permissions");
+  }
+  std::ranges::sort(files, natural_less);
+  return files;
+}
+
+std::vector<std::string> paths_matching(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  if (::glob(pattern.c_str(), 0, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  ::globfree(&found);
+  return paths;
 }
 
 }  // namespace shakedown::os

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <filesystem>
+#include <initializer_list>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "os/descriptor.h"
 
@@ -12,7 +14,7 @@ namespace shakedown::os {
 using Path = std::filesystem::path;
 
 // The bytes as they are, or nothing if the file cannot be read. Users' files go through
-// readers/text_source.h instead.
+// text/text_source.h instead.
 std::optional<std::string> read_file(const Path& path);
 
 // After a crash the file holds either its old or its new content, and of several writers at once
@@ -20,6 +22,10 @@ std::optional<std::string> read_file(const Path& path);
 void write_file_atomically(const Path& path, std::string_view content);
 
 void make_folders(const Path& path);
+// Makes the folder if need be, and closes it to all but its owner. One that holds an entry whose
+// name starts with none of `own_names` serves other ends too, and keeps its mode.
+void make_private_folder(const Path& path,
+                         std::initializer_list<std::string_view> own_names = {""});
 
 // A file that only grows. Makes missing folders.
 class AppendFile {
@@ -40,5 +46,12 @@ Path own_executable();
 std::optional<Path> find_program(std::string_view name);
 // Nothing if unset or empty.
 std::optional<std::string> environment_value(const std::string& name);
+
+// The regular files in a folder and below it, in natural order. Hidden ones are left out, and
+// links to folders are not followed.
+std::vector<std::string> files_under(const std::string& folder);
+
+// The paths that a shell would give for the pattern; none if nothing matches.
+std::vector<std::string> paths_matching(const std::string& pattern);
 
 }  // namespace shakedown::os

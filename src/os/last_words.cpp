@@ -54,7 +54,7 @@ LastWords::~LastWords() {
 void LastWords::tell(int number, const Descriptor& pipe) const {
   pollfd room{line_.get(), POLLOUT, 0};
   ::poll(&room, 1, 1000);
-  send_parcel(line_, number, pipe.get());
+  send_parcel(line_, number, 0, std::array{pipe.get()});
 }
 
 }  // namespace shakedown::os

@@ -16,7 +16,7 @@ template <typename Call>
 Descriptor local_socket_at(const std::string& name, const Call& call) {
   Descriptor socket{::socket(AF_UNIX, local_socket_type, 0)};
   sockaddr_un address{.sun_family = AF_UNIX};
-  name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  name.copy(address.sun_path + (name.starts_with('/') ? 0 : 1), sizeof address.sun_path - 1);
   if (call(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     return {};
   }
@@ -31,16 +31,14 @@ Descriptor if_of_own_user(Descriptor socket) {
 }
 
 struct ParcelMessage {
-  explicit ParcelMessage(int& number) : content{&number, sizeof number} {
-    header.msg_iov = &content;
-    header.msg_iovlen = 1;
-    header.msg_control = control.data();
-    header.msg_controllen = control.size();
-  }
-
-  iovec content;
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(2 * sizeof(int))> control{};
-  msghdr header{};
+  std::array<int, 2> numbers{};
+  iovec content{numbers.data(), sizeof numbers};
+  alignas(
+      cmsghdr) std::array<char, CMSG_SPACE(most_descriptors_in_a_parcel * sizeof(int))> control{};
+  msghdr header{.msg_iov = &content,
+                .msg_iovlen = 1,
+                .msg_control = control.data(),
+                .msg_controllen = control.size()};
 };
 
 }  // namespace
@@ -51,7 +49,8 @@ Descriptor listen_locally(const std::string& name) {
 }
 
 Descriptor connect_locally(const std::string& name) {
-  return if_of_own_user(local_socket_at(name, ::connect));
+  Descriptor socket = local_socket_at(name, ::connect);
+  return name.starts_with('/') ? std::move(socket) : if_of_own_user(std::move(socket));
 }
 
 Descriptor accept_locally(const Descriptor& listener) {
@@ -66,32 +65,35 @@ std::array<Descriptor, 2> local_socket_pair() {
   return {Descriptor{ends[0]}, Descriptor{ends[1]}};
 }
 
-bool send_parcel(const Descriptor& socket, int number, int first, int second) {
-  ParcelMessage message{number};
-  const std::array<int, 2> descriptors{first, second};
-  const std::size_t size = sizeof(int) * (first < 0 ? 0 : second < 0 ? 1 : 2);
-  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  rights->cmsg_level = SOL_SOCKET;
-  rights->cmsg_type = SCM_RIGHTS;
-  rights->cmsg_len = CMSG_LEN(size);
-  std::memcpy(CMSG_DATA(rights), descriptors.data(), size);
-  message.header.msg_controllen = size == 0 ? 0 : CMSG_SPACE(size);
+bool send_parcel(const Descriptor& socket, int number, int detail,
+                 std::span<const int> descriptors) {
+  ParcelMessage message{{number, detail}};
+  message.header.msg_controllen = descriptors.empty() ? 0 : CMSG_SPACE(descriptors.size_bytes());
+  if (cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
+    rights->cmsg_level = SOL_SOCKET;
+    rights->cmsg_type = SCM_RIGHTS;
+    rights->cmsg_len = CMSG_LEN(descriptors.size_bytes());
+    std::memcpy(CMSG_DATA(rights), descriptors.data(), descriptors.size_bytes());
+  }
   return ::sendmsg(socket.get(), &message.header, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
 }
 
 std::optional<Parcel> receive_parcel(const Descriptor& socket) {
-  Parcel parcel;
-  ParcelMessage message{parcel.number};
+  ParcelMessage message;
   ssize_t count = 0;
+  // A peer that left parcels unread causes one ECONNRESET, ahead of what it sent.
   do {
     count = ::recvmsg(socket.get(), &message.header, MSG_CMSG_CLOEXEC);
-  } while (count < 0 && errno == EINTR);
+  } while (count < 0 && (errno == EINTR || errno == ECONNRESET));
   if (count <= 0) return std::nullopt;
-  std::array<int, 2> descriptors{-1, -1};
+  Parcel parcel{message.numbers[0], message.numbers[1]};
   if (const cmsghdr* rights = CMSG_FIRSTHDR(&message.header)) {
-    std::memcpy(descriptors.data(), CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
+    std::array<int, most_descriptors_in_a_parcel> given{};
+    const std::size_t size = std::min(rights->cmsg_len - CMSG_LEN(0), sizeof given);
+    std::memcpy(given.data(), CMSG_DATA(rights), size);
+    for (std::size_t i = 0; i < size / sizeof(int); ++i)
+      parcel.descriptors[i] = Descriptor{given[i]};
   }
-  parcel.descriptors = {Descriptor{descriptors[0]}, Descriptor{descriptors[1]}};
   return parcel;
 }
 

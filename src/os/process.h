@@ -49,6 +49,7 @@ class Process {
   void signal(int number) const;
   // Nothing if it is still running at the deadline.
   std::optional<ExitStatus> wait(const Deadline& deadline);
+  void make_streams_non_blocking() const;
 
   Descriptor input;
   Descriptor output;
@@ -71,5 +72,11 @@ SHAKEDOWN_FIELDS(Finished, status, output, errors)
 
 // Runs a short command to its end. Throws only if it cannot be started.
 Finished run(const ProcessSpec& spec, Seconds limit, std::string_view input = {});
+
+// Replaces this process. Returns only if it cannot, with errno set.
+void become(std::vector<std::string> command);
+
+// For the calling thread, where the time that it takes to wake would count as the network's.
+void ask_for_prompt_wakeups();
 
 }  // namespace shakedown::os

@@ -7,10 +7,8 @@
 #include <algorithm>
 #include <mutex>
 #include <set>
-#include <string>
 
 #include "os/files.h"
-#include "os/progress_now.h"
 
 namespace shakedown::os::progress {
 namespace {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
+#include <string>
 #include <string_view>
 
 // What a running command tells its user, on standard error.
@@ -17,5 +20,19 @@ void clear();
 
 // The descriptor is a terminal, and NO_COLOR is not set.
 bool wants_colour(int fd);
+
+// What was last shown, for those who ask from outside the command.
+struct Now {
+  std::string task;
+  double share_done = 0;
+  // Of the job that the task runs.
+  std::optional<std::int64_t> step;
+  std::optional<double> step_time_s;
+};
+
+Now now();
+// Holds until the task changes.
+void reach_step(std::int64_t step, double step_time_s);
+void forget_task();
 
 }  // namespace shakedown::os::progress

@@ -3,9 +3,29 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-#include <csignal>
-
 namespace shakedown::os {
+namespace {
+
+std::string interrupt_text;
+
+void say_and_die(int signal) {
+  [[maybe_unused]] const ssize_t written =
+      ::write(STDERR_FILENO, interrupt_text.data(), interrupt_text.size());
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+}  // namespace
+
+InterruptNotice::InterruptNotice(const std::string& text) {
+  ::sigaction(SIGINT, nullptr, &earlier_);
+  // A command that was started in the background goes on ignoring it.
+  if (earlier_.sa_handler != SIG_DFL) return;
+  interrupt_text = "\n" + text + "\n";
+  std::signal(SIGINT, say_and_die);
+}
+
+InterruptNotice::~InterruptNotice() { ::sigaction(SIGINT, &earlier_, nullptr); }
 
 SignalQueue::SignalQueue(std::initializer_list<int> signals) {
   sigset_t set;
@@ -22,6 +42,13 @@ std::vector<int> SignalQueue::take() {
     signals.push_back(static_cast<int>(info.ssi_signo));
   }
   return signals;
+}
+
+void reset_signals() {
+  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  ::sigprocmask(SIG_SETMASK, &none, nullptr);
 }
 
 }  // namespace shakedown::os

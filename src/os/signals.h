@@ -1,6 +1,8 @@
 #pragma once
 
+#include <csignal>
 #include <initializer_list>
+#include <string>
 #include <vector>
 
 #include "os/descriptor.h"
@@ -19,5 +21,20 @@ class SignalQueue {
  private:
   Descriptor queue_;
 };
+
+// While it lives, Ctrl-C prints the text before it ends the process as usual. One at a time.
+class InterruptNotice {
+ public:
+  explicit InterruptNotice(const std::string& text);
+  InterruptNotice(const InterruptNotice&) = delete;
+  InterruptNotice& operator=(const InterruptNotice&) = delete;
+  ~InterruptNotice();
+
+ private:
+  struct sigaction earlier_ {};
+};
+
+// For a process that is about to become another program: none stays ignored or blocked.
+void reset_signals();
 
 }  // namespace shakedown::os

@@ -11,7 +11,6 @@
 
 #include <array>
 #include <cerrno>
-#include <cstddef>
 #include <cstring>
 #include <memory>
 
@@ -32,9 +31,7 @@ using ResolvedAddresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
 
 // The resolver bounds its own wait.
 ResolvedAddresses resolve_tcp_address(const std::string& host, std::uint16_t port) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = AI_NUMERICSERV;
+  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   const int failure = ::getaddrinfo(host.c_str(), std::to_string(port).c_str(), &hints, &found);
   if (failure != 0) {
@@ -118,16 +115,40 @@ bool hear_greeting(const Descriptor& socket, std::size_t length, std::string& sa
   return count > 0 || (count < 0 && (errno == EAGAIN || errno == EINTR));
 }
 
-Seconds time_since_arrival(const msghdr& message) {
-  const cmsghdr* stamp = CMSG_FIRSTHDR(&message);
-  if (stamp == nullptr || stamp->cmsg_type != SCM_TIMESTAMPNS) return Seconds{0};
-  timespec time{};
-  std::memcpy(&time, CMSG_DATA(stamp), sizeof time);
-  return std::chrono::system_clock::now().time_since_epoch() - std::chrono::seconds{time.tv_sec} -
-         std::chrono::nanoseconds{time.tv_nsec};
+// `name_of_end` is getsockname or getpeername.
+std::uint16_t port_of(const Descriptor& socket, int (*name_of_end)(int, sockaddr*, socklen_t*)) {
+  // The port lies at the same place in an IPv4 address.
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  name_of_end(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
+  return ntohs(address.sin6_port);
+}
+
+// What the kernel does not tell stays 0.
+tcp_info tcp_info_of(const Descriptor& socket) {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  ::getsockopt(socket.get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info;
 }
 
 }  // namespace
+
+Arrival receive_with_age(int socket, std::span<char> room) {
+  iovec space{room.data(), room.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control{};
+  msghdr message{.msg_iov = &space,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+  const ssize_t count = ::recvmsg(socket, &message, 0);
+  const cmsghdr* stamp = CMSG_FIRSTHDR(&message);
+  if (stamp == nullptr || stamp->cmsg_type != SCM_TIMESTAMPNS) return {count};
+  timespec time{};
+  std::memcpy(&time, CMSG_DATA(stamp), sizeof time);
+  return {count, std::chrono::system_clock::now().time_since_epoch() -
+                     std::chrono::seconds{time.tv_sec} - std::chrono::nanoseconds{time.tv_nsec}};
+}
 
 Connection::Connection(Descriptor socket, Seconds patience)
     : socket_(std::move(socket)), patience_(patience) {
@@ -142,14 +163,7 @@ Connection::Connection(Descriptor socket, Seconds patience)
 }
 
 std::pair<std::uint16_t, std::uint16_t> Connection::ports() const {
-  const auto port_by = [&](auto* call) {
-    // The port lies in the same place for IPv4.
-    sockaddr_in6 address{};
-    socklen_t size = sizeof address;
-    call(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
-    return ntohs(address.sin6_port);
-  };
-  return {port_by(::getsockname), port_by(::getpeername)};
+  return {port_of(socket_, ::getsockname), port_of(socket_, ::getpeername)};
 }
 
 bool Connection::should_retry() const {
@@ -178,17 +192,10 @@ bool Connection::send_all(std::span<const char> bytes) const {
 
 std::optional<Seconds> Connection::receive_all(std::span<char> bytes) const {
   while (true) {
-    iovec room{bytes.data(), bytes.size()};
-    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> stamp{};
-    msghdr message{};
-    message.msg_iov = &room;
-    message.msg_iovlen = 1;
-    message.msg_control = stamp.data();
-    message.msg_controllen = stamp.size();
-    const ssize_t count = ::recvmsg(socket_.get(), &message, 0);
+    const auto [count, age] = receive_with_age(socket_.get(), bytes);
     if (count == 0 || (count < 0 && !should_retry())) return std::nullopt;
     if (count > 0) bytes = bytes.subspan(static_cast<std::size_t>(count));
-    if (bytes.empty()) return time_since_arrival(message);
+    if (bytes.empty()) return age;
   }
 }
 
@@ -213,19 +220,12 @@ void Connection::abort() const {
 }
 
 Seconds Connection::round_trip() const {
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  if (::getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0) return Seconds{0};
-  return std::chrono::microseconds{info.tcpi_rtt};
+  return std::chrono::microseconds{tcp_info_of(socket_).tcpi_rtt};
 }
 
 std::optional<SentSegments> Connection::sent_segments() const {
-  tcp_info info{};
-  socklen_t size = sizeof info;
-  if (::getsockopt(socket_.get(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-      size <= offsetof(tcp_info, tcpi_dsack_dups) || info.tcpi_data_segs_out == 0) {
-    return std::nullopt;
-  }
+  const tcp_info info = tcp_info_of(socket_);
+  if (info.tcpi_bytes_sent == 0 || info.tcpi_data_segs_out == 0) return std::nullopt;
   // The kernel's count of segments wraps within minutes on a fast link. Its bytes do not.
   const std::uint64_t full_segments = info.tcpi_bytes_sent / std::max(info.tcpi_snd_mss, 1U);
   return SentSegments{std::max<std::uint64_t>(info.tcpi_data_segs_out, full_segments),
@@ -271,13 +271,7 @@ Listener::Listener(const std::optional<std::string>& address,
   keep_to_interface(socket_, interface);
 }
 
-std::uint16_t Listener::port() const {
-  // The port lies at the same place in an IPv4 address.
-  sockaddr_in6 address{};
-  socklen_t size = sizeof address;
-  ::getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
-}
+std::uint16_t Listener::port() const { return port_of(socket_, ::getsockname); }
 
 void Listener::admit_caller() {
   Descriptor caller{::accept4(socket_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK)};

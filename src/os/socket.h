@@ -20,6 +20,14 @@ struct SentSegments {
   std::uint64_t needlessly = 0;
 };
 
+struct Arrival {
+  // As recv(2) gives it.
+  ssize_t count = 0;
+  // How long the bytes lay unread; 0 without SO_TIMESTAMPNS.
+  Seconds age{0};
+};
+Arrival receive_with_age(int socket, std::span<char> room);
+
 // A blocking TCP connection that sends at once (TCP_NODELAY). A send or receive that makes no
 // progress for `patience` throws.
 class Connection {

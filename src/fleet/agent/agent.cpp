@@ -1,5 +1,7 @@
-#include "fleet/agent/agent.h"
+// The agent speaks protocol.h until it is dismissed or its lease lapses. Then it ends all that it
+// started, and the process.
 
+#include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -11,13 +13,11 @@
 #include <thread>
 
 #include "core/json.h"
+#include "fleet/agent/commands.h"
 #include "fleet/agent/doorway.h"
-#include "fleet/agent/host_facts.h"
 #include "fleet/agent/job_sentry.h"
 #include "fleet/agent/kept_processes.h"
 #include "fleet/agent/ring.h"
-#include "fleet/agent/scratch.h"
-#include "fleet/agent/tasks.h"
 #include "os/descendants.h"
 #include "os/line_buffer.h"
 #include "os/local_socket.h"
@@ -57,7 +57,7 @@ class Agent {
     greeting_.stays = static_cast<bool>(listener_);
     greeting_.network = identity_of_network(greeting_.facts);
     if (listener_) return;
-    open_line({os::Descriptor{STDIN_FILENO}, os::Descriptor{STDOUT_FILENO}}, {});
+    open_line({os::Descriptor{STDIN_FILENO}, os::Descriptor{STDOUT_FILENO}});
     line_.is_attached = true;
   }
 
@@ -135,11 +135,12 @@ class Agent {
       return;
     }
     bid_farewell(doorway_code::line_dropped);
-    open_line(std::move(parcel->descriptors), std::move(lender));
+    open_line(
+        {std::move(parcel->descriptors[0]), std::move(parcel->descriptors[1]), std::move(lender)});
   }
 
-  void open_line(std::array<os::Descriptor, 2> streams, os::Descriptor lender) {
-    line_ = {std::move(streams[0]), std::move(streams[1]), std::move(lender)};
+  void open_line(ControlLine line) {
+    line_ = std::move(line);
     os::set_non_blocking(line_.output.get());
     os::set_non_blocking(line_.input.get());
     greeting_.clock_s = os::steady_now().count();
@@ -281,7 +282,7 @@ class Agent {
   os::Doorbell doorbell_;
   const Tasks tasks_;
   os::Descriptor listener_;
-  Greeting greeting_{.facts = gather_host_facts(), .agent = os::random_token(12)};
+  Greeting greeting_{.facts = prepare_host(), .agent = os::random_token(12)};
   KeptProcesses processes_{greeting_.facts.executable};
   ControlLine line_;
   HoldTerms terms_;
@@ -307,19 +308,35 @@ class Agent {
   std::uint64_t last_reply_ = 0;
 };
 
-}  // namespace
-
-void serve(const AgentOptions& options) {
+[[noreturn]] void serve_as_agent(const Arguments& arguments, const Tasks& tasks) {
+  const Seconds lease = arguments.parsed("--lease", parse_duration);
+  const std::optional<std::string> name = arguments.find("--name");
+  const std::optional<std::string> copy = arguments.find("--copy");
   std::signal(SIGPIPE, SIG_IGN);
-  os::Descriptor listener =
-      options.name ? enter_agent(*options.name, options.copy) : os::Descriptor{};
+  os::Descriptor listener = name ? enter_agent(*name, copy) : os::Descriptor{};
   os::adopt_orphans();
-  Agent agent{options.lease, options.tasks, std::move(listener)};
+  Agent agent{lease, tasks, std::move(listener)};
   const int code = agent.serve();
-  remove_copy(options.copy);
+  remove_copy(copy);
   agent.bid_farewell(code);
   // Tasks may still be running, so nothing may be destroyed under them.
   ::_exit(code);
+}
+
+}  // namespace
+
+Command agent_command(const Tasks& tasks) {
+  return {.name = "agent",
+          .summary = "Serve a shakedown on another machine, over the standard streams",
+          .example = "agent",
+          .options = {{"--lease", "TIME", "End everything after this much silence",
+                       fmt::format("{}s", default_unattended_limit.count())},
+                      {"--name", "NAME", "Outlive these streams, and be found again by this name"},
+                      {"--copy", "DIR", "Remove this copy of the programs at the end"}},
+          .pass_through = [tasks](const Arguments& arguments) -> int {
+            serve_as_agent(arguments, tasks);
+          },
+          .internal = true};
 }
 
 }  // namespace shakedown::agent

@@ -25,7 +25,8 @@ void let_go_of_standard_streams() {
 
 // Nothing if the agent ended before it took the streams.
 std::optional<int> lend_streams(const os::Descriptor& door) {
-  if (!os::send_parcel(door, 0, STDIN_FILENO, STDOUT_FILENO) || !os::receive_parcel(door)) {
+  if (!os::send_parcel(door, 0, 0, std::array{STDIN_FILENO, STDOUT_FILENO}) ||
+      !os::receive_parcel(door)) {
     return std::nullopt;
   }
   // A broken connection sends no SIGTERM, so that is meant for the agent.

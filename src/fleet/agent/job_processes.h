@@ -1,11 +1,11 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "os/descendants.h"
 
 // A supervised job's processes carry a mark in their environment, so that they can be found even
 // where ssh, mpirun or srun started them.
@@ -52,11 +52,8 @@ std::vector<MarkedProcess> find_job_processes(const std::string& mark);
 
 // Names the job's checkpoint folder, so that no second job is started on it.
 inline const std::string job_folder_variable = "SHAKEDOWN_CHECKPOINTS";
-// A process that saves to `folder`, and whose mark does not begin with `mark`.
-std::optional<pid_t> find_rival_process(const std::string& folder, const std::string& mark);
 
-std::vector<pid_t> all_process_ids();
-// What follows the name in /proc/ID/stat, from the state on. Empty if the process is gone.
-std::vector<std::string> process_stat_fields(pid_t id, std::string* name = nullptr);
+using os::all_process_ids;
+using os::process_stat_fields;
 
 }  // namespace shakedown::agent

@@ -213,28 +213,33 @@ Json end_job(const Json& arguments) {
 Json signal_workers(const Json& arguments) {
   const std::vector<MarkedProcess> processes = job_without_keepers(arguments.at("mark"));
   std::map<pid_t, pid_t> parents;
-  std::map<pid_t, bool> is_innermost;
+  std::set<pid_t> above_ranks;
+  for (const MarkedProcess& process : processes) parents[process.id] = process.parent;
   for (const MarkedProcess& process : processes) {
-    parents[process.id] = process.parent;
-    if (process.is_rank) is_innermost[process.id] = true;
-  }
-  for (const auto& rank : is_innermost) {
-    for (pid_t above = parents[rank.first]; parents.contains(above); above = parents[above]) {
-      if (is_innermost.contains(above)) is_innermost[above] = false;
-    }
+    if (!process.is_rank) continue;
+    for (pid_t above = process.parent; above_ranks.insert(above).second;) above = parents[above];
   }
   int count = 0;
   for (const MarkedProcess& process : processes) {
-    const bool is_worker = is_innermost.empty() || (process.is_rank && is_innermost[process.id]);
+    const bool is_worker =
+        above_ranks.empty() || (process.is_rank && !above_ranks.contains(process.id));
     if (is_worker && ::kill(process.id, arguments.at("signal").get<int>()) == 0) ++count;
   }
   return count;
 }
 
 Json find_rival(const Json& arguments) {
-  const std::string folder = arguments.at("folder");
-  const std::string mark = arguments.at("mark");
-  return {{"process", find_rival_process(folder, mark).value_or(0)}};
+  const std::string same_folder =
+      job_folder_variable + "=" + arguments.at("folder").get<std::string>() + '\0';
+  const std::string own_mark =
+      job_mark_variables.front() + "=" + arguments.at("mark").get<std::string>();
+  for (const pid_t id : all_process_ids()) {
+    const std::string variables =
+        '\0' + os::read_file(fmt::format("/proc/{}/environ", id)).value_or("");
+    if (contains(variables, '\0' + same_folder) && !contains(variables, '\0' + own_mark))
+      return {{"process", id}};
+  }
+  return {{"process", 0}};
 }
 
 void end_watched_job() {

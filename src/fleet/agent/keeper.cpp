@@ -1,4 +1,8 @@
-#include "fleet/agent/keeper.h"
+// `keep` runs a command, and exits as it did once nothing that it started is left: daemons and
+// processes in other sessions included. A line on standard input (the grace in seconds) or the
+// end of that input ends them all, so a job cannot outlive even an agent that was killed.
+// With a lease, which a line "lease SECONDS" renews, so does its lapse; and what ends unasked gets
+// no grace, because another copy of the job may be about to start.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -13,6 +17,7 @@
 #include <cstring>
 
 #include "core/text.h"
+#include "fleet/agent/commands.h"
 #include "os/descendants.h"
 #include "os/line_buffer.h"
 #include "os/process.h"
@@ -25,17 +30,13 @@ constexpr Seconds unasked_grace{2};
 // A `tee` behind the command needs a moment to pass on its last lines.
 constexpr Seconds straggler_grace{0.2};
 
-[[noreturn]] void become_command(std::vector<std::string> command) {
+[[noreturn]] void become_command(const std::vector<std::string>& command) {
   // A group of its own, so that its `kill 0` spares the keeper.
   ::setpgid(0, 0);
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::dup2(::open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-  sigset_t none;
-  sigemptyset(&none);
-  ::sigprocmask(SIG_SETMASK, &none, nullptr);
-  std::vector<char*> words(command.size() + 1, nullptr);
-  for (std::size_t i = 0; i < command.size(); ++i) words[i] = command[i].data();
-  ::execvp(words[0], words.data());
+  os::reset_signals();
+  os::become(command);
   os::write_all(STDERR_FILENO,
                 fmt::format("cannot start {}: {}\n", command[0], std::strerror(errno)));
   ::_exit(127);
@@ -129,23 +130,30 @@ class Keeper {
   std::string orders_;
 };
 
-void die_by(int signal) {
-  const rlimit no_core{0, 0};
-  ::setrlimit(RLIMIT_CORE, &no_core);
-  std::signal(signal, SIG_DFL);
-  sigset_t all;
-  sigfillset(&all);
-  ::sigprocmask(SIG_UNBLOCK, &all, nullptr);
-  std::raise(signal);
+int keep(const Arguments& arguments) {
+  std::optional<Seconds> lease;
+  if (arguments.has("--lease")) lease = arguments.parsed("--lease", parse_duration);
+  os::adopt_orphans();
+  const os::ExitStatus status = Keeper{arguments.command, lease}.run();
+  if (status.signal) {
+    const rlimit no_core{0, 0};
+    ::setrlimit(RLIMIT_CORE, &no_core);
+    os::reset_signals();
+    std::raise(*status.signal);
+  }
+  return status.code;
 }
 
 }  // namespace
 
-int keep(const std::vector<std::string>& command, std::optional<Seconds> lease) {
-  os::adopt_orphans();
-  const os::ExitStatus status = Keeper{command, lease}.run();
-  if (status.signal) die_by(*status.signal);
-  return status.code;
+Command keep_command() {
+  return {.name = "keep",
+          .summary = "Run a command, and end all that it started when standard input closes",
+          .example = "keep -- python3 train.py",
+          .options = {{"--lease", "TIME", "Kill it unless the input renews this in time"}},
+          .pass_through = keep,
+          .takes_command = true,
+          .internal = true};
 }
 
 }  // namespace shakedown::agent

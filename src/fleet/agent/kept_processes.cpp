@@ -24,13 +24,10 @@ void KeptProcesses::start(std::uint64_t id, os::ProcessSpec spec, std::optional<
     spec.argv.insert(spec.argv.begin() + 2, fmt::format("--lease={:.3f}s", lease->count()));
   }
   try {
-    auto process = std::make_unique<Kept>(spec);
-    process->is_leased = lease.has_value();
-    if (is_job) process->gate.emplace();
-    os::set_non_blocking(process->keeper.input.get());
-    os::set_non_blocking(process->keeper.output.get());
-    os::set_non_blocking(process->keeper.errors.get());
-    processes_[id] = std::move(process);
+    Kept& process = processes_.try_emplace(id, spec).first->second;
+    process.is_leased = lease.has_value();
+    if (is_job) process.gate.emplace();
+    process.keeper.make_streams_non_blocking();
   } catch (const Error& error) {
     backlog_.add_line(id, clock_s(), true, error.what());
     backlog_.add_end(id, clock_s(), os::ExitStatus{.code = 127});
@@ -39,27 +36,27 @@ void KeptProcesses::start(std::uint64_t id, os::ProcessSpec spec, std::optional<
 
 void KeptProcesses::stop(std::uint64_t id, Seconds grace) {
   if (!processes_.contains(id)) return;
-  os::Descriptor& orders = processes_.at(id)->keeper.input;
+  os::Descriptor& orders = processes_.at(id).keeper.input;
   os::write_all(orders.get(), fmt::format("{}\n", grace.count()));
   orders.close();
 }
 
 void KeptProcesses::renew_leases(Seconds lease) {
   for (const auto& [id, process] : processes_) {
-    if (!process->is_leased) continue;
-    os::write_all(process->keeper.input.get(), fmt::format("lease {}\n", lease.count()));
+    if (!process.is_leased) continue;
+    os::write_all(process.keeper.input.get(), fmt::format("lease {}\n", lease.count()));
   }
 }
 
 void KeptProcesses::end_all(std::optional<Seconds> grace) {
   for (auto& [id, process] : processes_) {
     if (grace) stop(id, *grace);
-    process->keeper.input.close();
-    process->keeper.output.close();
-    process->keeper.errors.close();
+    process.keeper.input.close();
+    process.keeper.output.close();
+    process.keeper.errors.close();
   }
   const os::Deadline deadline{shutdown_limit};
-  for (auto& [id, process] : processes_) process->keeper.wait(deadline);
+  for (auto& [id, process] : processes_) process.keeper.wait(deadline);
   processes_.clear();
   backlog_ = Backlog{};
 }
@@ -72,9 +69,9 @@ bool KeptProcesses::must_wait(const Kept& process, bool is_being_read) const {
 
 void KeptProcesses::watch(std::vector<pollfd>& watched, bool is_being_read) const {
   for (const auto& [id, process] : processes_) {
-    if (must_wait(*process, is_being_read)) continue;
-    watched.push_back({process->keeper.output.get(), POLLIN, 0});
-    watched.push_back({process->keeper.errors.get(), POLLIN, 0});
+    if (must_wait(process, is_being_read)) continue;
+    watched.push_back({process.keeper.output.get(), POLLIN, 0});
+    watched.push_back({process.keeper.errors.get(), POLLIN, 0});
   }
 }
 
@@ -117,7 +114,7 @@ bool KeptProcesses::relay_process(std::uint64_t id, Kept& process, bool is_being
 
 bool KeptProcesses::relay(bool is_being_read) {
   for (auto entry = processes_.begin(); entry != processes_.end();) {
-    const bool has_ended = relay_process(entry->first, *entry->second, is_being_read);
+    const bool has_ended = relay_process(entry->first, entry->second, is_being_read);
     entry = has_ended ? processes_.erase(entry) : std::next(entry);
   }
   return std::exchange(has_new_line_, false);

@@ -3,7 +3,6 @@
 #include <poll.h>
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -55,7 +54,7 @@ class KeptProcesses {
   bool relay_process(std::uint64_t id, Kept& process, bool is_being_read);
 
   std::string executable_;
-  std::map<std::uint64_t, std::unique_ptr<Kept>> processes_;
+  std::map<std::uint64_t, Kept> processes_;
   Backlog backlog_;
   bool has_new_line_ = false;
 };

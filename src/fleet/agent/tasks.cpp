@@ -1,19 +1,86 @@
 #include "fleet/agent/tasks.h"
 
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
-#include <filesystem>
+#include <mutex>
 #include <random>
+#include <set>
 
-#include "core/error.h"
-#include "core/fields.h"
 #include "core/json.h"
-#include "fleet/agent/scratch.h"
-#include "os/descriptor.h"
+#include "core/text.h"
+#include "fleet/agent/protocol.h"
+#include "os/files.h"
 
 namespace shakedown::agent {
 namespace {
+
+// Folders that last for one run. An agent removes only those that it was asked to make.
+std::mutex scratch_mutex;
+std::set<os::Path> scratch_folders;
+
+std::string temporary_folder(bool in_memory) {
+  // A lab's own folder vanishes with the lab, even where a host was killed before it cleaned up.
+  if (const auto lab_hosts = os::environment_value("SHAKEDOWN_LAB_HOSTS")) {
+    return os::Path(*lab_hosts).parent_path();
+  }
+  if (in_memory && ::access("/dev/shm", W_OK) == 0) return "/dev/shm";
+  return os::environment_value("TMPDIR").value_or("/tmp");
+}
+
+std::error_code remove_scratch_tree(const os::Path& path) {
+  std::error_code error;
+  // On a shared file system other hosts remove the same files, which makes a pass fail.
+  for (int pass = 0; pass < 5; ++pass) {
+    std::filesystem::remove_all(path, error);
+    if (!error) break;
+  }
+  return error;
+}
+
+// {parent, name} gives the folder's path. An empty parent is the host's temporary folder, or with
+// `in_memory` its shared memory. `files` may map names in the folder to their content.
+Json make_scratch(const Json& arguments) {
+  std::string parent = arguments.at("parent");
+  if (parent.empty()) parent = temporary_folder(arguments.value("in_memory", false));
+  const os::Path path = std::filesystem::absolute(parent) / arguments.at("name").get<std::string>();
+  {
+    const std::scoped_lock lock{scratch_mutex};
+    scratch_folders.insert(path);
+  }
+  os::make_folders(path);
+  const Json files = arguments.value("files", Json::object());
+  for (const auto& file : files.items()) {
+    os::write_file_atomically(path / file.key(), file.value().get<std::string>());
+  }
+  return path.string();
+}
+
+Json remove_scratch(const Json& arguments) {
+  const os::Path path = arguments.at("path").get<std::string>();
+  {
+    const std::scoped_lock lock{scratch_mutex};
+    if (scratch_folders.erase(path) == 0) return nullptr;
+  }
+  if (const std::error_code error = remove_scratch_tree(path)) {
+    throw could_not_run("cannot remove " + path.string() + ": " + error.message(),
+                        "remove it by hand");
+  }
+  return nullptr;
+}
+
+// AWS's images put these on the PATH of login shells only, which `ssh HOST COMMAND` does not start.
+void add_aws_tools_to_path() {
+  std::string path = os::environment_value("PATH").value_or("/usr/bin:/bin");
+  for (const char* folder :
+       {"/opt/amazon/efa/bin", "/opt/amazon/openmpi/bin", "/opt/aws/neuron/bin"}) {
+    if (::access(folder, X_OK) == 0 && !contains(path, folder)) path += std::string(":") + folder;
+  }
+  ::setenv("PATH", path.c_str(), 1);
+}
 
 // A TCP port that nothing on this host uses now, for a job's rendezvous.
 Json find_free_port(const Json& /*arguments*/) {
@@ -53,6 +120,31 @@ Json run_task(const Tasks& more, const std::string& name, const Json& arguments)
   if (own.contains(name)) return own.at(name)(arguments);
   if (more.contains(name)) return more.at(name)(arguments);
   throw could_not_run("the agent has no task " + name, "use the same shakedown on every host");
+}
+
+void remove_all_scratch() {
+  const std::scoped_lock lock{scratch_mutex};
+  for (const os::Path& path : scratch_folders) remove_scratch_tree(path);
+}
+
+HostFacts prepare_host() {
+  add_aws_tools_to_path();
+  utsname system{};
+  ::uname(&system);
+  cpu_set_t cpus{};
+  ::sched_getaffinity(0, sizeof cpus, &cpus);
+  const std::string boot_id = os::read_file("/proc/sys/kernel/random/boot_id").value_or("");
+  const os::Path worker = os::own_executable().parent_path() / "shakedown-mpi";
+  const bool has_worker = ::access(worker.c_str(), X_OK) == 0;
+  return {.version = SHAKEDOWN_VERSION,
+          .hostname = system.nodename,
+          .executable = os::own_executable(),
+          .mpi_worker = has_worker ? worker : os::find_program("shakedown-mpi"),
+          .mpirun = os::find_program("mpirun"),
+          .shell = os::find_program("bash").value_or("/bin/sh"),
+          .cpus = CPU_COUNT(&cpus),
+          .is_root = ::geteuid() == 0,
+          .boot_id = std::string(trim(boot_id))};
 }
 
 }  // namespace shakedown::agent

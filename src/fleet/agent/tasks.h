@@ -13,5 +13,11 @@ using Tasks = std::map<std::string, Json (*)(const Json&)>;
 
 // Runs one of the agent's own tasks, or one of `more`.
 Json run_task(const Tasks& more, const std::string& name, const Json& arguments);
+// The folders that the task "make_scratch" has made.
+void remove_all_scratch();
+
+struct HostFacts;
+// Completes the agent's PATH, and says what is found on it.
+HostFacts prepare_host();
 
 }  // namespace shakedown::agent

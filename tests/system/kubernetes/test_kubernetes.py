@@ -28,6 +28,12 @@ PILOT_JOB = MEET + """
 echo step,step_time_s,tokens,timestamp
 for step in $(seq 150); do echo $step,0.1,1000,$((17000000000 + step))e-1; done
 """
+TUNABLE_JOB = MEET + """
+[ $RANK = 0 ] || exit 0
+case $SHAKEDOWN_PLACEMENT:$MODE in baseline:* | *:fast) tenths=1 ;; *) tenths=2 ;; esac
+echo step,step_time_s,tokens,timestamp
+for step in $(seq 150); do echo $step,0.$tenths,1000,$((17000000000 + step * tenths))e-1; done
+"""
 ENDLESS_JOB = MEET + """
 [ $RANK = 0 ] && echo step,step_time_s,tokens
 step=0
@@ -241,6 +247,39 @@ def test_existing_pods_are_used_as_they_are_and_named_by_their_nodes(cluster):
     assert {pair["from"] for pair in reply["pairs"]} == {"a2", "b1"}
     assert [pod["status"]["phase"] for pod in cluster.pods()] == ["Running"] * 2
     assert cluster.kubectl("exec", "own-a2", "--", "ls", "/tmp") == ""
+
+
+@platforms
+def test_a_stopped_rank_is_found_in_the_jobs_own_pods(cluster):
+    def start_rank(rank, node, master, program):
+        # As under a training operator, all that runs in the pod has these: our agent too.
+        env = {"RANK": rank, "WORLD_SIZE": "2", "MASTER_ADDR": master, "MASTER_PORT": "29500"}
+        start_own_pods(cluster, node, command=["sh", "-c", f"{program}; true"],
+                       env=[{"name": name, "value": value} for name, value in env.items()])
+
+    start_rank("0", "a2", "localhost", "nc -l -p 29500 -e /bin/cat")
+    master = cluster.pods("-l", "app=own")[0]["status"]["podIP"]
+    start_rank("1", "b1", master, "nc $MASTER_ADDR 29500 -e /bin/cat")
+    cluster.kubectl("exec", "own-b1", "--", "sh", "-c", "kill -STOP $(pidof cat)")
+
+    reply = answer("diagnose", "--pods", "app=own", "--patience", "2s", expect=1)
+
+    assert reply["state"] == "hung"
+    assert [(each["host"], each["rank"], each["kind"]) for each in reply["culprits"]] == [
+        ("b1", 1, "frozen")]
+    assert [pod["status"]["phase"] for pod in cluster.pods()] == ["Running"] * 2
+
+
+@platforms
+def test_tune_finds_the_setting_that_helps_and_leaves_no_pod(cluster):
+    write_pilot(*FROM_IMAGE, job=TUNABLE_JOB)
+    with open("pilot.toml", "a") as recipe:
+        recipe.write('[tune.env]\nMODE = ["same", "fast"]\n')
+
+    reply = answer("tune", "pilot.toml", "--out", "run", timeout=400)
+
+    assert (reply["verdict"], reply["best"]) == ("accept", {"env": {"MODE": "fast"}})
+    assert cluster.pods() == []
 
 
 def failure_of(*options):
