@@ -3,6 +3,7 @@
 #include "capacity/commands.h"
 #include "capacity/request.h"
 #include "cloud/aws.h"
+#include "core/calendar.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "formats/capacity.h"
@@ -10,6 +11,7 @@
 #include "models/block.h"
 #include "models/offers.h"
 #include "os/clock.h"
+#include "os/files.h"
 #include "records/run_directory.h"
 #include "verdict/judge.h"
 
@@ -26,8 +28,8 @@ std::optional<double> date_option(const Arguments& arguments, const std::string&
                   "write it like 2027-01-15 or 2027-01-15T11:30:00Z");
 }
 
-cloud::OfferQuery offer_query_from(const Arguments& arguments) {
-  cloud::OfferQuery query;
+OfferQuery offer_query_from(const Arguments& arguments) {
+  OfferQuery query;
   query.is_ultraserver = arguments.has("--ultraserver-type");
   const char* type = query.is_ultraserver ? "--ultraserver-type" : "--instance-type";
   for (const char* name : {type, "--count", "--duration"}) {
@@ -41,6 +43,37 @@ cloud::OfferQuery offer_query_from(const Arguments& arguments) {
   query.earliest_start_s = date_option(arguments, "--earliest-start", "T00:00:00Z");
   query.latest_end_s = date_option(arguments, "--latest-end", "T23:59:59Z");
   return query;
+}
+
+JsonDocument fetch_offers(const cloud::AwsOptions& aws, const OfferQuery& query) {
+  const char* unit = query.is_ultraserver ? "ultraserver" : "instance";
+  std::vector<std::string> arguments = {
+      fmt::format("--{}-type={}", unit, query.type),
+      fmt::format("--{}-count={}", unit, query.count),
+      fmt::format("--capacity-duration-hours={}", query.days * 24)};
+  if (query.earliest_start_s) {
+    arguments.push_back("--start-date-range=" + format_utc(*query.earliest_start_s));
+  }
+  if (query.latest_end_s)
+    arguments.push_back("--end-date-range=" + format_utc(*query.latest_end_s));
+  JsonDocument reply = cloud::call_aws(aws, "ec2", "describe-capacity-block-offerings", arguments);
+  // With no offers the list may be left out.
+  if (reply.value.empty()) reply.value["CapacityBlockOfferings"] = JsonValue::array();
+  return reply;
+}
+
+// Refuses a folder that holds a purchase, or files of the user's.
+void write_request(const os::Path& folder, const Request& request) {
+  std::error_code ignored;
+  const bool is_foreign = std::filesystem::exists(folder, ignored) &&
+                          !std::filesystem::is_empty(folder, ignored) &&
+                          !std::filesystem::exists(folder / request_file, ignored);
+  if (is_foreign || std::filesystem::exists(folder / purchase_file)) {
+    throw bad_input({folder.string()},
+                    is_foreign ? "holds other files" : "holds a purchase already",
+                    "give --out a new folder");
+  }
+  os::write_file_atomically(folder / request_file, to_text(request, 2) + "\n");
 }
 
 void save_capacity_request(const Arguments& arguments, Request request) {
@@ -73,7 +106,7 @@ Answer<FoundOffers> answer_capacity_find(const Arguments& arguments) {
   Request request{.region = aws.region, .profile = aws.profile};
   if (!arguments.has("--from")) request.query = offer_query_from(arguments);
   const CapacityReply found = request.query
-                                  ? formats::capacity_in(cloud::fetch_offers(aws, *request.query))
+                                  ? formats::capacity_in(fetch_offers(aws, *request.query))
                                   : formats::read_capacity_file(arguments.text("--from"), true);
   const std::vector<models::RankedOffer> ranked = models::rank_offers(found.offers, setup_s);
   Answer<FoundOffers> answer{.record = {ranked}, .warnings = found.warnings};

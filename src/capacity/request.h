@@ -4,20 +4,33 @@
 #include <string>
 #include <vector>
 
-#include "cloud/capacity.h"
-#include "os/files.h"
+#include "records/capacity.h"
 #include "records/verdict.h"
 
 // A folder that holds one wish for a block: what was asked and offered, the pilot behind it, and
 // at most one purchase.
 namespace shakedown::capacity {
 
+constexpr const char* request_file = "request.json";
+constexpr const char* purchase_file = "purchase.json";
+
+struct OfferQuery {
+  // An instance type, or an UltraServer type.
+  std::string type;
+  bool is_ultraserver = false;
+  int count = 0;
+  int days = 0;
+  std::optional<double> earliest_start_s;
+  std::optional<double> latest_end_s;
+};
+SHAKEDOWN_FIELDS(OfferQuery, type, is_ultraserver, count, days, earliest_start_s, latest_end_s)
+
 struct Request {
   int format = 1;
   std::optional<std::string> region;
   std::optional<std::string> profile;
   // Unknown for saved offers.
-  std::optional<cloud::OfferQuery> query;
+  std::optional<OfferQuery> query;
   // The cheapest usable hour first.
   std::vector<Offer> offers;
   // If a pilot was named.
@@ -35,14 +48,5 @@ struct Purchase {
   std::optional<Reservation> reservation;
 };
 SHAKEDOWN_FIELDS(Purchase, offer, token, asked_at_s, reservation)
-
-// Refuses a folder that holds a purchase, or files of the user's.
-void write_request(const os::Path& folder, const Request& request);
-Request read_request(const os::Path& folder);
-
-std::optional<Purchase> read_purchase(const os::Path& folder);
-void write_purchase(const os::Path& folder, const Purchase& purchase);
-// Only for a purchase that AWS is known not to have made.
-void forget_purchase(const os::Path& folder);
 
 }  // namespace shakedown::capacity

@@ -2,7 +2,6 @@
 
 #include "capacity/commands.h"
 #include "cloud/aws.h"
-#include "cloud/capacity.h"
 #include "core/calendar.h"
 #include "formats/capacity.h"
 #include "models/offers.h"

@@ -16,7 +16,6 @@
 #include "imports/commands.h"
 #include "inspect/commands.h"
 #include "job/host/tasks.h"
-#include "lab/ailments.h"
 #include "lab/commands.h"
 #include "pilot/commands.h"
 #include "place/commands.h"
@@ -90,18 +89,7 @@ std::vector<CommandGroup> command_groups() {
           checkpoints::checkpoints_command(),
           inspect::trace_command(),
       }},
-      {"Try it on this machine", {
-          pilot::demo_command(),
-          lab::lab_command(),
-          lab::lab_exec_command(),
-          lab::lab_kill_command(),
-          lab::lab_freeze_command(),
-          lab::lab_cut_command(),
-          lab::lab_flap_command(),
-          lab::lab_slow_cpu_command(),
-          lab::lab_flip_bit_command(),
-          lab::lab_traffic_command(),
-      }},
+      {"Try it on this machine", joined({{pilot::demo_command()}, lab::lab_commands()})},
       {"Files, manifests and shells", {
           inspect::inspect_command(),
           kubernetes::kubernetes_command(),

@@ -1,12 +1,13 @@
 #include "cloud/aws.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
-#include <algorithm>
-#include <utility>
+#include <array>
 
+#include "core/json.h"
 #include "core/text.h"
-#include "core/units.h"
+#include "formats/capacity.h"
 #include "os/files.h"
 #include "os/process.h"
 
@@ -14,63 +15,60 @@ namespace shakedown::cloud {
 namespace {
 
 constexpr const char* install_aws = "install the current AWS CLI, version 2, and put it on PATH";
+constexpr const char* log_in_to_aws =
+    "log in, for example with `aws sso login`, or choose another --profile";
+constexpr const char* check_aws_settings = "check --region and --profile, or run `aws configure`";
+constexpr const char* check_aws_values = "check the values that you gave, and the region";
+constexpr const char* check_route_to_aws =
+    "check the region, and this machine's route or proxy to AWS";
+constexpr const char* debug_aws = "run the aws command by hand with --debug to see more";
 
 struct AwsSign {
+  const char* pattern;
   AwsFault fault;
-  // The start of a service's code, or a part of the command's own message.
-  std::vector<std::string_view> words;
+  const char* next_step;
+  ExitCode exit = ExitCode::could_not_run;
 };
 
-std::optional<AwsFault> fault_of_service_code(std::string_view code) {
-  static const std::vector<AwsSign> signs = {
-      {AwsFault::no_credentials,
-       {"AuthFailure", "ExpiredToken", "RequestExpired", "InvalidClientTokenId",
-        "SignatureDoesNotMatch", "UnrecognizedClient", "InvalidAccessKeyId"}},
-      {AwsFault::denied, {"UnauthorizedOperation", "AccessDenied", "OptInRequired", "Blocked"}},
-      {AwsFault::throttled, {"RequestLimitExceeded", "Throttl", "TooManyRequests", "SlowDown"}},
-      // A bare status, such as 504, stands where a reply had no code.
-      {AwsFault::failed,
-       {"Internal", "ServerInternal", "ServiceUnavailable", "Unavailable", "Unknown)", "5"}}};
-  if (code.empty()) return std::nullopt;
-  const std::string closed = std::string(code) + ")";
-  for (const AwsSign& sign : signs) {
-    const auto starts = [&](std::string_view word) { return closed.starts_with(word); };
-    if (std::ranges::any_of(sign.words, starts)) return sign.fault;
-  }
-  return AwsFault::refused;
-}
+// The first that fits counts. These are for the start of a service's code.
+constexpr std::array<AwsSign, 6> signs_in_service_codes{
+    {{"AuthFailure|ExpiredToken|RequestExpired|InvalidClientTokenId|SignatureDoesNotMatch|"
+      "UnrecognizedClient|InvalidAccessKeyId",
+      AwsFault::not_considered, log_in_to_aws},
+     {"UnauthorizedOperation|AccessDenied|OptInRequired|Blocked", AwsFault::not_considered,
+      "have this action allowed for your role, or choose another --profile"},
+     {"RequestLimitExceeded|Throttl|TooManyRequests|SlowDown", AwsFault::not_considered,
+      "wait a minute and try again"},
+     // A bare status, such as 504, stands where a reply had no code.
+     {"Internal|ServerInternal|ServiceUnavailable|Unavailable|Unknown$|5", AwsFault::unanswered,
+      debug_aws},
+     {"Invalid", AwsFault::refused, check_aws_values, ExitCode::bad_input},
+     {".", AwsFault::refused, check_aws_values}}};
+
+// These are for any part of the command's own message.
+constexpr std::array<AwsSign, 4> signs_in_aws_messages{
+    {{"invalid choice|unknown options", AwsFault::not_considered, install_aws},
+     {"unable to locate credentials|partial credentials|sso token|sso session|token has expired|"
+      "error when retrieving credentials",
+      AwsFault::not_considered, log_in_to_aws},
+     {"must specify a region|config profile|provided region_name|unable to parse config",
+      AwsFault::not_considered, check_aws_settings},
+     {"could not connect|connect timeout|connection was closed|failed to connect|ssl validation|"
+      "read timeout",
+      AwsFault::unanswered, check_route_to_aws}}};
 
 // Version 1 exits with only 2 or 255, so the words come before the exit code.
-AwsFault fault_of_aws_message(std::string_view errors, int exit_code) {
-  static const std::vector<AwsSign> signs = {
-      {AwsFault::too_old, {"invalid choice", "unknown options"}},
-      {AwsFault::no_credentials,
-       {"unable to locate credentials", "partial credentials", "sso token", "sso session",
-        "token has expired", "error when retrieving credentials"}},
-      {AwsFault::bad_configuration,
-       {"must specify a region", "config profile", "provided region_name",
-        "unable to parse config"}},
-      {AwsFault::unreachable,
-       {"could not connect", "connect timeout", "connection was closed", "failed to connect",
-        "ssl validation"}},
-      {AwsFault::timed_out, {"read timeout"}}};
-  const std::string message = to_lower(errors);
-  for (const AwsSign& sign : signs) {
-    const auto is_said = [&](std::string_view word) { return contains(message, word); };
-    if (std::ranges::any_of(sign.words, is_said)) return sign.fault;
+AwsSign sign_of_aws_failure(const std::string& code, const std::string& errors, int exit_code) {
+  for (const AwsSign& sign : signs_in_service_codes) {
+    if (RE2::PartialMatch(code, fmt::format("^(?:{})", sign.pattern))) return sign;
   }
-  if (exit_code == 252 || exit_code == 2) return AwsFault::bad_arguments;
-  return exit_code == 253 ? AwsFault::bad_configuration : AwsFault::failed;
-}
-
-// From "An error occurred (CODE) when calling the ...". The command words its own errors alike,
-// but without "when calling".
-std::string service_code_in(std::string_view errors) {
-  constexpr std::string_view opening = "An error occurred (";
-  const std::size_t end = errors.find(") when calling");
-  const std::size_t start = errors.rfind(opening, end);
-  if (end == std::string_view::npos || start == std::string_view::npos) return {};
-  return std::string(errors.substr(start + opening.size(), end - start - opening.size()));
+  for (const AwsSign& sign : signs_in_aws_messages) {
+    if (RE2::PartialMatch(to_lower(errors), sign.pattern)) return sign;
+  }
+  if (exit_code == 252 || exit_code == 2)
+    return {"", AwsFault::not_considered, check_aws_values, ExitCode::bad_input};
+  if (exit_code == 253) return {"", AwsFault::not_considered, check_aws_settings};
+  return {"", AwsFault::unanswered, debug_aws};
 }
 
 // The line that says what went wrong, which may stand amid pages of usage.
@@ -89,72 +87,35 @@ std::string aws_complaint(std::string_view errors) {
   return text;
 }
 
-std::string step_after_aws_fault(AwsFault fault) {
-  switch (fault) {
-    case AwsFault::not_installed:
-    case AwsFault::too_old:
-      return install_aws;
-    case AwsFault::bad_configuration:
-      return "check --region and --profile, or run `aws configure`";
-    case AwsFault::no_credentials:
-      return "log in, for example with `aws sso login`, or choose another --profile";
-    case AwsFault::denied:
-      return "have this action allowed for your role, or choose another --profile";
-    case AwsFault::throttled:
-      return "wait a minute and try again";
-    case AwsFault::bad_arguments:
-    case AwsFault::refused:
-      return "check the values that you gave, and the region";
-    case AwsFault::unreachable:
-    case AwsFault::timed_out:
-      return "check the region, and this machine's route or proxy to AWS";
-    case AwsFault::failed:
-      break;
-  }
-  return "run the aws command by hand with --debug to see more";
-}
-
-AwsError aws_error(AwsFault fault, const std::string& cause, std::string service_code = {}) {
-  Error error = could_not_run(cause, step_after_aws_fault(fault));
-  const bool names_bad_value = service_code.starts_with("Invalid") && fault == AwsFault::refused;
-  if (names_bad_value || fault == AwsFault::bad_arguments) error.code = ExitCode::bad_input;
-  return {error, fault, std::move(service_code)};
-}
-
 std::string installed_aws_version() {
   const os::Finished finished = os::run({.argv = {"aws", "--version"}}, Seconds{30});
-  const std::string said = finished.output + finished.errors;
-  for (const std::string_view word : split_words(said)) {
-    if (word.starts_with("aws-cli/")) return std::string(word);
-  }
-  return "the installed aws";
+  std::string version = "the installed aws";
+  RE2::PartialMatch(finished.output + finished.errors, R"((aws-cli/\S*))", &version);
+  return version;
 }
 
-AwsError failure_of_aws(const std::string& command, const os::Finished& finished,
+AwsError failure_of_aws(const std::string& command, const std::string& errors,
                         const os::ExitStatus& status) {
-  std::string code = service_code_in(finished.errors);
-  const AwsFault fault =
-      fault_of_service_code(code).value_or(fault_of_aws_message(finished.errors, status.code));
-  if (fault == AwsFault::too_old) {
-    return aws_error(fault,
-                     fmt::format("{} is too old for `{}`", installed_aws_version(), command));
+  // The command words its own errors alike, but without "when calling".
+  std::string code;
+  RE2::PartialMatch(errors, R"(An error occurred \(([^()]*)\) when calling)", &code);
+  const AwsSign sign = sign_of_aws_failure(code, errors, status.code);
+  const std::string complaint = aws_complaint(errors);
+  std::string cause = fmt::format(
+      "`{}` {}", command, complaint.empty() ? os::describe(status) : "failed: " + complaint);
+  if (sign.next_step == std::string_view(install_aws)) {
+    cause = fmt::format("{} is too old for `{}`", installed_aws_version(), command);
   }
-  const std::string complaint = aws_complaint(finished.errors);
-  return aws_error(fault,
-                   complaint.empty() ? fmt::format("`{}` {}", command, os::describe(status))
-                                     : fmt::format("`{}` failed: {}", command, complaint),
-                   std::move(code));
+  return {Error(sign.exit, {}, cause, sign.next_step), sign.fault, code};
 }
 
 }  // namespace
 
-AwsError::AwsError(const Error& error, AwsFault kind, std::string code_of_service)
-    : Error(error), fault(kind), service_code(std::move(code_of_service)) {}
-
 JsonDocument call_aws(const AwsOptions& options, const std::string& service,
                       const std::string& operation, const std::vector<std::string>& arguments) {
   if (!os::find_program("aws")) {
-    throw aws_error(AwsFault::not_installed, "there is no `aws` command on PATH");
+    throw AwsError(could_not_run("there is no `aws` command on PATH", install_aws),
+                   AwsFault::not_considered);
   }
   // The environment overrides the user's configuration, and every version accepts it.
   os::ProcessSpec spec{
@@ -169,18 +130,38 @@ JsonDocument call_aws(const AwsOptions& options, const std::string& service,
   const std::string command = fmt::format("aws {} {}", service, operation);
   os::Finished finished = os::run(spec, options.limit);
   if (!finished.status) {
-    throw aws_error(AwsFault::timed_out, fmt::format("`{}` did not answer within {}", command,
-                                                     format_duration(options.limit)));
+    const std::string cause =
+        fmt::format("`{}` did not answer within {}", command, format_duration(options.limit));
+    throw AwsError(could_not_run(cause, check_route_to_aws), AwsFault::unanswered);
   }
-  if (!finished.succeeded()) throw failure_of_aws(command, finished, *finished.status);
+  if (!finished.succeeded()) throw failure_of_aws(command, finished.errors, *finished.status);
   JsonDocument reply{
       .value = JsonValue::object(), .where = {command, 1}, .text = std::move(finished.output)};
   if (!trim(reply.text).empty()) reply.value = JsonValue::parse(reply.text, nullptr, false);
   if (reply.value.is_discarded()) {
-    throw aws_error(AwsFault::failed,
-                    fmt::format("`{}` printed no JSON, but {}", command, in_quotes(reply.text)));
+    const std::string cause =
+        fmt::format("`{}` printed no JSON, but {}", command, in_quotes(reply.text));
+    throw AwsError(could_not_run(cause, debug_aws), AwsFault::unanswered);
   }
   return reply;
+}
+
+void try_without_acting(const AwsOptions& aws, const std::string& operation,
+                        std::vector<std::string> arguments) {
+  arguments.emplace_back("--dry-run");
+  try {
+    call_aws(aws, "ec2", operation, arguments);
+  } catch (const AwsError& error) {
+    if (error.service_code != "DryRunOperation") throw;
+  }
+}
+
+std::vector<Reservation> fetch_reservations(const AwsOptions& aws,
+                                            const std::vector<std::string>& ids) {
+  std::vector<std::string> arguments;
+  if (!ids.empty()) arguments = {"--capacity-reservation-ids", to_text(Json(ids))};
+  return formats::capacity_in(call_aws(aws, "ec2", "describe-capacity-reservations", arguments))
+      .reservations;
 }
 
 std::vector<Option> with_aws_options(std::vector<Option> options) {
@@ -194,8 +175,7 @@ std::vector<Option> with_aws_options(std::vector<Option> options) {
 AwsOptions aws_options_from(const Arguments& arguments) {
   return {.region = arguments.find("--region"),
           .profile = arguments.find("--profile"),
-          .limit = arguments.parsed("--aws-timeout", parse_duration),
-          .attempts = std::nullopt};
+          .limit = arguments.parsed("--aws-timeout", parse_duration)};
 }
 
 }  // namespace shakedown::cloud

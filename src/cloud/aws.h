@@ -7,6 +7,7 @@
 #include "core/error.h"
 #include "core/units.h"
 #include "options/arguments.h"
+#include "records/capacity.h"
 #include "text/json_text.h"
 
 // The one way to AWS: the user's own `aws` command, with their credentials and settings.
@@ -23,27 +24,16 @@ struct AwsOptions {
 };
 
 enum class AwsFault {
-  // The request was not sent.
-  not_installed,
-  too_old,
-  bad_arguments,
-  bad_configuration,
-  // AWS did not act on it.
-  no_credentials,
-  denied,
-  throttled,
+  // The request was not sent, or AWS did not look at what it asks for.
+  not_considered,
   refused,
   // AWS may have acted on it.
-  unreachable,
-  timed_out,
-  failed
+  unanswered
 };
 
-class AwsError : public Error {
- public:
-  AwsError(const Error& error, AwsFault kind, std::string code_of_service);
-
-  bool may_have_acted() const { return fault >= AwsFault::unreachable; }
+struct AwsError : Error {
+  AwsError(const Error& error, AwsFault kind, std::string code = {})
+      : Error(error), fault(kind), service_code(std::move(code)) {}
 
   AwsFault fault;
   // Such as "DryRunOperation", with which AWS permits a dry run. Empty if AWS gave none.
@@ -54,6 +44,14 @@ class AwsError : public Error {
 // nothing. Throws an AwsError.
 JsonDocument call_aws(const AwsOptions& options, const std::string& service,
                       const std::string& operation, const std::vector<std::string>& arguments);
+
+// Has EC2 check a call, and the right to make it, without acting on it.
+void try_without_acting(const AwsOptions& aws, const std::string& operation,
+                        std::vector<std::string> arguments);
+
+// Without ids, all of the region's.
+std::vector<Reservation> fetch_reservations(const AwsOptions& aws,
+                                            const std::vector<std::string>& ids);
 
 // `options`, and after them those of every command that calls `aws`.
 std::vector<Option> with_aws_options(std::vector<Option> options);

@@ -55,23 +55,18 @@ std::string receiving_commands(const std::vector<AgentProgram>& programs) {
 std::pair<std::string, std::string> failure_to_run(const std::string& code,
                                                    const std::string& folder,
                                                    const std::string& said) {
-  static const RE2 glibc{R"(version .GLIBC_([\d.]+). not found)"};
+  static const RE2 glibc{R"(version .GLIBC_(\d+)\.(\d+)[\d.]*. not found)"};
   static const RE2 library{R"(([^\s/:]+\.so[\d.]*): (?:cannot open|version))"};
   const std::string use_tarball =
       "use the shakedown of a tarball from scripts/package, which needs only glibc 2.28";
-  std::vector<int> newest;
+  std::pair newest{0, 0};
   re2::StringPiece rest{said};
-  for (std::string version; RE2::FindAndConsume(&rest, glibc, &version);) {
-    std::vector<int> parts;
-    for (const auto part : split(version, '.')) {
-      parts.push_back(static_cast<int>(parse_integer(part).value_or(0)));
-    }
-    newest = std::max(newest, parts);
-  }
-  if (newest.size() > 1) {
+  for (std::pair version{0, 0}; RE2::FindAndConsume(&rest, glibc, &version.first, &version.second);)
+    newest = std::max(newest, version);
+  if (newest.first > 0) {
     return {fmt::format("its C library is older than glibc {}.{}, which this build needs",
-                        newest[0], newest[1]),
-            newest > std::vector{2, 28} ? use_tarball : "run in a newer container, with --wrap"};
+                        newest.first, newest.second),
+            newest > std::pair{2, 28} ? use_tarball : "run in a newer container, with --wrap"};
   }
   if (std::string name; RE2::PartialMatch(said, library, &name)) {
     return {fmt::format("it lacks the {} that this build needs", name), use_tarball};
@@ -156,6 +151,7 @@ std::optional<Loss> copy_failure_in(std::string_view complaints) {
   const std::string last_line{trim(split(trim(said), '\n').back())};
   if (code == "write") {
     return Loss{.why = fmt::format("cannot take a copy of shakedown in {} ({})", folder, last_line),
+                .is_our_setup = true,
                 .cure =
                     "give it a writable /tmp with room, or set TMPDIR on the host to such a "
                     "folder, as with "

@@ -5,7 +5,6 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/kubernetes/cluster.h"
-#include "fleet/kubernetes/pods.h"
 
 namespace shakedown::fleet {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "fleet/fleet.h"
 #include "fleet/host_pool.h"
-#include "fleet/kubernetes/options.h"
+#include "fleet/kubernetes/pods.h"
 #include "options/setting.h"
 
 namespace shakedown::fleet {

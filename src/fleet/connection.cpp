@@ -6,7 +6,6 @@
 
 #include <cmath>
 
-#include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
 #include "fleet/bootstrap.h"
@@ -123,7 +122,7 @@ std::vector<Json> Connection::exchange(const Streams& polled, Seconds silence_li
 void Connection::receive(std::string_view line, std::vector<Json>& messages) {
   Json message = try_json_text(line);
   // Login scripts print greetings.
-  if (!message.is_object() || !message.contains("event") || loss_) return;
+  if (!message.is_object() || !message["event"].is_string() || loss_) return;
   moved_at_ = os::steady_now();
   const std::string event = message["event"];
   if (event == "send") {

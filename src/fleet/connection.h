@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "fleet/agent/protocol.h"
 #include "fleet/fleet.h"
-#include "os/outbox.h"
+#include "os/descriptor.h"
 #include "os/process.h"
 #include "os/random_token.h"
 

@@ -4,7 +4,6 @@
 
 #include <cerrno>
 
-#include "core/json.h"
 #include "core/secrets.h"
 #include "fleet/bootstrap.h"
 #include "fleet/kubernetes/pods.h"

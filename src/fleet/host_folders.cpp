@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/json.h"
 #include "os/progress.h"
 #include "os/random_token.h"
 

@@ -9,7 +9,6 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/fleet.h"
-#include "fleet/slurm_allocation.h"
 #include "options/command.h"
 #include "os/files.h"
 #include "os/process.h"

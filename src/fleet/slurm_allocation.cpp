@@ -1,5 +1,3 @@
-#include "fleet/slurm_allocation.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -8,6 +6,7 @@
 
 #include "core/host.h"
 #include "core/text.h"
+#include "fleet/slurm.h"
 #include "formats/topology/slurm.h"
 #include "os/files.h"
 #include "os/process.h"

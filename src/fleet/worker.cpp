@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 #include "collective/spec.h"
 #include "collective/worker_protocol.h"
 #include "core/json.h"

@@ -1,5 +1,3 @@
-#include "lab/ailments.h"
-
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -8,7 +6,7 @@
 
 #include "core/text.h"
 #include "lab/child.h"
-#include "lab/layout.h"
+#include "lab/parts.h"
 #include "os/descendants.h"
 #include "os/process.h"
 #include "os/random_token.h"
@@ -154,35 +152,16 @@ std::map<pid_t, Seconds> Demand::since_last() {
   return of_processes;
 }
 
-Command lab_slow_cpu_command() {
-  return {.name = "lab slow-cpu",
-          .summary = "Inside a lab: make everything on a host compute more slowly",
-          .example = "lab -- shakedown lab slow-cpu b1 15%",
-          .options = {lab_host_option(),
-                      {.name = "SHARE",
-                       .help = "The share of its speed that it loses; 0% ends that",
-                       .required = true}},
-          .pass_through = [](const Arguments& arguments) {
-            const double share = arguments.parsed("SHARE", parse_slowdown);
-            const std::string host = arguments.text("HOST");
-            if (!os::read_file("/proc/self/schedstat")) {
-              throw could_not_run("this kernel does not count how long a process has run",
-                                  "use one that was built with CONFIG_SCHED_INFO");
-            }
-            return start_ailment(host, {"slow-cpu", host, arguments.text("SHARE")},
-                                 [&](const auto& goes_on) { slow_processes(share, goes_on); });
-          }};
+int slow_cpu(const std::string& host, const std::string& share_as_typed) {
+  const double share = located({"SHARE"}, [&] { return parse_slowdown(share_as_typed); });
+  if (!os::read_file("/proc/self/schedstat")) {
+    throw could_not_run("this kernel does not count how long a process has run",
+                        "use one that was built with CONFIG_SCHED_INFO");
+  }
+  return start_ailment(host, {"slow-cpu", host, share_as_typed},
+                       [&](const auto& goes_on) { slow_processes(share, goes_on); });
 }
 
-Command lab_flip_bit_command() {
-  return {.name = "lab flip-bit",
-          .summary = "Inside a lab: make one bit wrong in the numbers that a host computes with",
-          .example = "lab -- shakedown lab flip-bit b1",
-          .options = {lab_host_option()},
-          .pass_through = [](const Arguments& arguments) {
-            const std::string host = arguments.text("HOST");
-            return start_ailment(host, {"flip-bit", host}, flip_bits);
-          }};
-}
+int flip_bit(const std::string& host) { return start_ailment(host, {"flip-bit", host}, flip_bits); }
 
 }  // namespace shakedown::lab

@@ -76,15 +76,15 @@ struct StruckHost {
 SHAKEDOWN_FIELDS(StruckHost, host, state)
 
 template <Fault fault, HostState state>
-Command lab_fault_command(const std::string& verb, const std::string& summary) {
-  return {.name = "lab " + verb,
-          .summary = "Inside a lab: " + summary,
-          .example = "lab -- shakedown lab " + verb + " b1",
-          .options = {lab_host_option()},
-          .answer = +[](const Arguments& arguments) {
-            inflict(fault, arguments.text("HOST"));
-            return Answer<StruckHost>{{arguments.text("HOST"), state}};
-          }};
+Answer<StruckHost> answer_lab_fault(const Arguments& arguments) {
+  inflict(fault, arguments.text("HOST"));
+  return {{arguments.text("HOST"), state}};
+}
+
+Answer<StruckHost> answer_lab_flap(const Arguments& arguments) {
+  flap(arguments.text("HOST"), arguments.text("--interface"),
+       static_cast<int>(arguments.integer("--times", 1, 1'000'000)));
+  return {{arguments.text("HOST"), HostState::flapped}};
 }
 
 struct LinkTraffic {
@@ -123,12 +123,6 @@ Answer<LabTraffic> answer_lab_traffic(const Arguments& /*arguments*/) {
   return answer;
 }
 
-}  // namespace
-
-Option lab_host_option() {
-  return {.name = "HOST", .help = "A host of the lab, such as b1", .required = true};
-}
-
 Command lab_command() {
   return {
       .name = "lab",
@@ -153,51 +147,50 @@ Command lab_command() {
       .takes_command = true};
 }
 
-Command lab_exec_command() {
-  return {.name = "lab exec",
-          .summary = "Inside a lab: run a command on one host",
-          .example = "lab -- shakedown lab exec b1 -- hostname",
-          .options = {lab_host_option()},
-          .pass_through =
-              [](const Arguments& arguments) {
-                return exec_on_host(arguments.text("HOST"), arguments.command);
-              },
-          .takes_command = true};
+// Its first argument is a host.
+Command command_for_lab_host(const std::string& verb, const std::string& summary,
+                             const std::string& example, Command command) {
+  command.name = "lab " + verb;
+  command.summary = "Inside a lab: " + summary;
+  command.example = "lab -- shakedown lab " + verb + " " + example;
+  command.options.insert(
+      command.options.begin(),
+      {.name = "HOST", .help = "A host of the lab, such as b1", .required = true});
+  return command;
 }
 
-Command lab_kill_command() {
-  return lab_fault_command<Fault::kill, HostState::dead>("kill",
-                                                         "end a host and all its processes");
-}
+}  // namespace
 
-Command lab_freeze_command() {
-  return lab_fault_command<Fault::freeze, HostState::frozen>("freeze",
-                                                             "stop all of a host's processes");
-}
-
-Command lab_cut_command() {
-  return lab_fault_command<Fault::cut, HostState::cut>("cut", "take a host's network away");
-}
-
-Command lab_flap_command() {
-  return {.name = "lab flap",
-          .summary = "Inside a lab: make one of a host's links go down and up",
-          .example = "lab -- shakedown lab flap b1",
-          .options = {lab_host_option(),
-                      {"--interface", "NAME", "The link", "eth0"},
-                      {"--times", "N", "How often it goes down, once a second", "3"}},
-          .answer = +[](const Arguments& arguments) {
-            flap(arguments.text("HOST"), arguments.text("--interface"),
-                 static_cast<int>(arguments.integer("--times", 1, 1'000'000)));
-            return Answer<StruckHost>{{arguments.text("HOST"), HostState::flapped}};
-          }};
-}
-
-Command lab_traffic_command() {
-  return {.name = "lab traffic",
-          .summary = "Inside a lab: show what has crossed between the zones",
-          .example = "lab -- shakedown lab traffic",
-          .answer = answer_lab_traffic};
+std::vector<Command> lab_commands() {
+  const auto exec = [](const Arguments& a) { return exec_on_host(a.text("HOST"), a.command); };
+  const auto slow = [](const Arguments& a) { return slow_cpu(a.text("HOST"), a.text("SHARE")); };
+  const auto flip = [](const Arguments& a) { return flip_bit(a.text("HOST")); };
+  const Option share{.name = "SHARE",
+                     .help = "The share of its speed that it loses; 0% ends that",
+                     .required = true};
+  const std::vector<Option> flap_options = {
+      {"--interface", "NAME", "The link", "eth0"},
+      {"--times", "N", "How often it goes down, once a second", "3"}};
+  return {lab_command(),
+          command_for_lab_host("exec", "run a command on one host", "b1 -- hostname",
+                               {.pass_through = exec, .takes_command = true}),
+          command_for_lab_host("kill", "end a host and all its processes", "b1",
+                               {.answer = answer_lab_fault<Fault::kill, HostState::dead>}),
+          command_for_lab_host("freeze", "stop all of a host's processes", "b1",
+                               {.answer = answer_lab_fault<Fault::freeze, HostState::frozen>}),
+          command_for_lab_host("cut", "take a host's network away", "b1",
+                               {.answer = answer_lab_fault<Fault::cut, HostState::cut>}),
+          command_for_lab_host("flap", "make one of a host's links go down and up", "b1",
+                               {.options = flap_options, .answer = answer_lab_flap}),
+          command_for_lab_host("slow-cpu", "make everything on a host compute more slowly",
+                               "b1 15%", {.options = {share}, .pass_through = slow}),
+          command_for_lab_host("flip-bit",
+                               "make one bit wrong in the numbers that a host computes with", "b1",
+                               {.pass_through = flip}),
+          {.name = "lab traffic",
+           .summary = "Inside a lab: show what has crossed between the zones",
+           .example = "lab -- shakedown lab traffic",
+           .answer = answer_lab_traffic}};
 }
 
 }  // namespace shakedown::lab

@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "core/text.h"
-#include "lab/ailments.h"
+#include "lab/parts.h"
 #include "os/clock.h"
 #include "os/files.h"
 

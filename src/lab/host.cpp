@@ -108,9 +108,9 @@ class HostServer {
       end_host_processes();
       execs_.close();
       faults_.close();
-      ::unlink(silence_marker_path(host_.name()).c_str());
+      ::unlink(silence_path(host_.name()).c_str());
     } else {
-      os::write_file_atomically(silence_marker_path(host_.name()), "");
+      os::write_file_atomically(silence_path(host_.name()), "");
     }
     if (fault == Fault::freeze) {
       stop_host_processes();

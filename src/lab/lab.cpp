@@ -63,7 +63,7 @@ pid_t start_lab_command(const std::vector<std::string>& command, const HeldSigna
   const std::string path = (state_folder / "bin").string() + ":" +
                            os::environment_value("PATH").value_or("/usr/bin:/bin");
   ::setenv("PATH", path.c_str(), 1);
-  ::setenv("SHAKEDOWN_LAB_HOSTS", hosts_file_path().c_str(), 1);
+  ::setenv("SHAKEDOWN_LAB_HOSTS", hosts_file_path.c_str(), 1);
   std::signal(SIGPIPE, SIG_DFL);
   signals.release();
   become(command);

@@ -74,7 +74,7 @@ void mount_lab_files(const std::vector<LabHost>& hosts) {
   for (const LabHost& host : hosts) {
     lines += fmt::format("{} slots=1 zone={}\n", host.name(), zone_name(host.zone));
   }
-  os::write_file_atomically(hosts_file_path(), lines);
+  os::write_file_atomically(hosts_file_path, lines);
   os::make_folders(state_folder / "bin");
   std::filesystem::create_symlink(binary, state_folder / "bin" / "shakedown");
   make_names_resolve(hosts);

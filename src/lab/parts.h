@@ -3,13 +3,15 @@
 #include <sys/types.h>
 
 #include <array>
+#include <functional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "core/fields.h"
 #include "lab/layout.h"
 
-// What a lab is built from, in the order in which it is built.
+// What a lab is built from, in the order in which it is built, and then its ailments.
 namespace shakedown::lab {
 
 // Names this machine, and makes /proc and /sys show its own processes and network devices.
@@ -80,5 +82,25 @@ struct TrafficCounters {
 };
 
 TrafficCounters read_traffic_counters();
+
+// Faults that leave a host working, but badly. They are inflicted on its processes from outside,
+// so they strike any program, and none can tell how. Each returns its exit code.
+int slow_cpu(const std::string& host, const std::string& share_as_typed);
+int flip_bit(const std::string& host);
+
+// In every busy process, one bit is kept wrong in the first array of floats that it writes to.
+// It runs on the host, for as long as `goes_on` says.
+void flip_bits(const std::function<bool()>& goes_on);
+
+// For each of the host's other processes: how long its busiest thread has run, or waited for a
+// core, since the last call.
+class Demand {
+ public:
+  std::map<pid_t, Seconds> since_last();
+
+ private:
+  std::map<pid_t, Seconds> of_threads_;
+  bool is_first_ = true;
+};
 
 }  // namespace shakedown::lab

@@ -14,7 +14,6 @@
 #include "lab/child.h"
 #include "lab/parts.h"
 #include "lab/zone_link.h"
-#include "os/new_in_linux.h"
 #include "os/process.h"
 #include "os/socket.h"
 
@@ -33,6 +32,8 @@ TrafficCounters& map_traffic_file(int open_flags) {
   return *static_cast<TrafficCounters*>(memory);
 }
 
+// The kernel headers that go with glibc 2.28 lack this, which is the same on x86-64 and aarch64.
+constexpr int packet_ignore_outgoing = 23;
 // A virtio_net_hdr precedes each frame, so that checksum and segmentation offloads survive.
 constexpr std::size_t offload_header_bytes = 10;
 // Waking from sleep takes about this long, so the end of a wait is spent polling.
@@ -48,7 +49,7 @@ os::Descriptor open_relay_port(int zone) {
       .sll_protocol = htons(ETH_P_ALL),
       .sll_ifindex = static_cast<int>(::if_nametoindex(relay_port(zone).c_str()))};
   if (!port || !set(SOL_PACKET, PACKET_VNET_HDR, 1) ||
-      !set(SOL_PACKET, os::packet_ignore_outgoing, 1) || !set(SOL_SOCKET, SO_TIMESTAMPNS, 1) ||
+      !set(SOL_PACKET, packet_ignore_outgoing, 1) || !set(SOL_SOCKET, SO_TIMESTAMPNS, 1) ||
       !set(SOL_SOCKET, SO_RCVBUF, 32 << 20) || !set(SOL_SOCKET, SO_SNDBUF, 32 << 20) ||
       ::bind(port.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
     throw os::system_error("open the link between zones",

@@ -34,13 +34,9 @@ std::optional<LabStorageClient> LabStorageClient::connect() {
   return LabStorageClient(std::move(connection));
 }
 
-void LabStorageClient::request(std::uint64_t what) const {
-  if (!connection_.send_all(std::bit_cast<std::array<char, 8>>(what))) throw lab_storage_is_gone();
-}
-
-void LabStorageClient::write(std::span<const char> block) const {
-  request(block.size());
-  if (!connection_.send_all(block)) throw lab_storage_is_gone();
+void LabStorageClient::request(std::uint64_t what, std::span<const char> block) const {
+  const auto header = std::bit_cast<std::array<char, 8>>(what);
+  if (!connection_.send_all(header) || !connection_.send_all(block)) throw lab_storage_is_gone();
 }
 
 void LabStorageClient::sync() const {

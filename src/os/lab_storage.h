@@ -28,7 +28,7 @@ class LabStorageClient {
   // Nothing outside a lab.
   static std::optional<LabStorageClient> connect();
 
-  void write(std::span<const char> block) const;
+  void write(std::span<const char> block) const { request(block.size(), block); }
   // Returns once the server has all that was written.
   void sync() const;
   // Returns how much came. No write may follow.
@@ -36,7 +36,7 @@ class LabStorageClient {
 
  private:
   explicit LabStorageClient(Connection connection) : connection_(std::move(connection)) {}
-  void request(std::uint64_t what) const;
+  void request(std::uint64_t what, std::span<const char> block = {}) const;
 
   Connection connection_;
   bool is_reading_ = false;

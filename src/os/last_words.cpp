@@ -9,11 +9,12 @@
 #include <csignal>
 
 #include "os/local_socket.h"
-#include "os/new_in_linux.h"
 
 namespace shakedown::os {
 namespace {
 
+// The kernel headers that go with glibc 2.28 lack this, which is the same on x86-64 and aarch64.
+constexpr long close_range_call = 436;
 // Below it are the line, and the pipe that has just come.
 constexpr int first_listening_pipe = 3;
 

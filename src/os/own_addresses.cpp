@@ -8,9 +8,7 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 #include <tuple>
-#include <vector>
 
 #include "core/text.h"
 #include "os/descriptor.h"
@@ -68,7 +66,7 @@ bool is_host_internal(std::string_view interface) {
                              [&](std::string_view start) { return interface.starts_with(start); });
 }
 
-std::vector<OwnAddress> list_own_addresses() {
+std::vector<OwnAddress> list_own_addresses(bool with_all_others) {
   ifaddrs* first = nullptr;
   if (::getifaddrs(&first) != 0) {
     throw system_error("list the interfaces", "give address= in the hosts file instead");
@@ -76,10 +74,11 @@ std::vector<OwnAddress> list_own_addresses() {
   std::vector<OwnAddress> addresses;
   for (const ifaddrs* each = first; each != nullptr; each = each->ifa_next) {
     const int family = each->ifa_addr == nullptr ? AF_UNSPEC : each->ifa_addr->sa_family;
-    if ((family != AF_INET && family != AF_INET6) || (each->ifa_flags & IFF_UP) == 0) continue;
+    if (family != AF_INET && family != AF_INET6) continue;
     std::string text = address_as_text(each->ifa_addr);
     // A link-local address means nothing on another host.
-    if (text.starts_with("fe80:")) continue;
+    if (!with_all_others && ((each->ifa_flags & IFF_UP) == 0 || text.starts_with("fe80:")))
+      continue;
     addresses.push_back({each->ifa_name, std::move(text), family == AF_INET ? 4 : 6,
                          (each->ifa_flags & IFF_LOOPBACK) != 0, subnet_of(*each)});
   }

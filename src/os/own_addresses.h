@@ -22,7 +22,7 @@ struct OwnAddress {
 };
 
 // Of the interfaces that are up, without link-local ones.
-std::vector<OwnAddress> list_own_addresses();
+std::vector<OwnAddress> list_own_addresses(bool with_all_others = false);
 
 // Empty if the name does not resolve.
 std::set<std::string> addresses_behind_name(const std::string& name);

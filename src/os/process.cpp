@@ -125,20 +125,18 @@ Finished run(const ProcessSpec& spec, Seconds limit, std::string_view input) {
   const Deadline deadline{limit};
   Process child{spec};
   set_non_blocking(child.input.get());
+  Outbox unsent;
+  unsent.add(input);
   Finished finished;
   while ((child.output || child.errors) && !deadline.passed()) {
-    if (input.empty()) child.input.close();
+    if (unsent.size() == 0) child.input.close();
     std::array<pollfd, 3> streams{{{child.input.get(), POLLOUT, 0},
                                    {child.output.get(), POLLIN, 0},
                                    {child.errors.get(), POLLIN, 0}}};
     const int ready = ::poll(streams.data(), streams.size(), std::min(deadline.left_ms(), 100));
     // A daemon that the child left behind, such as an ssh master, may keep the pipes open.
     if (ready == 0 && child.wait(Deadline{Seconds{0}})) break;
-    if (streams[0].revents != 0) {
-      const ssize_t written = ::write(child.input.get(), input.data(), input.size());
-      if (written >= 0) input.remove_prefix(static_cast<std::size_t>(written));
-      if (written < 0 && errno != EAGAIN) input = {};
-    }
+    if (streams[0].revents != 0 && !unsent.send_to(child.input.get())) unsent = {};
     if (streams[1].revents != 0 && !read_some(streams[1].fd, finished.output)) child.output.close();
     if (streams[2].revents != 0 && !read_some(streams[2].fd, finished.errors)) child.errors.close();
   }

@@ -1,12 +1,10 @@
 #include "os/tcp_counts.h"
 
 #include <arpa/inet.h>
-#include <ifaddrs.h>
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
 #include <linux/tcp.h>
-#include <net/if.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -16,6 +14,7 @@
 
 #include "core/text.h"
 #include "os/files.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::os {
 namespace {
@@ -136,20 +135,12 @@ std::vector<SocketCounts> ClosedTcpSockets::take() const {
 }
 
 Interfaces own_interfaces() {
-  ifaddrs* list = nullptr;
-  if (::getifaddrs(&list) != 0)
-    throw system_error("list the interfaces", "check the host's network");
   Interfaces found;
   std::set<std::string, std::less<>> names;
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    const int family = entry->ifa_addr != nullptr ? entry->ifa_addr->sa_family : AF_UNSPEC;
-    if (family != AF_INET && family != AF_INET6) continue;
-    const void* ipv4 = &reinterpret_cast<const sockaddr_in*>(entry->ifa_addr)->sin_addr;
-    const void* ipv6 = &reinterpret_cast<const sockaddr_in6*>(entry->ifa_addr)->sin6_addr;
-    found.addresses.push_back(address_text(family, family == AF_INET ? ipv4 : ipv6));
-    if ((entry->ifa_flags & IFF_LOOPBACK) == 0) names.emplace(entry->ifa_name);
+  for (const OwnAddress& own : list_own_addresses(true)) {
+    found.addresses.push_back(own.text.substr(0, own.text.find('%')));
+    if (!own.is_loopback) names.insert(own.interface);
   }
-  ::freeifaddrs(list);
   found.sent_bytes = bytes_sent_by(names);
   return found;
 }

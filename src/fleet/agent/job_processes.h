@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/fields.h"
+#include "core/units.h"
 #include "os/descendants.h"
 
 // A supervised job's processes carry a mark in their environment, so that they can be found even
@@ -55,5 +58,27 @@ inline const std::string job_folder_variable = "SHAKEDOWN_CHECKPOINTS";
 
 using os::all_process_ids;
 using os::process_stat_fields;
+
+SHAKEDOWN_ENUM(Activity, idle,
+               // A processor is in use and nothing comes of it, as when NCCL spins.
+               busy,
+               // It writes, reads data, or computes in fresh memory.
+               at_work)
+
+// The kernel's counts for a process. They include the children that it has collected.
+struct ProcessCounters {
+  std::int64_t processor_ticks = 0;
+  std::int64_t page_faults = 0;
+  std::int64_t bytes_read = 0;
+  std::int64_t bytes_written = 0;
+  std::int64_t writes = 0;
+  bool has_threads = false;
+  bool wants_processor = false;
+};
+
+ProcessCounters counters_of_process(pid_t id, bool main_threads_io = false);
+
+Activity activity_between(const ProcessCounters& before, const ProcessCounters& after,
+                          Seconds elapsed);
 
 }  // namespace shakedown::agent

@@ -15,14 +15,15 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "fleet/agent/job_processes.h"
 #include "os/files.h"
-#include "os/new_in_linux.h"
 
 namespace shakedown::agent {
 namespace {
 
+// The kernel headers that go with glibc 2.28 lack this, which is the same on x86-64 and aarch64.
+constexpr long pidfd_open_call = 434;
 constexpr int sentry_look_interval_ms = 250;
+constexpr Seconds activity_window{2};
 constexpr Seconds longest_watch{10};
 constexpr Seconds job_kill_limit{10};
 
@@ -83,8 +84,8 @@ class JobSentry {
       for (const auto& [id, rank] : ranks_) handles.push_back({rank.handle.get(), POLLIN, 0});
       ::poll(handles.data(), handles.size(), sentry_look_interval_ms);
       const std::vector<MarkedProcess> processes = finder_.find();
-      JobNews news{follow_ranks(processes), follow_stopped(processes),
-                   meter_.look(processes).value_or(Activity::idle), watches_tee()};
+      JobNews news{follow_ranks(processes), follow_stopped(processes), follow_activity(processes),
+                   watches_tee()};
       if (!news.ended.empty() || news.stopped || had_stopped || news.activity != Activity::idle ||
           news.watches_tee != watched_tee || deadline.passed()) {
         return news;
@@ -122,7 +123,7 @@ class JobSentry {
       if (auto known = ranks_.extract(process.id)) {
         living.insert(std::move(known));
       } else if (process.is_rank || is_piped_into_tee(process, tees)) {
-        const auto handle = static_cast<int>(::syscall(os::pidfd_open_call, process.id, 0));
+        const auto handle = static_cast<int>(::syscall(pidfd_open_call, process.id, 0));
         living[process.id] = {process.name, os::Descriptor{handle}, !process.is_rank};
       }
     }
@@ -154,9 +155,28 @@ class JobSentry {
     return longest;
   }
 
+  // The most that any has done since the last look. It reads /proc alone, which stalled storage
+  // cannot block.
+  Activity follow_activity(const std::vector<MarkedProcess>& processes) {
+    const Seconds now = os::steady_now();
+    if (measured_at_ && now - *measured_at_ < activity_window) return Activity::idle;
+    const Seconds elapsed = now - measured_at_.value_or(now - activity_window);
+    measured_at_ = now;
+    std::map<pid_t, ProcessCounters> earlier = std::exchange(counters_, {});
+    Activity most = Activity::idle;
+    for (const MarkedProcess& process : processes) {
+      // Weights & Biases goes on logging beside a job that hangs.
+      if (process.is_keeper || process.name.starts_with("wandb")) continue;
+      const ProcessCounters& counters = counters_[process.id] = counters_of_process(process.id);
+      most = std::max(most, activity_between(earlier[process.id], counters, elapsed));
+    }
+    return most;
+  }
+
   std::mutex mutex_;
   JobProcessFinder finder_;
-  ActivityMeter meter_;
+  std::optional<Seconds> measured_at_;
+  std::map<pid_t, ProcessCounters> counters_;
   std::map<pid_t, Rank> ranks_;
   std::map<pid_t, Stop> stopped_;
 };

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/fields.h"
-#include "fleet/agent/job_activity.h"
+#include "fleet/agent/job_processes.h"
 #include "os/process.h"
 
 // What an agent sees of a supervised job's processes, and does to them. Each task takes {mark}.

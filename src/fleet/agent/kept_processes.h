@@ -9,7 +9,6 @@
 
 #include "core/secrets.h"
 #include "fleet/agent/backlog.h"
-#include "fleet/agent/flood_gate.h"
 #include "os/process.h"
 
 namespace shakedown::agent {

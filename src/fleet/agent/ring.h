@@ -7,7 +7,7 @@
 #include <string>
 
 #include "fleet/agent/protocol.h"
-#include "os/outbox.h"
+#include "os/descriptor.h"
 #include "os/socket.h"
 
 namespace shakedown::agent {

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "fleet/kubernetes/pod_spec.h"
-#include "fleet/kubernetes/pod_status.h"
+#include "fleet/kubernetes/pod.h"
 #include "formats/hosts_file.h"
 #include "formats/prefixed_document.h"
 #include "options/value.h"
@@ -31,8 +30,6 @@ JsonValue kubectl_list(const Kubectl& kubectl, const std::string& kind,
                       "check that nothing else prints when kubectl runs");
 }
 
-const std::string& name_of_node(const Node& node) { return node.site.name; }
-
 }  // namespace
 
 Cluster::Cluster(Options options, const std::vector<std::string>& arguments)
@@ -43,9 +40,7 @@ Cluster::Cluster(Options options, const std::vector<std::string>& arguments)
   std::vector<std::string> labels;
   if (options_.selector) labels.push_back(*options_.selector);
   for (const auto& label : member(member(model_, "spec"), "nodeSelector").items()) {
-    const JsonValue& value = label.value();
-    labels.push_back(label.key() + "=" +
-                     (value.is_string() ? value.get<std::string>() : value.dump()));
+    labels.push_back(label.key() + "=" + text_of(label.value()));
   }
   selector_ = join(labels, ",");
 }
@@ -80,7 +75,7 @@ std::vector<Node> Cluster::nodes_of_existing_pods() const {
   }
   std::vector<Node> hosts;
   for (const auto& [name, pod] : pods) {
-    const auto node = std::ranges::find(known, name, name_of_node);
+    const auto node = std::ranges::find(known, name, &Node::name);
     if (node == known.end() && options_.selector) continue;
     Node host{.site = node == known.end() ? SitedHost{} : node->site};
     host.site.name = pods.count(name) == 1 ? name : name_of_pod(pod);
@@ -88,7 +83,7 @@ std::vector<Node> Cluster::nodes_of_existing_pods() const {
     if (!is_running(pod)) host.trouble = "has a pod that is not running";
     hosts.push_back(std::move(host));
   }
-  std::ranges::sort(hosts, natural_less, name_of_node);
+  std::ranges::sort(hosts, natural_less, &Node::name);
   return hosts;
 }
 
@@ -100,9 +95,8 @@ std::vector<Node> Cluster::selected(bool is_named_by_file) const {
   }
   if (options_.pods || options_.selector || is_named_by_file) return found;
   const bool has_gpus = std::ranges::any_of(found, [](auto& node) { return node.gpus > 0; });
-  std::erase_if(found, [&](const Node& node) {
-    return has_gpus ? !node.gpus : contains(node.trouble.value_or(""), "node-role.kubernetes.io");
-  });
+  std::erase_if(found,
+                [&](const Node& node) { return has_gpus ? !node.gpus : node.has_other_role; });
   return found;
 }
 

@@ -7,7 +7,7 @@
 #include "fleet/host_pool.h"
 #include "fleet/kubernetes/kubectl.h"
 #include "fleet/kubernetes/nodes.h"
-#include "fleet/kubernetes/options.h"
+#include "fleet/kubernetes/pods.h"
 
 namespace shakedown::kubernetes {
 

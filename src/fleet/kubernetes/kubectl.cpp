@@ -12,6 +12,9 @@ namespace {
 
 // Not --request-timeout, with which kubectl in a pod no longer uses its service account.
 constexpr Seconds kubectl_limit{120};
+constexpr const char* rbac_advice =
+    "name a namespace of yours with --namespace, or have an administrator grant the roles that "
+    "`shakedown kubernetes` prints";
 
 bool has_kubectl_flag(const std::vector<std::string>& arguments, std::string_view flag) {
   return std::ranges::any_of(arguments, [&](const auto& word) { return word.starts_with(flag); });
@@ -29,10 +32,6 @@ std::string line_that_matters(const std::string& errors, const std::string& obje
 
 }  // namespace
 
-const char* const rbac_advice =
-    "name a namespace of yours with --namespace, or have an administrator grant the roles that "
-    "`shakedown kubernetes` prints";
-
 std::vector<std::string> Kubectl::line(const std::vector<std::string>& arguments) const {
   std::vector<std::string> all = words;
   all.insert(all.end(), arguments.begin(), arguments.end());
@@ -49,6 +48,17 @@ std::string Kubectl::run(const std::string& purpose,
   const os::Finished call = attempt(arguments);
   if (!call.succeeded()) throw kubectl_failure(purpose, call);
   return call.output;
+}
+
+void Kubectl::require_permission(const std::string& verb, const std::string& resource) const {
+  const std::vector<std::string_view> parts = split(resource, '/');
+  const os::Finished call =
+      attempt({"auth", "can-i", verb, std::string(parts[0]),
+               fmt::format("--subresource={}", parts.size() > 1 ? parts[1] : "")});
+  if (!call.output.starts_with("no")) return;
+  throw could_not_run(
+      fmt::format("RBAC refuses this account the right to {} {} in its namespace", verb, resource),
+      rbac_advice);
 }
 
 Kubectl pinned_kubectl(const std::vector<std::string>& arguments,

@@ -23,6 +23,8 @@ struct Kubectl {
                        const std::string& input = {}) const;
   // Its output. `purpose` follows "cannot" in the error: "list the nodes".
   std::string run(const std::string& purpose, const std::vector<std::string>& arguments) const;
+  // Throws if RBAC refuses us this: "create", "pods/exec".
+  void require_permission(const std::string& verb, const std::string& resource) const;
 };
 
 // Keeps to the context and namespace of this moment, since the user may switch them during a run.
@@ -34,7 +36,5 @@ Kubectl pinned_kubectl(const std::vector<std::string>& arguments,
 // names `object` counts.
 Error kubectl_failure(const std::string& purpose, const os::Finished& call,
                       const std::string& object = {});
-
-extern const char* const rbac_advice;
 
 }  // namespace shakedown::kubernetes

@@ -22,11 +22,6 @@ bool is_fabric_resource(const std::string& name) {
   return name == efa_resource || name == "nvidia.com/mlnxnics" || contains(name, "rdma");
 }
 
-// A manifest may write a quantity as a number.
-std::string quantity_of(const JsonValue& value) {
-  return value.is_string() ? value.get<std::string>() : value.dump();
-}
-
 const JsonValue& limits_of(const JsonValue& container) {
   return member(member(container, "resources"), "limits");
 }
@@ -46,7 +41,7 @@ std::map<std::string, std::string> all_devices_of(const JsonValue& allocatable) 
   std::map<std::string, std::string> devices;
   for (const auto& resource : allocatable.items()) {
     const std::string& name = resource.key();
-    const std::string quantity = quantity_of(resource.value());
+    const std::string quantity = text_of(resource.value());
     if (quantity == "0") continue;
     const bool is_few = parse_integer(quantity).value_or(1000) <= most_fabric_devices;
     if (is_gpu_resource(name)) devices[name] = quantity;
@@ -96,27 +91,34 @@ void weigh_taints(const JsonValue& item, const JsonValue& pod, const JsonValue& 
       node.tolerations.push_back({{"key", key}, {"operator", "Exists"}, {"effect", effect}});
     } else {
       node.trouble = fmt::format("has the taint {}:{}", key, effect);
+      if (key.starts_with("node-role.kubernetes.io")) node.has_other_role = true;
     }
   }
 }
-
-bool is_ready_node(const JsonValue& item) {
-  return std::ranges::any_of(
-      array_member(member(item, "status"), "conditions"), [](const JsonValue& condition) {
-        return member(condition, "type") == "Ready" && member(condition, "status") == "True";
-      });
-}
-
-}  // namespace
 
 std::optional<int> gpus_among(const JsonValue& resources) {
   std::optional<int> gpus;
   for (const auto& resource : resources.items()) {
     if (!is_gpu_resource(resource.key())) continue;
-    gpus = gpus.value_or(0) +
-           static_cast<int>(parse_integer(quantity_of(resource.value())).value_or(0));
+    gpus =
+        gpus.value_or(0) + static_cast<int>(parse_integer(text_of(resource.value())).value_or(0));
   }
   return gpus;
+}
+
+}  // namespace
+
+std::string text_of(const JsonValue& value) {
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
+const JsonValue& status_item(const JsonValue& object, const char* list, const char* key,
+                             const JsonValue& value) {
+  static const JsonValue none;
+  for (const JsonValue& item : array_member(member(object, "status"), list)) {
+    if (member(item, key) == value) return item;
+  }
+  return none;
 }
 
 std::size_t main_container_of(const JsonValue& pod) {
@@ -127,10 +129,14 @@ std::size_t main_container_of(const JsonValue& pod) {
   return 0;
 }
 
-std::optional<int> gpus_of_pod(const JsonValue& pod) {
+const JsonValue& main_container(const JsonValue& pod) {
+  static const JsonValue none;
   const JsonValue& containers = array_member(member(pod, "spec"), "containers");
-  if (containers.empty()) return std::nullopt;
-  return gpus_among(limits_of(containers[main_container_of(pod)]));
+  return containers.empty() ? none : containers[main_container_of(pod)];
+}
+
+std::optional<int> gpus_of_pod(const JsonValue& pod) {
+  return gpus_among(limits_of(main_container(pod)));
 }
 
 std::vector<Node> read_nodes(const JsonValue& list, const JsonValue& pod, bool is_a_pool) {
@@ -141,7 +147,9 @@ std::vector<Node> read_nodes(const JsonValue& list, const JsonValue& pod, bool i
   const JsonValue no_pool = JsonValue::array();
   std::vector<Node> nodes;
   for (const JsonValue& item : items) {
-    Node node{.site = topology.mentions.at(nodes.size()).host, .is_ready = is_ready_node(item)};
+    Node node{
+        .site = topology.mentions.at(nodes.size()).host,
+        .is_ready = member(status_item(item, "conditions", "type", "Ready"), "status") == "True"};
     const JsonValue& allocatable = member(member(item, "status"), "allocatable");
     node.gpus = gpus_among(allocatable);
     node.site.slots = std::max(1, gpus_of_pod(pod).value_or(node.gpus.value_or(1)));
@@ -151,9 +159,7 @@ std::vector<Node> read_nodes(const JsonValue& list, const JsonValue& pod, bool i
     if (!node.is_ready) node.trouble = "is not ready";
     nodes.push_back(std::move(node));
   }
-  std::ranges::sort(nodes, [](const Node& one, const Node& other) {
-    return natural_less(one.site.name, other.site.name);
-  });
+  std::ranges::sort(nodes, natural_less, &Node::name);
   return nodes;
 }
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "core/text.h"
-#include "fleet/kubernetes/pod_spec.h"
+#include "fleet/kubernetes/pod.h"
 #include "os/progress.h"
 #include "os/random_token.h"
 #include "records/digest.h"
@@ -47,24 +47,12 @@ void add_owner(JsonValue& pod, const Kubectl& kubectl) {
 
 }  // namespace
 
-void require_permission(const Kubectl& kubectl, const std::string& verb,
-                        const std::string& resource) {
-  const std::vector<std::string_view> parts = split(resource, '/');
-  const os::Finished call =
-      kubectl.attempt({"auth", "can-i", verb, std::string(parts[0]),
-                       fmt::format("--subresource={}", parts.size() > 1 ? parts[1] : "")});
-  if (!call.output.starts_with("no")) return;
-  throw could_not_run(
-      fmt::format("RBAC refuses this account the right to {} {} in its namespace", verb, resource),
-      rbac_advice);
-}
-
 OwnPods::OwnPods(const Cluster& cluster, const std::optional<std::string>& name)
     : cluster_(cluster), is_named_(name.has_value()), run_(name_for_run(name)) {}
 
 void OwnPods::prepare() {
   const Kubectl& kubectl = cluster_.kubectl();
-  require_permission(kubectl, "delete", "pods");
+  kubectl.require_permission("delete", "pods");
   // All that is left of a run whose machine died.
   kubectl.attempt({"delete", "pods", "--selector=" + run_label,
                    "--field-selector=status.phase=Succeeded", "--wait=false"});
@@ -77,22 +65,21 @@ void OwnPods::prepare() {
 }
 
 std::map<std::string, PodFault> OwnPods::create(const std::vector<std::string>& hosts) const {
-  std::map<std::string, Node> nodes;
-  for (Node& node : cluster_.nodes()) nodes.emplace(node.site.name, node);
+  const std::vector<Node> nodes = cluster_.nodes();
   std::map<std::string, PodFault> faults;
   JsonValue list = {{"apiVersion", "v1"}, {"kind", "List"}};
   for (const std::string& host : hosts) {
-    const auto node = nodes.find(host);
+    const auto node = std::ranges::find(nodes, host, &Node::name);
     if (cluster_.model().is_null()) {
       faults[host] = {"has no pod", "give --image or --pod-template"};
     } else if (node == nodes.end()) {
       faults[host] = {"is no longer among the selected nodes", "see `kubectl get nodes`"};
-    } else if (const std::optional<std::string>& trouble = node->second.trouble) {
+    } else if (const std::optional<std::string>& trouble = node->trouble) {
       faults[host] = {*trouble + ", so it takes no pod",
                       "mend that, or leave the node out; a --pod-template can tolerate a taint",
-                      !node->second.is_ready};
+                      !node->is_ready};
     } else {
-      list["items"].push_back(pod_for(cluster_.model(), node->second, run_));
+      list["items"].push_back(pod_for(cluster_.model(), *node, run_));
       add_owner(list["items"].back(), cluster_.kubectl());
     }
   }

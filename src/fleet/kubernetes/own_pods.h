@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "fleet/kubernetes/cluster.h"
-#include "fleet/kubernetes/pod_fault.h"
 
 namespace shakedown::kubernetes {
 
@@ -37,9 +36,5 @@ class OwnPods {
   std::string run_;
   std::optional<os::Process> janitor_;
 };
-
-// Throws if RBAC refuses us this: "create", "pods/exec".
-void require_permission(const Kubectl& kubectl, const std::string& verb,
-                        const std::string& resource);
 
 }  // namespace shakedown::kubernetes

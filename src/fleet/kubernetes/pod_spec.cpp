@@ -1,9 +1,8 @@
-#include "fleet/kubernetes/pod_spec.h"
-
 #include <algorithm>
 
 #include "core/text.h"
 #include "fleet/kubernetes/kubectl.h"
+#include "fleet/kubernetes/pod.h"
 #include "os/files.h"
 #include "records/digest.h"
 
@@ -79,18 +78,16 @@ void drop_ties(JsonValue& pod) {
     pod["spec"].erase(key);
   }
   // A sidecar that never ends would keep the pod from expiring; one among initContainers does not.
-  JsonValue main = pod["spec"]["containers"][main_container_of(pod)];
-  for (const char* key : {"args", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"}) {
-    main.erase(key);
-  }
-  const std::size_t main_index = main_container_of(pod);
-  for (std::size_t i = 0; i < pod["spec"]["containers"].size(); ++i) {
-    if (i == main_index) continue;
-    JsonValue sidecar = pod["spec"]["containers"][i];
+  JsonValue main = main_container(pod);
+  JsonValue& containers = pod["spec"]["containers"];
+  containers.erase(main_container_of(pod));
+  for (JsonValue& sidecar : containers) {
     sidecar["restartPolicy"] = "Always";
-    pod["spec"]["initContainers"].push_back(std::move(sidecar));
+    pod["spec"]["initContainers"].push_back(sidecar);
   }
-  pod["spec"]["containers"] = JsonValue::array({std::move(main)});
+  for (const char* key : {"args", "livenessProbe", "readinessProbe", "startupProbe", "lifecycle"})
+    main.erase(key);
+  containers = JsonValue::array({std::move(main)});
 }
 
 // Not nodeName, which would pass the scheduler by, and with it the reasons that it gives.

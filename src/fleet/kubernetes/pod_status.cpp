@@ -1,11 +1,8 @@
-#include "fleet/kubernetes/pod_status.h"
-
 #include <fmt/format.h>
-
-#include <algorithm>
+#include <re2/re2.h>
 
 #include "core/text.h"
-#include "fleet/kubernetes/nodes.h"
+#include "fleet/kubernetes/pod.h"
 
 namespace shakedown::kubernetes {
 namespace {
@@ -13,23 +10,9 @@ namespace {
 // A large image, or a queue such as Kueue's.
 constexpr Seconds longest_pod_start{1800};
 
-const JsonValue& condition_of(const JsonValue& pod, const char* type) {
-  static const JsonValue none;
-  for (const JsonValue& condition : array_member(member(pod, "status"), "conditions")) {
-    if (member(condition, "type") == type) return condition;
-  }
-  return none;
-}
-
 const JsonValue& main_state_of(const JsonValue& pod) {
-  static const JsonValue none;
-  const JsonValue& containers = array_member(member(pod, "spec"), "containers");
-  if (containers.empty()) return none;
-  for (const JsonValue& status : array_member(member(pod, "status"), "containerStatuses")) {
-    if (member(status, "name") == member(containers[main_container_of(pod)], "name"))
-      return member(status, "state");
-  }
-  return none;
+  return member(status_item(pod, "containerStatuses", "name", member(main_container(pod), "name")),
+                "state");
 }
 
 // "Evicted: The node was low on memory".
@@ -51,9 +34,8 @@ std::optional<Obstacle> obstacle_in_container(const JsonValue& status) {
   const std::string said = reason_in(waiting);
   if (contains(reason, "Image")) {
     // A registry that is only busy gets time for the kubelet's next try.
-    const bool is_final = std::ranges::any_of(
-        std::array{"InvalidImageName", "NeverPull", "not found", "denied", "nauthorized"},
-        [&](const char* words) { return contains(said, words); });
+    const bool is_final =
+        RE2::PartialMatch(said, "InvalidImageName|NeverPull|not found|denied|nauthorized");
     return Obstacle{"pull",
                     Seconds{is_final ? 0 : 30},
                     {fmt::format("cannot pull the image {} ({})",
@@ -69,7 +51,7 @@ std::optional<Obstacle> obstacle_in_container(const JsonValue& status) {
 }
 
 Obstacle obstacle_before_scheduling(const JsonValue& pod) {
-  const JsonValue& scheduled = condition_of(pod, "PodScheduled");
+  const JsonValue& scheduled = status_item(pod, "conditions", "type", "PodScheduled");
   // Otherwise it waits its turn: in a queue, or for the pods that it preempts.
   if (member(scheduled, "reason") != "Unschedulable" ||
       text_member(member(pod, "status"), "nominatedNodeName")) {
@@ -150,7 +132,7 @@ Obstacle obstacle_of(const JsonValue& pod, const std::optional<std::string>& las
 PodFault fate_of(const JsonValue& pod) {
   const std::string again = "give the same command again, with --resume if it has one";
   if (pod.is_null() || is_being_deleted(pod)) {
-    const std::string cause = reason_in(condition_of(pod, "DisruptionTarget"));
+    const std::string cause = reason_in(status_item(pod, "conditions", "type", "DisruptionTarget"));
     return {"lost its pod, which was deleted" + (cause.empty() ? "" : " (" + cause + ")"), again};
   }
   const std::string why = why_it_ended(pod);

@@ -7,8 +7,7 @@
 
 #include "core/text.h"
 #include "fleet/kubernetes/own_pods.h"
-#include "fleet/kubernetes/pod_spec.h"
-#include "fleet/kubernetes/pod_status.h"
+#include "fleet/kubernetes/pod.h"
 
 namespace shakedown::kubernetes {
 namespace {
@@ -118,6 +117,20 @@ struct Pods::State {
     }
   }
 
+  void stop_watching() {
+    Lock lock{mutex};
+    closing = true;
+    lock.unlock();
+    woken.notify_all();
+    if (watcher.joinable()) watcher.join();
+  }
+
+  // A copy, since the watcher may change it at any time.
+  HostPod pod_on(const std::string& host) {
+    const Lock lock{mutex};
+    return hosts.contains(host) ? hosts.at(host) : HostPod{.is_starting = false};
+  }
+
   void give_up_on_api(const Error& error, Seconds began) {
     for (auto& [host, pod] : hosts) {
       if (!pod.is_starting) continue;
@@ -130,7 +143,7 @@ struct Pods::State {
   // Called without the lock, so that nobody waits for kubectl.
   void look(Seconds began) {
     if (!is_prepared) {
-      require_permission(cluster.kubectl(), "create", "pods/exec");
+      cluster.kubectl().require_permission("create", "pods/exec");
       if (own) own->prepare();
       is_prepared = true;
     }
@@ -178,7 +191,7 @@ struct Pods::State {
       known.is_starting = known.is_excused = false;
       known.name = name_of_pod(pod);
       known.uid = uid_of_pod(pod);
-      known.container = pod["spec"]["containers"][main_container_of(pod)].value("name", "");
+      known.container = main_container(pod).value("name", "");
       known.address = text_member(pod["status"], "podIP");
       return;
     }
@@ -213,27 +226,16 @@ Pods::Pods(const Options& options, const std::vector<std::string>& arguments)
     : state_(std::make_unique<State>(options, arguments)) {}
 
 Pods::~Pods() {
-  stop_watching();
+  state_->stop_watching();
   if (!state_->are_kept) remove_all();
 }
 
-void Pods::stop_watching() {
-  {
-    const State::Lock lock{state_->mutex};
-    state_->closing = true;
-  }
-  state_->woken.notify_all();
-  if (state_->watcher.joinable()) state_->watcher.join();
-}
-
 bool Pods::remove_all() {
-  stop_watching();
+  state_->stop_watching();
   return state_->own && std::exchange(state_->is_prepared, false) && state_->own->remove_all();
 }
 
 const Cluster& Pods::cluster() const { return state_->cluster; }
-
-bool Pods::are_ours() const { return state_->own.has_value(); }
 
 void Pods::outlive_process(const std::string& name) {
   const State::Lock lock{state_->mutex};
@@ -268,19 +270,10 @@ bool Pods::was_asked_for(const std::string& host) const {
   return state_->hosts.contains(host);
 }
 
-bool Pods::is_starting(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  return state_->hosts.contains(host) && state_->hosts.at(host).is_starting;
-}
-
+bool Pods::is_starting(const std::string& host) const { return state_->pod_on(host).is_starting; }
+bool Pods::is_excused(const std::string& host) const { return state_->pod_on(host).is_excused; }
 std::optional<PodFault> Pods::fault(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  return state_->hosts.contains(host) ? state_->hosts.at(host).fault : std::nullopt;
-}
-
-bool Pods::is_excused(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  return state_->hosts.contains(host) && state_->hosts.at(host).is_excused;
+  return state_->pod_on(host).fault;
 }
 
 bool Pods::has_looked_since(Seconds moment) {
@@ -291,18 +284,13 @@ bool Pods::has_looked_since(Seconds moment) {
 }
 
 std::vector<std::string> Pods::exec_words(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  const Kubectl& kubectl = state_->cluster.kubectl();
-  const auto known = state_->hosts.find(host);
-  if (known == state_->hosts.end() || known->second.name.empty()) {
-    return kubectl.line({"exec", "-i", "POD_ON_" + host, "--"});
-  }
-  return kubectl.line({"exec", "-i", known->second.name, "-c", known->second.container, "--"});
+  const HostPod pod = state_->pod_on(host);
+  if (pod.name.empty()) return cluster().kubectl().line({"exec", "-i", "POD_ON_" + host, "--"});
+  return cluster().kubectl().line({"exec", "-i", pod.name, "-c", pod.container, "--"});
 }
 
 std::optional<std::string> Pods::address(const std::string& host) const {
-  const State::Lock lock{state_->mutex};
-  return state_->hosts.contains(host) ? state_->hosts.at(host).address : std::nullopt;
+  return state_->pod_on(host).address;
 }
 
 void Pods::remove(const std::string& host) {

@@ -6,12 +6,32 @@
 #include <vector>
 
 #include "core/units.h"
-#include "fleet/kubernetes/options.h"
-#include "fleet/kubernetes/pod_fault.h"
 
 namespace shakedown::kubernetes {
 
 class Cluster;
+
+struct Options {
+  // The nodes' labels. Without it: those that have GPUs.
+  std::optional<std::string> selector;
+  std::optional<std::string> image;
+  // A manifest with a pod in it, such as the job's own.
+  std::optional<std::string> pod_template;
+  // The labels of pods that exist already, to be used as they are.
+  std::optional<std::string> pods;
+  std::optional<std::string> name_space;
+
+  bool operator==(const Options&) const = default;
+};
+
+// Why a host has no pod to run in.
+struct PodFault {
+  // Words to follow the host's name.
+  std::string why;
+  std::string next_step;
+  // Otherwise it is the cluster's doing or ours, and says nothing of the node.
+  bool is_the_nodes = false;
+};
 
 // A pod for each host that is asked for: ours, or one that exists. A thread of its own calls
 // kubectl, for all hosts at once. Any thread may use it, and only remove() and remove_all() wait.
@@ -23,8 +43,6 @@ class Pods {
   ~Pods();
 
   const Cluster& cluster() const;
-  // Otherwise they exist already, and are never removed.
-  bool are_ours() const;
 
   // Before the first host. The pods are those of every process that gives this name, and stay
   // when it ends, unless let_go() was called.
@@ -50,8 +68,6 @@ class Pods {
   bool remove_all();
 
  private:
-  void stop_watching();
-
   struct State;
   std::unique_ptr<State> state_;
 };

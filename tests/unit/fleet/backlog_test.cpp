@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "core/json.h"
-#include "fleet/agent/flood_gate.h"
 #include "os/line_buffer.h"
 
 namespace shakedown::agent {

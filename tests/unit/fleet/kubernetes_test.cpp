@@ -2,8 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "fleet/kubernetes/kubectl.h"
-#include "fleet/kubernetes/pod_spec.h"
-#include "fleet/kubernetes/pod_status.h"
+#include "fleet/kubernetes/pod.h"
 
 namespace shakedown::kubernetes {
 namespace {
