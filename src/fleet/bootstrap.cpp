@@ -154,8 +154,7 @@ std::optional<Loss> copy_failure_in(std::string_view complaints) {
                 .is_our_setup = true,
                 .cure =
                     "give it a writable /tmp with room, or set TMPDIR on the host to such a "
-                    "folder, as with "
-                    "--wrap='env TMPDIR=/dev/shm'"};
+                    "folder, as with --wrap='env TMPDIR=/dev/shm'"};
   }
   auto [why, cure] = failure_to_run(code, folder, contains(said, "GLIBC_") ? said : last_line);
   if (architecture != "unknown" && !has_programs_for(agent_programs(), architecture)) {

@@ -75,8 +75,7 @@ Fleet::~Fleet() = default;
 const agent::HostFacts& Fleet::facts(const std::string& host) const {
   const State::Lock lock{state_->mutex};
   const Connection& connection = state_->connections.at(host);
-  if (const std::optional<agent::Greeting>& greeting = connection.greeting())
-    return greeting->facts;
+  if (const auto& greeting = connection.greeting()) return greeting->facts;
   throw lost_host_error(host, connection.loss().value_or(Loss{"has not answered yet"}));
 }
 

@@ -8,9 +8,9 @@
 #include <re2/re2.h>
 
 #include "collective/worker_protocol.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "fleet/all_hosts.h"
-#include "fleet/host_folders.h"
 #include "fleet/mpi_commands.h"
 #include "os/files.h"
 

@@ -53,20 +53,19 @@ std::map<std::string, int> count_gpus_without_gres() {
   }
   const os::Deadline deadline{2 * limit};
   std::map<std::string, int> gpus;
-  std::vector<std::string> unknown;
+  int most = 0;
   for (const auto& [host, request] : requests) {
     try {
       const std::string text = fleet.await(request, deadline).value("text", "");
       gpus[host] = static_cast<int>(std::ranges::count_if(
           split(text, '\n'), [](std::string_view line) { return line.starts_with("GPU "); }));
+      most = std::max(most, gpus[host]);
     } catch (const Error&) {
-      unknown.push_back(host);
+      // Its fault shows when it is used. Until then it must not make the placements look unequal.
+      continue;
     }
   }
-  // Its fault shows when it is used. Until then it must not make the placements look unequal.
-  int most = 0;
-  for (const auto& [host, count] : gpus) most = std::max(most, count);
-  for (const std::string& host : unknown) gpus[host] = most;
+  for (const Host& host : hosts) gpus.try_emplace(host.name, most);
   return gpus;
 }
 

@@ -42,10 +42,6 @@ constexpr int fault = 4;
 os::Descriptor connect_to_host(const os::Path& socket);
 Error host_is_dead(const std::string& host);
 
-// The host's side of one `lab exec`, in a process of its own: runs the command that the caller
-// sends, passes signals to it and reports its exit code.
-int serve_session(const std::string& host, const os::Descriptor& caller);
-
 struct RunningHost {
   LabHost host;
   // Its first process, which holds its namespaces.

@@ -259,17 +259,15 @@ class Agent {
   }
 
   void work_on_task(const Json& order) {
-    const auto failure = [](const char* cause, const std::string& next_step) {
-      return Json{{"event", "failure"}, {"cause", cause}, {"next_step", next_step}};
-    };
-    Json reply;
+    Json reply = {{"event", "failure"},
+                  {"next_step", "this is a bug in shakedown; please report it"}};
     try {
-      reply = {{"event", "result"},
-               {"value", run_task(tasks_, order.at("name"), order.at("arguments"))}};
-    } catch (const Error& error) {
-      reply = failure(error.what(), error.next_step);
+      Json value = run_task(tasks_, order.at("name"), order.at("arguments"));
+      reply = {{"event", "result"}, {"value", std::move(value)}};
     } catch (const std::exception& error) {
-      reply = failure(error.what(), "this is a bug in shakedown; please report it");
+      reply["cause"] = error.what();
+      if (const auto* ours = dynamic_cast<const Error*>(&error))
+        reply["next_step"] = ours->next_step;
     }
     reply["id"] = order.at("id");
     const std::scoped_lock lock{replies_mutex_};

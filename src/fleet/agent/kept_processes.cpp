@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/json.h"
-#include "fleet/agent/clock.h"
+#include "fleet/agent/protocol.h"
 #include "os/line_buffer.h"
 
 namespace shakedown::agent {

@@ -7,6 +7,7 @@
 
 #include "core/fields.h"
 #include "core/units.h"
+#include "os/clock.h"
 
 // An agent speaks JSON Lines over a line: the standard streams of one launcher after another.
 // It is told, under "op":
@@ -103,5 +104,12 @@ struct RingReport {
 };
 SHAKEDOWN_FIELDS(RingReport, token, port, is_whole, fault, previous_silent_s, next_silent_s,
                  unheard_output_s)
+
+// Stamps the job's lines and the monitor's samples alike. It starts at the wall clock and is then
+// steady, so that a stepped system clock cannot pass for a stall.
+inline double clock_s() {
+  static const double origin_s = os::wall_clock_s() - os::steady_now().count();
+  return origin_s + os::steady_now().count();
+}
 
 }  // namespace shakedown::agent
