@@ -1,4 +1,3 @@
-#include "formats/host_names.h"
 
 #include <re2/re2.h>
 
@@ -9,6 +8,7 @@
 #include "core/text.h"
 #include "formats/hosts_file.h"
 #include "formats/prefixed_document.h"
+#include "text/csv.h"
 #include "text/json_text.h"
 
 namespace shakedown::formats {
@@ -57,19 +57,6 @@ std::vector<std::string> host_names_in_line(std::string line) {
   return names;
 }
 
-std::vector<std::string_view> host_table_cells(std::string_view line) {
-  const std::size_t separator = line.find_first_of(",;\t");
-  return split(line, separator == std::string_view::npos ? ',' : line[separator]);
-}
-
-std::optional<std::size_t> host_column_of(std::string_view header) {
-  const std::vector<std::string_view> cells = host_table_cells(header);
-  for (std::size_t column = 0; column < cells.size(); ++column) {
-    if (to_lower(trim(cells[column])) == "host") return column;
-  }
-  return std::nullopt;
-}
-
 std::vector<std::string> host_names_in_lines(TextSource& source) {
   std::vector<std::string> names;
   std::optional<std::size_t> column;
@@ -78,14 +65,16 @@ std::vector<std::string> host_names_in_lines(TextSource& source) {
     std::erase_if(line, [](char c) { return c == '"' || c == '\''; });
     line = std::string(trim(line));
     if (line.empty()) continue;
+    const std::size_t mark = line.find_first_of(",;\t");
+    const char separator = mark == std::string::npos ? ',' : line[mark];
     if (column) {
-      const std::vector<std::string_view> cells = host_table_cells(line);
+      const std::vector<std::string_view> cells = split(line, separator);
       if (*column >= cells.size()) {
         throw bad_input(source.where(), "the row has no host", "complete the row, or remove it");
       }
       line = std::string(cells[*column]);
     } else if (names.empty()) {
-      column = host_column_of(line);
+      column = column_of("host", line, separator);
       if (column) continue;
     }
     located(source.where(), [&] {

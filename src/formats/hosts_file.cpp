@@ -149,19 +149,28 @@ Host unnamed_host_from(const HostKeys& keys) {
   return host;
 }
 
+bool is_own_machine(const std::string& address) {
+  return address.starts_with("127.") || address == "::1" || address == "localhost";
+}
+
 // The hosts read so far, which a new line must not contradict.
-class ListedHosts {
- public:
+struct ListedHosts {
   void add(const HostsLine& line, std::size_t line_number) {
     Host host = unnamed_host_from(line.keys);
-    if (host.zone) check_zone_spelling(*host.zone);
+    if (host.zone) {
+      const std::string& first = zones.emplace(to_lower(*host.zone), *host.zone).first->second;
+      if (first != host.zone) {
+        throw bad_input({}, fmt::format("zones {} and {} differ only in case", first, *host.zone),
+                        "spell each zone one way");
+      }
+    }
     if (host.address && line.names.size() > 1 && !is_own_machine(*host.address)) {
       throw bad_input({}, fmt::format("{} hosts share one address", line.names.size()),
                       "give each host that needs an address a line of its own");
     }
     for (const std::string& name : line.names) {
       check_listed_host_name(name);
-      const auto [first, is_new] = lines_.emplace(to_lower(name), line_number);
+      const auto [first, is_new] = lines.emplace(to_lower(name), line_number);
       if (!is_new) {
         throw bad_input(
             {}, fmt::format("duplicate host {}: it is already on line {}", name, first->second),
@@ -174,22 +183,9 @@ class ListedHosts {
   }
 
   std::vector<ListedHost> hosts;
-
- private:
-  static bool is_own_machine(const std::string& address) {
-    return address.starts_with("127.") || address == "::1" || address == "localhost";
-  }
-
-  void check_zone_spelling(const std::string& zone) {
-    const std::string& first = zones_.emplace(to_lower(zone), zone).first->second;
-    if (first == zone) return;
-    throw bad_input({}, fmt::format("zones {} and {} differ only in case", first, zone),
-                    "spell each zone one way");
-  }
-
   // Both by the name in lower case.
-  std::map<std::string, std::size_t> lines_;
-  std::map<std::string, std::string> zones_;
+  std::map<std::string, std::size_t> lines;
+  std::map<std::string, std::string> zones;
 };
 
 }  // namespace

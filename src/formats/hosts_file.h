@@ -30,4 +30,9 @@ bool can_name_a_host(const std::string& text);
 // Refuses more hosts than one file may name, with an Error that has no place.
 void check_host_count(std::size_t hosts);
 
+// The names in a list of hosts, as they come: a hosts file, bare names or ranges, a rankfile, CSV
+// with a `host` column, or JSON with `order` or `ranks`. The file may be empty. A name that is
+// repeated for each of its ranks counts once.
+std::vector<std::string> read_host_names(const std::string& path);
+
 }  // namespace shakedown::formats

@@ -1,17 +1,22 @@
 #pragma once
 
-#include <re2/re2.h>
+#include "formats/log_line.h"
+#include "text/regex.h"
 
-#include <string_view>
-
-// Each takes one prefix off the start of a line, and says whether there was one.
 namespace shakedown::formats {
 
-inline constexpr int most_line_prefixes = 8;
+inline bool drop_line_timestamp(re2::StringPiece& rest) {
+  std::string_view text = rest;
+  const bool is_found = take_timestamp(text);
+  rest = text;
+  return is_found;
+}
 
-bool drop_line_timestamp(re2::StringPiece& rest);
-// The labels of srun, torchrun, Open MPI, Intel MPI, kubectl, Compose, the journal and pdsh.
-// Sets `host` if it is empty. With `any_word`, a name of letters alone is a label too.
-bool drop_host_label(re2::StringPiece& rest, std::string_view& host, bool any_word);
+inline bool drop_host_label(re2::StringPiece& rest, std::string_view& host, bool any_word) {
+  std::string_view text = rest;
+  const bool is_found = take_host_label(text, host, any_word);
+  rest = text;
+  return is_found;
+}
 
 }  // namespace shakedown::formats

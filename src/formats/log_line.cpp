@@ -25,6 +25,18 @@ int zone_offset_s(std::string_view zone) {
   return (zone[0] == '-' ? -60 : 60) * (digits_as_number(zone.substr(1, 2)) * 60 + minutes);
 }
 
+// Some tools start their own lines as pdsh does.
+bool is_tool_name(std::string_view word) {
+  return word == "iperf3" || word == "ping6" || word == "ping4" || word == "sockperf" ||
+         word == "libfabric" || word.starts_with("fi_");
+}
+
+// A logger may put a bar after its timestamp, and a table's row starts with one too.
+bool starts_with_loggers_bar(std::string_view text) {
+  if (!text.starts_with("| ")) return trim(text) == "|";
+  return text.starts_with("| |") || !trim(text).ends_with('|');
+}
+
 }  // namespace
 
 std::string_view without_colour(std::string_view line, std::string& scratch) {
@@ -39,9 +51,44 @@ LabelledLine split_rank_label(std::string_view line) {
   static const Regex labels(
       R"((?:\s*(?:\d+:(?: |$)|\[[A-Za-z_]*\d+\]: ?|\[\d+,\d+\]<std(?:out|err)>: ?|)"
       R"(\[pod/[^\]]+\] |[A-Za-z][\w.-]*\d: ))+)");
-  re2::StringPiece rest(line);
-  RE2::Consume(&rest, labels);
+  std::string_view rest = line;
+  labels.take(rest);
   return {trim(line.substr(0, line.size() - rest.size())), rest};
+}
+
+bool take_timestamp(std::string_view& rest) {
+  // Only the form with a weekday ends in a year. After any other, 2048 is the line's own number.
+  static const Regex timestamp(
+      R"((?:\[?(?:[A-Z][a-z]{2} [A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d(?: [A-Z]{3,4})? 20\d\d|)"
+      R"((?:\d{4}[-/]\d\d[-/]\d\d[T _]|(?:[A-Z][a-z]{2} )?[A-Z][a-z]{2} +\d\d? )?)"
+      R"(\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z| ?[+-]\d\d:?\d\d| [A-Z]{2,3}T| UTC)?)\]?|)"
+      R"(\[ *\d+\.\d+\]|\d{10}\.\d+|std(?:out|err) [FP])(?::| -)?(?:[ \t]|$))");
+  if (!timestamp.take(rest)) return false;
+  if (starts_with_loggers_bar(rest)) rest.remove_prefix(rest.size() > 1 ? 2 : 1);
+  return true;
+}
+
+bool take_host_label(std::string_view& rest, std::string_view& host, bool any_word) {
+  static const Regex label(
+      R"( *\d+:(?: |$)|\[[A-Za-z_]*\d+\]: ?|\[\d+,\d+\](?:<std\w+>:|: )|\[\d\d?\] |)"
+      R"(\[pod/[^\]]+\] |[\w.-]+\d +\| |[\w.-]+ [\w.-]+\[\d+\]: |\w*[\d.-][\w.-]*: )");
+  static const Regex word_label(R"((\w+):(?: |$))");
+  static const Regex name_in_label(R"(^[ \[]*(?:\d+,|pod/)?([\w.-]+))");
+  std::string_view after = rest;
+  if (!label.take(after) && !(any_word && word_label.take(after))) return false;
+  const std::string_view name = name_in_label.search(rest.substr(0, rest.size() - after.size()))[1];
+  if (is_tool_name(name)) return false;
+  if (host.empty()) host = name;
+  rest = after;
+  return true;
+}
+
+LabelledLine split_line_prefixes(std::string_view line, bool any_word) {
+  std::string_view host;
+  for (int count = 0; count < most_line_prefixes; ++count) {
+    if (!take_timestamp(line) && !take_host_label(line, host, any_word && host.empty())) break;
+  }
+  return {host, line};
 }
 
 std::optional<double> find_timestamp(std::string_view text) {

@@ -18,6 +18,17 @@ struct LabelledLine {
 
 LabelledLine split_rank_label(std::string_view line);
 
+// Takes off timestamps, and the labels of srun, torchrun, Open MPI, Intel MPI, kubectl, Compose,
+// the journal and pdsh. The label that it gives is the first host's or rank's bare name. With
+// `any_word`, that may be a name of letters alone.
+LabelledLine split_line_prefixes(std::string_view line, bool any_word);
+
+// Its parts. Each takes one prefix off the start of `rest`, and says whether there was one.
+inline constexpr int most_line_prefixes = 8;
+bool take_timestamp(std::string_view& rest);
+// Sets `host` if it is empty.
+bool take_host_label(std::string_view& rest, std::string_view& host, bool any_word);
+
 // Seconds since 1970 of the first date with a time in `text`, as ISO 8601, Python's logging or
 // glog write it. No zone means UTC, and glog has no year, so use only differences.
 std::optional<double> find_timestamp(std::string_view text);

@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "formats/capacity.h"
 #include "formats/fault_trace.h"
-#include "formats/line_prefixes.h"
 #include "formats/log_line.h"
 #include "formats/nccl/nccl_tests_reader.h"
 #include "formats/topology/topology_file.h"
@@ -19,11 +18,9 @@ constexpr std::size_t longest_line_prefix = 4096;
 constexpr std::size_t longest_colour_code = 32;
 
 int drop_document_prefixes(std::string_view& line, int most) {
-  re2::StringPiece rest(line);
   std::string_view host;
   int count = 0;
-  while (count < most && (drop_line_timestamp(rest) || drop_host_label(rest, host, true))) ++count;
-  line = rest;
+  while (count < most && (take_timestamp(line) || take_host_label(line, host, true))) ++count;
   return count;
 }
 

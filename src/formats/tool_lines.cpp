@@ -1,11 +1,11 @@
 #include "formats/tool_lines.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/secrets.h"
 #include "core/text.h"
-#include "formats/line_prefixes.h"
 #include "formats/log_line.h"
 #include "text/regex.h"
 
@@ -16,53 +16,36 @@ constexpr std::size_t most_kept_messages = 20;
 constexpr std::size_t longest_kept_message = 500;
 constexpr std::size_t largest_tool_document_bytes = std::size_t{256} << 20;
 
-ToolLine without_line_prefixes(std::string_view whole, bool all_labelled) {
-  ToolLine line{.whole = whole};
-  re2::StringPiece rest(whole.data(), whole.size());
-  for (int count = 0; count < most_line_prefixes; ++count) {
-    if (drop_line_timestamp(rest)) continue;
-    if (!drop_host_label(rest, line.host, all_labelled && line.host.empty())) break;
-  }
-  line.text = {rest.data(), rest.size()};
-  return line;
-}
-
 // A host name of letters alone looks like a tool's own "key: value", unless lines keep repeating
 // it.
 bool every_line_has_label(std::string_view head) {
   static const Regex word_label(R"(^([\w.-]+):(?: |\r?$))");
-  std::map<std::string, int> uses;
-  int lines = 0;
-  for (const std::string_view line : split(head.substr(0, head.rfind('\n')), '\n')) {
-    std::string word;
-    re2::StringPiece rest(line.data(), line.size());
-    drop_line_timestamp(rest);
-    if (trim({rest.data(), rest.size()}).empty()) continue;
-    if (!RE2::PartialMatch(rest, word_label, &word)) return false;
-    ++uses[word];
+  std::set<std::string_view> labels;
+  std::size_t lines = 0;
+  for (std::string_view line : split(head.substr(0, head.rfind('\n')), '\n')) {
+    take_timestamp(line);
+    if (trim(line).empty()) continue;
+    const Groups word = word_label.search(line);
+    if (!word) return false;
+    labels.insert(word[1]);
     ++lines;
   }
-  return lines > 0 && static_cast<int>(uses.size()) * 2 <= lines;
+  return lines > 0 && labels.size() * 2 <= lines;
 }
 
 }  // namespace
 
-ToolLines::ToolLines(TextSource& source)
-    : source_(source),
-      file_(source.where().file),
-      all_labelled_(every_line_has_label(source.head())) {}
-
-std::optional<ToolLine> ToolLines::next() {
-  while (const auto text = source_.next_line()) {
+void read_tool_lines(TextSource& source, const std::function<void(const ToolLine&)>& read) {
+  const bool all_labelled = every_line_has_label(source.head());
+  const std::string file = source.where().file;
+  std::string uncoloured;
+  while (const auto text = source.next_line()) {
     if (text->empty()) continue;
-    ToolLine line = without_line_prefixes(without_colour(*text, uncoloured_), all_labelled_);
-    if (trim(line.text).empty()) continue;
-    line.file = file_;
-    line.number = source_.line_number();
-    line.unfinished = source_.line_was_unfinished();
-    return line;
+    const std::string_view whole = without_colour(*text, uncoloured);
+    const auto [host, own] = split_line_prefixes(whole, all_labelled);
+    if (trim(own).empty()) continue;
+    read({host, own, whole, file, source.line_number(), source.line_was_unfinished()});
   }
-  return std::nullopt;
 }
 
 bool ToolJson::read(const ToolLine& line) {

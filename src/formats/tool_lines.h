@@ -1,8 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,36 +25,21 @@ struct ToolLine {
   bool unfinished = false;
 };
 
-// The lines of a tool, without what terminals, launchers and loggers put around them. Blank lines
-// are left out.
-class ToolLines {
- public:
-  explicit ToolLines(TextSource& source);
-  // Valid until the next call.
-  std::optional<ToolLine> next();
-
- private:
-  TextSource& source_;
-  std::string file_;
-  bool all_labelled_;
-  std::string uncoloured_;
-};
+// Gives `read` the lines of a tool, without what terminals, launchers and loggers put around them.
+// Blank lines are left out.
+void read_tool_lines(TextSource& source, const std::function<void(const ToolLine&)>& read);
 
 // Feeds each host's lines to a Parser of its own through `read(const ToolLine&)`, so interleaved
 // hosts do not mix. The parsers come back in order of appearance, each with its `host` set.
 template <typename Parser>
 std::vector<Parser> read_by_host(TextSource& source) {
   std::vector<Parser> parsers;
-  std::map<std::string, std::size_t, std::less<>> places;
-  ToolLines lines(source);
-  while (const auto line = lines.next()) {
-    auto place = places.find(line->host);
-    if (place == places.end()) {
-      place = places.emplace(line->host, parsers.size()).first;
-      parsers.emplace_back().host = line->host;
-    }
-    parsers[place->second].read(*line);
-  }
+  std::map<std::string, std::size_t> places;
+  read_tool_lines(source, [&](const ToolLine& line) {
+    const auto [place, is_new] = places.try_emplace(std::string(line.host), parsers.size());
+    if (is_new) parsers.emplace_back().host = line.host;
+    parsers[place->second].read(line);
+  });
   return parsers;
 }
 

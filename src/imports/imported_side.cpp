@@ -1,5 +1,3 @@
-#include "imports/imported_side.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -13,8 +11,8 @@
 #include "formats/nccl/nccl_tests_reader.h"
 #include "formats/prefixed_document.h"
 #include "formats/steps/step_log_reader.h"
-#include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
+#include "imports/commands.h"
 #include "inspect/kinds.h"
 #include "os/walk.h"
 #include "pilot/input_topics.h"
@@ -28,11 +26,6 @@ namespace {
 
 bool is_tracker_log(const StepLog& log) {
   return log.framework == "tensorboard" || log.framework == "wandb";
-}
-
-bool can_be_read_again(const std::string& path) {
-  std::error_code unreadable;
-  return path != "-" && std::filesystem::is_regular_file(path, unreadable);
 }
 
 inspect::Inspection inspect_again(const std::string& path, const std::string& kind) {
@@ -198,7 +191,7 @@ class SideImport {
     } else if (kind == formats::nccl_log_kind) {
       // A job's first step may come long after NCCL's lines, or in a form that only --pattern
       // knows.
-      if (!can_be_read_again(path)) return read_steps(path, text);
+      if (!inspect::can_be_read_again(path)) return read_steps(path, text);
       try {
         return read_steps(path, text);
       } catch (const Error&) {
@@ -213,7 +206,7 @@ class SideImport {
   StepLog read_steps(const std::string& path, TextSource& text) {
     const bool has_nccl_lines = contains(text.head(), " NCCL INFO ");
     StepLog log = formats::read_step_log(text, pattern_);
-    if (has_nccl_lines && can_be_read_again(path)) {
+    if (has_nccl_lines && inspect::can_be_read_again(path)) {
       try {
         add_layer(path, formats::nccl_log_kind, inspect_again(path, formats::nccl_log_kind));
       } catch (const Error&) {

@@ -1,7 +1,6 @@
 #include <filesystem>
 
 #include "imports/commands.h"
-#include "imports/imported_side.h"
 #include "os/files.h"
 #include "records/run_directory.h"
 #include "report/acceptance/pages.h"
@@ -10,11 +9,6 @@
 
 namespace shakedown::imports {
 namespace {
-
-bool is_same_log(const std::string& one, const std::string& other) {
-  std::error_code unreadable;
-  return one == other || std::filesystem::equivalent(one, other, unreadable);
-}
 
 Evidence evidence_from_logs(const Arguments& arguments) {
   if (!arguments.has("--candidate")) {
@@ -65,20 +59,21 @@ Evidence evidence_from_directory(const Arguments& arguments) {
   return paths.size() == 1 ? read_run_directory(path) : evidence_from_two_pilots(path, paths[1]);
 }
 
-void write_verdict_report(const std::string& path, const Evidence& evidence,
-                          const std::string& page) {
-  std::vector<std::string> read;
-  read.reserve(evidence.runs.size() + evidence.imported.size());
-  for (const JobRun& run : evidence.runs) read.push_back(run.log.source);
+// Gives the report's whole path.
+std::string write_verdict_report(const std::string& path, const Evidence& evidence,
+                                 const Document& page) {
+  const auto spare = [&](const std::string& log) {
+    std::error_code unreadable;
+    if (log != path && !std::filesystem::equivalent(log, path, unreadable)) return;
+    throw bad_input({path}, "the report would overwrite this log", "give --report another name");
+  };
+  for (const JobRun& run : evidence.runs) spare(run.log.source);
   for (const ImportedFile& file : evidence.imported) {
     // An earlier report in a side's folder is passed over.
-    if (file.kind || !file.file.ends_with(".html")) read.push_back(file.file);
+    if (file.kind || !file.file.ends_with(".html")) spare(file.file);
   }
-  for (const std::string& log : read) {
-    if (!is_same_log(log, path)) continue;
-    throw bad_input({path}, "the report would overwrite this log", "give --report another name");
-  }
-  os::write_file_atomically(path, page);
+  os::write_file_atomically(path, to_html(page));
+  return std::filesystem::absolute(path).lexically_normal().string();
 }
 
 using VerdictAnswer = Answer<std::variant<report::JudgedPilot, acceptance::JudgedCluster>>;
@@ -94,8 +89,8 @@ VerdictAnswer answer_for_acceptance(const Arguments& arguments, const Evidence& 
   }
   acceptance::JudgedCluster judged = acceptance::judge_cluster(evidence);
   if (const std::optional<std::string> path = arguments.find("--report")) {
-    write_verdict_report(*path, evidence, to_html(acceptance::cluster_document(evidence, judged)));
-    judged.report = std::filesystem::absolute(*path).lexically_normal().string();
+    judged.report =
+        write_verdict_report(*path, evidence, acceptance::cluster_document(evidence, judged));
   }
   const auto answer = acceptance::cluster_answer(evidence, judged);
   return {answer.record, answer.shown, answer.warnings, answer.exit};
@@ -114,8 +109,7 @@ VerdictAnswer answer_verdict(const Arguments& arguments) {
 
   report::JudgedPilot judged = report::judge_pilot(evidence);
   if (const std::optional<std::string> path = arguments.find("--report")) {
-    write_verdict_report(*path, evidence, to_html(report::pilot_document(evidence, judged)));
-    judged.report = std::filesystem::absolute(*path).lexically_normal().string();
+    judged.report = write_verdict_report(*path, evidence, report::pilot_document(evidence, judged));
   }
   const auto answer = report::pilot_answer(evidence, judged);
   return {answer.record, answer.shown, answer.warnings, answer.exit};

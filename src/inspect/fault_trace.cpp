@@ -1,6 +1,5 @@
 #include "formats/fault_trace.h"
 
-#include "core/units.h"
 #include "document/cells.h"
 #include "inspect/kinds.h"
 #include "models/faults.h"

@@ -124,12 +124,16 @@ std::string kind_of(const TextSource& text) {
   return step_log_kind;
 }
 
+bool can_be_read_again(const std::string& path) {
+  std::error_code unreadable;
+  return path != "-" && std::filesystem::is_regular_file(path, unreadable);
+}
+
 FileKinds kinds_of_file(const std::string& path, const TextSource& text) {
   std::string kind = kind_of(text);
   std::set<std::string> found;
   const bool is_tool = format_of(kind).role != Format::Role::file;
-  std::error_code ignored;
-  if (is_tool && path != "-" && std::filesystem::is_regular_file(path, ignored)) {
+  if (is_tool && can_be_read_again(path)) {
     add_kinds_in_whole_file(path, is_job_preamble_kind(kind), found);
   } else if (is_tool || kind == step_log_kind || kind.starts_with("nccl-")) {
     add_tool_kinds(text.head(), found);

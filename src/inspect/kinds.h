@@ -28,7 +28,8 @@ struct FileKinds {
   std::vector<std::string> others;
 };
 
-// As kind_of, but where `path` can be read twice, a tool's output is searched beyond its head.
+bool can_be_read_again(const std::string& path);
+// As kind_of, but where `path` can be read again, a tool's output is searched beyond its head.
 FileKinds kinds_of_file(const std::string& path, const TextSource& text);
 
 Inspection inspect_as(const std::string& kind, TextSource& text);

@@ -115,18 +115,15 @@ Lines slowdown_lines(std::vector<diagnose::Slowdown> slowdowns) {
   return lines;
 }
 
-// A log of text has no mark: it is what no other format claims.
-bool is_trackers_file(std::string_view head) {
-  return is_event_file(head) || formats::is_wandb_history(head);
-}
-
-Inspection inspect_step_log(TextSource& text) {
-  return inspection_of(formats::read_step_log(text, std::nullopt));
-}
-
 }  // namespace
 
-Format step_log_format() { return {step_log_kind, is_trackers_file, inspect_step_log}; }
+// A log of text has no mark: it is what no other format claims.
+Format step_log_format() {
+  return {
+      step_log_kind,
+      [](std::string_view head) { return is_event_file(head) || formats::is_wandb_history(head); },
+      [](TextSource& text) { return inspection_of(formats::read_step_log(text, std::nullopt)); }};
+}
 
 Inspection inspection_of(const StepLog& log) {
   const LogSummary summary = summarise_log(log);

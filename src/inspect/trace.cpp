@@ -1,4 +1,3 @@
-#include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
 #include "formats/trace/trace_tables.h"
 #include "inspect/commands.h"

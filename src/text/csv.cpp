@@ -45,6 +45,13 @@ std::string column_key(std::string_view heading) {
   return key;
 }
 
+std::optional<std::size_t> column_of(std::string_view key, std::string_view header,
+                                     char separator) {
+  const std::vector<std::string> cells = split_cells(header, separator);
+  const auto found = std::ranges::find(cells, key, column_key);
+  return found == cells.end() ? std::nullopt : std::optional<std::size_t>(found - cells.begin());
+}
+
 std::string plain_number(std::string_view cell, char decimal_mark) {
   static const RE2 grouped_with_point(R"([-+]?[1-9]\d{0,2}(?:[, '’]\d{3})+(?:\.\d*)?)");
   static const RE2 grouped_with_comma(R"([-+]?[1-9]\d{0,2}(?:[. '’]\d{3})+(?:,\d*)?)");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,9 @@ std::vector<std::string> split_cells(std::string_view line, char separator);
 
 // Only the letters and digits, in lower case, so that "Step time (s)" equals "step_time_s".
 std::string column_key(std::string_view heading);
+
+// The place of the heading whose column_key() is `key`.
+std::optional<std::size_t> column_of(std::string_view key, std::string_view header, char separator);
 
 // "1234.5" for "1.234,5" or "1 234,5" where `decimal_mark` is a comma, and for "1,234.5" where it
 // is a point. The result need not be a number.

@@ -23,19 +23,6 @@ std::string json_fault(std::string_view message) {
   return std::string(message.substr(0, message.find("; last read")));
 }
 
-void parse_json_document(JsonDocument& document) {
-  try {
-    document.value = JsonValue::parse(document.text);
-  } catch (const JsonValue::parse_error& error) {
-    const bool ran_out = error.byte > document.text.size();
-    throw bad_input(json_line_at(document, error.byte - 1),
-                    ran_out ? "the JSON is cut off" : "broken JSON: " + json_fault(error.what()),
-                    save_json_again);
-  } catch (const JsonValue::out_of_range&) {
-    throw bad_input(document.where, "the JSON holds a number that is too large", save_json_again);
-  }
-}
-
 }  // namespace
 
 Location JsonDocument::where_is(std::string_view key_or_value, std::size_t skip) const {
@@ -87,23 +74,27 @@ void JsonGatherer::close() {
 JsonDocument JsonGatherer::take() {
   JsonDocument document{{}, {file_, first_line_}, std::exchange(text_, {})};
   closers_.clear();
-  parse_json_document(document);
+  try {
+    document.value = JsonValue::parse(document.text);
+  } catch (const JsonValue::parse_error& error) {
+    const bool ran_out = error.byte > document.text.size();
+    throw bad_input(json_line_at(document, error.byte - 1),
+                    ran_out ? "the JSON is cut off" : "broken JSON: " + json_fault(error.what()),
+                    save_json_again);
+  } catch (const JsonValue::out_of_range&) {
+    throw bad_input(document.where, "the JSON holds a number that is too large", save_json_again);
+  }
   return document;
 }
 
-bool JsonText::skip_to_document() {
+std::optional<JsonDocument> JsonText::next() {
   while ((rest_ = trim(rest_)).empty()) {
     const auto line = source_.next_line();
-    if (!line) return false;
+    if (!line) {
+      source_.require_whole_gzip();
+      return std::nullopt;
+    }
     rest_ = *line;
-  }
-  return true;
-}
-
-std::optional<JsonDocument> JsonText::next() {
-  if (!skip_to_document()) {
-    source_.require_whole_gzip();
-    return std::nullopt;
   }
   if (!starts_like_json(rest_)) {
     throw bad_input(source_.where(), "expected JSON, but found " + in_quotes(rest_),

@@ -57,8 +57,6 @@ class JsonText {
   std::optional<JsonDocument> next();
 
  private:
-  bool skip_to_document();
-
   TextSource& source_;
   // What is left of the source's last line.
   std::string_view rest_;

@@ -33,6 +33,13 @@ class Regex : public RE2 {
   bool matches(std::string_view text) const { return FullMatch(text, *this); }
   Groups search(std::string_view text) const { return groups_in(text, UNANCHORED); }
   Groups full_match(std::string_view text) const { return groups_in(text, ANCHOR_BOTH); }
+  // Takes a match off the start of `text`.
+  bool take(std::string_view& text) const {
+    re2::StringPiece rest(text);
+    const bool is_found = Consume(&rest, *this);
+    text = rest;
+    return is_found;
+  }
 
  private:
   Groups groups_in(std::string_view text, Anchor anchor) const {

@@ -1,5 +1,3 @@
-#include "formats/hosts/dcgm.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +7,7 @@
 
 #include "core/text.h"
 #include "formats/format.h"
+#include "formats/hosts/host_tools.h"
 #include "formats/tool_lines.h"
 #include "text/regex.h"
 
@@ -47,7 +46,7 @@ std::optional<DcgmStatus> dcgm_status(std::string_view word) {
 std::vector<int> dcgm_gpu_ids(std::string_view text) {
   static const Regex number(R"((\d{1,6})\d*)");
   std::vector<int> ids;
-  re2::StringPiece rest(text.data(), text.size());
+  re2::StringPiece rest(text);
   for (int id = 0; RE2::FindAndConsume(&rest, number, &id);) ids.push_back(id);
   return ids;
 }
@@ -108,7 +107,7 @@ void read_dcgm_run(const JsonValue& run, DcgmOutput& output) {
   read_dcgm_metadata(member(run, "metadata"), output);
 }
 
-struct DcgmParser {
+struct DcgmParser : DcgmOutput {
   void read(const ToolLine& line) {
     static const Regex error(R"((?i)^(?:error\b|unable to |couldn't |could not )|)"
                              R"(diagnostic (?:could not|timed out|was stopped))");
@@ -122,22 +121,22 @@ struct DcgmParser {
     } else if (text.starts_with('|')) {
       read_row(text);
     } else if (error.is_in(text)) {
-      keep_message(output.runtime_errors, text);
+      keep_message(runtime_errors, text);
     }
   }
 
   void take_documents(bool last) {
     for (const ToolDocument& document : json.take(last)) {
-      read_dcgm_run(document.value, output);
+      read_dcgm_run(document.value, *this);
       // As --iterations writes them.
       for (const JsonValue& run : array_member(document.value, "iterations"))
-        read_dcgm_run(run, output);
-      if (!document.whole) output.cut_off = true;
+        read_dcgm_run(run, *this);
+      if (!document.whole) cut_off = true;
     }
   }
 
   void start_table() {
-    if (in_table && rows_seen) output.cut_off = true;
+    if (in_table && rows_seen) cut_off = true;
     in_table = true;
     test.clear();
     message_of.reset();
@@ -160,13 +159,13 @@ struct DcgmParser {
       start_table();
       rows_seen = true;
     } else if (name == "Driver Version Detected") {
-      output.driver_version = printable(value);
+      driver_version = printable(value);
     } else if (name.starts_with("Warning") || name.starts_with("Error")) {
       start_message(name, value);
     } else if (name == "Info" || name.starts_with("Info:")) {
       message_of.reset();
     } else if (!read_status(name, value) && name.empty() && message_of) {
-      std::string& message = output.results[*message_of].messages.back();
+      std::string& message = results[*message_of].messages.back();
       message = printable(message + " " + std::string(value));
     }
   }
@@ -181,9 +180,9 @@ struct DcgmParser {
     if (!found || (name.empty() && (test.empty() || (id.empty() && ids.empty())))) return false;
     if (!name.empty()) {
       test = printable(name);
-      first_result = output.results.size();
+      first_result = results.size();
     }
-    output.results.push_back({test, *found, dcgm_gpu_ids(cell[1] == "GPU" ? id : ids), {}});
+    results.push_back({test, *found, dcgm_gpu_ids(cell[1] == "GPU" ? id : ids), {}});
     message_of.reset();
     in_table = rows_seen = true;
     return true;
@@ -191,20 +190,19 @@ struct DcgmParser {
 
   // It belongs to the result above it, unless it names the GPU of another.
   void start_message(std::string_view name, std::string_view value) {
-    if (test.empty()) return keep_message(output.runtime_errors, value);
+    if (test.empty()) return keep_message(runtime_errors, value);
     constexpr std::size_t most_gpus = 256;
     const std::vector<int> named = dcgm_gpu_ids(name);
-    const std::size_t count = std::min(output.results.size(), first_result + most_gpus);
-    message_of = output.results.size() - 1;
+    const std::size_t count = std::min(results.size(), first_result + most_gpus);
+    message_of = results.size() - 1;
     for (std::size_t at = first_result; at < count && !named.empty(); ++at) {
-      if (output.results[at].gpus == named) message_of = at;
+      if (results[at].gpus == named) message_of = at;
     }
-    output.results[*message_of].messages.push_back(printable(value));
+    results[*message_of].messages.push_back(printable(value));
   }
 
   ToolJson json;
   std::string host;
-  DcgmOutput output;
   // The test whose rows are being read, and the result whose message may go on in the next row.
   std::string test;
   std::size_t first_result = 0;
@@ -248,50 +246,6 @@ void add_dcgm_result(const DcgmResult& result, const std::string& host, DcgmTest
     test.failed_on.push_back(host);
   }
 }
-
-}  // namespace
-
-bool claims_dcgm(std::string_view head) {
-  return mentions(head,
-                  R"("DCGM (?:GPU )?Diagnostic"|\| Diagnostic +\| Result|)"
-                  R"(Successfully ran diagnostic for group|Unable to complete diagnostic for|)"
-                  R"((?i:unable to connect to host engine)|-----  Deployment  -----)");
-}
-
-DcgmReport read_dcgm(TextSource& text) {
-  DcgmReport report{.complete = true};
-  std::map<std::string, std::size_t> places;
-  for (DcgmParser& parser : read_by_host<DcgmParser>(text)) {
-    parser.take_documents(true);
-    const DcgmOutput& output = parser.output;
-    std::set<std::string> judged;
-    for (const DcgmResult& result : output.results) {
-      const auto [place, is_new] = places.emplace(result.test, report.tests.size());
-      if (is_new) report.tests.push_back({.name = result.test});
-      DcgmTest& test = report.tests[place->second];
-      if (result.status == DcgmStatus::fail && judged.insert(result.test).second) {
-        test.failure_is_mild = (test.status != DcgmStatus::fail || test.failure_is_mild) &&
-                               dcgm_failures_are_mild(result.test, output.results);
-      }
-      add_dcgm_result(result, parser.host, test);
-    }
-    for (const std::string& error : output.runtime_errors) {
-      keep_message(report.runtime_errors, from_host(parser.host, error));
-    }
-    if (!output.driver_version.empty()) report.driver_version = output.driver_version;
-    if (output.cut_off || parser.in_table) report.complete = false;
-  }
-  for (DcgmTest& test : report.tests) {
-    const std::set<int> ids(test.failed_gpus.begin(), test.failed_gpus.end());
-    test.failed_gpus.assign(ids.begin(), ids.end());
-  }
-  if (report.tests.empty() || !report.runtime_errors.empty() || text.gzip_was_cut_off()) {
-    report.complete = false;
-  }
-  return report;
-}
-
-namespace {
 
 SHAKEDOWN_ENUM(DcgmOutcome, unknown, pass, warn, fail)
 
@@ -340,6 +294,45 @@ Inspection inspect_dcgm(TextSource& text) {
 }
 
 }  // namespace
+
+bool claims_dcgm(std::string_view head) {
+  return mentions(head,
+                  R"("DCGM (?:GPU )?Diagnostic"|\| Diagnostic +\| Result|)"
+                  R"(Successfully ran diagnostic for group|Unable to complete diagnostic for|)"
+                  R"((?i:unable to connect to host engine)|-----  Deployment  -----)");
+}
+
+DcgmReport read_dcgm(TextSource& text) {
+  DcgmReport report{.complete = true};
+  std::map<std::string, std::size_t> places;
+  for (DcgmParser& parser : read_by_host<DcgmParser>(text)) {
+    parser.take_documents(true);
+    std::set<std::string> judged;
+    for (const DcgmResult& result : parser.results) {
+      const auto [place, is_new] = places.emplace(result.test, report.tests.size());
+      if (is_new) report.tests.push_back({.name = result.test});
+      DcgmTest& test = report.tests[place->second];
+      if (result.status == DcgmStatus::fail && judged.insert(result.test).second) {
+        test.failure_is_mild = (test.status != DcgmStatus::fail || test.failure_is_mild) &&
+                               dcgm_failures_are_mild(result.test, parser.results);
+      }
+      add_dcgm_result(result, parser.host, test);
+    }
+    for (const std::string& error : parser.runtime_errors) {
+      keep_message(report.runtime_errors, from_host(parser.host, error));
+    }
+    if (!parser.driver_version.empty()) report.driver_version = parser.driver_version;
+    if (parser.cut_off || parser.in_table) report.complete = false;
+  }
+  for (DcgmTest& test : report.tests) {
+    const std::set<int> ids(test.failed_gpus.begin(), test.failed_gpus.end());
+    test.failed_gpus.assign(ids.begin(), ids.end());
+  }
+  if (report.tests.empty() || !report.runtime_errors.empty() || text.gzip_was_cut_off()) {
+    report.complete = false;
+  }
+  return report;
+}
 
 Format dcgm_format() { return {"dcgm", claims_dcgm, inspect_dcgm, Format::Role::tool}; }
 

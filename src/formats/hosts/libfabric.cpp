@@ -1,5 +1,3 @@
-#include "formats/hosts/libfabric.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,6 +8,7 @@
 #include "core/text.h"
 #include "document/cells.h"
 #include "formats/format.h"
+#include "formats/hosts/host_tools.h"
 #include "formats/tool_lines.h"
 #include "text/regex.h"
 
@@ -92,6 +91,75 @@ struct FabricParser {
   bool stops_early = false;
 };
 
+struct PingpongSummary {
+  std::string tool;
+  std::size_t rows = 0;
+  std::optional<double> min_transfer_us, peak_gb_per_s;
+  std::vector<std::string> errors;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(PingpongSummary, tool, rows, min_transfer_us, peak_gb_per_s, errors, complete)
+
+struct FiInfoSummary {
+  std::string tool;
+  std::size_t entries = 0;
+  std::set<std::string> providers;
+  std::optional<std::string> libfabric_version;
+  std::vector<std::string> errors;
+  bool complete = false;
+};
+SHAKEDOWN_FIELDS(FiInfoSummary, tool, entries, providers, libfabric_version, errors, complete)
+
+Inspection pingpong_inspection(const LibfabricReport& report) {
+  PingpongSummary summary{.tool = report.tool,
+                          .rows = report.rows.size(),
+                          .errors = report.errors,
+                          .complete = report.complete && report.errors.empty()};
+  std::optional<double>& fastest_us = summary.min_transfer_us;
+  std::optional<double>& peak = summary.peak_gb_per_s;
+  ToolAnswer answer{.notes = report.errors};
+  answer.table.header = {"size", "one way", "rate"};
+  for (const PingpongRow& row : report.rows) {
+    fastest_us = std::min(fastest_us.value_or(row.transfer_us), row.transfer_us);
+    peak = std::max(peak.value_or(0), row.gb_per_s);
+    answer.table.rows.push_back({format_size({row.size_bytes}),
+                                 microseconds_or_unknown(row.transfer_us),
+                                 gigabytes_cell(row.gb_per_s)});
+  }
+  answer.headline = peak ? fmt::format("fi_pingpong: {} one way at best, and up to {}",
+                                       microseconds_or_unknown(fastest_us), gigabytes_cell(peak))
+                         : "fi_pingpong gave no result";
+  answer.notes.emplace_back(
+      peak ? "One message is in flight on one device, so this is far below the fabric's rate."
+           : "Start the server first, with the same provider, and check the firewall.");
+  return answer.with(summary, summary.complete);
+}
+
+Inspection inspect_libfabric(TextSource& text) {
+  const LibfabricReport report = read_libfabric(text);
+  if (report.tool == "fi_pingpong") return pingpong_inspection(report);
+  std::set<std::string> providers;
+  for (const FabricEntry& entry : report.entries) providers.insert(entry.provider);
+  ToolAnswer answer{.notes = report.errors};
+  answer.headline = providers.empty()
+                        ? "fi_info lists no provider"
+                        : "fi_info lists " + list_briefly({providers.begin(), providers.end()});
+  if (!report.libfabric_version.empty()) {
+    const bool only_version = providers.empty() && report.errors.empty();
+    answer.headline =
+        (only_version ? "" : answer.headline + "; ") + "libfabric " + report.libfabric_version;
+  }
+  if (!report.errors.empty() || (!providers.empty() && !providers.contains("efa"))) {
+    answer.notes.emplace_back(
+        "If EFA is expected, check that the device is attached, its driver is loaded and the "
+        "container sees /dev/infiniband.");
+  }
+  return answer.with(
+      FiInfoSummary{report.tool, report.entries.size(), providers,
+                    unless_empty(report.libfabric_version), report.errors, report.complete},
+      report.complete);
+}
+
 }  // namespace
 
 bool is_libfabric_debug_line(std::string_view line) {
@@ -122,78 +190,6 @@ LibfabricReport read_libfabric(TextSource& text) {
   if (text.gzip_was_cut_off()) report.complete = false;
   return report;
 }
-
-namespace {
-
-struct PingpongSummary {
-  std::string tool;
-  std::size_t rows = 0;
-  std::optional<double> min_transfer_us, peak_gb_per_s;
-  std::vector<std::string> errors;
-  bool complete = false;
-};
-SHAKEDOWN_FIELDS(PingpongSummary, tool, rows, min_transfer_us, peak_gb_per_s, errors, complete)
-
-struct FiInfoSummary {
-  std::string tool;
-  std::size_t entries = 0;
-  std::set<std::string> providers;
-  std::optional<std::string> libfabric_version;
-  std::vector<std::string> errors;
-  bool complete = false;
-};
-SHAKEDOWN_FIELDS(FiInfoSummary, tool, entries, providers, libfabric_version, errors, complete)
-
-Inspection pingpong_inspection(const LibfabricReport& report) {
-  std::optional<double> fastest_us;
-  std::optional<double> peak;
-  ToolAnswer answer{.notes = report.errors};
-  answer.table.header = {"size", "one way", "rate"};
-  for (const PingpongRow& row : report.rows) {
-    fastest_us = std::min(fastest_us.value_or(row.transfer_us), row.transfer_us);
-    peak = std::max(peak.value_or(0), row.gb_per_s);
-    answer.table.rows.push_back({format_size({row.size_bytes}),
-                                 microseconds_or_unknown(row.transfer_us),
-                                 gigabytes_cell(row.gb_per_s)});
-  }
-  answer.headline = peak ? fmt::format("fi_pingpong: {} one way at best, and up to {}",
-                                       microseconds_or_unknown(fastest_us), gigabytes_cell(peak))
-                         : "fi_pingpong gave no result";
-  answer.notes.emplace_back(
-      peak ? "One message is in flight on one device, so this is far below the fabric's rate."
-           : "Start the server first, with the same provider, and check the firewall.");
-  const bool complete = report.complete && report.errors.empty();
-  return answer.with(
-      PingpongSummary{report.tool, report.rows.size(), fastest_us, peak, report.errors, complete},
-      complete);
-}
-
-Inspection inspect_libfabric(TextSource& text) {
-  const LibfabricReport report = read_libfabric(text);
-  if (report.tool == "fi_pingpong") return pingpong_inspection(report);
-  std::set<std::string> providers;
-  for (const FabricEntry& entry : report.entries) providers.insert(entry.provider);
-  ToolAnswer answer{.notes = report.errors};
-  answer.headline = providers.empty()
-                        ? "fi_info lists no provider"
-                        : "fi_info lists " + list_briefly({providers.begin(), providers.end()});
-  if (!report.libfabric_version.empty()) {
-    const bool only_version = providers.empty() && report.errors.empty();
-    answer.headline =
-        (only_version ? "" : answer.headline + "; ") + "libfabric " + report.libfabric_version;
-  }
-  if (!report.errors.empty() || (!providers.empty() && !providers.contains("efa"))) {
-    answer.notes.emplace_back(
-        "If EFA is expected, check that the device is attached, its driver is loaded and the "
-        "container sees /dev/infiniband.");
-  }
-  return answer.with(
-      FiInfoSummary{report.tool, report.entries.size(), providers,
-                    unless_empty(report.libfabric_version), report.errors, report.complete},
-      report.complete);
-}
-
-}  // namespace
 
 Format libfabric_format() {
   return {"libfabric", claims_libfabric, inspect_libfabric, Format::Role::preamble};

@@ -1,5 +1,3 @@
-#include "formats/hosts/nvidia_smi.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include "core/hardware.h"
 #include "core/text.h"
 #include "formats/format.h"
+#include "formats/hosts/host_tools.h"
 #include "formats/hosts/smi_host.h"
 #include "formats/tool_lines.h"
 #include "text/csv.h"
@@ -165,28 +164,6 @@ void add_smi_host(const std::string& host, SmiReport part, SmiReport& report) {
   for (const std::string& line : part.errors) keep_message(report.errors, prefix + line);
 }
 
-}  // namespace
-
-bool claims_nvidia_smi(std::string_view head) {
-  return mentions(head, R"(\| NVIDIA-SMI \d|=NVSMI LOG=|<nvidia_smi_log>|Attached GPUs +: \d|)"
-                        R"(GPU \d+: .* \(UUID: GPU-|Unable to determine the device handle|)"
-                        R"(Volatile Uncorr\. ECC|)" +
-                            std::string(smi_failure)) ||
-         mentions(head.substr(0, head.find('\n')), std::string("(?:^| )") + smi_csv_heading);
-}
-
-SmiReport read_nvidia_smi(TextSource& text) {
-  SmiReport report{.complete = true};
-  for (SmiParser& parser : read_by_host<SmiParser>(text)) {
-    parser.end_run();
-    add_smi_host(parser.host, std::move(parser.smi.report), report);
-  }
-  if (report.gpus.empty() || text.gzip_was_cut_off()) report.complete = false;
-  return report;
-}
-
-namespace {
-
 struct SmiSummary {
   std::optional<std::string> driver_version;
   std::size_t gpus = 0;
@@ -274,6 +251,24 @@ Inspection inspect_nvidia_smi(TextSource& text) {
 }
 
 }  // namespace
+
+bool claims_nvidia_smi(std::string_view head) {
+  return mentions(head, R"(\| NVIDIA-SMI \d|=NVSMI LOG=|<nvidia_smi_log>|Attached GPUs +: \d|)"
+                        R"(GPU \d+: .* \(UUID: GPU-|Unable to determine the device handle|)"
+                        R"(Volatile Uncorr\. ECC|)" +
+                            std::string(smi_failure)) ||
+         mentions(head.substr(0, head.find('\n')), std::string("(?:^| )") + smi_csv_heading);
+}
+
+SmiReport read_nvidia_smi(TextSource& text) {
+  SmiReport report{.complete = true};
+  for (SmiParser& parser : read_by_host<SmiParser>(text)) {
+    parser.end_run();
+    add_smi_host(parser.host, std::move(parser.smi.report), report);
+  }
+  if (report.gpus.empty() || text.gzip_was_cut_off()) report.complete = false;
+  return report;
+}
 
 Format nvidia_smi_format() {
   return {"nvidia-smi", claims_nvidia_smi, inspect_nvidia_smi, Format::Role::preamble};

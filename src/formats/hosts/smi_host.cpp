@@ -202,10 +202,8 @@ void SmiQuery::read_text(std::string_view line, SmiHost& host) {
 void SmiQuery::read_xml(std::string_view line, SmiHost& host) {
   static const Regex element(R"(<(/?\w+)([^<>]*)>([^<]*))");
   re2::StringPiece rest(line);
-  std::string tag;
-  std::string attributes;
-  std::string content;
-  while (RE2::FindAndConsume(&rest, element, &tag, &attributes, &content)) {
+  for (std::string tag, attributes, content;
+       RE2::FindAndConsume(&rest, element, &tag, &attributes, &content);) {
     if (tag == "nvidia_smi_log") {
       end_run(host);
       started_ = awaits_closing_tag_ = true;

@@ -1,5 +1,3 @@
-#include "formats/hosts/xid.h"
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -7,6 +5,7 @@
 
 #include "core/text.h"
 #include "formats/format.h"
+#include "formats/hosts/host_tools.h"
 #include "formats/tool_lines.h"
 #include "text/regex.h"
 
@@ -28,49 +27,6 @@ bool read_lost_gpu(std::string_view line, std::string& last_address, XidEvent& e
   event.pci_address = last_address;
   return true;
 }
-
-}  // namespace
-
-bool claims_xid(std::string_view head) {
-  // A kernel log without an Xid in its head may have one later, and having none is an answer too.
-  return mentions(
-      head, R"((?:NVRM: |\bS)Xid \(|NVRM: (?:loading|GPU |The NVIDIA |RmInit)|\] Linux version \d|)"
-            R"(GPU lost from the bus|)"
-            R"(\d\d:\d\d:\d\d\S* \S+ kernel: |^\[ *\d{1,8}\.\d{6}\] \S)");
-}
-
-XidLog read_xid(TextSource& text) {
-  static const Regex xid_line(R"((NVRM: +Xid|\bSXid) \(([^)]*)\): *(\d{1,6}),(.*))");
-  static const Regex journal(R"((\S+) kernel: )");
-  XidLog log;
-  std::string last_address;
-  ToolLines lines(text);
-  while (const auto line = lines.next()) {
-    XidEvent event;
-    std::size_t prefix_length = line->whole.find("NVRM: ");
-    if (const Groups xid = contains(line->whole, "Xid") ? xid_line.search(line->whole) : Groups{}) {
-      event.number = static_cast<int>(xid.integer(3));
-      event.from_switch = xid[1] == "SXid";
-      event.message = printable(xid[4]);
-      event.xid_class = class_of_xid(event.number, event.from_switch, event.message);
-      event.pci_address = pci_address_in(xid[2]);
-      if (event.pci_address.empty()) event.pci_address = printable(xid[2]);
-      prefix_length = static_cast<std::size_t>(xid[0].data() - line->whole.data());
-    } else if (prefix_length == std::string_view::npos ||
-               !read_lost_gpu(line->whole.substr(prefix_length), last_address, event)) {
-      continue;
-    }
-    if (!line->host.starts_with("nvidia-nvswitch") && line->host != "NVRM") event.host = line->host;
-    const Groups logged_by = journal.search(line->whole.substr(0, prefix_length));
-    if (event.host.empty() && logged_by[1].find_first_of(":]") == std::string_view::npos) {
-      event.host = printable(logged_by[1]);
-    }
-    log.events.push_back(std::move(event));
-  }
-  return log;
-}
-
-namespace {
 
 struct XidSummary {
   std::size_t xid_lines = 0;
@@ -136,6 +92,44 @@ Inspection inspect_xid(TextSource& text) {
 bool has_xid(std::string_view text) { return mentions(text, R"((?:NVRM: +|\bS)Xid \()"); }
 
 }  // namespace
+
+bool claims_xid(std::string_view head) {
+  // A kernel log without an Xid in its head may have one later, and having none is an answer too.
+  return mentions(
+      head, R"((?:NVRM: |\bS)Xid \(|NVRM: (?:loading|GPU |The NVIDIA |RmInit)|\] Linux version \d|)"
+            R"(GPU lost from the bus|)"
+            R"(\d\d:\d\d:\d\d\S* \S+ kernel: |^\[ *\d{1,8}\.\d{6}\] \S)");
+}
+
+XidLog read_xid(TextSource& text) {
+  static const Regex xid_line(R"((NVRM: +Xid|\bSXid) \(([^)]*)\): *(\d{1,6}),(.*))");
+  static const Regex journal(R"((\S+) kernel: )");
+  XidLog log;
+  std::string last_address;
+  read_tool_lines(text, [&](const ToolLine& line) {
+    XidEvent event;
+    std::size_t prefix_length = line.whole.find("NVRM: ");
+    if (const Groups xid = contains(line.whole, "Xid") ? xid_line.search(line.whole) : Groups{}) {
+      event.number = static_cast<int>(xid.integer(3));
+      event.from_switch = xid[1] == "SXid";
+      event.message = printable(xid[4]);
+      event.xid_class = class_of_xid(event.number, event.from_switch, event.message);
+      event.pci_address = pci_address_in(xid[2]);
+      if (event.pci_address.empty()) event.pci_address = printable(xid[2]);
+      prefix_length = static_cast<std::size_t>(xid[0].data() - line.whole.data());
+    } else if (prefix_length == std::string_view::npos ||
+               !read_lost_gpu(line.whole.substr(prefix_length), last_address, event)) {
+      return;
+    }
+    if (!line.host.starts_with("nvidia-nvswitch") && line.host != "NVRM") event.host = line.host;
+    const Groups logged_by = journal.search(line.whole.substr(0, prefix_length));
+    if (event.host.empty() && logged_by[1].find_first_of(":]") == std::string_view::npos) {
+      event.host = printable(logged_by[1]);
+    }
+    log.events.push_back(std::move(event));
+  });
+  return log;
+}
 
 Format xid_format() { return {"xid", claims_xid, inspect_xid, Format::Role::tool, has_xid}; }
 

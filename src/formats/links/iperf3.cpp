@@ -124,12 +124,6 @@ struct IperfText {
   IperfTotal received_back;
 };
 
-// Bits count in thousands, and bytes in 1,024s.
-double iperf_bits_per_s(double value, std::string_view prefix, std::string_view unit) {
-  const auto power = static_cast<double>(std::string_view(" KMGT").find(prefix));
-  return unit == "bits" ? value * std::pow(1000, power) : value * std::pow(1024, power) * 8;
-}
-
 struct IperfParser : RunsParser<IperfRun> {
   void read(const ToolLine& line) {
     static const Regex start(R"((Connecting to host|Accepted connection from) ([^\s,]+))");
@@ -192,7 +186,10 @@ struct IperfParser : RunsParser<IperfRun> {
     const bool is_receiver =
         rest.ends_with("receiver") || (now.in_report && !unfinished && rest.ends_with("%)"));
     const auto count = parse_integer((is_sender ? retransmits : losses).search(rest)[1]);
-    const double bits_per_s = iperf_bits_per_s(found.number(3), found[4], found[5]);
+    // Bits count in thousands, and bytes in 1,024s.
+    const auto power = static_cast<double>(std::string_view(" KMGT").find(found[4]));
+    const double unit = found[5] == "bits" ? std::pow(1000, power) : std::pow(1024, power) * 8;
+    const double bits_per_s = found.number(3) * unit;
     if (is_sender && !is_back) now.sent.add(is_sum, bits_per_s, count);
     if (is_receiver) (is_back ? now.received_back : now.received).add(is_sum, bits_per_s, count);
   }

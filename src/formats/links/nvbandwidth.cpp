@@ -39,10 +39,9 @@ struct CopyParser {
     static const Regex error(
         R"(CUDA_ERROR|cudaError|NVML_ERROR|^ERROR|Invalid value when|ASSERT in)");
     const std::string_view text = trim(line.text);
-    std::string name;
-    if (RE2::FullMatch(text, running, &name)) {
+    if (const Groups name = running.full_match(text)) {
       end_test();
-      test = name;
+      test = name[1];
       awaits_result = true;
     } else if (text.starts_with("Waiv") || text.starts_with("SUM ")) {
       end_matrix();
@@ -54,8 +53,8 @@ struct CopyParser {
       for (const std::string_view word : split_words(text)) columns.emplace_back(word);
     } else if (in_matrix && row.matches(text)) {
       read_row(split_words(text));
-    } else if (RE2::PartialMatch(text, device, &name)) {
-      if (model.empty()) model = printable(name);
+    } else if (const Groups gpu = device.search(text)) {
+      if (model.empty()) model = printable(gpu[1]);
     } else if (error.is_in(text)) {
       keep_message(errors, text);
     } else if (line.unfinished && !text.starts_with("Performance can")) {

@@ -50,9 +50,8 @@ struct PerftestParser : RunsParser<PerftestRun> {
     static const Regex error(R"(^(?:Couldn't|Unable to|Failed (?:status|to)|Completion with error|)"
                              R"(Problems with|Did not get|Port number \d+ state|ethernet_\w+: ))");
     const std::string_view text = trim(line.text);
-    std::string word;
-    if (RE2::FullMatch(text, title, &word)) {
-      begin_run().test = printable(word);
+    if (const Groups test = title.full_match(text)) {
+      begin_run().test = printable(test[1]);
     } else if (text.starts_with("#bytes")) {
       read_header(text);
     } else if (error.is_in(text)) {
@@ -61,8 +60,8 @@ struct PerftestParser : RunsParser<PerftestRun> {
       read_keys(text);
     } else if (runs.empty()) {
       return;
-    } else if (RE2::PartialMatch(text, device, &word)) {
-      runs.back().device = printable(word);
+    } else if (const Groups name = device.search(text)) {
+      runs.back().device = printable(name[1]);
     } else if (text.starts_with("-----")) {
       runs.back().complete =
           runs.back().rows > 0 && (!line.unfinished || text.size() >= rule_length);

@@ -7,10 +7,9 @@
 
 #include "core/secrets.h"
 #include "core/text.h"
-#include "formats/hosts/libfabric.h"
+#include "formats/hosts/host_tools.h"
 #include "formats/log_line.h"
 #include "formats/nccl/nccl_process.h"
-#include "formats/steps/checks.h"
 #include "formats/steps/step_log_reader.h"
 
 namespace shakedown::formats {

@@ -37,6 +37,5 @@ std::optional<std::uint64_t> nccl_tests_count(std::optional<double> cell);
 
 NcclTests read_nccl_tests_text(TextSource& text);
 bool is_nccl_tests_json(std::string_view head);
-NcclTests read_nccl_tests_json(TextSource& text);
 
 }  // namespace shakedown::formats

@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "core/text.h"
-#include "formats/line_prefixes.h"
 #include "formats/log_line.h"
 #include "formats/nccl/nccl_line.h"
 #include "formats/nccl/nccl_log_reader.h"
@@ -175,8 +174,8 @@ class NcclTestsText {
     RE2::GlobalReplace(&line, mpirun_tag, " ");
     if (read_failure(line)) return;
     // A launcher may put its label before each write, and a row is three writes.
-    re2::StringPiece rest(line);
-    if (std::string_view host; drop_host_label(rest, host, false)) {
+    std::string_view rest = line;
+    if (std::string_view host; take_host_label(rest, host, false)) {
       const std::string label(trim(std::string_view(line).substr(0, line.size() - rest.size())));
       line = replace_all(line, label + " ", " ");
     }
@@ -201,16 +200,15 @@ class NcclTestsText {
   bool read_failure(const std::string& line) {
     static const Regex failure(
         R"(([\w.-]+)(?: pid \d+)?: Test (\w+ failure|failure|timeout)[^']*(?:'([^']*))?)");
-    std::string host;
-    std::string what;
-    std::string cause;
-    if (!contains(line, ": Test ") || !RE2::PartialMatch(line, failure, &host, &what, &cause))
-      return false;
+    const Groups found = contains(line, ": Test ") ? failure.search(line) : Groups{};
+    if (!found) return false;
+    std::string host = found.text(1);
+    std::string cause = found.text(3);
     if (host.starts_with("-1")) host.erase(0, 2);
     open_run();
     if (failed_hosts_.size() >= 10 || !failed_hosts_.insert(host).second) return true;
     std::string text =
-        fmt::format("{}: the test FAILED on {}: {}", to_string(text_.where()), host, what);
+        fmt::format("{}: the test FAILED on {}: {}", to_string(text_.where()), host, found[2]);
     if (cause.ends_with(" / ")) cause.resize(cause.size() - 3);
     if (!cause.empty()) text += " " + in_quotes(cause);
     if (contains(cause, "remote process")) text += "; the fault may lie with one of its peers";
@@ -222,23 +220,21 @@ class NcclTestsText {
     static const Regex pattern(
         R"(#\s*Rank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?(?:Pid\s+\d+\s+)?on\s+(\S+)\s+device\s+\d+)"
         R"(\s*(?:\[[^\]]*\])?([^"\\]*))");
-    NcclTestsDevice device;
-    std::string group;
-    if (!RE2::PartialMatch(line, pattern, &device.rank, &group, &device.host, &device.model))
-      return false;
-    device.group = static_cast<int>(parse_integer(group).value_or(0));
-    device.model = std::string(trim(device.model));
+    const Groups found = pattern.search(line);
+    if (!found) return false;
+    NcclTestsDevice device{static_cast<int>(found.integer(1)), found.text(3),
+                           std::string(trim(found[4])), static_cast<int>(found.integer(2))};
     hosts_.insert(device.host);
     count_entry();
     Reading* owner = &open_run();
     // Programs built without MPI run side by side, and each is rank 0.
     if (device.rank == 0 && !owner->run.devices.empty()) {
-      for (Reading* other = owner; other != runs_.data() && owner - other < side_by_side;) {
-        if (--other; other->run.devices.empty() && other->run.rows.empty()) {
-          owner = other;
-          break;
-        }
-      }
+      const auto earlier = std::make_reverse_iterator(owner);
+      const auto first = earlier + std::min(owner - runs_.data(), side_by_side);
+      const auto unused = std::find_if(earlier, first, [](const Reading& other) {
+        return other.run.devices.empty() && other.run.rows.empty();
+      });
+      if (unused != first) owner = &*unused;
     }
     owner->run.devices.push_back(std::move(device));
     return true;

@@ -19,16 +19,6 @@ std::string gpudirect_of(std::uint64_t direct, std::uint64_t channels) {
   return direct == channels ? "on" : "partial";
 }
 
-template <typename Predicate>
-std::vector<std::string> transport_hosts_where(const TransportProof& proof,
-                                               const Predicate& holds) {
-  std::vector<std::string> names;
-  for (const HostTransport& host : proof.hosts) {
-    if (holds(host)) names.push_back(host.name);
-  }
-  return names;
-}
-
 // A job inside one host or one NVLink domain names a network, but opens no connection over it.
 bool job_needs_no_network(const NcclLog& log, const Hosts& hosts, std::size_t logged_hosts) {
   if (log.processes.empty() || log.net_channels > 0) return false;
@@ -157,9 +147,10 @@ void add_transport_notes(TransportProof& proof, const TransportExpectation& expe
                           " is known here only by that name, which is none of TCP's");
   }
   for (const std::string state : {"off", "partial"}) {
-    const auto names = transport_hosts_where(proof, [&](const HostTransport& host) {
-      return host.gpudirect == state && !transport::is_tcp(host.transport);
-    });
+    std::vector<std::string> names;
+    for (const HostTransport& host : proof.hosts) {
+      if (host.gpudirect == state && !transport::is_tcp(host.transport)) names.push_back(host.name);
+    }
     if (names.empty()) continue;
     proof.notes.push_back(fmt::format(
         "GPUDirect is {} on {}, so traffic is copied through host memory: check nvidia-peermem or "
@@ -186,12 +177,12 @@ void conclude_transport(TransportProof& proof, const NcclLog& log,
   std::set<std::string> faulty;
   for (const TransportFault& fault : proof.faults)
     faulty.insert(fault.hosts.begin(), fault.hosts.end());
+  std::vector<std::string> silent;
   for (HostTransport& host : proof.hosts) {
     const bool is_known = host.transport == wanted;
     host.state = faulty.contains(host.name) ? "fail" : is_known ? "pass" : "unknown";
+    if (host.state == "unknown") silent.push_back(host.name);
   }
-  const auto silent =
-      transport_hosts_where(proof, [](const auto& host) { return host.state == "unknown"; });
   const auto unproven = std::ranges::count_if(log.processes, [](const NcclProcess& process) {
     return process.transport == transport::unknown && (process.rank || !process.network.empty());
   });

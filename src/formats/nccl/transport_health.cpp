@@ -13,63 +13,54 @@
 namespace shakedown::formats {
 namespace {
 
-struct HostDevices {
-  std::string host;
-  std::string transport;
-  std::string platform;
-  int count = 0;
-  int local_ranks = 0;
-};
-
 // The most that any of a host's processes found: a launcher may give each its own.
-std::vector<HostDevices> fabric_devices_by_host(const NcclLog& log) {
-  std::vector<HostDevices> hosts;
+std::vector<NcclProcess> fabric_devices_by_host(const NcclLog& log) {
+  std::vector<NcclProcess> hosts;
   for (const NcclProcess& process : log.processes) {
     if (!process.devices || transport::is_tcp(process.transport) ||
         process.transport == transport::unknown) {
       continue;
     }
-    if (hosts.empty() || hosts.back().host != process.host) {
-      hosts.push_back({process.host, process.transport});
-    }
-    HostDevices& host = hosts.back();
+    if (hosts.empty() || hosts.back().host != process.host) hosts.push_back(process);
+    NcclProcess& host = hosts.back();
     if (host.platform.empty()) host.platform = process.platform;
-    host.count = std::max(host.count, *process.devices);
+    host.devices = std::max(host.devices, process.devices);
     host.local_ranks = std::max(host.local_ranks, process.local_ranks);
   }
   return hosts;
 }
 
 // "4 EFA devices, where other hosts have 32", or nothing.
-std::optional<std::string> device_shortage(const HostDevices& host, int of_peers) {
-  const std::string found = counted(static_cast<std::size_t>(host.count),
+std::optional<std::string> device_shortage(const NcclProcess& host, int of_peers) {
+  const int count = host.devices.value_or(0);
+  const std::string found = counted(static_cast<std::size_t>(count),
                                     host.transport == transport::efa ? "EFA device" : "adapter");
-  if (host.count < of_peers) return fmt::format("{}, where other hosts have {}", found, of_peers);
+  if (count < of_peers) return fmt::format("{}, where other hosts have {}", found, of_peers);
   const std::optional<InstanceType> type = find_instance_type(host.platform);
   if (!type || host.transport != transport::efa) return std::nullopt;
   // A job that is given a part of a host is given that part of its devices.
   const int part =
       host.local_ranks > 0 ? std::min(host.local_ranks, type->accelerators) : type->accelerators;
-  if (host.count >= type->fabric_devices * part / type->accelerators) return std::nullopt;
+  if (count >= type->fabric_devices * part / type->accelerators) return std::nullopt;
   return fmt::format("{}, where a {} has {}", found, type->name, type->fabric_devices);
 }
 
 }  // namespace
 
 std::vector<TransportFault> missing_fabric_devices(const NcclLog& log) {
-  const std::vector<HostDevices> hosts = fabric_devices_by_host(log);
+  const std::vector<NcclProcess> hosts = fabric_devices_by_host(log);
   // Types differ in their devices, so hosts are compared within one, if each has said its own.
-  const bool by_type = std::ranges::count(hosts, "", &HostDevices::platform) == 0;
-  const auto kind_of = [&](const HostDevices& host) {
+  const bool by_type = std::ranges::count(hosts, "", &NcclProcess::platform) == 0;
+  const auto kind_of = [&](const NcclProcess& host) {
     return host.transport + " " + (by_type ? host.platform : "");
   };
   std::map<std::string, std::vector<int>> counts;
-  for (const HostDevices& host : hosts) counts[kind_of(host)].push_back(host.count);
+  for (const NcclProcess& host : hosts) counts[kind_of(host)].push_back(host.devices.value_or(0));
   std::map<std::string, int> expected;
   for (const auto& [kind, all] : counts) expected[kind] = device_count_to_expect(all).value_or(0);
 
   std::map<std::string, std::vector<std::string>> short_hosts;
-  for (const HostDevices& host : hosts) {
+  for (const NcclProcess& host : hosts) {
     if (const auto shortage = device_shortage(host, expected.at(kind_of(host)))) {
       short_hosts[*shortage].push_back(host.host);
     }
@@ -94,9 +85,7 @@ std::vector<TransportFault> completion_errors(const NcclLog& log) {
   std::map<std::string, std::pair<std::set<std::string>, std::string>> by_peer;
   for (const NcclProcess& process : log.processes) {
     if (!process.completion_error) continue;
-    std::string peer;
-    RE2::PartialMatch(*process.completion_error, peer_pattern, &peer);
-    auto& [reporters, words] = by_peer[peer];
+    auto& [reporters, words] = by_peer[peer_pattern.search(*process.completion_error).text(1)];
     reporters.insert(process.host);
     if (words.empty()) words = *process.completion_error;
   }

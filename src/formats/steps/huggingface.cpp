@@ -3,7 +3,6 @@
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/steps/progress_bar.h"
 #include "formats/steps/step_format.h"
 #include "text/regex.h"
 

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "formats/steps/progress_bar.h"
 #include "formats/steps/step_format.h"
 #include "text/regex.h"
 

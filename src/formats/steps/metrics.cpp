@@ -6,7 +6,7 @@
 #include <cmath>
 #include <set>
 
-#include "formats/steps/checks.h"
+#include "formats/steps/step_log_reader.h"
 #include "formats/steps/timeline.h"
 
 namespace shakedown::formats {
@@ -39,14 +39,13 @@ const std::map<std::string, std::string> setting_metrics = {
     {"world-size", setting::world_size},          {"world_size", setting::world_size}};
 
 // The values of one step, which a tracker may store one by one.
-struct MetricStep {
-  MetricRow row;
+struct MetricStep : MetricRow {
   // The series that marks the steps has a point here.
   bool is_marked = false;
 
   std::optional<double> value(const std::string& name) const {
-    const auto found = row.values.find(name);
-    return found == row.values.end() ? std::nullopt : std::optional(found->second);
+    const auto found = values.find(name);
+    return found == values.end() ? std::nullopt : std::optional(found->second);
   }
 };
 
@@ -55,13 +54,13 @@ std::vector<MetricStep> steps_marked_by(const std::string& series,
   std::vector<MetricStep> steps;
   for (const MetricRow& row : rows) {
     if (row.values.empty()) continue;
-    if (steps.empty() || steps.back().row.step != row.step) steps.push_back({row});
+    if (steps.empty() || steps.back().step != row.step) steps.push_back({row});
     MetricStep& step = steps.back();
-    step.row.values.insert(row.values.begin(), row.values.end());
+    step.values.insert(row.values.begin(), row.values.end());
     if (step.is_marked || !row.values.contains(series)) continue;
     step.is_marked = true;
-    step.row.timestamp_s = row.timestamp_s;
-    step.row.line = row.line;
+    step.timestamp_s = row.timestamp_s;
+    step.line = row.line;
   }
   return steps;
 }
@@ -72,26 +71,11 @@ bool has_uneven_gaps(const std::vector<MetricStep>& steps) {
   std::optional<std::int64_t> before;
   for (const MetricStep& step : steps) {
     if (!step.is_marked) continue;
-    if (before && step.row.step > *before) gaps.insert(step.row.step - *before);
-    before = step.row.step;
+    if (before && step.step > *before) gaps.insert(step.step - *before);
+    before = step.step;
   }
   // The first and the last gap of a run may be short.
   return gaps.size() > 3;
-}
-
-Sighting metric_sighting(const MetricStep& step, const TimeMetric* time, const JobLine& line) {
-  Sighting sighting{.step = step.row.step, .timestamp_s = step.row.timestamp_s};
-  if (time != nullptr) {
-    const double value = step.value(time->name).value_or(0);
-    if (!std::isfinite(value) || value < 0) {
-      throw bad_input(line.where(),
-                      fmt::format("{} is {} at step {}", time->name, value, step.row.step),
-                      "check the job's timer");
-    }
-    sighting.step_time_s = value * time->unit_s;
-    sighting.is_mean = time->is_mean;
-  }
-  return sighting;
 }
 
 void add_metric_steps(const std::vector<MetricStep>& steps, const TimeMetric* time,
@@ -101,7 +85,7 @@ void add_metric_steps(const std::vector<MetricStep>& steps, const TimeMetric* ti
   if (thinned) timeline.warn(source + ": steps are missing; export the whole history");
   std::optional<std::int64_t> before;
   for (const MetricStep& step : steps) {
-    const JobLine line{"", source, step.row.line, std::nullopt};
+    const JobLine line{"", source, step.line, std::nullopt};
     for (const auto& [metric, name] : setting_metrics) {
       if (const auto value = step.value(metric)) timeline.set_count(name, fmt::to_string(*value));
     }
@@ -112,11 +96,19 @@ void add_metric_steps(const std::vector<MetricStep>& steps, const TimeMetric* ti
       if (bad_loss) timeline.fail_newest_step(line);
       continue;
     }
-    if (before && step.row.step < *before) timeline.start_over(line);
-    before = step.row.step;
-    Sighting sighting = metric_sighting(step, time, line);
-    sighting.is_mean = sighting.is_mean && !thinned;
-    sighting.nan_losses = bad_loss ? 1 : 0;
+    if (before && step.step < *before) timeline.start_over(line);
+    before = step.step;
+    Sighting sighting{.step = step.step, .timestamp_s = step.timestamp_s, .nan_losses = bad_loss};
+    if (time != nullptr) {
+      const double value = step.value(time->name).value_or(0);
+      if (!std::isfinite(value) || value < 0) {
+        throw bad_input(line.where(),
+                        fmt::format("{} is {} at step {}", time->name, value, step.step),
+                        "check the job's timer");
+      }
+      sighting.step_time_s = value * time->unit_s;
+      sighting.is_mean = time->is_mean && !thinned;
+    }
     timeline.add(sighting, line);
   }
 }

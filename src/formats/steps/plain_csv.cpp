@@ -23,6 +23,7 @@ struct CsvHeader {
   std::vector<std::string> unknown_columns;
 };
 
+// Nothing unless the line names the columns of the step and its time.
 std::optional<CsvHeader> header_split_at(char separator, std::string_view text,
                                          const Location& where) {
   const std::vector<std::string> cells = split_cells(text, separator);
@@ -41,15 +42,6 @@ std::optional<CsvHeader> header_split_at(char separator, std::string_view text,
   if (!has("step") || !(has("step_time_s") || has("step_time_ms"))) return std::nullopt;
   if (twice) throw bad_input(where, "there are two columns " + *twice, "remove or rename one");
   return header;
-}
-
-// Nothing unless the line names the columns of the step and its time.
-std::optional<CsvHeader> read_csv_header(std::string_view text, const Location& where) {
-  for (const char separator : {',', ';', '\t', '|'}) {
-    if (text.find(separator) == std::string_view::npos) continue;
-    if (auto header = header_split_at(separator, text, where)) return header;
-  }
-  return std::nullopt;
 }
 
 // "# global_batch: 256". Any other comment is only a comment.
@@ -108,7 +100,10 @@ class CsvSteps {
 
  private:
   bool read_header(std::string_view text, const JobLine& line, Timeline& timeline) {
-    const std::optional<CsvHeader> header = read_csv_header(text, line.where());
+    std::optional<CsvHeader> header;
+    for (const char mark : {',', ';', '\t', '|'}) {
+      if (!header && contains(text, {&mark, 1})) header = header_split_at(mark, text, line.where());
+    }
     if (!header) return false;
     timeline.recognise();
     header_ = *header;
@@ -226,7 +221,7 @@ class CsvSteps {
       throw bad_input(
           line.where(),
           fmt::format("the row has {}, the header {}", counted(cells, "cell"), header_.width),
-          "mend the row; decimal commas need semicolons between the cells");
+          "correct the row; decimal commas need semicolons between the cells");
     }
     Sighting sighting = sighting_in_row(line);
     const std::vector<StepRecord>& records = timeline.log().records;

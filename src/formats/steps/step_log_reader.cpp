@@ -1,12 +1,15 @@
 #include "formats/steps/step_log_reader.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <cmath>
+#include <string>
 #include <utility>
 #include <vector>
 
 #include "core/text.h"
 #include "formats/log_line.h"
-#include "formats/steps/checks.h"
 #include "formats/steps/ending.h"
 #include "formats/steps/failure_lines.h"
 #include "formats/steps/metrics.h"
@@ -16,9 +19,74 @@
 
 namespace shakedown::formats {
 
+namespace {
+
+std::size_t gaps_between_records(const StepLog& log) {
+  std::size_t gaps = 0;
+  for (std::size_t at = 1; at < log.records.size(); ++at) {
+    if (log.records[at].step - log.records[at].steps > log.records[at - 1].step) ++gaps;
+  }
+  return gaps;
+}
+
+// The step times come from a clock too coarse to show how they vary.
+bool has_coarse_times(const StepLog& log) {
+  constexpr double shortest_step_for_whole_seconds_s = 20;
+  const StepRecord& last = log.records.back();
+  const bool is_timed_by_clock = log.framework == "huggingface" || log.framework == "lightning" ||
+                                 log.framework == "automodel";
+  const double time_s = last.step_time_s * static_cast<double>(last.steps);
+  return is_timed_by_clock && std::abs(time_s - std::round(time_s)) < 1e-7 &&
+         last.step_time_s < shortest_step_for_whole_seconds_s;
+}
+
+// A line without a line end has as much in it as `whole_line`, an earlier one of its kind.
+bool looks_whole(std::string_view line, std::string_view whole_line) {
+  line = trim(line);
+  if (line.ends_with("}}") || line.ends_with(']')) return true;
+  const auto spaced = [](std::string_view text) {
+    return replace_all(replace_all(replace_all(text, ",", " "), ";", " "), "|", " ");
+  };
+  const std::string now = spaced(line);
+  const std::string before = spaced(whole_line);
+  const auto words = split_words(now);
+  const auto whole_words = split_words(before);
+  if (whole_words.empty() || words.size() < whole_words.size()) return false;
+  return words.back().size() >= whole_words.back().size() || words.back() == "ok";
+}
+
 const std::string known_step_logs =
     "give the job's standard output and standard error together; if its lines have a step and a "
     "time, give a pattern with named groups, or print a CSV with the header step,step_time_s";
+
+}  // namespace
+
+void infer_global_batch(StepLog& log) {
+  const std::optional<double> samples = log.records.front().samples;
+  const auto is_alike = [&](const StepRecord& record) { return record.samples == samples; };
+  if (samples && std::ranges::all_of(log.records, is_alike)) {
+    log.settings.try_emplace(setting::global_batch, fmt::format("{}", *samples));
+  }
+}
+
+bool has_timed_step(const StepLog& log) {
+  return std::ranges::any_of(log.records, [](const auto& step) { return step.step_time_s > 0; });
+}
+
+void check_whole_log(StepLog& log) {
+  if (log.records.empty()) return;
+  const auto warn = [&](const std::string& text) {
+    log.warnings.push_back(log.source + ": " + text);
+  };
+  infer_global_batch(log);
+  if (log.sampled) return;
+  if (const std::size_t gaps = gaps_between_records(log); gaps > 0) {
+    warn("the step numbers jump in " + counted(gaps, "place") + ", so some steps are not logged");
+  }
+  if (has_coarse_times(log)) {
+    warn("its clock counts whole seconds, so percentiles of these steps mean little");
+  }
+}
 
 // A format, and the log as that format reads it.
 struct StepReading {
@@ -80,7 +148,7 @@ struct StepLogReader::State {
   JobLine job_line(std::string_view text, std::size_t number, std::optional<double> clock_s) {
     static const Regex saved(R"((\d{1,10}\.\d{6}) \[([^\]]+ on [^\]\s]+)\](?: |$))");
     JobLine line{text, source, number, clock_s};
-    re2::StringPiece rest(text.data(), text.size());
+    re2::StringPiece rest(text);
     re2::StringPiece printer;
     double at_s = 0;
     if (!clock_s && RE2::Consume(&rest, saved, &at_s, &printer)) {
@@ -169,9 +237,13 @@ std::optional<std::string> StepLogReader::shortcoming() const {
     if (!reading.timeline.is_recognised()) return "no line gives a step time: " + known_step_logs;
     return "the " + reading.format.name + " lines give no step time: " + remedy;
   }
-  if (averages_steps(steps))
+  const std::size_t records = steps.records.size();
+  const auto means =
+      std::ranges::count_if(steps.records, [](auto& each) { return each.steps > 1; });
+  if (std::cmp_greater(means * 2, records))
     return "each line is a mean of several steps, which hides the p95 step: " + remedy;
-  if (!steps.sampled && skips_steps(steps)) return "only some steps are logged: " + remedy;
+  if (!steps.sampled && gaps_between_records(steps) * 2 >= records)
+    return "only some steps are logged: " + remedy;
   if (has_coarse_times(steps)) return "the step times are in whole seconds: " + remedy;
   return std::nullopt;
 }

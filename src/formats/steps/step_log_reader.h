@@ -50,6 +50,12 @@ class StepLogReader {
   std::unique_ptr<State> state_;
 };
 
+bool has_timed_step(const StepLog& log);
+// Where a log has the samples of each step and they never change, they are its global batch.
+void infer_global_batch(StepLog& log);
+// Draws the conclusions that need the whole log, with a warning for each.
+void check_whole_log(StepLog& log);
+
 // Refuses a file without records.
 StepLog read_step_log(TextSource& text, const std::optional<std::string>& pattern);
 

@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/error.h"
-#include "formats/steps/repeats.h"
 #include "records/step_log.h"
 
 namespace shakedown::formats {
@@ -46,6 +47,44 @@ struct Sighting {
   bool marked_retried = false;
   // The number counts from the job's last start, so it cannot show that a step ran before.
   bool counts_from_start = false;
+};
+
+// Tells why a step number shows up again: another rank printed it too, or the job restarted.
+class Repeats {
+ public:
+  enum class Meaning { new_step, echo, restart };
+
+  struct Mention {
+    std::int64_t step = 0;
+    // The host or rank that printed it, as far as that is known. Several ranks may share one.
+    std::string printer;
+    // By the log's clock and by the agent's.
+    std::optional<double> written_s;
+    std::optional<double> seen_s;
+    // The job has failed since the newest step.
+    bool after_failure = false;
+  };
+
+  Meaning classify(const Mention& mention);
+
+ private:
+  struct Printed {
+    std::int64_t step = 0;
+    std::size_t times = 1;
+  };
+  struct Printer {
+    std::size_t restarts = 0;
+    // Since its last restart, in rising order.
+    std::vector<Printed> steps;
+    std::optional<double> first_s;
+  };
+
+  bool falls_back(Printer& printer, const Mention& mention) const;
+  bool is_later_than_newest(const Mention& mention, double by_s) const;
+
+  std::map<std::string, Printer> printers_;
+  std::size_t restarts_ = 0;
+  std::optional<Mention> newest_;
 };
 
 // Builds the step log from sightings, by the rules that hold for every framework.

@@ -71,7 +71,7 @@ class HistoryTable {
       throw bad_input(
           where,
           fmt::format("the row has {}, the header {}", counted(row.size(), "cell"), names_.size()),
-          "mend the row, or export the history again");
+          "correct the row, or export the history again");
     }
     for (std::size_t at = 0; at < row.size(); ++at) {
       if (names_[at].empty() || row[at].empty()) continue;

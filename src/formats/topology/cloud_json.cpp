@@ -1,37 +1,15 @@
-#include "formats/topology/cloud_json.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "core/text.h"
+#include "formats/topology/topology_file.h"
+#include "text/json_text.h"
 
 namespace shakedown::formats {
 namespace {
 
 constexpr const char* save_reply_again = "save the reply again, without --query and unedited";
-
-// Finds the lines of a reply's hosts in one pass over its text.
-class ReplyLines {
- public:
-  explicit ReplyLines(const JsonDocument& reply) : rest_(reply.text), line_(reply.where.line) {}
-
-  std::size_t line() const { return line_; }
-  std::size_t advance_to(const std::string& name) {
-    const std::size_t at = rest_.find('"' + name + '"');
-    if (at == std::string_view::npos) {
-      rest_ = {};
-    } else {
-      line_ += static_cast<std::size_t>(std::ranges::count(rest_.substr(0, at), '\n'));
-      rest_.remove_prefix(at + 1);
-    }
-    return line_;
-  }
-
- private:
-  std::string_view rest_;
-  std::size_t line_;
-};
 
 // Null counts as an empty list.
 const JsonValue& list_member(const JsonValue& value, std::string_view key) {
@@ -157,15 +135,6 @@ struct ReplyHosts {
   }
 };
 
-std::optional<TopologyFormat> format_of_lone_host(const JsonValue& item) {
-  if (item.contains("NetworkNodes")) return TopologyFormat::aws_topology;
-  if (text_member(item, "kind") == "Node") return TopologyFormat::kubernetes;
-  if (text_member(item, "kind") == "compute#instance" || item.contains("resourceStatus")) {
-    return TopologyFormat::gcp_physical_host;
-  }
-  return std::nullopt;
-}
-
 ReplyHosts hosts_of_reply(const JsonValue& reply) {
   ReplyHosts hosts{TopologyFormat::aws_topology, {}};
   if (reply.contains("Reservations")) {
@@ -187,24 +156,17 @@ ReplyHosts hosts_of_reply(const JsonValue& reply) {
     hosts.items.push_back(&reply);
   }
   for (const JsonValue* item : hosts.items) {
-    if (const auto format = format_of_lone_host(*item)) return {*format, hosts.items};
+    const std::optional<std::string> kind = text_member(*item, "kind");
+    if (item->contains("NetworkNodes")) return {TopologyFormat::aws_topology, hosts.items};
+    if (kind == "Node") return {TopologyFormat::kubernetes, hosts.items};
+    if (kind == "compute#instance" || item->contains("resourceStatus")) {
+      return {TopologyFormat::gcp_physical_host, hosts.items};
+    }
   }
   if (hosts.format == TopologyFormat::kubernetes) return hosts;
   throw bad_input({}, "this JSON lists no hosts in a known form",
                   "give the reply of `aws ec2 describe-instance-topology`, `kubectl get nodes -o "
                   "json` or `gcloud compute instances list --format=json`");
-}
-
-std::optional<std::string> name_in_reply(TopologyFormat format, const JsonValue& item) {
-  if (format == TopologyFormat::kubernetes) return text_member(member(item, "metadata"), "name");
-  return text_member(item, format == TopologyFormat::gcp_physical_host ? "name" : "InstanceId");
-}
-
-void describe_reply_host(TopologyFormat format, const JsonValue& item, HostMention& mention) {
-  if (format == TopologyFormat::aws_topology) describe_aws_topology(item, mention);
-  if (format == TopologyFormat::aws_instances) describe_aws_instance(item, mention);
-  if (format == TopologyFormat::kubernetes) describe_kubernetes_node(item, mention);
-  if (format == TopologyFormat::gcp_physical_host) describe_gcp_instance(item, mention);
 }
 
 }  // namespace
@@ -225,17 +187,30 @@ void read_cloud_json(const JsonDocument& reply, bool is_first, TopologyFile& fil
                     "keep each command's replies in a file of their own, and give both files");
   }
   file.format = hosts.format;
-  ReplyLines lines(reply);
+  // The hosts' lines are found in one pass over the text.
+  std::string_view rest = reply.text;
+  std::size_t line = reply.where.line;
   for (const JsonValue* item : hosts.items) {
-    const std::optional<std::string> name = name_in_reply(file.format, *item);
+    using enum TopologyFormat;
+    const std::optional<std::string> name =
+        file.format == kubernetes
+            ? text_member(member(*item, "metadata"), "name")
+            : text_member(*item, file.format == gcp_physical_host ? "name" : "InstanceId");
     if (!name) {
-      throw bad_input({file.name, lines.line()}, "the next host in the reply has no name or id",
+      throw bad_input({file.name, line}, "the next host in the reply has no name or id",
                       save_reply_again);
     }
-    HostMention& mention = file.mentions.emplace_back();
-    mention.host.name = *name;
-    mention.line = lines.advance_to(*name);
-    located({file.name, mention.line}, [&] { describe_reply_host(file.format, *item, mention); });
+    const std::size_t at = rest.find('"' + *name + '"');
+    if (at != rest.npos)
+      line += static_cast<std::size_t>(std::ranges::count(rest.substr(0, at), '\n'));
+    rest = at == rest.npos ? std::string_view() : rest.substr(at + 1);
+    HostMention& mention = file.mentions.emplace_back(HostMention{{.name = *name}, line});
+    located({file.name, line}, [&] {
+      if (file.format == aws_topology) describe_aws_topology(*item, mention);
+      if (file.format == aws_instances) describe_aws_instance(*item, mention);
+      if (file.format == kubernetes) describe_kubernetes_node(*item, mention);
+      if (file.format == gcp_physical_host) describe_gcp_instance(*item, mention);
+    });
     if (member(member(*item, "spec"), "unschedulable") == true) {
       file.warnings.push_back(fmt::format("node {} is cordoned", in_quotes(*name)));
     }

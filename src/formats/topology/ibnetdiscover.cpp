@@ -57,22 +57,21 @@ IbSubnet read_ibnetdiscover(TextSource& source) {
   };
   IbSubnet::End own;
   std::size_t listed_twice = 0;
-  ToolLines lines(source);
-  while (const std::optional<ToolLine> line = lines.next()) {
+  read_tool_lines(source, [&](const ToolLine& line) {
     IbSubnet::End far;
     std::string description;
     std::string rate;
-    if (RE2::PartialMatch(line->whole, opening, &own.first, &description)) {
-      note(own.first, description).line = line->number;
-    } else if (!own.first.empty() && RE2::PartialMatch(line->whole, cable, &own.second, &far.first,
+    if (RE2::PartialMatch(line.whole, opening, &own.first, &description)) {
+      note(own.first, description).line = line.number;
+    } else if (!own.first.empty() && RE2::PartialMatch(line.whole, cable, &own.second, &far.first,
                                                        &far.second, &description, &rate)) {
       note(far.first, description);
       const auto [link, is_new] = subnet.links.emplace(std::minmax(own, far), printable(rate));
       // A line that was cut may end inside its speed.
-      if (is_new && line->unfinished) subnet.links.erase(link);
+      if (is_new && line.unfinished) subnet.links.erase(link);
       if (!is_new) ++listed_twice;
     }
-  }
+  });
   subnet.is_complete =
       listed_twice > 0 && listed_twice >= subnet.links.size() && !source.gzip_was_cut_off();
   return subnet;

@@ -1,5 +1,3 @@
-#include "formats/topology/slurm.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 
 #include "core/text.h"
 #include "formats/hosts_file.h"
+#include "formats/topology/topology_file.h"
 
 namespace shakedown::formats {
 namespace {
@@ -73,26 +72,23 @@ std::vector<std::int64_t> parse_block_sizes(std::string_view list) {
   return sizes;
 }
 
-class SlurmLines {
- public:
-  explicit SlurmLines(TopologyFile& file) : file_(file) {}
-
-  void add(SlurmKeys keys, std::size_t line) {
+struct SlurmLines {
+  void add(SlurmKeys keys, std::size_t line, TopologyFile& file) {
     // scontrol also lists runs of blocks, whose hosts it has named already.
     if (keys.empty() || keys.contains("aggregatedblock")) return;
     const bool is_switch = keys.contains("switchname");
     const TopologyFormat format =
         is_switch ? TopologyFormat::slurm_tree : TopologyFormat::slurm_block;
-    if (keys.contains("blocksizes")) file_.block_sizes = parse_block_sizes(keys["blocksizes"]);
+    if (keys.contains("blocksizes")) file.block_sizes = parse_block_sizes(keys["blocksizes"]);
     const std::string name = keys[is_switch ? "switchname" : "blockname"];
     if (name.empty()) {
       if (keys.contains("blocksizes")) return;
       throw bad_input({}, "the line names no switch or block", slurm_line_form);
     }
-    if (!groups.empty() && format != file_.format) {
+    if (!groups.empty() && format != file.format) {
       throw bad_input({}, "the file mixes switches and blocks", "keep each in a file of its own");
     }
-    file_.format = format;
+    file.format = format;
     const auto [first, is_new] = index.emplace(name, groups.size());
     if (!is_new) {
       throw bad_input(
@@ -104,8 +100,8 @@ class SlurmLines {
     SlurmGroup& group = groups.emplace_back(SlurmGroup{name, line});
     if (is_switch) group.switches = expand_host_list(keys["switches"]);
     if (group.switches.empty()) group.hosts = expand_host_list(keys["nodes"]);
-    names_ += group.switches.size() + group.hosts.size();
-    if (names_ > most_hosts_in_a_list) {
+    names += group.switches.size() + group.hosts.size();
+    if (names > most_hosts_in_a_list) {
       throw bad_input({}, fmt::format("the file names more than {} hosts", most_hosts_in_a_list),
                       "check its ranges");
     }
@@ -113,10 +109,7 @@ class SlurmLines {
 
   SlurmGroups groups;
   std::unordered_map<std::string, std::size_t> index;
-
- private:
-  TopologyFile& file_;
-  std::size_t names_ = 0;
+  std::size_t names = 0;
 };
 
 void link_switches(SlurmLines& lines, const std::string& file) {
@@ -208,7 +201,7 @@ void mention_slurm_hosts(const SlurmGroups& groups, TopologyFile& file) {
 
 void read_slurm_topology(TextSource& source, TopologyFile& file) {
   file.format = TopologyFormat::slurm_block;
-  SlurmLines lines(file);
+  SlurmLines lines;
   while (auto line = source.next_line()) {
     const Location start = source.where();
     std::string text;
@@ -218,7 +211,7 @@ void read_slurm_topology(TextSource& source, TopologyFile& file) {
       text += goes_on ? part.substr(0, part.rfind('\\')) : part;
       if (!goes_on) break;
     }
-    located(start, [&] { lines.add(slurm_keys(text), start.line); });
+    located(start, [&] { lines.add(slurm_keys(text), start.line, file); });
   }
   link_switches(lines, file.name);
   refuse_switch_cycle(lines, file.name);

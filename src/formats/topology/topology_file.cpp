@@ -4,8 +4,7 @@
 
 #include "core/text.h"
 #include "formats/hosts_file.h"
-#include "formats/topology/cloud_json.h"
-#include "formats/topology/slurm.h"
+#include "text/json_text.h"
 
 namespace shakedown::formats {
 namespace {

@@ -11,6 +11,10 @@
 #include "records/topology.h"
 #include "text/text_source.h"
 
+namespace shakedown {
+struct JsonDocument;
+}
+
 namespace shakedown::formats {
 
 // Where files name one host differently, the earliest of these gives the name.
@@ -48,5 +52,15 @@ TopologyFile read_topology_file(TextSource& source);
 
 bool claims_ibnetdiscover(std::string_view head);
 void read_ibnetdiscover_topology(TextSource& source, TopologyFile& file);
+
+// topology.conf with switches or blocks, or what `scontrol show topology` prints.
+void read_slurm_topology(TextSource& source, TopologyFile& file);
+
+// The replies of aws, kubectl and gcloud.
+bool claims_cloud_json(std::string_view head);
+// Adds a reply's hosts to `file`. The first reply sets the format, and the others must keep it.
+void read_cloud_json(const JsonDocument& reply, bool is_first, TopologyFile& file);
+// Google's "/cluster/rack/machine" without the machine.
+std::vector<std::string> path_above_machine(std::string_view physical_host);
 
 }  // namespace shakedown::formats

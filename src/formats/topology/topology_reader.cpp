@@ -123,10 +123,6 @@ void refuse_missing_page(const std::vector<TopologyFile>& files) {
   }
 }
 
-bool is_only_in(const SameHost& host, TopologyFormat format) {
-  return host.size() == 1 && host[0].file->format == format;
-}
-
 const std::string& login_name_of(const SameHost& host) {
   const HostMention& first = *host[0].mention;
   return first.dns_name ? *first.dns_name : first.host.name;
@@ -169,13 +165,16 @@ void keep_listed_hosts(std::vector<SameHost>& hosts, std::vector<std::string>& w
 
 // describe-instances also lists login nodes and the like, which must get no ranks.
 void drop_other_instance_types(std::vector<SameHost>& hosts, std::vector<std::string>& warnings) {
+  const auto is_only_listed_there = [](const SameHost& host) {
+    return host.size() == 1 && host[0].file->format == TopologyFormat::aws_instances;
+  };
   std::set<std::optional<std::string>> types;
   for (const SameHost& host : hosts) {
-    if (is_only_in(host, TopologyFormat::aws_instances)) continue;
+    if (is_only_listed_there(host)) continue;
     for (const FiledMention& filed : host) types.insert(filed.mention->host.instance_type);
   }
   const auto is_other = [&](const SameHost& host) {
-    return !types.empty() && is_only_in(host, TopologyFormat::aws_instances) &&
+    return !types.empty() && is_only_listed_there(host) &&
            !types.contains(host[0].mention->host.instance_type);
   };
   leave_out_hosts(hosts, is_other, "of other types that only describe-instances lists", warnings);

@@ -1,5 +1,3 @@
-#include "formats/trace/trace_profile.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,6 +6,11 @@
 
 #include "core/distribution.h"
 #include "core/text.h"
+#include "core/units.h"
+#include "document/cells.h"
+#include "formats/format.h"
+#include "formats/trace/trace_reader.h"
+#include "formats/trace/trace_tables.h"
 
 namespace shakedown::formats {
 namespace {
@@ -27,12 +30,6 @@ std::optional<double> median_traced_share(const std::vector<TraceSummary>& trace
   return median_of(shares);
 }
 
-std::uint64_t traced_calls(const TraceSummary& trace) {
-  std::uint64_t calls = 0;
-  for (const TracedCollective& kind : trace.collectives) calls += kind.calls;
-  return calls;
-}
-
 struct TracedRank {
   double collective_us = 0;
   double traced_us = 0;
@@ -48,7 +45,7 @@ void find_straggler(JobProfile& profile) {
     TracedRank& rank = ranks[*trace.rank];
     rank.collective_us += *trace.collective_time_us;
     rank.traced_us += trace.traced_time_us;
-    rank.calls += traced_calls(trace);
+    for (const TracedCollective& kind : trace.collectives) rank.calls += kind.calls;
   }
   if (ranks.size() < 2) {
     profile.straggler_note = "unknown: it takes whole traces of two ranks that give their rank";
@@ -73,6 +70,16 @@ void find_straggler(JobProfile& profile) {
   const double wait = median_of(waits).value_or(0);
   if (wait >= least_straggler_wait_share) profile.straggler = {last->first, wait};
   profile.straggler_note = profile.straggler ? among : "none stands out " + among;
+}
+
+std::string traced_share_cell(const std::optional<double>& share) {
+  return share ? fmt::format("{:.1f}%", *share * 100) : unknown;
+}
+
+std::string straggler_cell(const JobProfile& profile) {
+  if (!profile.straggler) return profile.straggler_note;
+  return fmt::format("rank {} {}; the others wait {} of the time for it", profile.straggler->rank,
+                     profile.straggler_note, traced_share_cell(profile.straggler->wait_share));
 }
 
 }  // namespace
@@ -106,6 +113,78 @@ JobProfile profile_of(std::vector<TraceSummary> traces, const std::string& place
         "the traces differ in world size, so their medians mix several jobs; give one job's");
   }
   return profile;
+}
+
+std::string profile_name(const JobProfile& profile) {
+  return profile.placement.empty() ? "given traces" : profile.placement;
+}
+
+Table profile_table(const std::vector<JobProfile>& profiles) {
+  Table table{.header = {"under the profiler"},
+              .rows = {{"step time"},
+                       {"in collectives"},
+                       {"in collectives, not hidden"},
+                       {"GPU busy"},
+                       {"straggler"}}};
+  for (const JobProfile& profile : profiles) {
+    table.header.push_back(profile_name(profile));
+    table.rows[0].push_back(profile.step_time_s ? format_duration(Seconds{*profile.step_time_s})
+                                                : unknown);
+    table.rows[1].push_back(traced_share_cell(profile.collective_share));
+    table.rows[2].push_back(traced_share_cell(profile.exposed_collective_share));
+    table.rows[3].push_back(traced_share_cell(profile.gpu_busy_share));
+    table.rows[4].push_back(straggler_cell(profile));
+  }
+  return table;
+}
+
+Table traced_collectives_table(const TraceSummary& trace) {
+  constexpr std::size_t most_rows = 20;
+  Table table{.header = {"collective", "size", "group", "ranks", "calls", "time"}};
+  for (const TracedCollective& kind : trace.collectives) {
+    if (table.rows.size() == most_rows) {
+      table.rows.push_back(
+          {fmt::format("{} more", trace.collectives.size() - most_rows), "", "", "", "", ""});
+      break;
+    }
+    table.rows.push_back({kind.collective,
+                          kind.size_bytes ? format_size(Bytes{*kind.size_bytes}) : unknown,
+                          kind.group.value_or(unknown), count_cell(kind.group_size),
+                          std::to_string(kind.calls), microseconds_or_unknown(kind.time_us)});
+  }
+  return table;
+}
+
+Table traced_ranks_table(const JobProfile& profile) {
+  Table table{
+      .header = {"rank", "steps", "traced", "collectives", "not hidden", "GPU busy", "file"}};
+  for (const TraceSummary& trace : profile.traces) {
+    table.rows.push_back(
+        {count_cell(trace.rank), std::to_string(trace.steps),
+         microseconds_or_unknown(trace.traced_time_us),
+         microseconds_or_unknown(trace.collective_time_us),
+         microseconds_or_unknown(trace.exposed_collective_time_us),
+         microseconds_or_unknown(trace.gpu_busy_time_us),
+         trace.source.substr(trace.source.rfind('/') + 1) + (trace.complete ? "" : " (cut off)")});
+  }
+  return table;
+}
+
+Blocks profile_blocks(const JobProfile& profile) {
+  constexpr std::size_t most_ranks = 16;
+  Table figures = profile_table({profile});
+  figures.header.clear();
+  if (profile.traces.size() == 1) figures.rows.pop_back();
+  Table ranks = traced_ranks_table(profile);
+  ranks.rows.resize(std::min(ranks.rows.size(), most_ranks));
+  Blocks shown = {figures, ranks};
+  if (profile.traces.size() > most_ranks) {
+    shown.emplace_back(Paragraph{
+        "and " + counted(profile.traces.size() - most_ranks, "more trace") + "; see --json"});
+  }
+  const TraceSummary& first = profile.traces.at(0);
+  if (!first.collectives.empty()) shown.emplace_back(traced_collectives_table(first));
+  return shown;
 }
 
 }  // namespace shakedown::formats

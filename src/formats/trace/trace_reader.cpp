@@ -130,19 +130,17 @@ bool read_trace_object(TraceStream& stream, TraceTally& tally, TraceSummary& sum
   return has_events;
 }
 
-bool file_is_trace(const std::string& path) {
-  try {
-    return is_trace(open_document(path).head());
-  } catch (const Error&) {
-    return false;
-  }
-}
-
 std::vector<std::string> trace_files_at(const std::string& path) {
   std::error_code unreadable;
   if (!std::filesystem::is_directory(path, unreadable)) return {path};
   std::vector<std::string> files = os::files_under(path);
-  std::erase_if(files, [](const std::string& file) { return !file_is_trace(file); });
+  std::erase_if(files, [](const std::string& file) {
+    try {
+      return !is_trace(open_document(file).head());
+    } catch (const Error&) {
+      return true;
+    }
+  });
   if (files.empty()) {
     throw bad_input({path}, "there is no PyTorch profiler trace in this folder",
                     "name the folder or the files that export_chrome_trace wrote");

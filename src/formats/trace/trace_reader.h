@@ -20,4 +20,7 @@ TraceSummary read_trace(TextSource& text);
 // Each path is a trace, or a folder with traces somewhere in it.
 std::vector<TraceSummary> read_traces(const std::vector<std::string>& paths);
 
+// `traces` must not be empty.
+JobProfile profile_of(std::vector<TraceSummary> traces, const std::string& placement = "");
+
 }  // namespace shakedown::formats
