@@ -4,16 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 #include <limits>
-#include <numeric>
 #include <random>
 #include <vector>
 
 #include "core/calendar.h"
 #include "core/error.h"
 #include "core/text.h"
-#include "core/units.h"
+#include "models/plan_text.h"
 
 namespace shakedown::models {
 namespace {
@@ -23,6 +21,7 @@ constexpr int simulated_jobs = 2000;
 constexpr double most_simulated_losses = 300;
 
 struct SimulatedJob {
+  // Standing still because no spare is left.
   double waited_s = 0;
   int most_in_repair = 0;
 };
@@ -53,109 +52,80 @@ SimulatedJob simulate_losses(const HostLosses& losses, int spares, double runnin
                    static_cast<int>(std::min(steady + 3 * std::sqrt(steady), 1e9)))};
 }
 
-// How long a job that must run for `running` stands still because no spare is left: one figure
-// for each of many simulated jobs, drawn alike every time.
-std::vector<Seconds> waits_for_hosts(const HostLosses& losses, int spares, Seconds running) {
-  std::vector<Seconds> waits(simulated_jobs);
+// Drawn alike every time.
+std::vector<SimulatedJob> simulate_jobs(const BlockQuestion& question, int spare_units) {
+  std::vector<SimulatedJob> jobs(simulated_jobs);
+  const double running_s = question.work.count() / question.goodput;
   for (int job = 0; job < simulated_jobs; ++job) {
-    waits[job] = Seconds{simulate_losses(losses, spares, running.count(), job).waited_s};
+    jobs[job] = simulate_losses(question.losses, spare_units, running_s, job);
   }
-  return waits;
-}
-
-// The fewest with which that share of the jobs never waits.
-int spares_against_waits(const HostLosses& losses, Seconds running, double share) {
-  std::vector<int> needed(simulated_jobs);
-  for (int job = 0; job < simulated_jobs; ++job) {
-    needed[job] = simulate_losses(losses, std::numeric_limits<int>::max(), running.count(), job)
-                      .most_in_repair;
-  }
-  std::ranges::sort(needed);
-  return needed.at(static_cast<std::size_t>(std::ceil(share * simulated_jobs)) - 1);
+  return jobs;
 }
 
 constexpr int longest_block_days = 182;
 
-bool is_block_length(int days) {
-  return days >= 1 && days <= longest_block_days && (days <= 14 || days % 7 == 0);
-}
-
-Seconds lead_before_end(const BlockQuestion& question) {
-  return Seconds{block_termination_s(question.hosts_per_unit > 1)} + question.final_write;
-}
-
-Seconds usable_window(const BlockQuestion& question, int days) {
-  return std::max(Seconds{0}, days * day - question.setup - lead_before_end(question));
+std::vector<int> block_lengths() {
+  std::vector<int> lengths;
+  for (int days = 1; days <= longest_block_days; days += days < 14 ? 1 : 7) lengths.push_back(days);
+  return lengths;
 }
 
 // The question, with the time that its job waits for hosts in each of many draws.
 struct BlockJob : BlockQuestion {
-  std::vector<Seconds> waits = {Seconds{0}};
+  std::vector<SimulatedJob> draws =
+      recovery ? simulate_jobs(*this, units_of(spares)) : std::vector<SimulatedJob>(1);
 
-  Seconds mean_wait() const {
-    return std::accumulate(waits.begin(), waits.end(), Seconds{0}) /
-           static_cast<double>(waits.size());
+  // UltraServers are rented whole.
+  int units_of(int count) const { return (count + hosts_per_unit - 1) / hosts_per_unit; }
+  int rented_hosts() const { return (units_of(hosts) + units_of(spares)) * hosts_per_unit; }
+  bool is_within_cap() const {
+    return rented_hosts() + held_hosts <= most_block_hosts_in_an_organisation;
   }
+  Seconds lead() const { return Seconds{block_termination_s(hosts_per_unit > 1)} + final_write; }
+  Seconds window(int length) const { return std::max(Seconds{0}, length * day - setup - lead()); }
   Seconds needed() const { return work / goodput + mean_wait(); }
 
-  double chance_to_finish(const Recovery& job, Seconds window) const {
-    const double without_a_wait = job.chance_to_finish(work, window);
+  Seconds mean_wait() const {
+    double sum_s = 0;
+    for (const SimulatedJob& draw : draws) sum_s += draw.waited_s;
+    return Seconds{sum_s / static_cast<double>(draws.size())};
+  }
+
+  double chance_to_finish(const Recovery& job, int length) const {
+    const double without_a_wait = job.chance_to_finish(work, window(length));
     double sum = 0;
-    for (const Seconds wait : waits) {
-      sum += wait > Seconds{0} ? job.chance_to_finish(work, window - wait) : without_a_wait;
+    for (const SimulatedJob& draw : draws) {
+      const Seconds left = window(length) - Seconds{draw.waited_s};
+      sum += draw.waited_s > 0 ? job.chance_to_finish(work, left) : without_a_wait;
     }
-    return sum / static_cast<double>(waits.size());
+    return sum / static_cast<double>(draws.size());
+  }
+
+  bool fits_in(int length) const {
+    if (work / goodput > window(length)) return false;
+    return !recovery || chance_to_finish(*recovery, length) >= confidence;
+  }
+
+  std::optional<int> shortest_days() const {
+    for (const int length : block_lengths()) {
+      if (fits_in(length)) return length;
+    }
+    return std::nullopt;
   }
 };
 
-BlockJob with_spares(BlockQuestion question, int spares) {
-  question.spares = spares;
-  if (!question.recovery) return {question};
-  const int units = (spares + question.hosts_per_unit - 1) / question.hosts_per_unit;
-  return {question, waits_for_hosts(question.losses, units, question.work / question.goodput)};
-}
-
-bool block_is_enough(const BlockJob& question, int days) {
-  const Seconds window = usable_window(question, days);
-  if (question.work / question.goodput > window) return false;
-  return !question.recovery ||
-         question.chance_to_finish(*question.recovery, window) >= question.confidence;
-}
-
-std::optional<int> shortest_block_days(const BlockJob& question) {
-  for (int days = 1; days <= longest_block_days; ++days) {
-    if (is_block_length(days) && block_is_enough(question, days)) return days;
-  }
-  return std::nullopt;
-}
-
-// UltraServers are rented whole.
-int hosts_to_rent(const BlockQuestion& question) {
-  const int unit = question.hosts_per_unit;
-  return ((question.hosts + unit - 1) / unit + (question.spares + unit - 1) / unit) * unit;
-}
-
-bool within_block_cap(const BlockQuestion& question) {
-  return hosts_to_rent(question) + question.held_hosts <= most_block_hosts_in_an_organisation;
-}
-
 void add_block_window(const BlockJob& question, int days, Worksheet& sheet) {
-  const Seconds window = usable_window(question, days);
-  std::optional<double> chance;
-  std::optional<Range> chances;
-  if (const std::optional<Recovery>& job = question.recovery) {
-    chance = question.chance_to_finish(*job, window);
-    if (const std::optional<Range>& range = job->mtbf.range_s) {
-      chances = {question.chance_to_finish(job->at_mtbf(Seconds{range->low}), window),
-                 question.chance_to_finish(job->at_mtbf(Seconds{range->high}), window)};
-    }
-  }
+  const Seconds window = question.window(days);
+  const std::optional<Recovery>& recovery = question.recovery;
+  const auto chance = [&](const Recovery& job) { return question.chance_to_finish(job, days); };
   sheet.add("duration_days", "days in this block", Unit::count, days);
   sheet.add_time("usable", "time for training", window);
-  sheet.add("fits", "fits at that goodput", Unit::yes_no, question.needed() <= window);
-  sheet.add("probability", "chance to finish", Unit::share, chance, chances);
-  const Seconds lead = lead_before_end(question);
-  sheet.add_time("final_checkpoint_before_end", "final checkpoint starts before the end by", lead);
+  sheet.add("fits", "the time needed fits in it", Unit::yes_no, question.needed() <= window);
+  sheet.add("probability", "chance to finish", Unit::share,
+            recovery ? std::optional(chance(*recovery)) : std::nullopt,
+            recovery ? recovery->range_of(chance) : std::nullopt);
+  sheet.add_time("final_checkpoint_before_end", "last checkpoint, time before the end",
+                 question.lead());
   if (!question.start) return;
   using namespace std::chrono_literals;
   const auto end = *question.start + std::chrono::days{days} + 11h + 30min;
@@ -163,25 +133,24 @@ void add_block_window(const BlockJob& question, int days, Worksheet& sheet) {
     return format_utc((end.time_since_epoch() - before_end).count());
   };
   sheet.add_text("starts_at", "block starts", stamp(days * day));
-  sheet.add_text("final_checkpoint_at", "final checkpoint starts by", stamp(lead));
+  sheet.add_text("final_checkpoint_at", "final checkpoint starts by", stamp(question.lead()));
   sheet.add_text("ends_at", "block ends", stamp(Seconds{0}));
 }
 
-void add_block_counts(const BlockQuestion& question, Worksheet& sheet) {
-  const int hosts = hosts_to_rent(question);
+void add_block_counts(const BlockJob& question, Worksheet& sheet) {
+  const int hosts = question.rented_hosts();
   const int largest = question.hosts_per_unit > 1 ? question.hosts_per_unit : most_hosts_in_a_block;
   const int blocks = (hosts + largest - 1) / largest;
   sheet.add("rented_hosts", "hosts, with spares", Unit::count, hosts);
   sheet.add("blocks", "blocks to buy", Unit::count, blocks);
-  sheet.add("within_cap", "within the organisation's cap", Unit::yes_no,
-            within_block_cap(question));
+  sheet.add("within_cap", "within the organisation's cap", Unit::yes_no, question.is_within_cap());
   if (blocks > 1) {
     sheet.notes.push_back(fmt::format(
         "A block holds at most {} hosts. Find an offer for each block, in the same zone and on the "
         "same dates, before you buy one: none can be cancelled.",
         largest));
   }
-  if (!within_block_cap(question)) {
+  if (!question.is_within_cap()) {
     sheet.warnings.push_back(
         fmt::format("an organisation may hold {} hosts in Capacity Blocks on any date, not {}",
                     most_block_hosts_in_an_organisation, hosts + question.held_hosts));
@@ -202,11 +171,11 @@ struct Rental {
 std::vector<Rental> rentals_of(const BlockJob& question, int days) {
   std::vector<Rental> rentals;
   const HostPrices& prices = question.prices;
-  const int hosts = hosts_to_rent(question);
+  const int hosts = question.rented_hosts();
   const double with_waits = question.work / question.needed();
   if (prices.block) {
     rentals.push_back({"capacity-block", hosts, days * day, with_waits, *prices.block,
-                       within_block_cap(question) && block_is_enough(question, days)});
+                       question.is_within_cap() && question.fits_in(days)});
   }
   const auto by_the_hour = [&](const char* name, std::optional<double> price, int count,
                                double goodput) {
@@ -221,21 +190,21 @@ std::vector<Rental> rentals_of(const BlockJob& question, int days) {
 }
 
 // Waiting for repairs can cost far more than spares do, so those are among the options.
-std::vector<Rental> rentals_with_spares(const BlockJob& spared, const std::vector<Rental>& asked) {
-  const int days = spared.days.value_or(shortest_block_days(spared).value_or(longest_block_days));
-  std::vector<Rental> rentals = rentals_of(spared, days);
-  std::erase_if(rentals, [&](const Rental& rental) {
-    const Rental& same = *std::ranges::find(asked, rental.name, &Rental::name);
-    return !rental.possible || (same.possible && same.total_usd() <= rental.total_usd());
-  });
-  return rentals;
+void add_rentals_with_spares(const BlockJob& spared, std::vector<Rental>& rentals) {
+  const int days = spared.days.value_or(spared.shortest_days().value_or(longest_block_days));
+  for (const Rental& rental : rentals_of(spared, days)) {
+    const Rental same = *std::ranges::find(rentals, rental.name, &Rental::name);
+    if (rental.possible && (!same.possible || rental.total_usd() < same.total_usd())) {
+      rentals.push_back(rental);
+    }
+  }
 }
 
 void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
   Comparison table{"options"};
   std::optional<Rental> best;
   for (const Rental& rental : rentals) {
-    table.rows.push_back({{.key = "name", .label = "option", .text = rental.name},
+    table.rows.push_back({text_figure("name", "option", rental.name),
                           {"hosts", "hosts", Unit::count, rental.hosts},
                           {"paid_s", "paid for", Unit::seconds, rental.paid.count()},
                           {"goodput", "goodput", Unit::share, rental.goodput},
@@ -249,7 +218,7 @@ void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
   sheet.add_text("choice", "cheapest that does the work", best ? best->name : "none");
   if (!best) return;
   sheet.add("choice_hosts", "its hosts", Unit::count, best->hosts);
-  sheet.add_time("choice_window", "its window", best->paid);
+  sheet.add_time("choice_window", "its time paid for", best->paid);
   sheet.add("choice_usd", "its total", Unit::usd, best->total_usd());
   sheet.notes.emplace_back(
       "The totals are for hosts only, at your prices. They take the hosts to be on offer, with no "
@@ -258,15 +227,19 @@ void compare_rentals(const std::vector<Rental>& rentals, Worksheet& sheet) {
 
 // Gives the job with enough spares, if it has too few.
 std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& sheet) {
-  const int needed =
-      question.hosts_per_unit *
-      spares_against_waits(question.losses, question.work / question.goodput, question.confidence);
+  // The fewest with which enough of the jobs never wait.
+  std::vector<SimulatedJob> jobs = simulate_jobs(question, std::numeric_limits<int>::max());
+  std::ranges::sort(jobs, {}, &SimulatedJob::most_in_repair);
+  const auto enough = static_cast<std::size_t>(std::ceil(question.confidence * simulated_jobs));
+  const int needed = question.hosts_per_unit * jobs.at(enough - 1).most_in_repair;
   sheet.formulas.emplace_back("with no spare left, the job waits for a repair; that is simulated");
   sheet.add_time("wait_for_hosts", "  of it, waiting for a host", question.mean_wait());
-  sheet.add("spares_needed", "spares with which it need not wait", Unit::count, needed);
+  sheet.add("spares_needed", "spares needed to avoid waiting", Unit::count, needed);
   if (needed <= question.spares || question.mean_wait() < 0.001 * question.needed()) return {};
-  BlockJob spared = with_spares(question, needed);
-  const std::optional<int> days = shortest_block_days(spared);
+  BlockQuestion with_more = question;
+  with_more.spares = needed;
+  BlockJob spared{with_more};
+  const std::optional<int> days = spared.shortest_days();
   sheet.warnings.push_back(fmt::format(
       "with {} the job may stand still until a host is repaired; to avoid that, rent --spares {}{}",
       counted(question.spares, "spare"), needed,
@@ -278,18 +251,12 @@ std::optional<BlockJob> add_host_waits(const BlockJob& question, Worksheet& shee
 
 int block_days_of(Seconds duration) {
   const double days = duration / day;
-  if (days <= longest_block_days && days == std::floor(days) &&
-      is_block_length(static_cast<int>(days))) {
-    return static_cast<int>(days);
-  }
-  int below = static_cast<int>(std::min<double>(days, longest_block_days));
-  int above = below + 1;
-  while (below > 0 && !is_block_length(below)) --below;
-  while (above <= longest_block_days && !is_block_length(above)) ++above;
+  const std::vector<int> lengths = block_lengths();
+  const auto above = std::ranges::lower_bound(lengths, days);
+  if (above != lengths.end() && *above == days) return *above;
   std::vector<std::string> nearest;
-  for (const int each : {below, above}) {
-    if (is_block_length(each)) nearest.push_back(fmt::format("{}d", each));
-  }
+  if (above != lengths.begin()) nearest.push_back(fmt::format("{}d", above[-1]));
+  if (above != lengths.end()) nearest.push_back(fmt::format("{}d", *above));
   throw bad_input(
       {}, fmt::format("no Capacity Block lasts {:g} days", days),
       "use " + join(nearest, " or ") +
@@ -298,8 +265,8 @@ int block_days_of(Seconds duration) {
 
 double block_termination_s(bool ultraserver) { return ultraserver ? 3600 : 1800; }
 
-void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
-  const BlockJob question = with_spares(asked, asked.spares);
+std::string plan_block(const BlockQuestion& asked, Worksheet& sheet) {
+  const BlockJob question{asked};
   sheet.formulas = {"time needed = work / goodput",
                     "time for training = duration - setup - termination - final checkpoint",
                     "termination starts 30 min before a block's end, or 60 min for UltraServers"};
@@ -313,7 +280,7 @@ void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
         "A goodput alone gives no chance to finish. For that, give --mtbf or --fault-trace in its "
         "place.");
   }
-  const std::optional<int> shortest = shortest_block_days(question);
+  const std::optional<int> shortest = question.shortest_days();
   if (!shortest)
     sheet.warnings.emplace_back("the work does not fit the longest block, of 182 days");
   const int days = question.days.value_or(shortest.value_or(longest_block_days));
@@ -324,10 +291,17 @@ void plan_block(const BlockQuestion& asked, Worksheet& sheet) {
   add_block_window(question, days, sheet);
   add_block_counts(question, sheet);
   std::vector<Rental> rentals = rentals_of(question, days);
-  if (spared) std::ranges::copy(rentals_with_spares(*spared, rentals), std::back_inserter(rentals));
+  if (spared) add_rentals_with_spares(*spared, rentals);
   compare_rentals(rentals, sheet);
   sheet.notes.emplace_back(
       "The final checkpoint's time is the last moment, with no margin for a slow write.");
+  const bool is_enough = question.fits_in(days);
+  return fmt::format("A block of {} is {} for the work, which needs about {}.{}",
+                     counted(days, "day"), is_enough ? "long enough" : "too short to rely on",
+                     quantity_text(question.needed().count(), Unit::seconds),
+                     shortest && *shortest != days
+                         ? " The shortest that will do has " + counted(*shortest, "day") + "."
+                         : "");
 }
 
 }  // namespace shakedown::models

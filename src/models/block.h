@@ -57,6 +57,7 @@ struct BlockQuestion {
   double spot_goodput = 1;
 };
 
-void plan_block(const BlockQuestion& asked, Worksheet& sheet);
+// Gives the answer in a sentence.
+std::string plan_block(const BlockQuestion& asked, Worksheet& sheet);
 
 }  // namespace shakedown::models

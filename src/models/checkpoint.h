@@ -1,9 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 
 #include "models/faults.h"
-#include "models/worksheet.h"
 
 namespace shakedown::models {
 
@@ -26,18 +26,8 @@ struct Recovery {
   double goodput() const;
   // The chance that `work` of useful work is done within `window`.
   double chance_to_finish(Seconds work, Seconds window) const;
-  // The same job, with its interval kept, where interruptions come every `mean`.
-  Recovery at_mtbf(Seconds mean) const;
+  // The figure at both ends of the MTBF's range, with the interval kept.
+  std::optional<Range> range_of(const std::function<double(const Recovery&)>& figure) const;
 };
-
-struct CheckpointQuestion {
-  std::optional<double> size_bytes;
-  Recovery recovery;
-  std::optional<Seconds> step;
-  // Needs the size.
-  std::optional<Seconds> target_write;
-};
-
-void plan_checkpoint(const CheckpointQuestion& question, Worksheet& sheet);
 
 }  // namespace shakedown::models

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <map>
 #include <numeric>
 #include <set>
@@ -11,20 +12,11 @@
 #include "core/calendar.h"
 #include "core/text.h"
 #include "models/offers.h"
-#include "models/scaling.h"
+#include "models/pilot_facts.h"
 #include "models/transfer.h"
 
 namespace shakedown::models {
 namespace {
-
-constexpr double assumed_choice_goodput = 0.9;
-constexpr double assumed_move_s = 3600;
-
-// A figure at the expected rate, and at both ends of the rate's range.
-struct Outlook {
-  double value = 0;
-  Range range;
-};
 
 // The job on some hosts.
 struct ChoicePace {
@@ -43,16 +35,14 @@ struct RunChoice {
   std::optional<std::string> offer;
 };
 
-using RateEnd = double (*)(const Outlook&);
-double slowest_rate(const Outlook& rate) { return rate.range.low; }
+using NamedChoices = std::vector<std::pair<const char*, std::optional<RunChoice>>>;
+using RateEnd = double Outlook::*;
 
-// `figure` is given the function that picks one end of each rate.
-template <typename Compute>
-Outlook outlook_of(const Compute& figure) {
-  const double slow = figure(slowest_rate);
-  const double fast = figure([](const Outlook& rate) { return rate.range.high; });
-  return {figure([](const Outlook& rate) { return rate.value; }),
-          {std::min(slow, fast), std::max(slow, fast)}};
+// A figure at the expected rates, and at both ends of their ranges.
+Outlook outlook_of(const std::function<double(RateEnd)>& figure) {
+  const double slow = figure(&Outlook::low);
+  const double fast = figure(&Outlook::high);
+  return {figure(&Outlook::value), std::min(slow, fast), std::max(slow, fast)};
 }
 
 std::multiset<int> hosts_in_each_zone(const Placement& placement) {
@@ -111,22 +101,21 @@ struct ChoiceModel {
   const Decision& decision;
   const Tariff& tariff;
   double now_s;
-  double tokens;
-  double goodput;
-  double move_s;
+  double tokens = decision.tokens.value();
+  double goodput = decision.goodput.value_or(0.9);
+  double move_s = decision.move_s.value_or(3600);
 
   ChoicePace pace(const Placement& placement, const SideSummary& side,
                   const std::multiset<int>& counts) const {
     ChoicePace pace{.hosts = std::accumulate(counts.begin(), counts.end(), 0),
                     .is_measured = counts == hosts_in_each_zone(placement)};
-    const std::optional<Speedup> speedup =
-        pace.is_measured ? Speedup{}
+    const std::optional<Outlook> speedup =
+        pace.is_measured ? Outlook{1, 1, 1}
                          : modelled_speedup(evidence, placement.name, pace.hosts,
                                             static_cast<int>(counts.size()));
     if (!speedup || !side.throughput_per_s) return pace;
     const double rate = *side.throughput_per_s * goodput;
-    pace.tokens_per_s = {rate * speedup->value,
-                         {rate * speedup->range.low, rate * speedup->range.high}};
+    pace.tokens_per_s = {rate * speedup->value, rate * speedup->low, rate * speedup->high};
     const std::optional<MeteredBytes> metered = metered_bytes(evidence, placement.name, tariff);
     if (metered && metered->per_step && side.median_step_s) {
       const double tokens_per_step = *side.throughput_per_s * *side.median_step_s;
@@ -140,25 +129,21 @@ struct ChoiceModel {
     return pace(evidence.plan.baseline.value(), verdict.baseline.value(), {hosts});
   }
 
-  bool can_price(const ChoicePace& pace) const {
-    return decision.host_hour_usd && pace.wire_bytes_per_token;
-  }
-
-  // Hosts paid by the hour.
-  double rent_usd(const ChoicePace& pace, double time_s, double rate) const {
-    return decision.host_hour_usd.value() * pace.hosts * time_s / 3600 +
-           bill_usd(tariff, pace.wire_bytes_per_token.value() * time_s * rate);
+  // For hosts paid by the hour. Unknown without a price, or without their traffic.
+  std::optional<Outlook> rent_usd(const ChoicePace& pace,
+                                  const std::function<double(RateEnd)>& time_s, double fee) const {
+    if (!decision.host_hour_usd || !pace.wire_bytes_per_token) return std::nullopt;
+    return outlook_of([&](RateEnd end) {
+      const double bytes = *pace.wire_bytes_per_token * time_s(end) * (*pace.tokens_per_s).*end;
+      const double hosts_usd = *decision.host_hour_usd * pace.hosts * time_s(end) / 3600;
+      return fee + (hosts_usd + bill_usd(tariff, bytes));
+    });
   }
 
   RunChoice rent(const ChoicePace& pace) const {
-    RunChoice choice{pace.hosts, pace.is_measured};
-    if (!pace.tokens_per_s) return choice;
-    const Outlook rate = *pace.tokens_per_s;
-    choice.time_s = outlook_of([&](RateEnd end) { return tokens / end(rate); });
-    if (!can_price(pace)) return choice;
-    choice.usd =
-        outlook_of([&](RateEnd end) { return rent_usd(pace, tokens / end(rate), end(rate)); });
-    return choice;
+    if (!pace.tokens_per_s) return {pace.hosts, pace.is_measured};
+    const auto time_s = [&](RateEnd end) { return tokens / (*pace.tokens_per_s).*end; };
+    return {pace.hosts, pace.is_measured, outlook_of(time_s), rent_usd(pace, time_s, 0)};
   }
 
   // Nothing unless the block holds the work at the slow end of the range: it cannot be extended.
@@ -166,26 +151,18 @@ struct ChoiceModel {
   std::optional<RunChoice> in_block(const RankedOffer& offer, const ChoicePace& pace,
                                     const ChoicePace* first) const {
     const double wait_s = offer.start_s.value() - now_s;
-    const auto done = [&](RateEnd end) {
-      return first != nullptr ? end(first->tokens_per_s.value()) * wait_s : 0;
+    const auto inside_s = [&](RateEnd end) {
+      const double done = first != nullptr ? first->tokens_per_s.value().*end * wait_s : 0;
+      return std::max(0.0, tokens - done) / pace.tokens_per_s.value().*end;
     };
-    const Outlook inside_s = outlook_of([&](RateEnd end) {
-      return std::max(0.0, tokens - done(end)) / end(pace.tokens_per_s.value());
-    });
-    if (inside_s.value <= 0 || inside_s.range.high > offer.usable_h.value() * 3600) return {};
-    const double before_s = wait_s + move_s;
-    RunChoice choice{
-        .hosts = pace.hosts,
-        .is_measured = pace.is_measured && (first == nullptr || first->is_measured),
-        .time_s = Outlook{before_s + inside_s.value,
-                          {before_s + inside_s.range.low, before_s + inside_s.range.high}},
-        .offer = offer.id};
-    if (first != nullptr && !can_price(*first)) return choice;
-    choice.usd = outlook_of([&](RateEnd end) {
-      return offer.fee_usd.value() +
-             (first != nullptr ? rent_usd(*first, wait_s, end(first->tokens_per_s.value())) : 0);
-    });
-    return choice;
+    const Outlook inside = outlook_of(inside_s);
+    if (inside.value <= 0 || inside.high > offer.usable_h.value() * 3600) return std::nullopt;
+    const double fee = offer.fee_usd.value();
+    const auto waiting_s = [&](RateEnd) { return wait_s; };
+    return RunChoice{pace.hosts, pace.is_measured && (first == nullptr || first->is_measured),
+                     outlook_of([&](RateEnd end) { return wait_s + move_s + inside_s(end); }),
+                     first != nullptr ? rent_usd(*first, waiting_s, fee) : Outlook{fee, fee, fee},
+                     offer.id};
   }
 
   // The cheapest block in which the work ends.
@@ -212,7 +189,7 @@ struct ChoiceModel {
 
 std::vector<Figure> choice_row(const char* name, const std::optional<RunChoice>& choice,
                                const ChoiceModel& model) {
-  std::vector<Figure> row = {{"choice", "choice", Unit::text, {}, {}, name},
+  std::vector<Figure> row = {text_figure("choice", "choice", name),
                              {"hosts", "hosts", Unit::count},
                              {"predicted", "", Unit::yes_no},
                              {"finish", "finishes", Unit::text},
@@ -230,7 +207,7 @@ std::vector<Figure> choice_row(const char* name, const std::optional<RunChoice>&
   row[3].text = format_utc(model.now_s + choice->time_s->value);
   const auto fill = [](Figure& figure, const Outlook& outlook) {
     figure.value = outlook.value;
-    if (outlook.range.high > outlook.range.low) figure.range = outlook.range;
+    if (outlook.high > outlook.low) figure.range = outlook.range();
   };
   fill(row[4], *choice->time_s);
   if (!choice->usd) return row;
@@ -239,21 +216,24 @@ std::vector<Figure> choice_row(const char* name, const std::optional<RunChoice>&
   return row;
 }
 
-void warn_of_unmeasured_sizes(const ChoiceModel& model, const Comparison& choices,
-                              Worksheet& sheet) {
-  const auto has_basis = [&](const char* basis) {
-    return std::ranges::any_of(choices.rows,
-                               [&](const auto& row) { return row.back().text == basis; });
-  };
+void add_choice_rows(const ChoiceModel& model, const NamedChoices& choices, Worksheet& sheet) {
+  Comparison& table = sheet.comparisons.emplace_back(Comparison{"choices"});
+  bool any_is_modelled = false;
+  bool any_is_unknown = false;
+  for (const auto& [name, choice] : choices) {
+    table.rows.push_back(choice_row(name, choice, model));
+    any_is_modelled |= choice && choice->time_s && !choice->is_measured;
+    any_is_unknown |= choice && !choice->time_s;
+  }
   const std::string limit = "The verdict holds for the pilot's " +
                             counted(model.evidence.plan.candidate.hosts.size(), "host") + " only. ";
-  if (has_basis("step model")) {
+  if (any_is_modelled) {
     sheet.warnings.push_back(
         limit +
         "Other sizes are not measured: their figures are the step model's, and where two "
         "ranges overlap, either choice may be the better.");
   }
-  if (has_basis("not measured")) {
+  if (any_is_unknown) {
     sheet.warnings.push_back(
         limit +
         "A choice that is not measured has no figures, because the step model needs the "
@@ -263,21 +243,16 @@ void warn_of_unmeasured_sizes(const ChoiceModel& model, const Comparison& choice
 
 void note_choice_inputs(const ChoiceModel& model, Worksheet& sheet) {
   const Decision& decision = model.decision;
-  const auto origin = [](const auto& given) { return given ? Origin::given : Origin::assumed; };
   sheet.formulas.emplace_back("time = tokens / (tokens a second x goodput)");
   sheet.formulas.emplace_back("cost = hosts x time x price + transfer, or a block's whole fee");
-  sheet.inputs.insert(
-      sheet.inputs.end(),
-      {{{"tokens", "tokens", Unit::number, model.tokens}, Origin::given, "decision.tokens"},
-       {{"host_hour_usd", "a host-hour", Unit::usd, decision.host_hour_usd},
-        Origin::given,
-        "decision.host_hour_usd"},
-       {{"goodput", "goodput", Unit::share, model.goodput},
-        origin(decision.goodput),
-        "decision.goodput"},
-       {{"move_s", "setting up in a block", Unit::seconds, model.move_s},
-        origin(decision.move_s),
-        "decision.move"}});
+  const auto note = [&](const Figure& figure, bool is_given, const std::string& key) {
+    sheet.inputs.push_back({figure, is_given ? Origin::given : Origin::assumed, "decision." + key});
+  };
+  note({"tokens", "tokens", Unit::number, model.tokens}, true, "tokens");
+  note({"host_hour_usd", "a host-hour", Unit::usd, decision.host_hour_usd}, true, "host_hour_usd");
+  note({"goodput", "goodput", Unit::share, model.goodput}, decision.goodput.has_value(), "goodput");
+  note({"move_s", "setting up in a block", Unit::seconds, model.move_s},
+       decision.move_s.has_value(), "move");
 }
 
 }  // namespace
@@ -294,38 +269,28 @@ void compare_choices(const Evidence& evidence, const Verdict& verdict, const Tar
         "job log its tokens, or its batch and sequence length.");
     return;
   }
-  const ChoiceModel model{evidence,
-                          verdict,
-                          decision,
-                          tariff,
-                          now_s,
-                          *decision.tokens,
-                          decision.goodput.value_or(assumed_choice_goodput),
-                          decision.move_s.value_or(assumed_move_s)};
+  const ChoiceModel model{evidence, verdict, decision, tariff, now_s};
   note_choice_inputs(model, sheet);
   std::multiset<int> counts(decision.hosts_per_zone.begin(), decision.hosts_per_zone.end());
   counts.erase(0);
   if (counts.empty()) return;
   const ChoicePace spanning = model.pace(plan.candidate, verdict.candidate, counts);
-  std::optional<RunChoice> in_one_zone;
-  std::optional<RunChoice> waiting;
-  std::optional<RunChoice> moving;
+  std::optional<RunChoice> in_one_zone, waiting, moving;
   if (plan.baseline && verdict.baseline) {
     const ChoicePace alone = model.in_one_zone(*counts.rbegin());
     const auto assured_rate = [](const ChoicePace& pace) {
-      return slowest_rate(pace.tokens_per_s.value_or(Outlook{}));
+      return pace.tokens_per_s.value_or(Outlook{}).low;
     };
     const std::vector<Offer> offers = offers_of_piloted_type(evidence, sheet);
     in_one_zone = model.rent(alone);
     waiting = model.block(offers, nullptr);
     moving = model.block(offers, assured_rate(spanning) > assured_rate(alone) ? &spanning : &alone);
   }
-  sheet.comparisons.push_back({"choices",
-                               {choice_row("span zones now", model.rent(spanning), model),
-                                choice_row("one zone now", in_one_zone, model),
-                                choice_row("wait for a block", waiting, model),
-                                choice_row("start now and move", moving, model)}});
-  warn_of_unmeasured_sizes(model, sheet.comparisons.back(), sheet);
+  const NamedChoices choices = {{"span zones now", model.rent(spanning)},
+                                {"one zone now", in_one_zone},
+                                {"wait for a block", waiting},
+                                {"start now and move", moving}};
+  add_choice_rows(model, choices, sheet);
   if (!waiting || !moving) {
     sheet.notes.emplace_back(
         "A choice with a block needs a baseline, and an offer in decision.offers that starts "

@@ -4,6 +4,8 @@
 #include <set>
 #include <vector>
 
+#include "models/step.h"
+
 namespace shakedown::models {
 
 const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& placement) {
@@ -88,6 +90,38 @@ std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int 
   }
   const std::optional<Distribution> pauses = distribution_of(pauses_s);
   return pauses && pauses->median > 0 ? std::optional(pauses->median) : std::nullopt;
+}
+
+std::optional<Outlook> modelled_speedup(const Evidence& evidence, const std::string& placement,
+                                        int hosts, int zones) {
+  const std::optional<MeasuredStep> pilot = measured_step(evidence, placement);
+  const std::optional<SweepFit> fit = fit_of_one_zone(evidence);
+  const CollectiveSweep* sweep = sweep_of(evidence, placement);
+  if (!pilot || !fit || sweep == nullptr || sweep->job.calls.empty()) return std::nullopt;
+  const std::optional<ZoneLink> link = zones > 1 ? measured_zone_link(evidence) : std::nullopt;
+  if ((zones > 1) != (pilot->zones > 1) || (zones > 1 && !link)) return std::nullopt;
+  const auto setting_on = [&](int count, int zone_count) {
+    StepSetting setting{{pilot->step_s}, fit->fabric, zone_count, Dimension::data, link};
+    setting.socket_bytes_per_s = piloted_socket_bytes_per_s(evidence, fit->fabric);
+    for (const JobCall& call : sweep->job.calls) {
+      const auto bytes = static_cast<double>(call.size_bytes);
+      const Transfer transfer =
+          sweep->backend == Backend::mpi
+              ? mpi_transfer(call.collective, bytes, count, pilot->ranks / pilot->hosts * count)
+              : Transfer{call.collective, bytes, count};
+      // A command's calls are taken to hide nothing behind its computing, which errs slow.
+      setting.work.traffic.push_back({Dimension::data, transfer, call.calls_per_step.value_or(1)});
+    }
+    return setting;
+  };
+  StepAnchor anchor{setting_on(pilot->hosts, pilot->zones), pilot->step_s, pilot->runs_s};
+  anchor.growth = 1.0 * hosts / pilot->hosts;
+  const std::optional<MeasuredStep> baseline = measured_step(evidence, baseline_name);
+  if (zones > 1 && baseline && baseline->zones == 1) anchor.one_zone_step_s = baseline->step_s;
+  Worksheet unused;
+  const Outlook step_s = plan_step({.setting = setting_on(hosts, zones), .anchor = anchor}, unused);
+  const double work = pilot->step_s * anchor.growth;
+  return Outlook{work / step_s.value, work / step_s.high, work / step_s.low};
 }
 
 std::optional<MeasuredRestart> drilled_restart(const Evidence& evidence) {

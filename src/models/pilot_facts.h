@@ -38,6 +38,12 @@ std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::s
 // The candidate's median pause after each step whose number is a multiple of `every`.
 std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int every);
 
+// The job's throughput on other hosts, as a multiple of what the placement reached. It is by the
+// step model, with each host keeping its work. Nothing where the pilot did not measure what the
+// model needs: the job's calls, a sweep in one zone and, for several zones, their link.
+std::optional<Outlook> modelled_speedup(const Evidence& evidence, const std::string& placement,
+                                        int hosts, int zones);
+
 struct MeasuredRestart {
   // From the fault until work begins again, without the image pull. Steps that are done again are
   // left out too, since the goodput's model counts those itself.

@@ -11,13 +11,6 @@
 namespace shakedown::models {
 namespace {
 
-std::string plan_share_text(double share) {
-  // Rounding must not promise certainty.
-  if (share > 0.999 && share < 1) return "over 99.9%";
-  if (share > 0 && share < 0.001) return "under 0.1%";
-  return format_number(share * 100) + "%";
-}
-
 std::string plan_figure_text(const Figure& figure) {
   if (!figure.value) return figure.text.value_or(unknown);
   std::string value = quantity_text(*figure.value, figure.unit);
@@ -74,7 +67,10 @@ std::string quantity_text(double value, Unit unit) {
   };
   switch (unit) {
     case Unit::share:
-      return plan_share_text(value);
+      // Rounding must not promise certainty.
+      if (value > 0.999 && value < 1) return "over 99.9%";
+      if (value > 0 && value < 0.001) return "under 0.1%";
+      return format_number(value * 100) + "%";
     case Unit::seconds:
       return value < 1e12 ? format_duration(Seconds{value}) : fmt::format("{:.3g} s", value);
     case Unit::bytes:
@@ -126,20 +122,18 @@ Table results_table(const Worksheet& sheet) {
   return table;
 }
 
-Blocks worksheet_blocks(const Worksheet& sheet) {
+Blocks worksheet_blocks(const std::string& answer, const Worksheet& sheet) {
   Lines formulas;
   for (const std::string& formula : sheet.formulas) formulas.items.push_back("  " + formula);
-  Blocks blocks = {Subheading{"Results, from the model and not measured"}, results_table(sheet)};
+  Blocks blocks = {Paragraph{answer}, Subheading{"Results, from the model and not measured"},
+                   results_table(sheet)};
   for (const Comparison& each : sheet.comparisons) blocks.emplace_back(comparison_table(each));
   blocks.insert(blocks.end(), {wrapped_notes(sheet.notes), Subheading{"Inputs"},
                                inputs_table(sheet), Subheading{"Formula"}, formulas});
   return blocks;
 }
 
-Blocks cost_blocks(const Worksheet& cost) {
-  Blocks blocks;
-  const auto tariff = std::ranges::find_if(
-      cost.inputs, [](const Input& input) { return input.figure.key == "tariff"; });
+std::string bills_text(const Worksheet& cost) {
   std::vector<std::string> bills;
   for (const auto& [key, words] :
        {std::pair{"per_run_usd", "a run"}, {"probes_usd", "for probes"}, {"total_usd", "in all"}}) {
@@ -147,10 +141,16 @@ Blocks cost_blocks(const Worksheet& cost) {
     if (bill == cost.results.end() || !bill->value) continue;
     bills.push_back(quantity_text(*bill->value, Unit::usd) + " " + words);
   }
-  if (!bills.empty() && tariff != cost.inputs.end()) {
-    blocks.emplace_back(
-        Paragraph{fmt::format("Transfer: {} ({}: {})", join(bills, ", "), name_of(tariff->origin),
-                              plan_figure_text(tariff->figure))});
+  return join(bills, ", ");
+}
+
+Blocks cost_blocks(const Worksheet& cost) {
+  Blocks blocks;
+  const std::string bills = bills_text(cost);
+  for (const auto& [figure, origin, source] : cost.inputs) {
+    if (figure.key != "tariff" || bills.empty()) continue;
+    blocks.emplace_back(Paragraph{
+        fmt::format("Transfer: {} ({}: {})", bills, name_of(origin), plan_figure_text(figure))});
   }
   const auto choices = std::ranges::find(cost.comparisons, "choices", &Comparison::key);
   if (choices != cost.comparisons.end()) {

@@ -20,7 +20,9 @@ Table inputs_table(const Worksheet& sheet);
 Table results_table(const Worksheet& sheet);
 Table comparison_table(const Comparison& comparison);
 
-Blocks worksheet_blocks(const Worksheet& sheet);
+Blocks worksheet_blocks(const std::string& answer, const Worksheet& sheet);
+// "$60.00 a run, $1,200 in all". Empty where no bill is known.
+std::string bills_text(const Worksheet& cost);
 // A pilot's bill for one run in a line, and its choices if it has any.
 Blocks cost_blocks(const Worksheet& cost);
 

@@ -167,9 +167,10 @@ Dimension choose_span(const StepQuestion& question, const StepScales& scales, Wo
     asked_is_possible |= dimension == question.setting.span;
     const double step_s = scaled_parts(setting, scales).total_s();
     if (!best || step_s < best->first) best = {step_s, dimension};
-    table.rows.push_back({{.key = "dimension", .label = "across zones", .text = name_of(dimension)},
-                          {"step_s", "step", Unit::seconds, step_s},
-                          {"crossing_bytes", "a step, each way", Unit::bytes, bytes}});
+    table.rows.push_back(
+        {text_figure("dimension", "across zones", name_of(dimension)),
+         {"step_s", "step", Unit::seconds, step_s},
+         {"crossing_bytes", "bytes across in a step, each way", Unit::bytes, bytes}});
   }
   if (!best || (question.span_is_fixed && !asked_is_possible)) {
     throw bad_input(
@@ -178,13 +179,13 @@ Dimension choose_span(const StepQuestion& question, const StepScales& scales, Wo
         best ? "use --span " + name_of(best->second) : "use fewer zones, or more hosts");
   }
   sheet.comparisons.push_back(table);
-  sheet.add_text("best_span", "should span the zones", name_of(best->second));
+  sheet.add_text("best_span", "the parallelism that should span the zones", name_of(best->second));
   return question.span_is_fixed ? question.setting.span : best->second;
 }
 
 }  // namespace
 
-void plan_step(const StepQuestion& question, Worksheet& sheet) {
+Outlook plan_step(const StepQuestion& question, Worksheet& sheet) {
   sheet.formulas.insert(
       sheet.formulas.begin(),
       {"step = compute + traffic that overlap does not hide + what the zones add",
@@ -218,10 +219,6 @@ void plan_step(const StepQuestion& question, Worksheet& sheet) {
                                                     std::min(1.0, one_zone_s / range.low)})
                               : std::nullopt);
   }
-  if (const std::optional<double> tokens = question.tokens_per_step) {
-    sheet.add("tokens_per_s", "tokens a second", Unit::number, *tokens / parts.total_s(),
-              Range{*tokens / range.high, *tokens / range.low});
-  }
   if (question.anchor) {
     sheet.formulas.emplace_back("the parts are scaled so that they give the pilot's own steps");
   }
@@ -242,6 +239,7 @@ void plan_step(const StepQuestion& question, Worksheet& sheet) {
   }
   sheet.notes.emplace_back(
       "The range is a rule of thumb. Only a pilot at this size can accept it.");
+  return {parts.total_s(), range.low, range.high};
 }
 
 }  // namespace shakedown::models

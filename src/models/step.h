@@ -55,9 +55,9 @@ struct StepQuestion {
   // The user named setting.span; otherwise the faster one is taken.
   bool span_is_fixed = false;
   std::optional<StepAnchor> anchor;
-  std::optional<double> tokens_per_step;
 };
 
-void plan_step(const StepQuestion& question, Worksheet& sheet);
+// Gives the step's time in seconds.
+Outlook plan_step(const StepQuestion& question, Worksheet& sheet);
 
 }  // namespace shakedown::models

@@ -1,7 +1,5 @@
 #include "models/transfer.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <map>
 #include <tuple>
@@ -11,7 +9,7 @@
 namespace shakedown::models {
 namespace {
 
-enum class Charge { metered, unknown, uncharged, in_zone };
+SHAKEDOWN_ENUM(Charge, metered, unknown, uncharged, in_zone)
 
 Charge charge_for(const Flow& flow, const Tariff& tariff) {
   if (flow.from && flow.from == flow.to) return Charge::in_zone;
@@ -65,54 +63,53 @@ void note_uncounted_stages(const Evidence& evidence, Worksheet& sheet) {
                         join(missing, ", ") + ".");
 }
 
+bool zones_are_known(const Evidence& evidence) {
+  return std::ranges::count(evidence.plan.candidate.hosts, std::optional<std::string>{},
+                            &Host::zone) == 0;
+}
+
+// Headers come on top. What is only unaccounted for gives no certain bytes, and where the zones are
+// unknown a certain 0 would be wrong.
+std::optional<Range> on_the_wire(const Evidence& evidence, const Tariff& tariff, Range payload) {
+  if (!zones_are_known(evidence)) return std::nullopt;
+  const double wire = 1 + tariff.header_allowance;
+  return Range{payload.low * wire, payload.high * wire};
+}
+
 // All that the pilot sent: its probes, and every run of either side, whether or not it failed.
-void price_whole_pilot(const Evidence& evidence, const Tariff& tariff, bool zones_are_known,
-                       bool is_the_total, Worksheet& sheet) {
-  Range probes;
+void price_whole_pilot(const Evidence& evidence, const Tariff& tariff, bool is_the_total,
+                       Worksheet& sheet) {
+  Range payload;
+  std::optional<Range> bytes;
   for (const StageTraffic& sent : evidence.stage_traffic) {
-    add_charged_bytes(sent.traffic, tariff, probes);
+    add_charged_bytes(sent.traffic, tariff, payload);
   }
-  Range all = probes;
+  if (!evidence.stage_traffic.empty()) {
+    bytes = on_the_wire(evidence, tariff, payload);
+    const Figure probes{"probes_bytes", "metered payload of the probes", Unit::bytes, payload.low,
+                        payload};
+    sheet.inputs.push_back({probes, Origin::measured, "the stages before the job"});
+  }
+  add_bill("probes_usd", "transfer, the pilot's probes", tariff, bytes, 1, sheet);
+  if (!is_the_total) return;
   const auto add_run = [&](const JobRun& run) {
-    if (run.traffic) add_charged_bytes(*run.traffic, tariff, all);
+    if (run.traffic) add_charged_bytes(*run.traffic, tariff, payload);
   };
   std::ranges::for_each(evidence.runs, add_run);
   if (evidence.socket_control) add_run(*evidence.socket_control);
   if (evidence.stopped_run) add_run(*evidence.stopped_run);
-  const auto on_the_wire = [&](const Range& bytes, bool was_counted) -> std::optional<Range> {
-    if (!zones_are_known || !was_counted) return std::nullopt;
-    return Range{bytes.low * (1 + tariff.header_allowance),
-                 bytes.high * (1 + tariff.header_allowance)};
-  };
-  const bool has_probes = !evidence.stage_traffic.empty();
-  if (has_probes) {
-    sheet.inputs.push_back(
-        {{"probes_bytes", "metered payload of the probes", Unit::bytes, probes.low, probes},
-         Origin::measured,
-         "the stages before the job"});
+  if (bytes ||
+      std::ranges::any_of(evidence.runs, [](auto& run) { return run.traffic.has_value(); })) {
+    bytes = on_the_wire(evidence, tariff, payload);
   }
-  const bool has_runs =
-      std::ranges::any_of(evidence.runs, [](const JobRun& run) { return run.traffic.has_value(); });
-  add_bill("probes_usd", "transfer, the pilot's probes", tariff, on_the_wire(probes, has_probes), 1,
-           sheet);
-  if (!is_the_total) return;
   std::erase_if(sheet.results, [](const Figure& figure) { return figure.key == "total_usd"; });
-  add_bill("total_usd", "transfer, the whole pilot", tariff,
-           on_the_wire(all, has_probes || has_runs), 1, sheet);
+  add_bill("total_usd", "transfer, the whole pilot", tariff, bytes, 1, sheet);
   note_uncounted_stages(evidence, sheet);
-}
-
-Figure transfer_label(const char* key, const std::optional<std::string>& text) {
-  return {key, key, Unit::text, {}, {}, text};
 }
 
 // Each row sums the flows that agree in all but their size, and gives the mean of a run.
 Comparison traffic_rows(const std::vector<const JobRun*>& runs, const Tariff& tariff,
                         bool by_purpose) {
-  static const std::map<Charge, std::string> names = {{Charge::metered, "metered"},
-                                                      {Charge::unknown, "unknown"},
-                                                      {Charge::uncharged, "uncharged"},
-                                                      {Charge::in_zone, "in zone"}};
   using Zone = std::optional<std::string>;
   std::map<std::tuple<Charge, Zone, Zone, std::string>, std::pair<double, double>> sums;
   const auto count = static_cast<double>(runs.size());
@@ -129,9 +126,9 @@ Comparison traffic_rows(const std::vector<const JobRun*>& runs, const Tariff& ta
   for (const auto& [key, sum] : sums) {
     const auto& [charge, from, to, purpose] = key;
     std::vector<Figure>& row = table.rows.emplace_back();
-    row = {transfer_label("from", from), transfer_label("to", to)};
-    if (by_purpose) row.push_back(transfer_label("purpose", purpose));
-    row.push_back(transfer_label("charge", names.at(charge)));
+    row = {text_figure("from", "from", from), text_figure("to", "to", to)};
+    if (by_purpose) row.push_back(text_figure("purpose", "purpose", purpose));
+    row.push_back(text_figure("charge", "charge", replace_all(name_of(charge), "-", " ")));
     row.push_back({"per_run_bytes", "measured in a run", Unit::bytes, sum.first});
     row.push_back({"retransmitted_bytes", "of it retransmitted", Unit::bytes, sum.second});
   }
@@ -157,9 +154,11 @@ void price_transfer(const Tariff& tariff, std::optional<Range> bytes_per_run, do
   sheet.formulas.emplace_back(
       "total = (runs x bytes x billed ends - free allowance) x price x (1 - discount)");
   const Origin origin = tariff.assumed ? Origin::assumed : Origin::given;
-  sheet.inputs.push_back({transfer_label("tariff", tariff.name), origin, ""});
+  sheet.inputs.push_back({text_figure("tariff", "tariff", tariff.name), origin, ""});
   sheet.inputs.push_back(
-      {{"billed_ends", "billed ends", Unit::count, tariff.billed_ends}, origin, ""});
+      {{"billed_ends", "ends that are billed (sender, receiver)", Unit::count, tariff.billed_ends},
+       origin,
+       ""});
   std::optional<Range> bytes;
   if (bytes_per_run) bytes = {bytes_per_run->low * runs, bytes_per_run->high * runs};
   add_bill("per_run_usd", "transfer, a run", tariff, bytes, 1 / runs, sheet);
@@ -186,38 +185,30 @@ std::optional<MeteredBytes> metered_bytes(const Evidence& evidence, const std::s
 void price_pilot_transfer(const Evidence& evidence, const Tariff& tariff,
                           std::optional<double> runs, Worksheet& sheet) {
   const std::optional<MeteredBytes> metered = metered_bytes(evidence, candidate_name, tariff);
-  // What is only unaccounted for gives no certain bytes, and a certain 0 would be wrong.
-  const bool zones_are_known = std::ranges::all_of(
-      evidence.plan.candidate.hosts, [](const Host& host) { return host.zone.has_value(); });
   if (!metered) {
     sheet.notes.emplace_back("No whole run of the candidate had its traffic counted.");
     price_transfer(tariff, std::nullopt, 1, sheet);
-    return price_whole_pilot(evidence, tariff, zones_are_known, !runs, sheet);
+    return price_whole_pilot(evidence, tariff, !runs, sheet);
   }
   const Range payload = metered->per_run;
-  const std::string source = "the mean of " + counted(metered->runs, "run");
   sheet.formulas.emplace_back("bytes = payload between zones x (1 + header allowance)");
-  sheet.inputs.push_back(
-      {{"cross_zone_bytes", "metered payload, a run", Unit::bytes, payload.low, payload},
-       Origin::measured,
-       source});
-  sheet.inputs.push_back(
-      {{"header_allowance", "header allowance", Unit::share, tariff.header_allowance},
-       Origin::assumed,
-       "header_allowance in the tariff"});
+  const Figure bytes{"cross_zone_bytes", "metered payload, a run", Unit::bytes, payload.low,
+                     payload};
+  const Figure headers{"header_allowance", "header allowance", Unit::share,
+                       tariff.header_allowance};
+  sheet.inputs.push_back({bytes, Origin::measured, "the mean of " + counted(metered->runs, "run")});
+  sheet.inputs.push_back({headers, Origin::assumed, "header_allowance in the tariff"});
   if (!runs) {
     sheet.inputs.push_back({{"runs", "runs", Unit::count, metered->runs}, Origin::measured, ""});
   }
-  const double wire = 1 + tariff.header_allowance;
-  const Range on_the_wire{payload.low * wire, payload.high * wire};
-  price_transfer(tariff, zones_are_known ? std::optional(on_the_wire) : std::nullopt,
-                 runs.value_or(metered->runs), sheet);
-  price_whole_pilot(evidence, tariff, zones_are_known, !runs, sheet);
+  price_transfer(tariff, on_the_wire(evidence, tariff, payload), runs.value_or(metered->runs),
+                 sheet);
+  price_whole_pilot(evidence, tariff, !runs, sheet);
   const std::vector<const JobRun*> counted_runs = runs_with_traffic(evidence, candidate_name);
   sheet.comparisons.push_back(traffic_rows(counted_runs, tariff, false));
   sheet.comparisons.push_back(traffic_rows(counted_runs, tariff, true));
   sheet.notes.emplace_back(
-      zones_are_known
+      zones_are_known(evidence)
           ? "The top of a range adds traffic with peers of unknown zone, and what no TCP socket "
             "accounts for. Name such peers in the recipe's cost.peers."
           : "The hosts have no zones, so what crossed between zones is unknown.");

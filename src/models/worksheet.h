@@ -32,6 +32,15 @@ struct Range {
 };
 SHAKEDOWN_FIELDS(Range, low, high)
 
+// A model's figure, and the ends of its range.
+struct Outlook {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+
+  Range range() const { return {low, high}; }
+};
+
 struct Figure {
   // The JSON key, which carries the unit.
   std::string key;
@@ -43,6 +52,10 @@ struct Figure {
   std::optional<Range> range;
   std::optional<std::string> text;
 };
+
+inline Figure text_figure(std::string key, std::string label, std::optional<std::string> text) {
+  return {std::move(key), std::move(label), Unit::text, {}, {}, std::move(text)};
+}
 
 struct Input {
   Figure figure;
@@ -75,7 +88,7 @@ struct Worksheet {
     add(name + "_s", std::move(label), Unit::seconds, time.count(), range_s);
   }
   void add_text(std::string key, std::string label, std::optional<std::string> text) {
-    results.push_back({std::move(key), std::move(label), Unit::text, {}, {}, std::move(text)});
+    results.push_back(text_figure(std::move(key), std::move(label), std::move(text)));
   }
 };
 

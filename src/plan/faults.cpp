@@ -1,11 +1,13 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "formats/fault_trace.h"
 #include "formats/prefixed_document.h"
-#include "models/pilot_facts.h"
 #include "plan/sources.h"
+#include "supervise/journal.h"
 
 namespace shakedown::plan {
 namespace {
@@ -22,9 +24,16 @@ double replay_checkpoint_bytes(const collective::ReplaySpec& replay, const Evide
   return static_cast<double>(replay.checkpoint_bytes) * total_slots(run.plan.candidate.hosts);
 }
 
-std::optional<Found> staged_write_rate(const PlanInputs& inputs) {
+// The job's own checkpoints say more than the storage stage.
+std::optional<Found> measured_write_rate(const PlanInputs& inputs) {
   if (!inputs.run) return std::nullopt;
-  for (const StorageResult& storage : inputs.run->storage) {
+  const Evidence& run = *inputs.run;
+  if (const std::optional<collective::ReplaySpec> replay = checkpointing_replay(inputs)) {
+    if (const auto pause_s = models::measured_checkpoint_pause_s(run, replay->checkpoint_every)) {
+      return Found{replay_checkpoint_bytes(*replay, run) / *pause_s, "the candidate's checkpoints"};
+    }
+  }
+  for (const StorageResult& storage : run.storage) {
     if (storage.placement != candidate_name || !(storage.checkpoint_bytes_per_s > 0)) continue;
     return Found{storage.checkpoint_bytes_per_s.value_or(0),
                  fmt::format("the storage stage, {} ranks to {}", storage.ranks,
@@ -33,14 +42,56 @@ std::optional<Found> staged_write_rate(const PlanInputs& inputs) {
   return std::nullopt;
 }
 
-// The job's own checkpoints say more than the storage stage.
-std::optional<Found> measured_write_rate(const PlanInputs& inputs) {
-  const std::optional<collective::ReplaySpec> replay = checkpointing_replay(inputs);
-  if (!replay) return staged_write_rate(inputs);
-  const auto pause_s = models::measured_checkpoint_pause_s(*inputs.run, replay->checkpoint_every);
-  if (!pause_s) return staged_write_rate(inputs);
-  return Found{replay_checkpoint_bytes(*replay, *inputs.run) / *pause_s,
-               "the candidate's checkpoints"};
+struct SupervisedFailures {
+  int failures = 0;
+  // Summed over the job's hosts, while it ran.
+  double host_s = 0;
+  // At its last start.
+  int hosts = 0;
+};
+
+SupervisedFailures failures_in(const JournalEvents& journal) {
+  SupervisedFailures seen;
+  bool runs = false;
+  double counted_until_s = 0;
+  for (const JournalEvent& event : journal) {
+    // Nobody watched between one supervisor's last word and the next one's first.
+    if (event.event == EventKind::began) runs = false;
+    if (runs) seen.host_s += seen.hosts * std::max(0.0, event.at_s - counted_until_s);
+    counted_until_s = event.at_s;
+    if (event.event == EventKind::started) {
+      runs = true;
+      seen.hosts = static_cast<int>(event.hosts.size());
+    } else if (event.event == EventKind::stopped) {
+      runs = false;
+      if (event.is_failure()) ++seen.failures;
+    }
+  }
+  return seen;
+}
+
+models::Mtbf supervised_mtbf(PlanInputs& inputs, const std::string& path) {
+  const os::Path named = path;
+  const bool names_file = named.filename() == "journal.jsonl";
+  const SupervisedFailures seen =
+      failures_in(supervise::read_journal(names_file ? named.parent_path() : named));
+  if (seen.host_s <= 0) {
+    throw bad_input({path}, "the job has not run yet, so its journal gives no rate",
+                    "wait, or give --mtbf");
+  }
+  const Found supervised = given(seen.hosts, "the supervised job");
+  const double hosts = inputs.need("--hosts", planned_hosts(inputs).value_or(supervised));
+  inputs.note("journal_failures", "failures", Unit::count, {1.0 * seen.failures, path});
+  inputs.note("journal_host_s", "time run, summed over hosts", Unit::seconds, {seen.host_s, path});
+  inputs.sheet.notes.emplace_back(
+      "Failures are taken to be independent, and to grow with the hosts. The range's bounds are "
+      "each at 95%.");
+  const Seconds observed{seen.host_s / hosts};
+  if (seen.failures > 0) return models::mtbf_of_count(seen.failures, observed);
+  inputs.sheet.warnings.emplace_back(
+      "the job has not failed yet, so the time between interruptions is only a lower bound, at "
+      "95%");
+  return models::Mtbf{observed / -std::log(0.05)};
 }
 
 models::Mtbf read_mtbf(PlanInputs& inputs) {
@@ -50,84 +101,76 @@ models::Mtbf read_mtbf(PlanInputs& inputs) {
   if (const auto count = inputs.find("--interruptions")) {
     return models::mtbf_of_count(*count, inputs.time("--observed"));
   }
-  if (const std::optional<models::Mtbf> supervised = read_supervised_mtbf(inputs))
-    return *supervised;
+  if (const auto journal = inputs.text("--journal")) return supervised_mtbf(inputs, *journal);
+  const bool has_rate = inputs.has("--fault-trace") || inputs.has("--faults-per-1000-host-days");
+  if (inputs.supervised && !has_rate) return supervised_mtbf(inputs, *inputs.supervised);
   const int hosts = inputs.count("--hosts", planned_hosts(inputs), "--mtbf");
-  if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts)) {
-    const models::Mtbf mtbf = models::mtbf_of_trace(fleet->trace, fleet->fleet_hosts, hosts);
-    inputs.sheet.notes.emplace_back(
-        "Faults of the trace that start together count as one interruption. The range's bounds are "
-        "each at 95%, widened for bursts.");
-    return mtbf;
+  if (!read_fleet_trace(inputs, hosts)) {
+    return {1000 * models::day / inputs.need("--faults-per-1000-host-days", usual_fault_rate) /
+            hosts};
   }
-  const double rate =
-      inputs.need("--faults-per-1000-host-days",
-                  assumed(usual_faults_per_1000_host_days, "as in Llama 3's training"));
-  return {1000 * models::day / rate / hosts};
+  inputs.sheet.notes.emplace_back(
+      "Faults of the trace that start together count as one interruption. The range's bounds are "
+      "each at 95%, widened for bursts.");
+  return models::mtbf_of_trace(inputs.fleet->trace, inputs.fleet->hosts, hosts);
 }
 
 }  // namespace
 
-std::vector<PlanFlag> fault_flags() {
-  using models::Unit;
+PlanFlags fault_flags() {
   return {{"--hosts", Unit::count, plan_host_counts, "How many hosts the job runs on"},
           {"--faults-per-1000-host-days", Unit::number, {1e-3, 1e4}, "The fault rate, such as 4.2"},
           {"--fleet-hosts", Unit::count, plan_host_counts,
            "How many hosts the trace watched, with those that never failed"}};
 }
 
-Option fault_trace_option() {
-  return {"--fault-trace", "FILE", "A fleet's faults, as fault_start and fault_end events"};
-}
-
-std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
+bool read_fleet_trace(PlanInputs& inputs, int hosts) {
   const std::optional<std::string> path = inputs.text("--fault-trace");
-  if (!path) return std::nullopt;
+  if (!path) return false;
   TextSource source = formats::open_document(*path);
   FleetTrace fleet{formats::read_fault_trace(source), inputs.count("--fleet-hosts")};
   const models::FaultSummary summary = models::summarise_faults(fleet.trace);
-  if (std::cmp_less(fleet.fleet_hosts, summary.hosts_seen)) {
+  if (std::cmp_less(fleet.hosts, summary.hosts_seen)) {
     throw bad_input({"--fleet-hosts"}, fmt::format("the trace names {} hosts", summary.hosts_seen),
                     "give at least that many: the whole fleet, with the hosts that never failed");
   }
   if (summary.span_s < 1) {
     throw bad_input({*path}, "its events span no time, so it gives no rate", "give a longer trace");
   }
-  const double host_days = fleet.fleet_hosts * summary.span_s / models::day_s;
-  inputs.traced_faults = {static_cast<double>(summary.faults) / host_days * 1000,
-                          summary.mean_repair_s};
-  inputs.note("trace_faults", "faults", models::Unit::count,
-              {static_cast<double>(summary.faults), *path});
-  inputs.note("trace_span_s", "in", models::Unit::seconds, {summary.span_s, *path});
+  const double host_days = fleet.hosts * summary.span_s / models::day_s;
+  const auto faults = static_cast<double>(summary.faults);
+  fleet.rate = {faults / host_days * 1000, "the trace"};
+  if (summary.mean_repair_s) fleet.repair = {*summary.mean_repair_s, "the trace's mean"};
+  inputs.note("trace_faults", "faults in the trace", Unit::count, {faults, *path});
+  inputs.note("trace_span_s", "length of the trace", Unit::seconds, {summary.span_s, *path});
   std::vector<std::string>& warnings = inputs.sheet.warnings;
   warnings.insert(warnings.end(), fleet.trace.warnings.begin(), fleet.trace.warnings.end());
   if (summary.faults < 30) warnings.emplace_back("a trace of under 30 faults says little");
-  if (hosts > fleet.fleet_hosts) {
+  if (hosts > fleet.hosts) {
     warnings.emplace_back("the job is larger than the trace's fleet, so its faults are scaled up");
   }
-  return fleet;
+  inputs.fleet = std::move(fleet);
+  return true;
 }
 
-std::vector<PlanFlag> recovery_flags() {
-  using models::Unit;
-  return std::vector<PlanFlag>{
-             {"--parameters", Unit::number, {1e3, 1e15}, "The model's parameters, such as 70e9"},
-             {"--bytes-per-parameter", Unit::number, {0.1, 100}, "In a checkpoint", "16"},
-             {"--size", Unit::bytes, plan_sizes, "A checkpoint's size, in place of --parameters"},
-             {"--write-rate", Unit::bytes_per_s, plan_rates,
-              "What all hosts together write, such as 20GB/s"},
-             {"--write-time", Unit::seconds, plan_times, "One write, in place of --write-rate"},
-             {"--async-stall", Unit::seconds, plan_times,
-              "Checkpoints are asynchronous, and stop training only for this long"},
-             {"--interval", Unit::seconds, plan_times,
-              "Work between checkpoints (default: Daly's)"},
-             {"--mtbf", Unit::seconds, {1, 3e9}, "Mean time between the job's interruptions"},
-             {"--interruptions", Unit::count, {1, 1e6}, "How many the job had in --observed"},
-             {"--observed", Unit::seconds, {60, 3e9}, "The time in which they were counted"},
-             {"--restart", Unit::seconds, plan_waits,
-              "From a fault to training again, without the image pull", "10min"},
-             {"--image-pull", Unit::seconds, plan_waits, "For a new host to get the image", "0s"}} +
-         fault_flags();
+PlanFlags recovery_flags() {
+  const PlanFlags own = {
+      parameters_flag,
+      {"--bytes-per-parameter", Unit::number, {0.1, 100}, "In a checkpoint", "16"},
+      {"--size", Unit::bytes, plan_sizes, "A checkpoint's size, in place of --parameters"},
+      {"--write-rate", Unit::bytes_per_s, plan_rates,
+       "What all hosts together write, such as 20GB/s"},
+      {"--write-time", Unit::seconds, plan_times, "One write, in place of --write-rate"},
+      {"--async-stall", Unit::seconds, plan_times,
+       "Checkpoints are asynchronous, and stop training only for this long"},
+      {"--interval", Unit::seconds, plan_times, "Work between checkpoints (default: Daly's)"},
+      {"--mtbf", Unit::seconds, {1, 3e9}, "Mean time between the job's interruptions"},
+      {"--interruptions", Unit::count, {1, 1e6}, "How many the job had in --observed"},
+      {"--observed", Unit::seconds, {60, 3e9}, "The time in which they were counted"},
+      {"--restart", Unit::seconds, plan_waits,
+       "From a fault to training again, without the image pull", "10min"},
+      {"--image-pull", Unit::seconds, plan_waits, "For a new host to get the image", "0s"}};
+  return own + fault_flags();
 }
 
 std::optional<double> read_checkpoint_size(PlanInputs& inputs) {

@@ -9,8 +9,6 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "core/units.h"
-#include "models/plan_text.h"
 #include "options/large_count.h"
 #include "records/run_directory.h"
 #include "supervise/journal.h"
@@ -24,8 +22,7 @@ struct PlanUnitNames {
   std::string key_ending;
 };
 
-PlanUnitNames plan_unit_names(models::Unit unit) {
-  using models::Unit;
+PlanUnitNames plan_unit_names(Unit unit) {
   static const std::map<Unit, PlanUnitNames> names = {{Unit::share, {"SHARE", ""}},
                                                       {Unit::seconds, {"TIME", "_s"}},
                                                       {Unit::bytes, {"SIZE", "_bytes"}},
@@ -35,21 +32,21 @@ PlanUnitNames plan_unit_names(models::Unit unit) {
   return names.contains(unit) ? names.at(unit) : PlanUnitNames{"N", ""};
 }
 
-std::optional<double> parse_plan_quantity(std::string_view text, models::Unit unit) {
+std::optional<double> parse_plan_quantity(std::string_view text, Unit unit) {
   switch (unit) {
-    case models::Unit::share:
+    case Unit::share:
       return parse_share(text);
-    case models::Unit::seconds:
+    case Unit::seconds:
       return parse_duration(text).count();
-    case models::Unit::bytes:
+    case Unit::bytes:
       return static_cast<double>(parse_size(text).count);
-    case models::Unit::bits_per_s:
+    case Unit::bits_per_s:
       return parse_bandwidth(text).bits_per_s;
-    case models::Unit::bytes_per_s:
+    case Unit::bytes_per_s:
       return parse_bandwidth(text).bytes_per_s();
-    case models::Unit::usd:
+    case Unit::usd:
       return parse_finite(text.substr(text.starts_with('$') ? 1 : 0));
-    case models::Unit::count:
+    case Unit::count:
       return parse_finite(text);
     default:
       return parse_large_count(text);
@@ -59,14 +56,14 @@ std::optional<double> parse_plan_quantity(std::string_view text, models::Unit un
 double parse_plan_flag(const PlanFlag& flag, const std::string& text) {
   const std::optional<double> value =
       located({flag.name}, [&] { return parse_plan_quantity(trim(text), flag.unit); });
-  const bool whole = flag.unit == models::Unit::count;
+  const bool whole = flag.unit == Unit::count;
   if (value && *value >= flag.valid.low && *value <= flag.valid.high &&
       (!whole || *value == std::floor(*value))) {
     return *value;
   }
   const auto bound = [&](double limit) {
-    return flag.unit == models::Unit::share ? fmt::format("{:g}%", limit * 100)
-                                            : models::quantity_text(limit, flag.unit);
+    return flag.unit == Unit::share ? fmt::format("{:g}%", limit * 100)
+                                    : quantity_text(limit, flag.unit);
   };
   throw bad_input({flag.name},
                   in_quotes(text) + (value ? " is not valid here" : " is not a number"),
@@ -76,7 +73,7 @@ double parse_plan_flag(const PlanFlag& flag, const std::string& text) {
 
 }  // namespace
 
-PlanInputs::PlanInputs(const Arguments& arguments, std::vector<PlanFlag> flags)
+PlanInputs::PlanInputs(const Arguments& arguments, PlanFlags flags)
     : arguments_(arguments), flags_(std::move(flags)) {
   // A bad value is named before a missing one, and even where it would not be used.
   for (const PlanFlag& each : flags_) {
@@ -127,7 +124,7 @@ std::optional<std::string> PlanInputs::text(const std::string& name) {
   return arguments_.find(name);
 }
 
-double PlanInputs::note(const std::string& key, const std::string& label, models::Unit unit,
+double PlanInputs::note(const std::string& key, const std::string& label, Unit unit,
                         const Found& found) {
   std::erase_if(sheet.inputs, [&](const models::Input& input) { return input.figure.key == key; });
   sheet.inputs.push_back(
@@ -136,10 +133,8 @@ double PlanInputs::note(const std::string& key, const std::string& label, models
 }
 
 void PlanInputs::at_most_one_of(const std::vector<std::string>& names) const {
-  std::vector<std::string> typed;
-  for (const std::string& name : names) {
-    if (has(name)) typed.push_back(name);
-  }
+  std::vector<std::string> typed = names;
+  std::erase_if(typed, [&](const std::string& name) { return !has(name); });
   if (typed.size() < 2) return;
   throw bad_input({typed[1]}, "says the same thing as " + typed[0],
                   "give only one of: " + join(names, ", "));
@@ -154,19 +149,25 @@ std::vector<std::string> PlanInputs::warnings() const {
   return all;
 }
 
-std::vector<Option> planner_options(const std::vector<PlanFlag>& flags,
-                                    const std::vector<Option>& others) {
+Command planner_command(Command command, const PlanFlags& flags, FillPlan fill, Shape::Of record) {
   std::vector<Option> options = {
-      {.name = "RUN_DIR", .help = "A pilot's run directory, to use what it measured"}};
+      {"RUN_DIR", "", "A pilot's run directory, to use what it measured"}};
   for (const PlanFlag& flag : flags) {
     options.push_back(
         {flag.name, plan_unit_names(flag.unit).placeholder, flag.help, flag.fallback});
   }
-  options.insert(options.end(), others.begin(), others.end());
-  return options;
+  command.options.insert(command.options.begin(), options.begin(), options.end());
+  command.answer.shape = record;
+  command.answer.run = [flags, fill](const Arguments& arguments) -> Answer<WriteKeys> {
+    PlanInputs inputs(arguments, flags);
+    const std::string answer = fill(inputs);
+    return {[sheet = models::record_of(inputs.sheet)](Json& json) { write_json(json, sheet); },
+            models::worksheet_blocks(answer, inputs.sheet), inputs.warnings()};
+  };
+  return command;
 }
 
-std::vector<PlanFlag> operator+(std::vector<PlanFlag> left, const std::vector<PlanFlag>& right) {
+PlanFlags operator+(PlanFlags left, const PlanFlags& right) {
   left.insert(left.end(), right.begin(), right.end());
   return left;
 }
@@ -182,11 +183,14 @@ std::optional<pilot::Recipe> recipe_of_run(const PlanInputs& inputs) {
   return pilot::parse_recipe(name, to_toml(values));
 }
 
-std::optional<Found> planned_hosts(const PlanInputs& inputs) {
+Decision decision_of_run(const PlanInputs& inputs) {
   const std::optional<pilot::Recipe> recipe = recipe_of_run(inputs);
-  if (!recipe) return std::nullopt;
-  if (recipe->decision && !recipe->decision->hosts_per_zone.empty()) {
-    const std::vector<int>& counts = recipe->decision->hosts_per_zone;
+  return recipe ? recipe->decision.value_or(Decision{}) : Decision{};
+}
+
+std::optional<Found> planned_hosts(const PlanInputs& inputs) {
+  if (!inputs.run) return std::nullopt;
+  if (const std::vector<int> counts = decision_of_run(inputs).hosts_per_zone; !counts.empty()) {
     return given(std::accumulate(counts.begin(), counts.end(), 0.0), "the recipe's [decision]");
   }
   return given(static_cast<double>(inputs.run->plan.candidate.hosts.size()),

@@ -5,32 +5,36 @@
 #include <string>
 #include <vector>
 
-#include "core/json.h"
+#include "models/pilot_facts.h"
 #include "models/plan_text.h"
-#include "models/worksheet.h"
 #include "options/command.h"
 #include "pilot/recipe.h"
-#include "records/evidence.h"
+#include "records/fault_trace.h"
 
 namespace shakedown::plan {
+
+using models::quantity_text, models::Range, models::Unit, models::Worksheet;
 
 // A planner's numeric flag. Its key among the inputs is its name and unit: "write_time_s".
 struct PlanFlag {
   std::string name;
-  models::Unit unit = models::Unit::number;
+  Unit unit = Unit::number;
   // The values that make sense.
-  models::Range valid;
+  Range valid;
   std::string help;
   // What is assumed without it, as a user would type it.
   std::string fallback;
 };
+
+using PlanFlags = std::vector<PlanFlag>;
+PlanFlags operator+(PlanFlags left, const PlanFlags& right);
 
 // A value that does not come from a flag.
 struct Found {
   double value = 0;
   std::string source;
   models::Origin origin = models::Origin::measured;
-  std::optional<models::Range> range;
+  std::optional<Range> range;
 };
 
 inline Found given(double value, std::string source) {
@@ -40,16 +44,18 @@ inline Found assumed(double value, std::string source) {
   return {value, std::move(source), models::Origin::assumed};
 }
 
-struct TracedFaults {
-  double per_1000_host_days = 0;
-  std::optional<double> mean_repair_s;
+struct FleetTrace {
+  FaultTrace trace;
+  int hosts = 0;
+  // Faults in 1,000 host-days, and their mean repair if any ended.
+  std::optional<Found> rate, repair;
 };
 
 // Hands out a planner's inputs, and writes each on the worksheet with where it came from. A flag
 // overrules what was found, and that overrules the flag's fallback.
 class PlanInputs {
  public:
-  PlanInputs(const Arguments& arguments, std::vector<PlanFlag> flags);
+  PlanInputs(const Arguments& arguments, PlanFlags flags);
 
   bool has(const std::string& name) const { return arguments_.has(name); }
   std::optional<double> find(const std::string& name, const std::optional<Found>& found = {});
@@ -71,31 +77,35 @@ class PlanInputs {
   // For an option that is no PlanFlag.
   std::optional<std::string> text(const std::string& name);
   // For an input that has no flag.
-  double note(const std::string& key, const std::string& label, models::Unit unit,
-              const Found& found);
+  double note(const std::string& key, const std::string& label, Unit unit, const Found& found);
   // Throws if more than one of them was typed.
   void at_most_one_of(const std::vector<std::string>& names) const;
 
+  std::optional<models::MeasuredStep> piloted_step(const std::string& placement) const {
+    return run ? models::measured_step(*run, placement) : std::nullopt;
+  }
   // The sheet's, and one for each typed flag that nothing asked for.
   std::vector<std::string> warnings() const;
 
-  models::Worksheet sheet;
+  Worksheet sheet;
   // What RUN_DIR holds.
   std::optional<Evidence> run;
   // RUN_DIR, where it is a supervisor's.
   std::optional<std::string> supervised;
   // Once --fault-trace has been read, which may be standard input.
-  std::optional<TracedFaults> traced_faults;
+  std::optional<FleetTrace> fleet;
 
  private:
   const PlanFlag& flag(const std::string& name) const;
 
   Arguments arguments_;
-  std::vector<PlanFlag> flags_;
+  PlanFlags flags_;
   std::set<std::string> used_;
 };
 
 std::optional<pilot::Recipe> recipe_of_run(const PlanInputs& inputs);
+// Empty where there is no run, or its recipe has none.
+Decision decision_of_run(const PlanInputs& inputs);
 // The real run's size where the recipe gives it, or else the candidate's.
 std::optional<Found> planned_hosts(const PlanInputs& inputs);
 
@@ -108,25 +118,10 @@ struct PlanRecord {
 template <typename Promised>
 SHAKEDOWN_FIELDS(PlanRecord<Promised>, sheet, promised)
 
-// RUN_DIR, `flags`, and then `others`.
-std::vector<Option> planner_options(const std::vector<PlanFlag>& flags,
-                                    const std::vector<Option>& others);
+// Writes the worksheet, and gives the answer in a sentence.
+using FillPlan = std::string (*)(PlanInputs&);
 
-// A command that also takes RUN_DIR and `flags`, and answers with what `fill` wrote.
-template <typename Promised, std::vector<PlanFlag> (*flags)(), void (*fill)(PlanInputs&)>
-Command planner_command(Command command) {
-  command.options = planner_options(flags(), command.options);
-  command.answer = +[](const Arguments& arguments) {
-    PlanInputs inputs(arguments, flags());
-    fill(inputs);
-    const models::WorksheetRecord sheet = models::record_of(inputs.sheet);
-    return Answer<PlanRecord<Promised>>{{sheet, Json(sheet).get<Promised>()},
-                                        models::worksheet_blocks(inputs.sheet),
-                                        inputs.warnings()};
-  };
-  return command;
-}
-
-std::vector<PlanFlag> operator+(std::vector<PlanFlag> left, const std::vector<PlanFlag>& right);
+// The command with RUN_DIR and `flags` before its own options. `record` is a PlanRecord's shape.
+Command planner_command(Command command, const PlanFlags& flags, FillPlan fill, Shape::Of record);
 
 }  // namespace shakedown::plan

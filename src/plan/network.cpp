@@ -1,25 +1,20 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "models/pilot_facts.h"
 #include "plan/sources.h"
 
 namespace shakedown::plan {
 
-std::vector<PlanFlag> network_flags() {
-  using models::Unit;
+PlanFlags network_flags() {
   return {
       {"--hosts", Unit::count, plan_host_counts, "How many hosts"},
       {"--gpus-per-host", Unit::count, {1, 128}, "Accelerators in each", "8"},
       {"--network", Unit::bits_per_s, plan_rates, "A host's NICs together, such as 3200Gbit"},
       {"--fast-link", Unit::bytes_per_s, plan_rates, "An accelerator's NVLink, one way", "450GB/s"},
-      {"--efficiency",
-       Unit::share,
-       {0.001, 1},
-       "The share of a link's rate that is reached",
+      {"--efficiency", Unit::share, plan_shares, "The share of a link's rate that is reached",
        "70%"},
       {"--latency", Unit::seconds, {0, 10}, "Of one step of a ring in a zone", "0us"},
-      {"--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"},
+      zones_flag,
       {"--rtt", Unit::seconds, {0, 10}, "The round trip between zones"},
       {"--delay", Unit::seconds, {0, 5}, "One way between zones, in place of --rtt"},
       {"--rate", Unit::bits_per_s, plan_rates, "What one host gets between zones"},
@@ -27,38 +22,34 @@ std::vector<PlanFlag> network_flags() {
        "What all hosts together get between zones, each way (default: no limit)"}};
 }
 
-Option instance_type_option() {
-  return {"--instance-type", "TYPE", "Take the makers' figures for it, such as p5.48xlarge"};
-}
-
-std::optional<InstanceType> read_instance_type(PlanInputs& inputs) {
+HostType read_instance_type(PlanInputs& inputs) {
   const std::optional<std::string> name = inputs.text("--instance-type");
   if (!name) return std::nullopt;
-  if (std::optional<InstanceType> type = find_instance_type(*name)) return type;
+  if (HostType type = find_instance_type(*name)) return type;
   std::vector<std::string> names;
   for (const InstanceType& type : instance_types()) names.push_back(type.name);
   throw bad_input({"--instance-type"}, in_quotes(*name) + " is not in the catalogue",
                   "give its figures by their flags, or use one of: " + join(names, ", "));
 }
 
-std::optional<Found> listed(const std::optional<InstanceType>& type,
-                            std::optional<double> Accelerator::*figure, double factor) {
+std::optional<Found> listed(const HostType& type, std::optional<double> Accelerator::*figure,
+                            double factor) {
   const auto accelerator = type ? find_accelerator(type->accelerator) : std::nullopt;
   const std::optional<double> value = accelerator ? (*accelerator).*figure : std::nullopt;
   return value ? std::optional(assumed(*value * factor, type->name)) : std::nullopt;
 }
 
-int read_gpus_per_host(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+int read_gpus_per_host(PlanInputs& inputs, const HostType& type) {
   return inputs.count("--gpus-per-host",
                       type ? std::optional(assumed(type->accelerators, type->name)) : std::nullopt);
 }
 
-double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type) {
+double read_fast_link(PlanInputs& inputs, const HostType& type) {
   return inputs.need("--fast-link", listed(type, &Accelerator::link_gb_per_s, 1e9)) *
          inputs.need("--efficiency");
 }
 
-models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>& type,
+models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
                            const std::optional<models::SweepFit>& fit) {
   const std::string fitted = fit ? fmt::format("fitted to the sweep on {} hosts", fit->hosts) : "";
   std::optional<Found> latency;
@@ -66,7 +57,7 @@ models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>
   models::Fabric fabric{.latency_s = inputs.need("--latency", latency)};
   if (fit && !inputs.has("--network")) {
     fabric.bytes_per_s = fit->fabric.bytes_per_s;
-    inputs.note("reached_bits_per_s", "rate that a host reaches", models::Unit::bits_per_s,
+    inputs.note("reached_bits_per_s", "rate that a host reaches", Unit::bits_per_s,
                 {fabric.bytes_per_s * 8, fitted});
     if (fit->latency_bound) {
       inputs.sheet.warnings.emplace_back("the sweep's sizes are too small to show the bandwidth");

@@ -1,71 +1,85 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "core/hardware.h"
 #include "models/checkpoint.h"
-#include "models/network.h"
+#include "models/step.h"
 #include "plan/inputs.h"
-#include "records/fault_trace.h"
 
 // The inputs that several planners share, each from flags, a file or the run directory.
 namespace shakedown::plan {
 
-constexpr models::Range plan_host_counts{1, 1e6};
-constexpr models::Range plan_rates{1e3, 1e15};
-constexpr models::Range plan_sizes{1, 1e17};
-constexpr models::Range plan_times{1e-3, 3e9};
-constexpr models::Range plan_waits{0, 30 * models::day_s};
+constexpr Range plan_host_counts{1, 1e6};
+constexpr Range plan_rates{1e3, 1e15};
+constexpr Range plan_sizes{1, 1e17};
+constexpr Range plan_times{1e-3, 3e9};
+constexpr Range plan_waits{0, 30 * models::day_s};
+constexpr Range plan_repairs{1, 365 * models::day_s};
+constexpr Range plan_shares{0.001, 1};
 
 // faults.cpp
 
-// In Llama 3's training.
-constexpr double usual_faults_per_1000_host_days = 3.8;
+// In 1,000 host-days.
+inline const Found usual_fault_rate = assumed(3.8, "as in Llama 3's training");
+inline const PlanFlag parameters_flag{
+    "--parameters", Unit::number, {1e3, 1e15}, "The model's parameters, such as 70e9"};
+inline const Option fault_trace_option{"--fault-trace", "FILE",
+                                       "A fleet's faults, as fault_start and fault_end events"};
+inline const Option journal_option{
+    "--journal", "DIR", "A supervised job's folder or journal, for its rate of failures"};
 
-struct FleetTrace {
-  FaultTrace trace;
-  int fleet_hosts = 0;
-};
-
-// --hosts, the fault rate, and the fleet behind fault_trace_option().
-std::vector<PlanFlag> fault_flags();
-Option fault_trace_option();
-// For a job on `hosts`.
-std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts);
+// --hosts, the fault rate, and the fleet behind the trace.
+PlanFlags fault_flags();
+// Fills `inputs.fleet` for a job on `hosts`. False without a trace.
+bool read_fleet_trace(PlanInputs& inputs, int hosts);
 
 // fault_flags(), and those of the checkpoint, the MTBF and the restart.
-std::vector<PlanFlag> recovery_flags();
+PlanFlags recovery_flags();
 std::optional<double> read_checkpoint_size(PlanInputs& inputs);
 // Assumes `fallback` where nothing gives the time; without one that is an error.
 Seconds read_write_time(PlanInputs& inputs, std::optional<Seconds> fallback = {});
 models::Recovery read_recovery(PlanInputs& inputs, Seconds write);
 
-// journal.cpp
-
-Option journal_option();
-// From journal_option(), or from a supervisor's folder in the place of RUN_DIR.
-std::optional<models::Mtbf> read_supervised_mtbf(PlanInputs& inputs);
-
 // network.cpp
 
+using HostType = std::optional<InstanceType>;
+inline const PlanFlag zones_flag{
+    "--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"};
+inline const Option instance_type_option{"--instance-type", "TYPE",
+                                         "Take the makers' figures for it, such as p5.48xlarge"};
+
 // Those of the hosts' network and of the link between zones.
-std::vector<PlanFlag> network_flags();
-Option instance_type_option();
-std::optional<InstanceType> read_instance_type(PlanInputs& inputs);
+PlanFlags network_flags();
+HostType read_instance_type(PlanInputs& inputs);
 // Of the catalogue's accelerator in `type`, times `factor`.
-std::optional<Found> listed(const std::optional<InstanceType>& type,
-                            std::optional<double> Accelerator::*figure, double factor);
-int read_gpus_per_host(PlanInputs& inputs, const std::optional<InstanceType>& type);
+std::optional<Found> listed(const HostType& type, std::optional<double> Accelerator::*figure,
+                            double factor);
+int read_gpus_per_host(PlanInputs& inputs, const HostType& type);
 // The accelerators' own link, derated as the network is.
-double read_fast_link(PlanInputs& inputs, const std::optional<InstanceType>& type);
+double read_fast_link(PlanInputs& inputs, const HostType& type);
 // From the makers' figures, or from `fit` wherever no flag overrules it.
-models::Fabric read_fabric(PlanInputs& inputs, const std::optional<InstanceType>& type,
+models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
                            const std::optional<models::SweepFit>& fit);
 bool has_link_flags(const PlanInputs& inputs);
 // What the flags leave out comes from the pilot.
 models::ZoneLink read_zone_link(PlanInputs& inputs);
 // Two where only a link's flags say that there are several.
 int read_zones(PlanInputs& inputs, int hosts);
+
+// workload.cpp
+
+// What a step does, in the plan and in the pilot that it starts from.
+struct PlannedWorkload {
+  models::Workload planned;
+  models::Workload piloted;
+  // What spanned the pilot's zones.
+  models::Dimension piloted_span = models::Dimension::data;
+  std::optional<double> tokens_per_step;
+};
+
+PlanFlags workload_flags();
+
+// From the model's shape, from --bytes, or from the recipe's step replay.
+PlannedWorkload read_workload(PlanInputs& inputs, int hosts, const HostType& type,
+                              const std::optional<models::MeasuredStep>& pilot);
 
 }  // namespace shakedown::plan

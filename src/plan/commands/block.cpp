@@ -1,11 +1,11 @@
 #include "models/block.h"
 
+#include <re2/re2.h>
+
 #include <algorithm>
 #include <chrono>
 
 #include "core/text.h"
-#include "models/pilot_facts.h"
-#include "models/scaling.h"
 #include "plan/commands.h"
 #include "plan/sources.h"
 
@@ -13,26 +13,21 @@ namespace shakedown::plan {
 namespace {
 
 std::chrono::sys_days parse_block_start(const std::string& text) {
-  std::vector<int> parts;
-  for (const std::string_view part : split(text, '-')) {
-    const std::int64_t number = parse_integer(part).value_or(0);
-    parts.push_back(number > 0 && number < 2200 ? static_cast<int>(number) : 0);
-  }
-  if (parts.size() == 3 && parts[0] >= 2000 && parts[1] <= 12 && parts[2] <= 31) {
-    const std::chrono::year_month_day date = std::chrono::year{parts[0]} / parts[1] / parts[2];
-    if (date.ok()) return date;
+  int year = 0, month = 0, day = 0;
+  if (RE2::FullMatch(text, R"((2[01]\d\d)-(\d\d?)-(\d\d?))", &year, &month, &day)) {
+    if (const auto date = std::chrono::year{year} / month / day; date.ok()) return date;
   }
   throw bad_input({"--start"}, in_quotes(text) + " is not a date", "write it like 2027-01-15");
 }
 
 // The pilot's rate holds for its own size. For another, the step model's slow end counts.
 std::optional<Found> piloted_tokens_per_s(const PlanInputs& inputs, int hosts) {
-  const auto step = inputs.run ? models::measured_step(*inputs.run, candidate_name) : std::nullopt;
+  const auto step = inputs.piloted_step(candidate_name);
   if (!step || !step->tokens) return std::nullopt;
   const double rate = *step->tokens / step->step_s;
   if (hosts == step->hosts) return Found{rate, "the candidate's median step"};
   // A block lies in one zone.
-  const auto alone = models::measured_step(*inputs.run, baseline_name);
+  const auto alone = inputs.piloted_step(baseline_name);
   const bool from_baseline = step->zones > 1 && alone && alone->tokens;
   const models::MeasuredStep& start = from_baseline ? *alone : *step;
   const auto speedup = models::modelled_speedup(
@@ -45,20 +40,17 @@ std::optional<Found> piloted_tokens_per_s(const PlanInputs& inputs, int hosts) {
   }
   if (!speedup) return std::nullopt;
   const double base = start.tokens.value() / start.step_s;
-  return Found{base * speedup->range.low,
+  return Found{base * speedup->low,
                "the slow end of the step model's range, from " + counted(start.hosts, "host"),
-               models::Origin::assumed,
-               models::Range{base * speedup->range.low, base * speedup->range.high}};
+               models::Origin::assumed, Range{base * speedup->low, base * speedup->high}};
 }
 
 Seconds read_block_work(PlanInputs& inputs, int hosts) {
   inputs.at_most_one_of({"--work", "--tokens"});
   if (const auto work = inputs.find_time("--work")) return *work;
   std::optional<Found> decided;
-  if (const auto recipe = recipe_of_run(inputs);
-      recipe && recipe->decision && recipe->decision->tokens) {
-    decided = given(*recipe->decision->tokens, "the recipe's [decision]");
-  }
+  if (const auto tokens = decision_of_run(inputs).tokens)
+    decided = given(*tokens, "the recipe's [decision]");
   const double tokens = inputs.need("--tokens", decided, "--work");
   const Seconds work{tokens / inputs.need("--tokens-per-s", piloted_tokens_per_s(inputs, hosts))};
   if (work.count() > plan_times.high) {
@@ -72,16 +64,13 @@ Seconds read_block_work(PlanInputs& inputs, int hosts) {
 models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, Seconds mtbf) {
   Found rate = assumed(1000 * models::day / mtbf / hosts, "each interruption");
   Found repair = assumed(5.54 * models::day_s, "the mean of the InfiniteHBD trace");
-  if (inputs.traced_faults) {
-    rate = {inputs.traced_faults->per_1000_host_days, "the trace"};
-    if (const auto mean_s = inputs.traced_faults->mean_repair_s)
-      repair = {*mean_s, "the trace's mean"};
-  } else if (!inputs.has("--faults-per-1000-host-days") &&
-             rate.value > usual_faults_per_1000_host_days) {
-    rate = assumed(usual_faults_per_1000_host_days, "as in Llama 3's training");
+  if (inputs.fleet) {
+    rate = inputs.fleet->rate.value();
+    repair = inputs.fleet->repair.value_or(repair);
+  } else if (!inputs.has("--faults-per-1000-host-days") && rate.value > usual_fault_rate.value) {
+    rate = usual_fault_rate;
   }
-  inputs.note("lost_per_1000_host_days", "hosts lost in 1,000 host-days", models::Unit::number,
-              rate);
+  inputs.note("lost_per_1000_host_days", "hosts lost in 1,000 host-days", Unit::number, rate);
   return {rate.value / 1000 / models::day_s * hosts,
           std::max(Seconds{1}, inputs.time("--repair", repair))};
 }
@@ -107,7 +96,7 @@ void read_block_prices(PlanInputs& inputs, models::BlockQuestion& question) {
   question.spot_goodput = spot.goodput();
 }
 
-void fill_block_plan(PlanInputs& inputs) {
+std::string fill_block_plan(PlanInputs& inputs) {
   models::BlockQuestion question;
   if (const auto duration = inputs.find_time("--duration")) {
     question.days = located({"--duration"}, [&] { return models::block_days_of(*duration); });
@@ -137,38 +126,7 @@ void fill_block_plan(PlanInputs& inputs) {
         "check the MTBF, the write time and the restart with `shakedown plan checkpoint`");
   }
   read_block_prices(inputs, question);
-  models::plan_block(question, inputs.sheet);
-}
-
-std::vector<PlanFlag> block_flags() {
-  using models::Unit;
-  constexpr models::Range prices{0.001, 1e4};
-  const std::vector<PlanFlag> own = {
-      {"--work", Unit::seconds, plan_times, "Training time with no checkpoint or interruption"},
-      {"--tokens", Unit::number, {1, 1e18}, "The work in tokens, such as 1e12"},
-      {"--tokens-per-s", Unit::number, {1e-3, 1e12}, "Of the whole job, while it trains"},
-      {"--duration",
-       Unit::seconds,
-       {0, 3e9},
-       "The block to check (default: the shortest that will do)"},
-      {"--setup", Unit::seconds, plan_waits, "From the block's start to the first step", "1h"},
-      {"--goodput", Unit::share, {0.01, 1}, "In place of the MTBF and restart"},
-      {"--confidence", Unit::share, {0.5, 0.999}, "The chance to finish that will do", "95%"},
-      {"--spares", Unit::count, {0, 1e6}, "Spare hosts to rent as well", "0"},
-      {"--repair",
-       Unit::seconds,
-       {1, 365 * models::day_s},
-       "Mean time until a lost host is back or replaced (default: 5.54d)"},
-      {"--hosts-per-unit", Unit::count, {1, 64}, "For UltraServers: the hosts in one", "1"},
-      {"--held-hosts", Unit::count, {0, 256}, "In your other blocks on those dates", "0"},
-      {"--block-price", Unit::usd, prices, "For a host and hour, in a Capacity Block"},
-      {"--reservation-price", Unit::usd, prices, "The same in an On-Demand reservation"},
-      {"--managed-price", Unit::usd, prices, "The same in a managed service"},
-      {"--managed-restart", Unit::seconds, plan_waits, "A restart there (default: --restart)"},
-      {"--spot-price", Unit::usd, prices, "The same on Spot"},
-      {"--spot-mtbf", Unit::seconds, {1, 3e9}, "Mean time until Spot takes any of the job's hosts"},
-      {"--spot-wait", Unit::seconds, plan_waits, "For a new Spot host, at each restart", "10min"}};
-  return own + recovery_flags();
+  return models::plan_block(question, inputs.sheet);
 }
 
 struct BlockResults {
@@ -180,13 +138,37 @@ SHAKEDOWN_FIELDS(BlockResults, goodput, needed)
 }  // namespace
 
 Command plan_block_command() {
-  return planner_command<BlockResults, block_flags, fill_block_plan>(
+  constexpr Range lengths{0, 3e9};
+  constexpr Range prices{0.001, 1e4};
+  const PlanFlags own = {
+      {"--work", Unit::seconds, plan_times, "Training time with no checkpoint or interruption"},
+      {"--tokens", Unit::number, {1, 1e18}, "The work in tokens, such as 1e12"},
+      {"--tokens-per-s", Unit::number, {1e-3, 1e12}, "Of the whole job, while it trains"},
+      {"--duration", Unit::seconds, lengths,
+       "The block to check (default: the shortest that will do)"},
+      {"--setup", Unit::seconds, plan_waits, "From the block's start to the first step", "1h"},
+      {"--goodput", Unit::share, {0.01, 1}, "In place of the MTBF and restart"},
+      {"--confidence", Unit::share, {0.5, 0.999}, "The chance to finish that will do", "95%"},
+      {"--spares", Unit::count, {0, 1e6}, "Spare hosts to rent as well", "0"},
+      {"--repair", Unit::seconds, plan_repairs,
+       "Mean time until a lost host is back or replaced (default: 5.54d)"},
+      {"--hosts-per-unit", Unit::count, {1, 64}, "For UltraServers: the hosts in one", "1"},
+      {"--held-hosts", Unit::count, {0, 256}, "In your other blocks on those dates", "0"},
+      {"--block-price", Unit::usd, prices, "For a host and hour, in a Capacity Block"},
+      {"--reservation-price", Unit::usd, prices, "The same in an On-Demand reservation"},
+      {"--managed-price", Unit::usd, prices, "The same in a managed service"},
+      {"--managed-restart", Unit::seconds, plan_waits, "A restart there (default: --restart)"},
+      {"--spot-price", Unit::usd, prices, "The same on Spot"},
+      {"--spot-mtbf", Unit::seconds, {1, 3e9}, "Mean time until Spot takes any of the job's hosts"},
+      {"--spot-wait", Unit::seconds, plan_waits, "For a new Spot host, at each restart", "10min"}};
+  return planner_command(
       {.name = "plan block",
        .summary = "Fit the work into a Capacity Block, and compare ways to rent",
        .example = "plan block --work 10d --hosts 64 --write-time 56s --mtbf 12h --block-price 31.5",
-       .options = {fault_trace_option(),
-                   journal_option(),
-                   {"--start", "DATE", "The day on which the block starts, at 11:30 UTC"}}});
+       .options = {fault_trace_option,
+                   journal_option,
+                   {"--start", "DATE", "The day on which the block starts, at 11:30 UTC"}}},
+      own + recovery_flags(), fill_block_plan, shape_of<PlanRecord<BlockResults>>);
 }
 
 }  // namespace shakedown::plan

@@ -21,23 +21,20 @@ Tariff tariff_from(PlanInputs& inputs) {
   return {.name = fmt::format("${} per GB, one way", price), .tiers = {{std::nullopt, price}}};
 }
 
-void fill_cost_plan(PlanInputs& inputs) {
+std::string fill_cost_plan(PlanInputs& inputs) {
   const Tariff tariff = tariff_from(inputs);
-  if (!inputs.run || inputs.has("--bytes")) {
+  Worksheet& sheet = inputs.sheet;
+  if (inputs.run && !inputs.has("--bytes")) {
+    const Evidence& run = *inputs.run;
+    models::price_pilot_transfer(run, tariff, inputs.find("--runs"), sheet);
+    models::compare_choices(run, verdict::judge(run), tariff, os::wall_clock_s(), sheet);
+  } else {
     const double bytes = inputs.need("--bytes", {}, "a pilot's RUN_DIR");
     const double runs = inputs.need("--runs", assumed(1, "set with --runs"));
-    return models::price_transfer(tariff, models::Range{bytes, bytes}, runs, inputs.sheet);
+    models::price_transfer(tariff, Range{bytes, bytes}, runs, sheet);
   }
-  models::price_pilot_transfer(*inputs.run, tariff, inputs.find("--runs"), inputs.sheet);
-  models::compare_choices(*inputs.run, verdict::judge(*inputs.run), tariff, os::wall_clock_s(),
-                          inputs.sheet);
-}
-
-std::vector<PlanFlag> cost_flags() {
-  using models::Unit;
-  return {{"--bytes", Unit::bytes, {0, 1e18}, "What crosses between zones in one run"},
-          {"--price-per-gb", Unit::usd, {0, 100}, "Dollars for 10^9 bytes, billed once"},
-          {"--runs", Unit::count, {1, 1e9}, "How many runs"}};
+  const std::string bills = models::bills_text(sheet);
+  return "The cost of the traffic between zones is " + (bills.empty() ? unknown : bills) + ".";
 }
 
 struct CostResults {
@@ -48,12 +45,17 @@ SHAKEDOWN_FIELDS(CostResults, per_run_usd, total_usd)
 }  // namespace
 
 Command plan_cost_command() {
-  return planner_command<CostResults, cost_flags, fill_cost_plan>(
+  const PlanFlags flags = {
+      {"--bytes", Unit::bytes, {0, 1e18}, "What crosses between zones in one run"},
+      {"--price-per-gb", Unit::usd, {0, 100}, "Dollars for 10^9 bytes, billed once"},
+      {"--runs", Unit::count, {1, 1e9}, "How many runs"}};
+  return planner_command(
       {.name = "plan cost",
        .summary = "Price the traffic between zones, and each way to do the real run",
        .example = "plan cost --bytes 6TB --price-per-gb 0.01 --runs 20",
-       .options = {
-           {"--tariff", "NAME", "aws, google, azure or a tariff file, instead of a price"}}});
+       .options = {{"--tariff", "NAME",
+                    "aws, google, azure or a tariff file, instead of a price"}}},
+      flags, fill_cost_plan, shape_of<PlanRecord<CostResults>>);
 }
 
 }  // namespace shakedown::plan

@@ -1,58 +1,141 @@
-#include "models/spares.h"
+#include <fmt/format.h>
 
-#include "models/network.h"
+#include <algorithm>
+#include <boost/math/special_functions/gamma.hpp>
+#include <cmath>
+#include <functional>
+#include <numeric>
+
+#include "core/text.h"
 #include "plan/commands.h"
 #include "plan/sources.h"
 
 namespace shakedown::plan {
 namespace {
 
-void fill_spares_plan(PlanInputs& inputs) {
-  inputs.at_most_one_of({"--fault-trace", "--faults-per-1000-host-days"});
-  models::SparesQuestion question{.hosts = inputs.count("--hosts", planned_hosts(inputs))};
-  std::optional<Found> rate;
-  std::optional<Found> repair;
-  if (const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, question.hosts)) {
-    if (inputs.has("--repair")) {
-      throw bad_input({"--repair"}, "a trace has repair times of its own", "leave one of them out");
-    }
-    const TracedFaults summary = inputs.traced_faults.value();
-    rate = {summary.per_1000_host_days, "the trace"};
-    if (!summary.mean_repair_s) {
-      throw bad_input({"--fault-trace"}, "none of its faults ends, so it shows no repair",
-                      "give a trace with fault_end events");
-    }
-    repair = {*summary.mean_repair_s, "the trace's mean"};
-    question.draws = models::hosts_down_in_draws(fleet->trace, fleet->fleet_hosts, question.hosts);
+// The share of the time in which more than that many spares are needed.
+using Shortfall = std::function<double(int)>;
+
+int fewest_spares(const Shortfall& shortfall, double confidence) {
+  int enough = 1;
+  while (shortfall(enough) > 1 - confidence) enough *= 2;
+  int too_few = -1;
+  while (enough - too_few > 1) {
+    const int middle = std::midpoint(too_few, enough);
+    (shortfall(middle) > 1 - confidence ? too_few : enough) = middle;
   }
-  question.faults_per_1000_host_days =
-      inputs.need("--faults-per-1000-host-days", rate, "--fault-trace");
-  question.repair = inputs.time("--repair", repair, "--fault-trace");
-  question.confidence = inputs.need("--confidence");
-  question.hosts_per_unit = inputs.count("--hosts-per-unit");
-  question.zones = read_zones(inputs, question.hosts);
-  models::plan_spares(question, inputs.sheet);
+  return enough;
 }
 
-std::vector<PlanFlag> spares_flags() {
-  using models::Unit;
-  const std::vector<PlanFlag> own = {
-      {"--repair",
-       Unit::seconds,
-       {1, 365 * models::day_s},
-       "Mean time until a failed host is back"},
-      {"--confidence",
-       Unit::share,
-       {0.5, 0.999999},
-       "How much of the time spares must last",
-       "99%"},
-      {"--hosts-per-unit",
-       Unit::count,
-       {1, 1000},
-       "Hosts that fail as one, such as an UltraServer's 18",
-       "1"},
-      {"--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"}};
-  return fault_flags() + own;
+// The mean and the worst over many jobs that are drawn from a trace.
+std::pair<double, double> shortfalls_in(const std::vector<models::DownShares>& draws, int spares) {
+  double sum = 0;
+  double worst = 0;
+  for (const models::DownShares& shares : draws) {
+    const auto covered = std::min<std::ptrdiff_t>(spares + 1, std::ssize(shares));
+    const double shortfall = std::accumulate(shares.begin() + covered, shares.end(), 0.0);
+    sum += shortfall;
+    worst = std::max(worst, shortfall);
+  }
+  return {sum / static_cast<double>(draws.size()), worst};
+}
+
+void note_loss_of_a_zone(int hosts, int zones, Worksheet& sheet) {
+  const int lost = (hosts + zones - 1) / zones;
+  sheet.add("zone_loss_hosts", "hosts lost with a zone", Unit::count, lost);
+  sheet.notes.push_back(fmt::format(
+      "The loss of a zone stops a job that needs every rank, and takes the spares there with it. "
+      "To go on you need {} hosts elsewhere and a checkpoint outside that zone. More zones do not "
+      "help: losing any one of them stops the job.",
+      lost));
+  if (zones > 1) {
+    sheet.notes.emplace_back(
+        "The spares are counted as one pool. If a spare can stand in only within its zone, plan "
+        "each zone by itself.");
+  }
+}
+
+// The mean share of the hosts that are in repair.
+double read_share_in_repair(PlanInputs& inputs) {
+  const FleetTrace fleet = inputs.fleet.value_or(FleetTrace{});
+  if (inputs.fleet && inputs.has("--repair")) {
+    throw bad_input({"--repair"}, "a trace has repair times of its own", "leave one of them out");
+  }
+  if (inputs.fleet && !fleet.repair) {
+    throw bad_input({"--fault-trace"}, "none of its faults ends, so it shows no repair",
+                    "give a trace with fault_end events");
+  }
+  const double rate = inputs.need("--faults-per-1000-host-days", fleet.rate, "--fault-trace");
+  const double share =
+      rate / 1000 * inputs.time("--repair", fleet.repair, "--fault-trace") / models::day;
+  if (share <= 1) return share;
+  throw bad_input({}, "at this rate and repair time more hosts are in repair than at work",
+                  "check both; 4.2 faults per 1,000 host-days and 5.5d are usual");
+}
+
+std::string fill_spares_plan(PlanInputs& inputs) {
+  inputs.at_most_one_of({"--fault-trace", "--faults-per-1000-host-days"});
+  const int hosts = inputs.count("--hosts", planned_hosts(inputs));
+  const bool traced = read_fleet_trace(inputs, hosts);
+  const double mean = hosts * read_share_in_repair(inputs);
+  const double confidence = inputs.need("--confidence");
+  const int unit = inputs.count("--hosts-per-unit");
+  std::vector<models::DownShares> draws;
+  if (traced) draws = models::hosts_down_in_draws(inputs.fleet->trace, inputs.fleet->hosts, hosts);
+  const Shortfall independent = [&](int spares) {
+    return mean > 0 ? boost::math::gamma_p(spares + 1.0, mean) : 0;
+  };
+  const Shortfall in_bursts = [&](int spares) {
+    return traced ? shortfalls_in(draws, spares).first : std::pow(mean / (1 + mean), spares + 1.0);
+  };
+  // A job is one draw for its whole life, so to be right on average is not enough.
+  const Shortfall in_worst_draw = [&](int spares) { return shortfalls_in(draws, spares).second; };
+  const int naive = fewest_spares(independent, confidence);
+  const int for_bursts = fewest_spares(traced ? in_worst_draw : in_bursts, confidence);
+  const int spares = traced ? for_bursts : naive;
+
+  Worksheet& sheet = inputs.sheet;
+  sheet.formulas = {"independent faults: hosts in repair are Poisson, mean hosts * rate * repair",
+                    "spares = the fewest that cover the hosts in repair at the confidence"};
+  sheet.add("spares", traced ? "spare hosts" : "spare hosts if faults were independent",
+            Unit::count, 1.0 * spares * unit);
+  if (unit > 1) sheet.add("spare_units", "spare units", Unit::count, spares);
+  sheet.add_text("sized_from", "sized from", traced ? "trace" : "independent");
+  sheet.add("runs_out_share", "share of the time with too few", Unit::share,
+            (traced ? in_bursts : independent)(spares));
+  sheet.add("mean_in_repair", "hosts in repair, on average", Unit::number, mean);
+  if (traced) {
+    sheet.formulas.emplace_back(
+        "from a trace: the hosts down at each moment, in the worst of many draws from its fleet");
+    sheet.add("independent_spares", "spares if faults were independent", Unit::count,
+              1.0 * naive * unit);
+    sheet.add("independent_runs_out_share", "  share of the time with too few", Unit::share,
+              in_bursts(naive));
+    sheet.notes.emplace_back("A trace holds few large bursts, and the next may be larger.");
+  } else {
+    sheet.formulas.emplace_back("faults in bursts: hosts in repair are geometric, with that mean");
+    sheet.add("burst_spares", "spare hosts if faults come in bursts", Unit::count,
+              1.0 * for_bursts * unit);
+    sheet.add("burst_runs_out_share", "  time with too few if you hold the lower count",
+              Unit::share, in_bursts(spares));
+    if (for_bursts > spares) {
+      sheet.warnings.push_back(
+          fmt::format("real faults come in bursts, for which you need {}; --fault-trace sizes them "
+                      "from your own fleet",
+                      counted(static_cast<std::size_t>(for_bursts) * unit, "spare")));
+    }
+  }
+  if (unit > 1) {
+    sheet.notes.emplace_back(
+        "Each fault is taken to put a unit of its own out of use. Faults that share a unit need "
+        "fewer spares.");
+  }
+  sheet.notes.emplace_back(
+      "Keep spares in the job's own reservation, so that they share its fabric.");
+  note_loss_of_a_zone(hosts, read_zones(inputs, hosts), sheet);
+  return fmt::format("Hold {} to have enough for {:g}% of the time{}.",
+                     counted(static_cast<std::size_t>(for_bursts) * unit, "spare host"),
+                     confidence * 100, traced ? "" : ", since real faults come in bursts");
 }
 
 struct SparesResults {
@@ -63,11 +146,20 @@ SHAKEDOWN_FIELDS(SparesResults, spares)
 }  // namespace
 
 Command plan_spares_command() {
-  return planner_command<SparesResults, spares_flags, fill_spares_plan>(
+  constexpr Range confidences{0.5, 0.999999};
+  constexpr Range units{1, 1000};
+  const PlanFlags own = {
+      {"--repair", Unit::seconds, plan_repairs, "Mean time until a failed host is back"},
+      {"--confidence", Unit::share, confidences, "How much of the time spares must last", "99%"},
+      {"--hosts-per-unit", Unit::count, units,
+       "Hosts that fail as one, such as an UltraServer's 18", "1"},
+      zones_flag};
+  return planner_command(
       {.name = "plan spares",
        .summary = "Say how many spare hosts to hold",
        .example = "plan spares --hosts 256 --faults-per-1000-host-days 4.2 --repair 5.54d",
-       .options = {fault_trace_option()}});
+       .options = {fault_trace_option}},
+      fault_flags() + own, fill_spares_plan, shape_of<PlanRecord<SparesResults>>);
 }
 
 }  // namespace shakedown::plan

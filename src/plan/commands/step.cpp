@@ -1,6 +1,8 @@
+#include <fmt/format.h>
+
 #include "core/text.h"
 #include "plan/commands.h"
-#include "plan/workload.h"
+#include "plan/sources.h"
 
 namespace shakedown::plan {
 namespace {
@@ -14,10 +16,10 @@ struct PilotedSteps {
 // The candidate, unless nothing is known of the link that it ran over.
 PilotedSteps read_piloted_steps(PlanInputs& inputs) {
   const auto step_of = [&](const std::string& name) {
-    std::optional<models::MeasuredStep> step = models::measured_step(*inputs.run, name);
+    std::optional<models::MeasuredStep> step = inputs.piloted_step(name);
     if (step) {
       inputs.note(
-          name + "_step_s", name + "'s step", models::Unit::seconds,
+          name + "_step_s", name + "'s step", Unit::seconds,
           {step->step_s, counted(step->hosts, "host") + " in " + counted(step->zones, "zone"),
            models::Origin::measured, step->runs_s});
     }
@@ -29,9 +31,8 @@ PilotedSteps read_piloted_steps(PlanInputs& inputs) {
   if (baseline && baseline->zones > 1) baseline.reset();
   if (candidate && candidate->zones == 1) return {*candidate};
   if (candidate && link) {
-    inputs.note("pilot_rtt_s", "pilot's round trip", models::Unit::seconds,
-                {link->rtt_s, "between zones"});
-    inputs.note("pilot_rate_bits_per_s", "pilot's rate", models::Unit::bits_per_s,
+    inputs.note("pilot_rtt_s", "pilot's round trip", Unit::seconds, {link->rtt_s, "between zones"});
+    inputs.note("pilot_rate_bits_per_s", "pilot's rate", Unit::bits_per_s,
                 {link->bytes_per_s * 8, "between zones"});
     return {*candidate, link, baseline ? std::optional(baseline->step_s) : std::nullopt};
   }
@@ -56,21 +57,20 @@ double read_socket_rate(PlanInputs& inputs, const models::StepSetting& setting) 
   return inputs.need("--socket-rate", found) / 8;
 }
 
-void fill_step_plan(PlanInputs& inputs) {
+std::string fill_step_plan(PlanInputs& inputs) {
   std::optional<PilotedSteps> pilot;
   std::optional<Found> piloted_hosts;
   if (inputs.run) {
     pilot = read_piloted_steps(inputs);
     piloted_hosts = given(pilot->start.hosts, "as in the pilot");
   }
-  const std::optional<InstanceType> type = read_instance_type(inputs);
+  const HostType type = read_instance_type(inputs);
   const int hosts = inputs.count("--hosts", piloted_hosts, "a run directory");
   const PlannedWorkload work =
       read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
   const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;
   models::StepQuestion question{
-      .setting = {work.planned, read_fabric(inputs, type, fit), read_zones(inputs, hosts)},
-      .tokens_per_step = work.tokens_per_step};
+      {work.planned, read_fabric(inputs, type, fit), read_zones(inputs, hosts)}};
   if (question.setting.zones > 1) {
     question.setting.link = read_zone_link(inputs);
     question.setting.socket_bytes_per_s = read_socket_rate(inputs, question.setting);
@@ -84,26 +84,24 @@ void fill_step_plan(PlanInputs& inputs) {
   }
   if (pilot) {
     const models::Fabric piloted = fit ? fit->fabric : question.setting.network;
-    question.anchor = {{work.piloted, piloted, pilot->start.zones, work.piloted_span, pilot->link},
-                       pilot->start.step_s,
-                       pilot->start.runs_s,
-                       pilot->one_zone_step_s,
-                       1.0 * hosts / pilot->start.hosts};
-    question.anchor->setting.socket_bytes_per_s =
-        models::piloted_socket_bytes_per_s(*inputs.run, piloted);
+    const models::MeasuredStep& start = pilot->start;
+    const models::StepSetting setting{
+        work.piloted,      piloted,     start.zones,
+        work.piloted_span, pilot->link, models::piloted_socket_bytes_per_s(*inputs.run, piloted)};
+    question.anchor = {setting, start.step_s, start.runs_s, pilot->one_zone_step_s,
+                       1.0 * hosts / start.hosts};
     inputs.sheet.notes.emplace_back(
         fit ? "The model and the accelerators are taken to be the pilot's."
             : "The model, the accelerators and the network in a zone are taken to be the pilot's.");
   }
-  models::plan_step(question, inputs.sheet);
-}
-
-std::vector<PlanFlag> step_flags() {
-  using models::Unit;
-  const PlanFlag socket_rate{
-      "--socket-rate", Unit::bits_per_s, plan_rates,
-      "What one host gets over TCP in its zone (default: measured, or 100Gbit)"};
-  return workload_flags() + network_flags() + std::vector{socket_rate};
+  const models::Outlook step_s = models::plan_step(question, inputs.sheet);
+  if (const std::optional<double> tokens = work.tokens_per_step) {
+    inputs.sheet.add("tokens_per_s", "tokens a second", Unit::number, *tokens / step_s.value,
+                     Range{*tokens / step_s.high, *tokens / step_s.low});
+  }
+  return fmt::format("A step takes about {} on {} in {}.",
+                     quantity_text(step_s.value, Unit::seconds), counted(hosts, "host"),
+                     counted(question.setting.zones, "zone"));
 }
 
 struct StepResults {
@@ -114,13 +112,17 @@ SHAKEDOWN_FIELDS(StepResults, step)
 }  // namespace
 
 Command plan_step_command() {
-  return planner_command<StepResults, step_flags, fill_step_plan>(
+  const PlanFlags own = {
+      {"--socket-rate", Unit::bits_per_s, plan_rates,
+       "What one host gets over TCP in its zone (default: measured, or 100Gbit)"}};
+  return planner_command(
       {.name = "plan step",
        .summary = "Predict a training step at another size, link or layout",
        .example = "plan step runs/two-zones --rtt 2ms --rate 10Gbit",
-       .options = {instance_type_option(),
+       .options = {instance_type_option,
                    {"--span", "DIMENSION",
-                    "What spans the zones: data or pipeline (default: the faster)"}}});
+                    "What spans the zones: data or pipeline (default: the faster)"}}},
+      workload_flags() + network_flags() + own, fill_step_plan, shape_of<PlanRecord<StepResults>>);
 }
 
 }  // namespace shakedown::plan
