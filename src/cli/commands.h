@@ -17,6 +17,9 @@ std::vector<CommandGroup> command_groups();
 // Those of the groups, and the ones that only shakedown itself starts.
 std::vector<Command> all_commands();
 
+std::string overview();
+std::string help_of(const Command& command);
+
 Command schema_command();
 Command completion_command();
 Command manual_command();

@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
-#include "cli/help.h"
+#include "cli/commands.h"
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
@@ -93,7 +93,7 @@ int dispatch(const std::vector<std::string>& words) {
     return run_command(command_named(asked, commands), asked);
   }
   if (words.empty() || words[0] == "--help" || words[0] == "-h" || words[0] == "help") {
-    print_answer(overview(command_groups()));
+    print_answer(overview());
     return static_cast<int>(words.empty() ? ExitCode::bad_input : ExitCode::done);
   }
   if (words[0] == "--version") {

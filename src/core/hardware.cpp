@@ -33,8 +33,7 @@ const std::vector<InstanceType>& instance_types() {
       {"p6-b200.48xlarge", "B200", 8, "efa", {3200e9}, 8, 8},
       {"p6-b300.48xlarge", "B300", 8, "efa", {6400e9}, 8, 16},
       {"p6e-gb200.36xlarge", "GB200", 4, "efa", {1600e9}, 72, 4},
-      // AWS states no rate for it, so the fabric is taken to be at least its forerunner's.
-      {"p6e-gb300.36xlarge", "GB300", 4, "efa", {1600e9}, 72, 4},
+      {"p6e-gb300.36xlarge", "GB300", 4, "efa", {1600e9}, 72, 4, false},
       {"trn1.32xlarge", "Trainium", 16, "efa", {800e9}, 16, 8},
       {"trn1n.32xlarge", "Trainium", 16, "efa", {1600e9}, 16, 16},
       {"trn2.48xlarge", "Trainium2", 16, "efa", {3200e9}, 16, 16},

@@ -32,6 +32,8 @@ struct InstanceType {
   int fast_domain = 0;
   // The EFA devices or adapters that carry `fabric_rate`.
   int fabric_devices = 0;
+  // Otherwise the rate and the devices are those of its forerunner, taken as the least it has.
+  bool fabric_is_published = true;
 };
 
 const std::vector<InstanceType>& instance_types();

@@ -1,9 +1,14 @@
-#include <filesystem>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "core/text.h"
 #include "os/files.h"
 #include "place/commands.h"
-#include "place/parts.h"
+#include "place/request.h"
+#include "topology/host_tree.h"
 #include "topology/launch_files.h"
 
 namespace shakedown::place {
@@ -11,19 +16,21 @@ namespace {
 
 struct PlacedSizes : topology::Plan {
   std::string dimension_order;
-  double dp_bytes = 0;
-  double pp_bytes = 0;
 };
 SHAKEDOWN_FIELDS(PlacedSizes, hosts, gpus_per_host, tp, cp, ep, dp, pp, dimension_order, dp_bytes,
                  pp_bytes)
 
-struct BreachedLimit {
-  // "zone", or its number.
-  std::string layer;
-  std::size_t most = 0;
-  std::size_t spanned = 0;
+// The hosts that share a zone and a whole path.
+struct BottomNode {
+  std::optional<std::string> zone;
+  // Empty for hosts whose place is unknown.
+  std::vector<std::string> path;
+  // Of the order, rising.
+  std::vector<std::size_t> positions;
+  std::size_t spares = 0;
+  std::size_t excluded = 0;
 };
-SHAKEDOWN_FIELDS(BreachedLimit, layer, most, spanned)
+SHAKEDOWN_FIELDS(BottomNode, zone, path, positions, spares, excluded)
 
 struct WrittenFile {
   std::string path;
@@ -34,27 +41,132 @@ SHAKEDOWN_FIELDS(WrittenFile, path, launch_line)
 struct PlacedJob {
   Flat<topology::PlaceResult> result;
   PlacedSizes plan;
-  std::optional<std::vector<double>> lower_bound_bytes;
-  std::vector<topology::BottomNode> bottom_nodes;
-  std::vector<BreachedLimit> breaches;
+  std::vector<BottomNode> bottom_nodes;
   // By kind, with --out.
   Sometimes<std::map<std::string, WrittenFile>> files;
 };
-SHAKEDOWN_FIELDS(PlacedJob, result, plan, lower_bound_bytes, bottom_nodes, breaches, files)
+SHAKEDOWN_FIELDS(PlacedJob, result, plan, bottom_nodes, files)
 
-PlacedJob record_of(const Topology& tree, const topology::PlaceRequest& request,
-                    const topology::PlaceResult& result) {
-  PlacedJob job{.result = result,
-                .plan = {result.plan, topology::dimension_order_text(result.plan.dimensions),
-                         request.dp_bytes, request.pp_bytes},
-                .bottom_nodes = topology::bottom_nodes_of(tree, result)};
-  if (result.lower_bound_bytes.size() == result.layers.size())
-    job.lower_bound_bytes = result.lower_bound_bytes;
-  for (const auto& [limit, spanned] : result.breaches) {
-    job.breaches.push_back(
-        {limit.layer == 0 ? "zone" : std::to_string(limit.layer), limit.most, spanned});
+// In the tree's order.
+std::vector<BottomNode> bottom_nodes_of(const Topology& network,
+                                        const topology::PlaceResult& result) {
+  std::vector<BottomNode> nodes;
+  std::map<std::string_view, std::size_t> node_of;
+  const topology::HostTree tree = topology::host_tree_of(network);
+  for (const SitedHost* host : tree.hosts) {
+    if (nodes.empty() || nodes.back().path != host->path ||
+        (tree.zoned && nodes.back().zone != host->zone)) {
+      nodes.push_back({.zone = host->zone, .path = host->path});
+    }
+    node_of[host->name] = nodes.size() - 1;
   }
-  return job;
+  for (std::size_t position = 0; position < result.order.size(); ++position) {
+    nodes[node_of.at(result.order[position])].positions.push_back(position);
+  }
+  for (const std::string& name : result.spares) ++nodes[node_of.at(name)].spares;
+  for (const std::string& name : result.excluded) ++nodes[node_of.at(name)].excluded;
+  return nodes;
+}
+
+// "0-3, 8, 10-11".
+std::string position_ranges_text(const std::vector<std::size_t>& positions) {
+  std::vector<std::string> ranges;
+  for (std::size_t start = 0, end = 0; start < positions.size(); start = ++end) {
+    while (end + 1 < positions.size() && positions[end + 1] == positions[end] + 1) ++end;
+    ranges.push_back(start == end ? std::to_string(positions[start])
+                                  : fmt::format("{}-{}", positions[start], positions[end]));
+  }
+  return list_briefly(ranges, 4);
+}
+
+// The tree, indented, with the hosts, spares and positions under each bottom node.
+Table bottom_node_table(const std::vector<BottomNode>& nodes) {
+  const bool with_zone =
+      std::ranges::any_of(nodes, [](const auto& node) { return node.zone.has_value(); });
+  Table table{.header = {"switch", "hosts", "used", "spare", "excluded", "node ranks"}};
+  std::vector<std::string> above;
+  for (const BottomNode& node : nodes) {
+    std::vector<std::string> labels = node.path;
+    if (labels.empty()) labels.emplace_back("(no known switch)");
+    if (with_zone) labels.insert(labels.begin(), "zone " + node.zone.value_or(unknown));
+    const auto shown =
+        static_cast<std::size_t>(std::ranges::mismatch(labels, above).in1 - labels.begin());
+    for (std::size_t depth = shown; depth + 1 < labels.size(); ++depth) {
+      table.rows.push_back({std::string(2 * depth, ' ') + labels[depth], "", "", "", "", ""});
+    }
+    table.rows.push_back({std::string(2 * (labels.size() - 1), ' ') + labels.back(),
+                          std::to_string(node.positions.size() + node.spares + node.excluded),
+                          std::to_string(node.positions.size()), std::to_string(node.spares),
+                          std::to_string(node.excluded), position_ranges_text(node.positions)});
+    above = labels;
+  }
+  return table;
+}
+
+std::string volume_text(double bytes) {
+  return format_size({static_cast<std::uint64_t>(std::round(bytes))});
+}
+
+// "between zones", "between the switches of layer 2".
+std::string across(const std::string& layer) {
+  return layer == "zone" ? "between zones" : "between layer-" + layer + " switches";
+}
+
+// What the order gains at the highest layer where it differs from the given one.
+std::string gain_text(const topology::PlaceResult& result) {
+  if (result.layers.empty())
+    return "The topology shows no switches and at most one zone, so no order is known to be "
+           "better.";
+  const auto [chosen, given] =
+      std::ranges::mismatch(result.crossing_bytes, result.given_crossing_bytes);
+  const std::string best = result.optimal ? " No order does better." : "";
+  if (chosen == result.crossing_bytes.end())
+    return "This order sends as much as the one given." + best;
+  return fmt::format(
+      "This order sends {} {} in each step, where the one given sends {}.{}", volume_text(*chosen),
+      across(result.layers[chosen - result.crossing_bytes.begin()]), volume_text(*given), best);
+}
+
+Blocks crossing_blocks(const topology::PlaceResult& result) {
+  if (result.layers.empty()) return {};
+  Table table{.header = {"traffic", "as given", "sorted by switch", "this order", "lower bound"}};
+  for (std::size_t layer = 0; layer < result.layers.size(); ++layer) {
+    const auto& bound = result.lower_bound_bytes;
+    table.rows.push_back({across(result.layers[layer]),
+                          volume_text(result.given_crossing_bytes[layer]),
+                          volume_text(result.sorted_crossing_bytes[layer]),
+                          volume_text(result.crossing_bytes[layer]),
+                          bound ? volume_text(bound->at(layer)) : unknown});
+  }
+  const topology::Plan& plan = result.plan;
+  const std::string pipeline =
+      plan.pp > 1 ? ", and " + volume_text(plan.pp_bytes) + " to the next pipeline stage" : "";
+  return {Subheading{
+              "Bytes in a step, from a model and not measured. Layer 1 is the top of the network."},
+          table,
+          Paragraph{
+              fmt::format("Each host is taken to send {} to the next in its data-parallel ring{}.",
+                          volume_text(plan.dp_bytes), pipeline)}};
+}
+
+Lines answer_lines(const topology::PlaceResult& result) {
+  std::vector<std::string> lines;
+  for (const auto& [layer, most, spanned] : result.breaches) {
+    const std::string what = layer == "zone" ? "zones, and --max-zones"
+                                             : "layer-" + layer + " switches, and --max-groups";
+    lines.push_back(
+        fmt::format("Too spread out: the job spans {} {} allows {}.", spanned, what, most));
+  }
+  if (!lines.empty()) lines.emplace_back("Get closer hosts, use fewer, or raise the limit.");
+  lines.push_back("Order: " + list_briefly(result.order, 64));
+  lines.push_back(gain_text(result));
+  lines.push_back("Spares: " + (result.spares.empty() ? "none" : list_briefly(result.spares, 64)));
+  if (!result.excluded.empty()) lines.push_back("Excluded: " + list_briefly(result.excluded, 64));
+  for (const auto& [position, old_host, new_host] : result.replacements) {
+    lines.push_back(
+        fmt::format("Node rank {}: {} takes the place of {}.", position, new_host, old_host));
+  }
+  return {lines};
 }
 
 void refuse_to_overwrite_topology(const Arguments& arguments, const std::string& path) {
@@ -68,7 +180,7 @@ void refuse_to_overwrite_topology(const Arguments& arguments, const std::string&
 Lines write_launch_files(const Arguments& arguments, const Topology& tree, PlacedJob& job) {
   if (arguments.text("--out").empty()) throw bad_input({"--out"}, "it is empty", "name a folder");
   std::map<std::string, WrittenFile>& written = job.files.emplace();
-  if (!job.breaches.empty()) return {{"No files were written."}};
+  if (!job.result.breaches.empty()) return {{"No files were written."}};
   // The launch lines then work from any directory.
   const std::string folder = std::filesystem::absolute(arguments.text("--out")).lexically_normal();
   const std::vector<topology::LaunchFile> files = topology::launch_files(tree, job.result, folder);
@@ -91,27 +203,34 @@ Answer<PlacedJob> answer_place(const Arguments& arguments) {
   const topology::PlaceRequest request = place_request_from(arguments, tree, answer.warnings);
   const topology::PlaceResult result = topology::place(tree, request);
   answer.warnings.insert(answer.warnings.end(), result.warnings.begin(), result.warnings.end());
-  answer.record = record_of(tree, request, result);
-  answer.shown = placement_summary(tree, request, result, answer.record.bottom_nodes);
-  if (!result.breaches.empty()) answer.exit = ExitCode::rejected;
-  if (arguments.has("--out"))
+  const topology::Plan& plan = result.plan;
+  const std::string dimensions = topology::dimension_order_text(plan.dimensions);
+  answer.record = {result, {plan, dimensions}, bottom_nodes_of(tree, result)};
+  const Paragraph sizes{fmt::format(
+      "The job uses {} of {}, with {} on each: tp {}, cp {}, ep {}, dp {}, pp {} ({}).", plan.hosts,
+      counted(tree.hosts.size(), "host"), counted(plan.gpus_per_host, "rank"), plan.tp, plan.cp,
+      plan.ep, plan.dp, plan.pp, dimensions)};
+  answer.shown = crossing_blocks(result);
+  Lines lead = answer_lines(result);
+  if (arguments.has("--out")) {
     answer.shown.emplace_back(write_launch_files(arguments, tree, answer.record));
+  } else if (result.breaches.empty()) {
+    lead.items.emplace_back(
+        "Add --out DIR to write the files that make mpirun, srun or torchrun keep this order.");
+  }
+  answer.shown.insert(answer.shown.begin(),
+                      {lead, sizes, bottom_node_table(answer.record.bottom_nodes)});
+  if (!result.breaches.empty()) answer.exit = ExitCode::rejected;
   return answer;
 }
 
 }  // namespace
 
 Command place_command() {
-  std::vector<Option> options = {
-      {.name = "TOPOLOGY", .help = "Files that say where the hosts sit", .many = true}};
-  for (const Option& option : place_request_options()) options.push_back(option);
-  options.push_back(
-      {"--out", "DIR", "Write the files for mpirun, srun and torchrun, and the rank map"});
-  for (const Option& option : topology_source_options()) options.push_back(option);
   return {.name = "place",
           .summary = "Choose hosts and order ranks so that the fewest bytes cross the network",
           .example = "place topology.json --use 32 --tp 8 --pp 4 --dp-bytes 30GB --pp-bytes 4GB",
-          .options = options,
+          .options = place_options(),
           .answer = answer_place};
 }
 

@@ -71,6 +71,11 @@ models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
   }
   std::optional<Found> nics;
   if (type) nics = assumed(type->fabric_rate.bits_per_s, type->name);
+  if (type && !type->fabric_is_published && !inputs.has("--network")) {
+    inputs.sheet.warnings.push_back(
+        "the network rate of " + type->name +
+        " is not published, so its forerunner's is assumed; give --network");
+  }
   const double rate =
       inputs.need("--network", nics, "--instance-type, or a run directory with a sweep");
   fabric.bytes_per_s = rate / 8 * inputs.need("--efficiency");

@@ -1,19 +1,12 @@
 #include "topology/arrange.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "topology/search/search.h"
 #include "topology/sizes.h"
 
 namespace shakedown::topology {
 namespace {
-
-HostIds first_host_ids(std::size_t count) {
-  HostIds hosts(count);
-  std::iota(hosts.begin(), hosts.end(), std::size_t{0});
-  return hosts;
-}
 
 // Under each bottom node, the first names take the first positions. It changes no cost.
 void tidy_bottom_nodes(const HostTree& tree, HostIds& order) {
@@ -43,7 +36,7 @@ Arrangement best_arrangement(const HostTree& tree, const Traffic& traffic) {
   const auto take_if_better = [&](const HostIds& other) {
     if (crossing_cost(tree, traffic, other) < crossing_cost(tree, traffic, order)) order = other;
   };
-  take_if_better(first_host_ids(hosts));
+  take_if_better(numbers_below(hosts));
   take_if_better(sorted_order(tree, hosts));
   order = improve_by_swaps(tree, traffic, order);
   const CrossingCost before = crossing_cost(tree, traffic, order);
@@ -82,18 +75,17 @@ std::vector<HostIds> bundles_of(const HostTree& tree, std::size_t size) {
 
 bool keeps_bundles_whole(const HostTree& tree, const HostIds& order, std::size_t size) {
   for (std::size_t at = 0; at < order.size(); ++at) {
-    if (!share_fast_domain(*tree.hosts[order[at]], *tree.hosts[order[at - at % size]]))
-      return false;
+    const std::optional<std::string>& domain = tree.hosts[order[at]]->fast_domain;
+    if (!domain || domain != tree.hosts[order[at - at % size]]->fast_domain) return false;
   }
   return true;
 }
 
 // Places bundles as if each were its first host.
-Arrangement arrangement_of_bundles(const HostTree& tree, const Plan& plan,
-                                   const PlaceRequest& request) {
+Arrangement arrangement_of_bundles(const HostTree& tree, const Plan& plan) {
   const std::size_t size = hosts_per_bundle(plan);
   const std::vector<HostIds> bundles = bundles_of(tree, size);
-  const Traffic traffic = traffic_of(plan, request.dp_bytes, request.pp_bytes, size);
+  const Traffic traffic = traffic_of(plan, size);
   if (bundles.size() < traffic.size()) return {};
   HostIds leaders;
   for (const HostIds& bundle : bundles) leaders.push_back(bundle.front());
@@ -102,7 +94,7 @@ Arrangement arrangement_of_bundles(const HostTree& tree, const Plan& plan,
   for (const std::size_t chosen : of_leaders.order) {
     order.insert(order.end(), bundles[chosen].begin(), bundles[chosen].end());
   }
-  const Traffic of_hosts = traffic_of(plan, request.dp_bytes, request.pp_bytes);
+  const Traffic of_hosts = traffic_of(plan);
   for (const HostIds& other : {sorted_order(tree, order.size()), given_order(tree, order.size())}) {
     if (keeps_bundles_whole(tree, other, size) &&
         crossing_cost(tree, of_hosts, other) < crossing_cost(tree, of_hosts, order)) {
@@ -114,14 +106,11 @@ Arrangement arrangement_of_bundles(const HostTree& tree, const Plan& plan,
 
 }  // namespace
 
-Arrangement arrange(const HostTree& tree, const HostIds& pool, const Plan& plan,
-                    const PlaceRequest& request) {
+Arrangement arrange(const HostTree& tree, const HostIds& pool, const Plan& plan) {
   if (pool.size() < static_cast<std::size_t>(plan.hosts)) return {};
   const HostTree subtree = subtree_of(tree, pool);
-  Arrangement found =
-      hosts_per_bundle(plan) > 1
-          ? arrangement_of_bundles(subtree, plan, request)
-          : best_arrangement(subtree, traffic_of(plan, request.dp_bytes, request.pp_bytes));
+  Arrangement found = hosts_per_bundle(plan) > 1 ? arrangement_of_bundles(subtree, plan)
+                                                 : best_arrangement(subtree, traffic_of(plan));
   for (std::size_t& host : found.order) host = pool[host];
   found.proven = found.proven && pool.size() == tree.size();
   return found;
@@ -151,7 +140,7 @@ HostIds spares_of(const HostTree& tree, const HostIds& order) {
 }
 
 HostIds given_order(const HostTree& tree, std::size_t hosts) {
-  HostIds order = first_host_ids(tree.size());
+  HostIds order = numbers_below(tree.size());
   // They all point into the topology's one vector.
   std::ranges::sort(order, {}, [&](std::size_t host) { return tree.hosts[host]; });
   order.resize(hosts);
@@ -159,7 +148,7 @@ HostIds given_order(const HostTree& tree, std::size_t hosts) {
 }
 
 HostIds sorted_order(const HostTree& tree, std::size_t hosts) {
-  HostIds order = plainly_sorted(tree, first_host_ids(tree.size()));
+  HostIds order = plainly_sorted(tree, numbers_below(tree.size()));
   order.resize(hosts);
   return order;
 }

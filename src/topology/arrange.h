@@ -13,8 +13,7 @@ struct Arrangement {
 };
 
 // The best order found among `pool`, which is in rising order. Empty if the pool is too small.
-Arrangement arrange(const HostTree& tree, const HostIds& pool, const Plan& plan,
-                    const PlaceRequest& request);
+Arrangement arrange(const HostTree& tree, const HostIds& pool, const Plan& plan);
 
 // Fills the positions of `order` that hold no_index, and keeps the others unless their tensor
 // group can no longer be completed inside its fast domain.
@@ -27,5 +26,14 @@ HostIds spares_of(const HostTree& tree, const HostIds& order);
 // The first hosts, as the topology listed them and as a plain sort has them.
 HostIds given_order(const HostTree& tree, std::size_t hosts);
 HostIds sorted_order(const HostTree& tree, std::size_t hosts);
+
+// Refuses a limit on something that the topology does not show.
+void check_limits_apply(const HostTree& tree, const std::vector<SpreadLimit>& limits);
+
+std::vector<BreachedLimit> breaches_of(const HostTree& tree, const HostIds& order,
+                                       const std::vector<SpreadLimit>& limits);
+
+// The hosts of the largest nodes that the limits allow, in rising order.
+HostIds hosts_within(const HostTree& tree, std::vector<SpreadLimit> limits);
 
 }  // namespace shakedown::topology

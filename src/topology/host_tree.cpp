@@ -1,6 +1,7 @@
 #include "topology/host_tree.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 #include <tuple>
 
@@ -47,6 +48,12 @@ void number_tree_nodes(HostTree& tree, std::size_t layers, const Shared& shared_
 }
 
 }  // namespace
+
+HostIds numbers_below(std::size_t count) {
+  HostIds hosts(count);
+  std::iota(hosts.begin(), hosts.end(), std::size_t{0});
+  return hosts;
+}
 
 bool HostTree::is_unplaced(std::size_t host) const {
   const bool has_paths = layers() > (zoned ? 1U : 0U);

@@ -12,6 +12,8 @@ namespace shakedown::topology {
 // Indices of a HostTree's hosts. As an order, it gives the host of each position.
 using HostIds = std::vector<std::size_t>;
 inline constexpr std::size_t no_index = std::numeric_limits<std::size_t>::max();
+// 0, 1, 2 and so on.
+HostIds numbers_below(std::size_t count);
 
 // Hosts sorted by zone, path and name, so that the hosts under any node are adjacent. A host whose
 // place is unknown has nodes of its own.

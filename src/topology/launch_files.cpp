@@ -3,116 +3,68 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <filesystem>
+#include <map>
+#include <set>
 
 #include "core/host_line.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "topology/sizes.h"
 
 namespace shakedown::topology {
 namespace {
 
-// Experts divide the ranks of the context and data dimensions anew, so they have a grid of
-// their own, as in Megatron.
-std::int64_t size_in_grid(const Plan& plan, Dimension dimension, bool of_experts) {
-  if (dimension == Dimension::tensor) return plan.tp;
-  if (dimension == Dimension::pipeline) return plan.pp;
-  if (dimension == Dimension::context) return of_experts ? 1 : plan.cp;
-  if (dimension == Dimension::expert) return of_experts ? plan.ep : 1;
-  return of_experts ? plan.dp * plan.cp / plan.ep : plan.dp;
-}
-
-std::int64_t index_along(const Plan& plan, Dimension wanted, std::int64_t rank) {
-  for (const Dimension dimension : plan.dimensions) {
-    const std::int64_t size = size_in_grid(plan, dimension, wanted == Dimension::expert);
-    if (dimension == wanted) return rank % size;
-    rank /= size;
-  }
-  return 0;
-}
-
-// `row_form` takes rank, host, node rank, local rank, tp, cp, ep, dp, pp and zone.
-template <typename Quote>
-std::vector<std::string> rank_rows(const std::vector<SitedHost>& order, const Plan& plan,
-                                   std::string_view row_form, const Quote& quote) {
-  std::vector<std::string> rows;
-  std::int64_t rank = 0;
-  const auto index = [&](Dimension dimension) { return index_along(plan, dimension, rank); };
-  for (std::size_t position = 0; position < order.size(); ++position) {
-    const std::string host = quote(order[position].name);
-    const std::string zone = quote(order[position].zone);
-    for (std::int64_t local = 0; local < plan.gpus_per_host; ++local, ++rank) {
-      rows.push_back(fmt::format(fmt::runtime(row_form), rank, host, position, local,
-                                 index(Dimension::tensor), index(Dimension::context),
-                                 index(Dimension::expert), index(Dimension::data),
-                                 index(Dimension::pipeline), zone));
-    }
-  }
-  return rows;
-}
-
-// A row for each rank, with its host and its index in each dimension.
-std::string rank_map_json(const std::vector<SitedHost>& order, const Plan& plan) {
-  const auto quote = [](const std::optional<std::string>& text) { return to_text(Json(text)); };
-  const std::vector<std::string> rows =
-      rank_rows(order, plan,
-                R"(  {{"rank": {}, "host": {}, "node_rank": {}, "local_rank": {}, "tp": {}, )"
-                R"("cp": {}, "ep": {}, "dp": {}, "pp": {}, "zone": {}}})",
-                quote);
-  return "{\"ranks\": [\n" + join(rows, ",\n") + "\n]}\n";
-}
-
-std::string rank_map_csv(const std::vector<SitedHost>& order, const Plan& plan) {
-  // The readers let only plain names and zones through.
-  const auto plain = [](const std::optional<std::string>& text) { return text.value_or(""); };
-  return "rank,host,node_rank,local_rank,tp,cp,ep,dp,pp,zone\n" +
-         join(rank_rows(order, plan, "{},{},{},{},{},{},{},{},{},{}\n", plain), "");
-}
-
 using OrderedHosts = std::vector<SitedHost>;
 
-// What shakedown itself reads as a hosts file.
-std::string order_as_hosts_file(const OrderedHosts& order, const Plan& plan) {
-  std::string text;
-  for (const SitedHost& host : order) {
-    const auto slots = static_cast<int>(plan.gpus_per_host);
-    text += hosts_file_line({host.name, slots, host.zone, host.address}) + '\n';
-  }
-  return text;
+// A rank's index in tp, cp, ep, dp and pp.
+std::array<std::int64_t, 5> indices_of(const Plan& plan, std::int64_t rank) {
+  const auto along = [&](Dimension dimension) { return rank / stride_of(plan, dimension); };
+  return {along(Dimension::tensor) % plan.tp, along(Dimension::context) % plan.cp,
+          rank / expert_stride_of(plan) % plan.ep, along(Dimension::data) % plan.dp,
+          along(Dimension::pipeline) % plan.pp};
 }
 
-std::string host_of_each_rank(const OrderedHosts& order, const Plan& plan) {
-  std::string text;
-  for (const SitedHost& host : order) {
-    for (std::int64_t local = 0; local < plan.gpus_per_host; ++local) text += host.name + '\n';
-  }
-  return text;
-}
+// The files that have a line for each host, or for each rank.
+struct Listings {
+  std::string hosts, node_ranks, host_of_each_rank, rankfile;
+  std::string csv = "rank,host,node_rank,local_rank,tp,cp,ep,dp,pp,zone\n";
+  std::vector<std::string> json_rows;
+};
 
-// A rankfile must bind each rank, and the hosts' cores are unknown. Every host has a socket 0, and
-// the launch line turns the binding off.
-std::string open_mpi_rankfile(const OrderedHosts& order, const Plan& plan) {
-  std::string text;
+Listings listings_of(const OrderedHosts& order, const Plan& plan) {
+  Listings files;
+  const auto slots = static_cast<int>(plan.gpus_per_host);
   std::int64_t rank = 0;
-  for (const SitedHost& host : order) {
-    for (std::int64_t local = 0; local < plan.gpus_per_host; ++local) {
-      text += fmt::format("rank {}={} slot=0:*\n", rank++, host.name);
-    }
-  }
-  return text;
-}
-
-// Every name of a host follows its rank, as it may know itself by any of them.
-std::string torchrun_node_ranks(const OrderedHosts& order) {
-  std::string text;
   for (std::size_t position = 0; position < order.size(); ++position) {
-    text += fmt::format("{} {}", position, order[position].name);
-    for (const std::string& alias : order[position].aliases) {
-      if (shell_quote(alias) == alias) text += ' ' + alias;
+    const SitedHost& host = order[position];
+    files.hosts += hosts_file_line({host.name, slots, host.zone, host.address}) + '\n';
+    // Every name of a host follows its rank, as it may know itself by any of them.
+    files.node_ranks += fmt::format("{} {}", position, host.name);
+    for (const std::string& alias : host.aliases) {
+      if (shell_quote(alias) == alias) files.node_ranks += ' ' + alias;
     }
-    text += '\n';
+    files.node_ranks += '\n';
+    const std::string json_host = to_text(host.name);
+    const std::string json_zone = to_text(Json(host.zone));
+    for (int local = 0; local < slots; ++local, ++rank) {
+      files.host_of_each_rank += host.name + '\n';
+      // A rankfile must bind each rank, and the hosts' cores are unknown. Every host has a socket
+      // 0, and the launch line turns the binding off.
+      files.rankfile += fmt::format("rank {}={} slot=0:*\n", rank, host.name);
+      const auto [tp, cp, ep, dp, pp] = indices_of(plan, rank);
+      // The readers let only plain names and zones through.
+      files.csv += fmt::format("{},{},{},{},{},{},{},{},{},{}\n", rank, host.name, position, local,
+                               tp, cp, ep, dp, pp, host.zone.value_or(""));
+      files.json_rows.push_back(
+          fmt::format(R"(  {{"rank": {}, "host": {}, "node_rank": {}, "local_rank": {}, "tp": {}, )"
+                      R"("cp": {}, "ep": {}, "dp": {}, "pp": {}, "zone": {}}})",
+                      rank, json_host, position, local, tp, cp, ep, dp, pp, json_zone));
+    }
   }
-  return text;
+  return files;
 }
 
 std::string mpirun_start(const OrderedHosts& order, std::int64_t ranks) {
@@ -138,12 +90,119 @@ std::string torchrun_line(const OrderedHosts& order, const Plan& plan, const std
       order.size(), plan.gpus_per_host, shell_quote(first.address.value_or(first.name)), own_rank);
 }
 
+using SwitchPath = std::vector<std::string>;
+
+constexpr const char* unplaced_switch = "no-topology";
+
+// Slurm needs each name to be plain, short and unique in the whole file.
+class SlurmNames {
+ public:
+  std::string take(const std::string& wanted) {
+    constexpr std::size_t longest = 56;
+    std::string plain = wanted.substr(0, longest);
+    std::ranges::replace_if(
+        plain, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-' && c != '.'; }, '_');
+    std::string name = plain;
+    while (!taken_.insert(name).second) name = fmt::format("{}_{}", plain, ++repeats_[plain] + 1);
+    return name;
+  }
+
+ private:
+  std::set<std::string> taken_ = {unplaced_switch};
+  std::map<std::string, int> repeats_;
+};
+
+SwitchPath switch_path_of(const SitedHost& host, bool with_zone) {
+  SwitchPath path = host.path;
+  if (with_zone && host.zone) path.insert(path.begin(), *host.zone);
+  return path;
+}
+
+std::string slurm_node_list(std::vector<std::string> hosts) {
+  std::ranges::sort(hosts, natural_less);
+  return join(hosts, ",");
+}
+
+struct WrittenSwitch {
+  std::string name;
+  std::vector<std::string> hosts;
+  std::vector<std::string> switches;
+};
+
+// Slurm's topology.conf has all the hosts, spares too.
+std::string slurm_tree_conf(const Topology& topology, bool with_zone) {
+  // Sorted by path, so a switch comes before those below it. The empty path is the root.
+  std::map<SwitchPath, WrittenSwitch> tree;
+  for (const SitedHost& host : topology.hosts) {
+    SwitchPath path = switch_path_of(host, with_zone);
+    tree[path].hosts.push_back(host.name);
+    while (!path.empty()) {
+      path.pop_back();
+      if (!tree.try_emplace(path).second) break;
+    }
+  }
+  SlurmNames names;
+  for (auto& [path, node] : tree) {
+    if (path.empty()) continue;
+    node.name = names.take(path.back());
+    tree.at({path.begin(), path.end() - 1}).switches.push_back(node.name);
+  }
+  std::string text;
+  for (auto& [path, node] : tree) {
+    // A switch holds either hosts or switches.
+    if (!node.hosts.empty()) {
+      std::string leaf = path.empty() ? unplaced_switch : node.name;
+      if (!path.empty() && !node.switches.empty()) leaf = names.take(node.name + "-hosts");
+      text += fmt::format("SwitchName={} Nodes={}\n", leaf, slurm_node_list(node.hosts));
+      if (!node.switches.empty()) node.switches.push_back(leaf);
+    }
+    // A job spans only switches with a common root, so several tops get one.
+    if (node.switches.size() < (path.empty() ? 2U : 1U)) continue;
+    text += fmt::format("SwitchName={} Switches={}\n",
+                        path.empty() ? names.take("root") : node.name, join(node.switches, ","));
+  }
+  return text;
+}
+
+std::string slurm_block_conf(const Topology& topology, bool with_zone) {
+  // Blocks in the order of the tree, since Slurm joins neighbouring ones first.
+  std::map<SwitchPath, std::vector<std::string>> blocks;
+  std::map<std::string, SwitchPath> place_of_domain;
+  std::vector<std::string> unplaced;
+  for (const SitedHost& host : topology.hosts) {
+    SwitchPath path = switch_path_of(host, with_zone);
+    if (host.fast_domain) {
+      path.push_back(*host.fast_domain);
+      path = place_of_domain.try_emplace(*host.fast_domain, path).first->second;
+    }
+    (path.empty() ? unplaced : blocks[path]).push_back(host.name);
+  }
+  std::string text;
+  if (!unplaced.empty()) {
+    text += "# In no block, as their place is unknown: " + slurm_node_list(unplaced) + "\n";
+  }
+  SlurmNames names;
+  std::size_t smallest = topology.hosts.size();
+  for (const auto& [path, hosts] : blocks) {
+    text += fmt::format("BlockName={} Nodes={}\n", names.take(path.back()), slurm_node_list(hosts));
+    smallest = std::min(smallest, hosts.size());
+  }
+  // No block may be smaller than the base size.
+  if (!blocks.empty()) text += fmt::format("BlockSizes={}\n", smallest);
+  return text;
+}
+
 }  // namespace
 
 std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult& result,
                                      const std::string& folder) {
-  const OrderedHosts order = hosts_named(topology, result.order);
+  std::map<std::string_view, const SitedHost*> by_name;
+  for (const SitedHost& host : topology.hosts) by_name.emplace(host.name, &host);
+  OrderedHosts order;
+  for (const std::string& name : result.order) order.push_back(*by_name.at(name));
   const Plan& plan = result.plan;
+  const Listings files = listings_of(order, plan);
+  const bool zoned = host_tree_of(topology).zoned;
   const std::int64_t ranks = plan.hosts * plan.gpus_per_host;
   const auto path = [&](const char* name) {
     return (std::filesystem::path(folder) / name).string();
@@ -154,23 +213,23 @@ std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult
   const std::string slurm_hostfile = path("slurm-hostfile");
   const std::string node_ranks = path("torchrun-node-ranks");
   return {
-      {"hosts", path("order.txt"), order_as_hosts_file(order, plan), ""},
-      {"mpi_hostfile", hostfile, host_of_each_rank(order, plan),
+      {"hosts", path("order.txt"), files.hosts, ""},
+      {"mpi_hostfile", hostfile, files.host_of_each_rank,
        fmt::format("{} --hostfile {} --map-by seq --bind-to none COMMAND", mpirun,
                    shell_quote(hostfile))},
-      {"mpi_rankfile", rankfile, open_mpi_rankfile(order, plan),
+      {"mpi_rankfile", rankfile, files.rankfile,
        fmt::format("{} --rankfile {} --mca rtc '^hwloc' COMMAND", mpirun, shell_quote(rankfile))},
-      {"slurm_hostfile", slurm_hostfile, host_of_each_rank(order, plan),
+      {"slurm_hostfile", slurm_hostfile, files.host_of_each_rank,
        fmt::format("SLURM_HOSTFILE={} srun --ntasks={} --distribution=arbitrary COMMAND",
                    shell_quote(slurm_hostfile), ranks)},
-      {"torchrun_node_ranks", node_ranks, torchrun_node_ranks(order),
-       torchrun_line(order, plan, node_ranks)},
-      {"slurm_tree", path("topology-tree.conf"), slurm_tree_conf(topology),
+      {"torchrun_node_ranks", node_ranks, files.node_ranks, torchrun_line(order, plan, node_ranks)},
+      {"slurm_tree", path("topology-tree.conf"), slurm_tree_conf(topology, zoned),
        "TopologyPlugin=topology/tree"},
-      {"slurm_block", path("topology-block.conf"), slurm_block_conf(topology),
+      {"slurm_block", path("topology-block.conf"), slurm_block_conf(topology, zoned),
        "TopologyPlugin=topology/block"},
-      {"ranks_json", path("ranks.json"), rank_map_json(order, plan), ""},
-      {"ranks_csv", path("ranks.csv"), rank_map_csv(order, plan), ""}};
+      {"ranks_json", path("ranks.json"),
+       "{\"ranks\": [\n" + join(files.json_rows, ",\n") + "\n]}\n", ""},
+      {"ranks_csv", path("ranks.csv"), files.csv, ""}};
 }
 
 }  // namespace shakedown::topology

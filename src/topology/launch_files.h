@@ -3,7 +3,6 @@
 #include <string>
 #include <vector>
 
-#include "records/topology.h"
 #include "topology/place.h"
 
 // The files that make a launcher keep an order.
@@ -21,9 +20,5 @@ struct LaunchFile {
 // Every file for `result`, as it belongs in `folder`.
 std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult& result,
                                      const std::string& folder);
-
-// Slurm's topology.conf for all the hosts, spares too.
-std::string slurm_tree_conf(const Topology& topology);
-std::string slurm_block_conf(const Topology& topology);
 
 }  // namespace shakedown::topology

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <unordered_map>
 
 #include "core/error.h"
@@ -12,83 +12,65 @@
 #include "topology/arrange.h"
 #include "topology/search/search.h"
 #include "topology/sizes.h"
-#include "topology/spread.h"
 
 namespace shakedown::topology {
 namespace {
 
-// Finds a host by its name or else by any other that it goes by.
-class HostFinder {
- public:
-  explicit HostFinder(const std::vector<const SitedHost*>& hosts) {
-    for (std::size_t id = 0; id < hosts.size(); ++id) ids_.emplace(hosts[id]->name, id);
-    for (std::size_t id = 0; id < hosts.size(); ++id) {
-      for (const std::string& alias : hosts[id]->aliases) ids_.emplace(alias, id);
-      if (const auto& address = hosts[id]->address) ids_.emplace(*address, id);
-    }
-    // Host names ignore case, but an exact match comes first.
-    for (const auto& [name, id] : decltype(ids_)(ids_)) ids_.emplace(to_lower(name), id);
+// Finds hosts by their names, or else by any other that they go by. no_index stands for a stranger.
+HostIds find_hosts(const HostTree& tree, const std::vector<std::string>& names) {
+  std::unordered_map<std::string, std::size_t> ids;
+  for (std::size_t id = 0; id < tree.size(); ++id) ids.emplace(tree.hosts[id]->name, id);
+  for (std::size_t id = 0; id < tree.size(); ++id) {
+    for (const std::string& alias : tree.hosts[id]->aliases) ids.emplace(alias, id);
+    if (const auto& address = tree.hosts[id]->address) ids.emplace(*address, id);
   }
-
-  std::size_t find(const std::string& name) const {
-    const auto found = ids_.find(ids_.contains(name) ? name : to_lower(name));
-    return found == ids_.end() ? no_index : found->second;
+  // Host names ignore case, but an exact match comes first.
+  for (const auto& [name, id] : decltype(ids)(ids)) ids.emplace(to_lower(name), id);
+  HostIds hosts;
+  for (const std::string& name : names) {
+    const auto found = ids.find(ids.contains(name) ? name : to_lower(name));
+    hosts.push_back(found == ids.end() ? no_index : found->second);
   }
-
- private:
-  std::unordered_map<std::string, std::size_t> ids_;
-};
+  return hosts;
+}
 
 // Notes in `result` what it leaves out.
 HostTree usable_hosts(const Topology& topology, const PlaceRequest& request, PlaceResult& result) {
   HostTree tree = host_tree_of(topology);
   if (request.exclude.empty()) return tree;
-  const HostFinder finder(tree.hosts);
-  std::vector<bool> is_excluded(tree.size());
+  const HostIds found = find_hosts(tree, request.exclude);
   std::vector<std::string> strangers;
-  for (const std::string& name : request.exclude) {
-    const std::size_t host = finder.find(name);
-    if (host == no_index) {
-      strangers.push_back(name);
-    } else {
-      is_excluded[host] = true;
-    }
+  for (std::size_t at = 0; at < found.size(); ++at) {
+    if (found[at] == no_index) strangers.push_back(request.exclude[at]);
   }
   if (!strangers.empty()) {
     result.warnings.push_back(fmt::format(
         "excluded, but not in the topology: {}; check the spelling", list_briefly(strangers)));
   }
-  HostIds kept;
-  for (std::size_t host = 0; host < tree.size(); ++host) {
-    if (is_excluded[host]) {
-      result.excluded.push_back(tree.hosts[host]->name);
-    } else {
-      kept.push_back(host);
-    }
-  }
+  std::set<std::size_t> excluded(found.begin(), found.end());
+  excluded.erase(no_index);
+  for (const std::size_t host : excluded) result.excluded.push_back(tree.hosts[host]->name);
+  HostIds kept = numbers_below(tree.size());
+  std::erase_if(kept, [&](std::size_t host) { return excluded.contains(host); });
   return subtree_of(tree, kept);
 }
 
 Arrangement fresh_arrangement(const HostTree& tree, const Plan& plan, const PlaceRequest& request) {
-  Arrangement unlimited = arrange(tree, hosts_within(tree, {}), plan, request);
+  Arrangement unlimited = arrange(tree, numbers_below(tree.size()), plan);
   if (breaches_of(tree, unlimited.order, request.limits).empty()) return unlimited;
-  Arrangement limited = arrange(tree, hosts_within(tree, request.limits), plan, request);
+  Arrangement limited = arrange(tree, hosts_within(tree, request.limits), plan);
   return limited.order.empty() ? unlimited : limited;
 }
 
 HostIds mended_order(const HostTree& tree, const Traffic& traffic, const PlaceRequest& request,
                      PlaceResult& result) {
-  const HostFinder finder(tree.hosts);
-  HostIds before;
-  std::vector<bool> is_listed(tree.size());
-  for (const std::string& name : request.previous) {
-    const std::size_t host = before.emplace_back(finder.find(name));
-    if (host == no_index) continue;
-    if (is_listed[host]) {
-      throw bad_input({"--previous"}, in_quotes(name) + " is in the previous order twice",
-                      "list each host once, in rank order");
-    }
-    is_listed[host] = true;
+  const HostIds before = find_hosts(tree, request.previous);
+  std::set<std::size_t> listed;
+  for (std::size_t at = 0; at < before.size(); ++at) {
+    if (before[at] == no_index || listed.insert(before[at]).second) continue;
+    throw bad_input({"--previous"},
+                    in_quotes(request.previous[at]) + " is in the previous order twice",
+                    "list each host once, in rank order");
   }
   const bool none_kept = std::ranges::min(before) == no_index;
   HostIds order = none_kept ? fresh_arrangement(tree, result.plan, request).order
@@ -149,7 +131,7 @@ PlaceResult place(const Topology& topology, const PlaceRequest& request) {
   const HostTree tree = usable_hosts(topology, request, result);
   result.plan = resolve_sizes(tree, request);
   check_limits_apply(tree, request.limits);
-  const Traffic traffic = traffic_of(result.plan, request.dp_bytes, request.pp_bytes);
+  const Traffic traffic = traffic_of(result.plan);
   const Arrangement found = request.previous.empty()
                                 ? fresh_arrangement(tree, result.plan, request)
                                 : Arrangement{mended_order(tree, traffic, request, result)};
@@ -160,8 +142,7 @@ PlaceResult place(const Topology& topology, const PlaceRequest& request) {
   result.crossing_bytes = bytes_crossing(tree, traffic, found.order);
   result.given_crossing_bytes = bytes_crossing(tree, traffic, given_order(tree, traffic.size()));
   result.sorted_crossing_bytes = bytes_crossing(tree, traffic, sorted_order(tree, traffic.size()));
-  result.lower_bound_bytes =
-      least_bytes_crossing(tree, traffic, request.dp_bytes, request.pp_bytes);
+  result.lower_bound_bytes = least_bytes_crossing(tree, traffic, result.plan);
   result.optimal =
       tree.layers() > 0 && (found.proven || result.crossing_bytes == result.lower_bound_bytes);
   result.breaches = breaches_of(tree, found.order, request.limits);
@@ -180,24 +161,6 @@ PlaceResult replace_host(const Topology& topology, PlaceRequest request,
   request.previous = order;
   request.exclude.push_back(lost);
   return place(topology, request);
-}
-
-std::vector<SitedHost> hosts_named(const Topology& topology,
-                                   const std::vector<std::string>& names) {
-  std::vector<const SitedHost*> all;
-  all.reserve(topology.hosts.size());
-  for (const SitedHost& host : topology.hosts) all.push_back(&host);
-  const HostFinder finder(all);
-  std::vector<SitedHost> hosts;
-  for (const std::string& name : names) {
-    const std::size_t id = finder.find(name);
-    if (id == no_index) {
-      throw bad_input({}, "the topology has no host " + in_quotes(name),
-                      "check the name, or add a file that lists the host");
-    }
-    hosts.push_back(*all[id]);
-  }
-  return hosts;
 }
 
 }  // namespace shakedown::topology

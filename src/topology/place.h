@@ -65,6 +65,9 @@ struct Plan {
   std::int64_t dp = 1;
   std::int64_t ep = 1;
   DimensionOrder dimensions = megatron_order();
+  // As in the request.
+  double dp_bytes = 0;
+  double pp_bytes = 0;
 };
 
 struct Replacement {
@@ -74,11 +77,14 @@ struct Replacement {
 };
 SHAKEDOWN_FIELDS(Replacement, position, old_host, new_host)
 
-struct SpreadBreach {
-  SpreadLimit limit;
+struct BreachedLimit {
+  // "zone", or its number.
+  std::string layer;
+  std::size_t most = 0;
   // A host whose place is unknown counts as a node of its own.
   std::size_t spanned = 0;
 };
+SHAKEDOWN_FIELDS(BreachedLimit, layer, most, spanned)
 
 struct PlaceResult {
   Plan plan;
@@ -97,18 +103,19 @@ struct PlaceResult {
   std::vector<double> given_crossing_bytes;
   std::vector<double> sorted_crossing_bytes;
   // No order of these hosts has less, layer by layer. Empty where no bound is known.
-  std::vector<double> lower_bound_bytes;
+  std::optional<std::vector<double>> lower_bound_bytes;
   // No order is better.
   bool optimal = false;
   // What differs from `previous`.
   std::vector<Replacement> replacements;
   // The limits that the order could not keep.
-  std::vector<SpreadBreach> breaches;
+  std::vector<BreachedLimit> breaches;
   std::vector<std::string> warnings;
 };
 // The answer of `place` gives the others in a form of its own.
 SHAKEDOWN_FIELDS(PlaceResult, order, spares, excluded, unplaced, layers, crossing_bytes,
-                 given_crossing_bytes, sorted_crossing_bytes, optimal, replacements)
+                 given_crossing_bytes, sorted_crossing_bytes, lower_bound_bytes, optimal,
+                 replacements, breaches)
 
 // Chooses and orders hosts so that the fewest bytes cross each layer, from the top down. The same
 // input gives the same order. Refuses sizes that do not fit the hosts with a bad-input Error.
@@ -122,8 +129,5 @@ Plan plan_for(const Topology& topology, const PlaceRequest& request);
 // Name the hosts that were lost earlier in `request.exclude`. Refuses if there is no spare.
 PlaceResult replace_host(const Topology& topology, PlaceRequest request,
                          const std::vector<std::string>& order, const std::string& lost);
-
-// The hosts of `topology` with these names, in this order.
-std::vector<SitedHost> hosts_named(const Topology& topology, const std::vector<std::string>& names);
 
 }  // namespace shakedown::topology

@@ -45,7 +45,9 @@ Plan with_open_sizes_filled(const PlaceRequest& request, std::int64_t hosts) {
             .pp = request.pp.value_or(1),
             .dp = request.dp.value_or(1),
             .ep = request.ep.value_or(1),
-            .dimensions = request.dimensions};
+            .dimensions = request.dimensions,
+            .dp_bytes = request.dp_bytes,
+            .pp_bytes = request.pp_bytes};
   const auto taking_the_rest = [&](std::int64_t Plan::*size) {
     Plan filled = plan;
     filled.*size = 1;
@@ -176,6 +178,14 @@ std::int64_t stride_of(const Plan& plan, Dimension dimension) {
   return stride;
 }
 
+std::int64_t expert_stride_of(Plan plan) {
+  const std::int64_t stage_ranks = plan.tp * plan.cp * plan.dp;
+  if (stage_ranks % (plan.tp * plan.ep) != 0) plan.tp = 1;
+  plan.cp = 1;
+  plan.dp = stage_ranks / plan.tp / plan.ep;
+  return stride_of(plan, Dimension::expert);
+}
+
 std::size_t hosts_per_bundle(const Plan& plan) {
   if (plan.tp == 1) return 1;
   const std::int64_t span = stride_of(plan, Dimension::tensor) * plan.tp;
@@ -193,10 +203,6 @@ std::vector<HostIds> fast_domains_of(const HostTree& tree) {
     domains[index].push_back(host);
   }
   return domains;
-}
-
-bool share_fast_domain(const SitedHost& left, const SitedHost& right) {
-  return left.fast_domain && left.fast_domain == right.fast_domain;
 }
 
 Plan resolve_sizes(const HostTree& usable, const PlaceRequest& request) {

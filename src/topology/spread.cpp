@@ -1,15 +1,12 @@
-#include "topology/spread.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
-#include <numeric>
 #include <set>
-#include <unordered_map>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "topology/arrange.h"
 
 namespace shakedown::topology {
 namespace {
@@ -41,20 +38,20 @@ void check_limits_apply(const HostTree& tree, const std::vector<SpreadLimit>& li
   }
 }
 
-std::vector<SpreadBreach> breaches_of(const HostTree& tree, const HostIds& order,
-                                      const std::vector<SpreadLimit>& limits) {
-  std::vector<SpreadBreach> breaches;
+std::vector<BreachedLimit> breaches_of(const HostTree& tree, const HostIds& order,
+                                       const std::vector<SpreadLimit>& limits) {
+  std::vector<BreachedLimit> breaches;
   for (const SpreadLimit& limit : limits) {
     std::set<std::size_t> nodes;
     for (const std::size_t host : order) nodes.insert(node_under_limit(tree, host, limit));
-    if (nodes.size() > limit.most) breaches.push_back({limit, nodes.size()});
+    const std::string layer = limit.layer == 0 ? "zone" : std::to_string(limit.layer);
+    if (nodes.size() > limit.most) breaches.push_back({layer, limit.most, nodes.size()});
   }
   return breaches;
 }
 
 HostIds hosts_within(const HostTree& tree, std::vector<SpreadLimit> limits) {
-  HostIds pool(tree.size());
-  std::iota(pool.begin(), pool.end(), std::size_t{0});
+  HostIds pool = numbers_below(tree.size());
   const auto keep_largest = [&](const HostIds& hosts, const SpreadLimit& limit,
                                 const auto& worth_of) {
     std::map<std::size_t, HostIds> by_node;
@@ -82,25 +79,6 @@ HostIds hosts_within(const HostTree& tree, std::vector<SpreadLimit> limits) {
   }
   std::ranges::sort(pool);
   return pool;
-}
-
-std::vector<BottomNode> bottom_nodes_of(const Topology& topology, const PlaceResult& result) {
-  std::vector<BottomNode> nodes;
-  std::unordered_map<std::string_view, std::size_t> node_of;
-  const HostTree tree = host_tree_of(topology);
-  for (const SitedHost* host : tree.hosts) {
-    if (nodes.empty() || nodes.back().path != host->path ||
-        (tree.zoned && nodes.back().zone != host->zone)) {
-      nodes.push_back({.zone = host->zone, .path = host->path});
-    }
-    node_of[host->name] = nodes.size() - 1;
-  }
-  for (std::size_t position = 0; position < result.order.size(); ++position) {
-    nodes[node_of.at(result.order[position])].positions.push_back(position);
-  }
-  for (const std::string& name : result.spares) ++nodes[node_of.at(name)].spares;
-  for (const std::string& name : result.excluded) ++nodes[node_of.at(name)].excluded;
-  return nodes;
 }
 
 }  // namespace shakedown::topology

@@ -107,7 +107,7 @@ std::vector<Value> sum_by_split_layer(const HostTree& tree, const Traffic& traff
 
 }  // namespace
 
-Traffic traffic_of(const Plan& plan, double dp_bytes, double pp_bytes, std::size_t bundle) {
+Traffic traffic_of(const Plan& plan, std::size_t bundle) {
   const std::int64_t ranks_per_position = plan.gpus_per_host * static_cast<std::int64_t>(bundle);
   const SharesBySender sent = shares_sent(plan, ranks_per_position);
   Traffic traffic;
@@ -117,16 +117,16 @@ Traffic traffic_of(const Plan& plan, double dp_bytes, double pp_bytes, std::size
 
   // A power of two keeps whole volumes exact, and all the weights together below 2^60.
   const auto gpus = static_cast<double>(plan.gpus_per_host);
-  const double total = (dp_bytes + pp_bytes) * gpus * static_cast<double>(plan.hosts);
+  const double total = (plan.dp_bytes + plan.pp_bytes) * gpus * static_cast<double>(plan.hosts);
   const int exponent = total > 0 ? 59 - std::ilogb(total) : 0;
-  const std::int64_t ring_weight = std::llround(std::ldexp(dp_bytes, exponent));
-  const std::int64_t pipeline_weight = std::llround(std::ldexp(pp_bytes, exponent));
+  const std::int64_t ring_weight = std::llround(std::ldexp(plan.dp_bytes, exponent));
+  const std::int64_t pipeline_weight = std::llround(std::ldexp(plan.pp_bytes, exponent));
   for (std::size_t from = 0; from < sent.size(); ++from) {
     for (const GpuShares& shares : sent[from]) {
       for (const auto& [end, peer] : {std::pair{from, shares.to}, std::pair{shares.to, from}}) {
         TrafficLink& link = entry_for_peer(traffic.links[end], &TrafficLink::peer, peer);
-        link.bytes += static_cast<double>(shares.ring) / gpus * dp_bytes +
-                      static_cast<double>(shares.pipeline) / gpus * pp_bytes;
+        link.bytes += static_cast<double>(shares.ring) / gpus * plan.dp_bytes +
+                      static_cast<double>(shares.pipeline) / gpus * plan.pp_bytes;
         link.weight += shares.ring * ring_weight + shares.pipeline * pipeline_weight;
       }
     }

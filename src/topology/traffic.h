@@ -32,7 +32,7 @@ struct Traffic {
 };
 
 // A position stands for `bundle` consecutive hosts.
-Traffic traffic_of(const Plan& plan, double dp_bytes, double pp_bytes, std::size_t bundle = 1);
+Traffic traffic_of(const Plan& plan, std::size_t bundle = 1);
 
 // The weight of the links by the highest layer that they cross. Comparing two of these as vectors
 // compares the crossing bytes from the top layer down.

@@ -23,47 +23,31 @@ std::string short_host_name(const std::string& name) {
 }
 
 // Which of the known hosts a name may stand for.
-class HostDirectory {
- public:
-  explicit HostDirectory(const IntendedOrder& intended) {
-    for (const Rank& rank : intended.ranks) add(rank.host, rank.host);
-    for (const auto& [host, alias] : intended.aliases) add(host, alias);
+struct HostDirectory {
+  std::map<std::string, std::set<std::string>> exact, shortened;
+
+  void add(const std::string& host, const std::string& name) {
+    exact[to_lower(name)].insert(host);
+    shortened[short_host_name(name)].insert(host);
   }
 
   std::set<std::string> hosts_called(const std::vector<std::string>& names) const {
     for (const std::string& name : names) {
-      if (const auto found = exact_.find(to_lower(name)); found != exact_.end())
-        return found->second;
+      if (exact.contains(to_lower(name))) return exact.at(to_lower(name));
     }
     for (const std::string& name : names) {
-      if (const auto found = short_.find(short_host_name(name)); found != short_.end())
-        return found->second;
+      if (shortened.contains(short_host_name(name))) return shortened.at(short_host_name(name));
     }
     return {};
   }
-
- private:
-  void add(const std::string& host, const std::string& name) {
-    exact_[to_lower(name)].insert(host);
-    short_[short_host_name(name)].insert(host);
-  }
-
-  std::map<std::string, std::set<std::string>> exact_;
-  std::map<std::string, std::set<std::string>> short_;
 };
 
-std::optional<std::size_t> stated_world_size(const std::vector<SeenRank>& seen) {
-  int size = 0;
-  for (const SeenRank& rank : seen) size = std::max(size, rank.world_size.value_or(0));
-  return size > 0 ? std::optional(static_cast<std::size_t>(size)) : std::nullopt;
-}
-
-RankMap ranks_to_expect(const IntendedOrder& intended, std::optional<std::size_t> world_size) {
+RankMap ranks_to_expect(const IntendedOrder& intended, std::size_t world_size) {
   const std::size_t count = intended.ranks.size();
-  if (!intended.hosts_only || !world_size || *world_size % count != 0) return intended.ranks;
+  if (!intended.hosts_only || world_size == 0 || world_size % count != 0) return intended.ranks;
   Hosts hosts;
   for (const Rank& rank : intended.ranks) {
-    hosts.push_back({rank.host, static_cast<int>(*world_size / count), rank.zone});
+    hosts.push_back({rank.host, static_cast<int>(world_size / count), rank.zone});
   }
   return rank_map_of(hosts);
 }
@@ -94,13 +78,12 @@ std::string mismatch_text(const std::vector<MisplacedRank>& mismatches) {
   return list_briefly(items, 4);
 }
 
-OrderCheck conclude_order(const Verification& result, std::optional<std::size_t> world_size,
+OrderCheck conclude_order(const Verification& result, std::size_t world_size,
                           const std::string& source) {
-  const bool size_differs = world_size && *world_size != result.intended_ranks;
   std::vector<std::string> faults;
-  if (size_differs) {
+  if (world_size > 0 && world_size != result.intended_ranks) {
     faults.push_back(
-        fmt::format("a job of {}, not {}", counted(*world_size, "rank"), result.intended_ranks));
+        fmt::format("a job of {}, not {}", counted(world_size, "rank"), result.intended_ranks));
   }
   if (!result.mismatches.empty()) faults.push_back(mismatch_text(result.mismatches));
   if (!faults.empty()) return {order_mismatch, source + " shows " + join(faults, ", with ")};
@@ -128,9 +111,13 @@ std::vector<SeenRank> ranks_in(const NcclLog& log) {
 
 Verification verify_order(const IntendedOrder& intended, const std::vector<SeenRank>& seen,
                           const std::string& source) {
-  const std::optional<std::size_t> world_size = stated_world_size(seen);
+  // It stays 0 where no rank states it.
+  int world_size = 0;
+  for (const SeenRank& rank : seen) world_size = std::max(world_size, rank.world_size.value_or(0));
   const RankMap expected = ranks_to_expect(intended, world_size);
-  const HostDirectory directory{intended};
+  HostDirectory directory;
+  for (const Rank& rank : intended.ranks) directory.add(rank.host, rank.host);
+  for (const auto& [host, alias] : intended.aliases) directory.add(host, alias);
   Verification result{.intended_ranks = expected.size()};
   std::map<int, std::string> host_of_rank;
   std::set<std::pair<int, std::string>> misplaced;

@@ -133,9 +133,12 @@ std::string fill_spares_plan(PlanInputs& inputs) {
   sheet.notes.emplace_back(
       "Keep spares in the job's own reservation, so that they share its fabric.");
   note_loss_of_a_zone(hosts, read_zones(inputs, hosts), sheet);
-  return fmt::format("Hold {} to have enough for {:g}% of the time{}.",
-                     counted(static_cast<std::size_t>(for_bursts) * unit, "spare host"),
-                     confidence * 100, traced ? "" : ", since real faults come in bursts");
+  const std::string caveat =
+      fmt::format(" That is if faults are independent. Real ones come in bursts, which need {}.",
+                  for_bursts * unit);
+  return fmt::format("{} will be enough for {:g}% of the time.{}",
+                     counted(static_cast<std::size_t>(spares) * unit, "spare host"),
+                     confidence * 100, for_bursts > spares ? caveat : "");
 }
 
 struct SparesResults {

@@ -10,9 +10,10 @@ namespace shakedown::topology {
 namespace {
 
 // By the number of positions held.
-std::vector<double> least_borders(const Traffic& grid, double dp_bytes, double pp_bytes) {
+std::vector<double> least_borders(const Traffic& grid, const Plan& plan) {
   const auto border = [&](std::size_t rings, std::size_t pipelines) {
-    return dp_bytes * static_cast<double>(rings) + pp_bytes * static_cast<double>(pipelines);
+    return plan.dp_bytes * static_cast<double>(rings) +
+           plan.pp_bytes * static_cast<double>(pipelines);
   };
   std::vector<double> borders(grid.size() + 1);
   for (std::size_t held = 1; held <= grid.size(); ++held) {
@@ -70,11 +71,11 @@ double relaxed_border_sum(const std::vector<double>& borders,
 
 }  // namespace
 
-std::vector<double> least_bytes_crossing(const HostTree& tree, const Traffic& traffic,
-                                         double dp_bytes, double pp_bytes) {
-  if (!traffic.is_plain_grid) return {};
+std::optional<std::vector<double>> least_bytes_crossing(const HostTree& tree,
+                                                        const Traffic& traffic, const Plan& plan) {
+  if (!traffic.is_plain_grid && tree.layers() > 0) return std::nullopt;
   constexpr std::size_t most_steps = 2'000'000;
-  const std::vector<double> borders = least_borders(traffic, dp_bytes, pp_bytes);
+  const std::vector<double> borders = least_borders(traffic, plan);
   std::vector<double> bounds;
   double bound = 0;
   for (std::size_t layer = 0; layer < tree.layers(); ++layer) {
@@ -85,7 +86,7 @@ std::vector<double> least_bytes_crossing(const HostTree& tree, const Traffic& tr
     const double sum = tree.size() * traffic.size() <= most_steps
                            ? least_border_sum(borders, capacities)
                            : relaxed_border_sum(borders, capacities);
-    bound = std::max(bound, sum - pp_bytes * static_cast<double>(traffic.columns));
+    bound = std::max(bound, sum - plan.pp_bytes * static_cast<double>(traffic.columns));
     bounds.push_back(bound);
   }
   return bounds;

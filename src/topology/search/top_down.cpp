@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "topology/search/search.h"
 
@@ -7,6 +9,183 @@ namespace shakedown::topology {
 namespace {
 
 using GridRegion = std::vector<std::size_t>;
+
+// A path through some positions of the grid, on which any stretch is a compact patch.
+struct GridWalk {
+  std::vector<std::size_t> positions;
+  // For each step, where its run ends. The walk is offered with long runs and with short ones.
+  std::vector<std::size_t> band_end;
+  std::vector<std::size_t> line_end;
+};
+
+// One axis of a region, without the gaps that other regions leave in it.
+struct GridAxis {
+  std::vector<std::size_t> index;
+  std::size_t length = 0;
+};
+
+GridAxis axis_of_region(const std::vector<std::size_t>& coordinate, const GridRegion& region) {
+  std::vector<std::size_t> values;
+  values.reserve(region.size());
+  for (const std::size_t position : region) values.push_back(coordinate[position]);
+  GridAxis axis{.index = values};
+  std::ranges::sort(values);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  for (std::size_t& index : axis.index) {
+    index = static_cast<std::size_t>(std::ranges::lower_bound(values, index) - values.begin());
+  }
+  axis.length = values.size();
+  return axis;
+}
+
+// Widths that cut the axis into a few even bands, and the narrow ones.
+std::set<std::size_t> band_widths(std::size_t length) {
+  std::set<std::size_t> widths;
+  for (std::size_t count = 1; count <= length; count += count < 4 ? 1 : count) {
+    widths.insert((length + count - 1) / count);
+    widths.insert(count);
+  }
+  return widths;
+}
+
+GridWalk snake_through(const GridRegion& region, const GridAxis& across, const GridAxis& along,
+                       std::size_t width) {
+  // A step's number on the walk through the whole rectangle.
+  std::vector<std::pair<std::size_t, std::size_t>> steps;
+  steps.reserve(region.size());
+  for (std::size_t at = 0; at < region.size(); ++at) {
+    const std::size_t band = across.index[at] / width;
+    const std::size_t offset = across.index[at] % width;
+    const std::size_t line = band % 2 == 0 ? along.index[at] : along.length - 1 - along.index[at];
+    const std::size_t step = line % 2 == 0 ? offset : width - 1 - offset;
+    steps.emplace_back((band * along.length + line) * width + step, region[at]);
+  }
+  std::ranges::sort(steps);
+  const auto run_ends = [&](std::size_t run_length) {
+    std::vector<std::size_t> ends(steps.size(), steps.size());
+    for (std::size_t at = steps.size() - 1; at > 0; --at) {
+      const bool same_run = steps[at - 1].first / run_length == steps[at].first / run_length;
+      ends[at - 1] = same_run ? ends[at] : at;
+    }
+    return ends;
+  };
+  GridWalk walk{.band_end = run_ends(along.length * width), .line_end = run_ends(width)};
+  walk.positions.reserve(steps.size());
+  for (const auto& step : steps) walk.positions.push_back(step.second);
+  return walk;
+}
+
+// Cuts the region into bands of rows, or of columns, and snakes along each band. There is a walk
+// for each of several band widths; the first goes ring by ring.
+std::vector<GridWalk> walks_through(const Traffic& traffic, const GridRegion& region) {
+  const GridAxis rows = axis_of_region(traffic.row, region);
+  const GridAxis columns = axis_of_region(traffic.column, region);
+  if (rows.length == 1) return {snake_through(region, rows, columns, 1)};
+  if (columns.length == 1) return {snake_through(region, columns, rows, 1)};
+  std::vector<GridWalk> walks;
+  for (const std::size_t width : band_widths(rows.length)) {
+    walks.push_back(snake_through(region, rows, columns, width));
+  }
+  for (const std::size_t width : band_widths(columns.length)) {
+    walks.push_back(snake_through(region, columns, rows, width));
+  }
+  return walks;
+}
+
+// Ways to deal a row of positions to nodes of limited size. The row is made of runs, such as
+// rings, that are dear to cut.
+enum class Packing {
+  // The largest node first, each filled, with no regard for runs.
+  largest_first,
+  // Each node gets one stretch, which ends with a run if a fitting node or the slack allows.
+  aligned_stretches,
+  // Whole runs first; the other runs are pieced together from what is left.
+  whole_runs,
+};
+
+class RunPacker {
+ public:
+  // `run_end[i]` is where the run that holds position i ends.
+  RunPacker(const std::vector<std::size_t>& run_end, const std::vector<std::size_t>& capacities)
+      : run_end_(run_end),
+        slack_(std::reduce(capacities.begin(), capacities.end()) - run_end.size()) {
+    for (std::size_t node = capacities.size(); node-- > 0;) {
+      by_room_[capacities[node]].push_back(node);
+    }
+    owners_.reserve(run_end.size());
+  }
+
+  // The index into `capacities` for each position.
+  std::vector<std::size_t> pack(Packing packing) {
+    while (left() > 0) {
+      const std::size_t largest = by_room_.rbegin()->first;
+      if (packing == Packing::largest_first || largest >= left()) {
+        deal(largest, std::min(largest, left()));
+      } else if (packing == Packing::aligned_stretches) {
+        deal_aligned_stretch(largest);
+      } else {
+        deal_whole_runs(largest);
+      }
+    }
+    return std::move(owners_);
+  }
+
+ private:
+  std::size_t left() const { return run_end_.size() - owners_.size(); }
+  std::size_t rest_of_run() const { return run_end_[owners_.size()] - owners_.size(); }
+  bool is_inside_run() const {
+    return !owners_.empty() && run_end_[owners_.size() - 1] != owners_.size();
+  }
+
+  // The most positions, up to `room`, that end with a run.
+  std::size_t aligned_count(std::size_t room) const {
+    const std::size_t start = owners_.size();
+    if (room >= left()) return left();
+    const auto cut_run = std::ranges::lower_bound(run_end_, run_end_[start + room]);
+    return std::max(start, static_cast<std::size_t>(cut_run - run_end_.begin())) - start;
+  }
+
+  std::size_t deal(std::size_t room, std::size_t count) {
+    const auto nodes = by_room_.find(room);
+    const std::size_t node = nodes->second.back();
+    nodes->second.pop_back();
+    if (nodes->second.empty()) by_room_.erase(nodes);
+    owners_.insert(owners_.end(), count, node);
+    return node;
+  }
+
+  void deal_aligned_stretch(std::size_t largest) {
+    for (auto nodes = by_room_.rbegin(); nodes != by_room_.rend(); ++nodes) {
+      const std::size_t room = nodes->first;
+      const std::size_t count = aligned_count(room);
+      if (count == 0) break;
+      if (room - count > slack_) continue;
+      slack_ -= room - count;
+      deal(room, count);
+      return;
+    }
+    deal(largest, largest);
+  }
+
+  void deal_whole_runs(std::size_t largest) {
+    std::size_t room = largest;
+    std::size_t count = aligned_count(largest);
+    if (count == 0) {
+      count = largest;
+    } else if (is_inside_run()) {
+      count = rest_of_run();
+      room = by_room_.lower_bound(count)->first;
+    }
+    const std::size_t node = deal(room, count);
+    if (room > count) by_room_[room - count].push_back(node);
+  }
+
+  const std::vector<std::size_t>& run_end_;
+  // Hosts that may still go unused.
+  std::size_t slack_;
+  std::map<std::size_t, std::vector<std::size_t>> by_room_;
+  std::vector<std::size_t> owners_;
+};
 
 struct SettledRegion {
   // Of the links inside the region. Those that leave it cross every lower layer wherever they end.
@@ -41,7 +220,12 @@ class GridDivider {
     const auto keep_if_better = [&](SettledRegion settled) {
       if (best.seats.empty() || settled.cost < best.cost) best = std::move(settled);
     };
-    for (const std::size_t child : children_that_hold(region.size(), capacities)) {
+    // The roomiest first: on a tie it wins, and its other hosts are near spares.
+    std::vector<std::size_t> holders = numbers_below(capacities.size());
+    std::erase_if(holders, [&](std::size_t child) { return capacities[child] < region.size(); });
+    std::ranges::stable_sort(holders, std::greater{},
+                             [&](auto child) { return capacities[child]; });
+    for (const std::size_t child : holders) {
       keep_if_better(settle_child(region, child, tries));
     }
     if (!best.seats.empty()) return best;
@@ -71,18 +255,6 @@ class GridDivider {
     std::vector<std::vector<std::size_t>> owners;
   };
 
-  // The roomiest first: on a tie it wins, and its other hosts are near spares.
-  static std::vector<std::size_t> children_that_hold(std::size_t hosts,
-                                                     const std::vector<std::size_t>& capacities) {
-    std::vector<std::size_t> children;
-    for (std::size_t child = 0; child < capacities.size(); ++child) {
-      if (capacities[child] >= hosts) children.push_back(child);
-    }
-    std::ranges::stable_sort(children, std::greater{},
-                             [&](std::size_t child) { return capacities[child]; });
-    return children;
-  }
-
   Divisions cheapest_divisions(const GridRegion& region, const std::vector<std::size_t>& capacities,
                                std::size_t most) {
     Divisions best;
@@ -97,11 +269,10 @@ class GridDivider {
       if (std::ranges::count(best.owners, owners) == 0) best.owners.push_back(std::move(owners));
     };
     for (const GridWalk& walk : walks_through(traffic_, region)) {
-      for (const Packing packing : all_packings) {
-        consider(walk, pack_positions(walk.band_end, capacities, packing));
-        if (packing != Packing::largest_first) {
-          consider(walk, pack_positions(walk.line_end, capacities, packing));
-        }
+      consider(walk, RunPacker(walk.band_end, capacities).pack(Packing::largest_first));
+      for (const Packing packing : {Packing::aligned_stretches, Packing::whole_runs}) {
+        consider(walk, RunPacker(walk.band_end, capacities).pack(packing));
+        consider(walk, RunPacker(walk.line_end, capacities).pack(packing));
       }
     }
     for (const std::size_t position : region) owner_[position] = no_index;
@@ -130,8 +301,7 @@ class GridDivider {
 }  // namespace
 
 HostIds divide_top_down(const HostTree& tree, const Traffic& traffic) {
-  GridRegion grid(traffic.size());
-  std::iota(grid.begin(), grid.end(), std::size_t{0});
+  const GridRegion grid = numbers_below(traffic.size());
   // Following up a tie multiplies the work, which only a small job can afford.
   const std::size_t tries = std::clamp<std::size_t>(4096 / tree.size(), 1, 8);
   const SettledRegion settled = GridDivider(tree, traffic).settle(grid, 0, 0, tree.size(), tries);

@@ -79,7 +79,7 @@ def test_the_text_shows_the_tree_and_all_three_orders(file):
     text = shakedown("place", write_aws_reply(file, paths), *Job(2, 2, 100, 1).flags()).stdout
     rows = [line.split() for line in text.splitlines()]
     assert ["a", "3", "2", "1", "0", "0-1"] in rows
-    assert "2 400 B 201 B 2 B 2 B".split() in rows
+    assert "between layer-2 switches 400 B 201 B 2 B 2 B".split() in rows
 
 
 def test_another_dimension_order_puts_pipelines_side_by_side(file):

@@ -102,6 +102,15 @@ def test_the_rank_map_gives_each_rank_its_place_in_every_dimension(tmp_path):
     assert content(placed, "slurm_hostfile").split() == [rank["host"] for rank in ranks]
 
 
+@pytest.mark.parametrize("order", ["tp-cp-ep-dp-pp", "tp-dp-ep-pp"])
+def test_experts_that_need_the_tensor_ranks_stay_inside_their_stage(tmp_path, order):
+    placed = place(tmp_path, "a\nb\nc\nd\n", "--pp", 2, "--ep", 8, "--order", order)
+    ranks = json.loads(content(placed, "ranks_json"))["ranks"]
+    for stage in (0, 1):
+        experts = [rank["ep"] for rank in ranks if rank["pp"] == stage]
+        assert sorted(experts) == sorted([*range(8)] * 2)
+
+
 def test_slurm_files_cope_with_uneven_depths_repeated_names_and_unplaced_hosts(tmp_path):
     placed = place(tmp_path, "v1 /a/r/m\nv2 /a/r/m\nv3 /b/r/m\nv4 /b/m\nv5\n", "--use", 2)
     assert content(placed, "slurm_tree").splitlines() == [

@@ -49,6 +49,12 @@ def test_all_reduce_gives_the_worked_figure_and_marks_its_inputs():
     assert "2(n-1)/n" in text and "114 ms" in text and "not measured" in text
 
 
+def test_a_network_rate_that_is_not_published_is_said_to_be_a_guess():
+    question = "allreduce --bytes 16GB --hosts 4 --instance-type p6e-gb300"
+    assert "not published" in plan(question)["warnings"][0]
+    assert plan(question + " --network 3200Gbit")["warnings"] == []
+
+
 def test_the_slowest_link_sets_the_pace():
     reply = plan(ALLREDUCE + " --rtt 0us --rate 100Gbit --latency 10us")
     assert reply["inter_host_s"] == approx(2 * 255 / 256 * 16 / 12.5 + 510 * 10e-6)

@@ -103,6 +103,50 @@ class SwapSearch {
   std::mt19937_64 random_;
 };
 
+// Branch and bound over bottom nodes, since the hosts under one are interchangeable.
+struct EveryOrder {
+  const HostTree& tree;
+  const Traffic& traffic;
+  HostIds& best;
+  CrossingCost best_cost = crossing_cost(tree, traffic, best);
+  HostIds order;
+  CrossingCost cost = CrossingCost(tree.layers());
+  std::vector<std::size_t> taken = std::vector<std::size_t>(tree.nodes_in(tree.layers() - 1));
+  // Enough for every order of any nine hosts.
+  std::size_t steps_left = 1'000'000;
+
+  // False once the budget is spent.
+  bool extend() {
+    if (cost >= best_cost) return true;
+    if (order.size() == traffic.size()) {
+      best = order;
+      best_cost = cost;
+      return true;
+    }
+    const std::size_t bottom = tree.layers() - 1;
+    for (std::size_t node = 0; node < taken.size(); ++node) {
+      if (taken[node] == tree.hosts_under(bottom, node)) continue;
+      if (steps_left-- == 0) return false;
+      const std::size_t host = tree.first[bottom][node] + taken[node]++;
+      charge(host, 1);
+      order.push_back(host);
+      if (!extend()) return false;
+      order.pop_back();
+      charge(host, -1);
+      --taken[node];
+    }
+    return true;
+  }
+
+  void charge(std::size_t host, std::int64_t sign) {
+    for (const TrafficLink& link : traffic.links[order.size()]) {
+      if (link.peer >= order.size()) continue;
+      const std::size_t layer = tree.split_layer(host, order[link.peer]);
+      if (layer < cost.size()) cost[layer] += sign * link.weight;
+    }
+  }
+};
+
 }  // namespace
 
 HostIds improve_by_swaps(const HostTree& tree, const Traffic& traffic, const HostIds& order) {
@@ -110,6 +154,11 @@ HostIds improve_by_swaps(const HostTree& tree, const Traffic& traffic, const Hos
   const std::size_t attempts =
       std::max(40 * order.size(), std::min<std::size_t>(500 * order.size(), 200'000));
   return search.run(attempts) ? search.order() : order;
+}
+
+bool search_every_order(const HostTree& tree, const Traffic& traffic, HostIds& order) {
+  constexpr std::size_t most_positions = 16;
+  return traffic.size() <= most_positions && EveryOrder{tree, traffic, order}.extend();
 }
 
 }  // namespace shakedown::topology
