@@ -17,6 +17,9 @@ std::vector<CommandGroup> command_groups();
 // Those of the groups, and the ones that only shakedown itself starts.
 std::vector<Command> all_commands();
 
+// Runs the command that `words` name, prints its answer or error, and gives the exit code.
+int run(const std::vector<std::string>& words);
+
 std::string overview();
 std::string help_of(const Command& command);
 

@@ -20,12 +20,6 @@ struct Unit {
 };
 using Units = std::vector<Unit>;
 
-struct Quantity {
-  std::string_view noun;
-  std::string_view advice;
-  double most;
-};
-
 std::optional<double> factor_of(std::string_view name, const Units& units) {
   const auto unit = std::ranges::find(units, name, &Unit::name);
   return unit == units.end() ? std::nullopt : std::optional(unit->factor);
@@ -72,11 +66,12 @@ std::optional<double> share_in(std::string_view unit) {
   return factor_of(unit, {{"", 1}, {"%", 0.01}});
 }
 
-double parse_quantity(std::string_view typed, const Quantity& quantity,
-                      std::optional<double> (*factor_in)(std::string_view)) {
+double parse_quantity(std::string_view typed, std::string_view noun,
+                      std::optional<double> (*factor_in)(std::string_view), double most,
+                      const std::string& examples) {
   const auto refusal = [&](std::string_view why) {
-    return bad_input({}, fmt::format("{} {} {}", quantity.noun, in_quotes(typed), why),
-                     std::string(quantity.advice));
+    return bad_input({}, fmt::format("{} {} {}", noun, in_quotes(typed), why),
+                     "write it like " + examples);
   };
   const std::string_view text = trim(typed);
   double number = 0;
@@ -88,7 +83,7 @@ double parse_quantity(std::string_view typed, const Quantity& quantity,
   if (unit.starts_with(',')) throw refusal("has a comma; write decimals with a point");
   const std::optional<double> factor = factor_in(unit);
   if (!factor) throw refusal(unit.empty() ? "has no unit" : "has an unknown unit");
-  if (number * *factor > quantity.most) throw refusal("is too large");
+  if (number * *factor > most) throw refusal("is too large");
   return number * *factor;
 }
 
@@ -104,22 +99,22 @@ std::string format_in(double value, const Units& units) {
 }  // namespace
 
 Seconds parse_duration(std::string_view text) {
-  const Quantity time{"duration", "write it like 250us, 5ms, 30s, 10min, 4h or 5.5d", 3.2e9};
-  return Seconds{parse_quantity(text, time, seconds_in)};
+  return Seconds{
+      parse_quantity(text, "duration", seconds_in, 3.2e9, "250us, 5ms, 30s, 10min, 4h or 5.5d")};
 }
 
 Bytes parse_size(std::string_view text) {
-  const Quantity size{"size", "write it like 8B, 256KiB, 16MiB, 16GB or 6TB", 9e18};
-  return Bytes{static_cast<std::uint64_t>(std::round(parse_quantity(text, size, bytes_in)))};
+  const double size =
+      parse_quantity(text, "size", bytes_in, 9e18, "8B, 256KiB, 16MiB, 16GB or 6TB");
+  return Bytes{static_cast<std::uint64_t>(std::round(size))};
 }
 
 Bandwidth parse_bandwidth(std::string_view text) {
-  const Quantity rate{"rate", "write it like 100Mbit, 3200Gbit or 20GB/s", 1e18};
-  return Bandwidth{parse_quantity(text, rate, bits_per_s_in)};
+  return {parse_quantity(text, "rate", bits_per_s_in, 1e18, "100Mbit, 3200Gbit or 20GB/s")};
 }
 
 double parse_share(std::string_view text) {
-  return parse_quantity(text, {"share", "write it like 5% or 0.05, at most 100%", 1}, share_in);
+  return parse_quantity(text, "share", share_in, 1, "5% or 0.05, at most 100%");
 }
 
 std::string format_number(double value) {

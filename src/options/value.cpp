@@ -150,9 +150,8 @@ double OptionValue::positive_number() const {
 }
 
 Seconds OptionValue::duration() const {
-  if (is_flag()) return parsed(parse_duration);
-  if (*json_ == 0) return Seconds{0};
-  if (!json_->is_string()) {
+  if (!is_flag() && !json_->is_string()) {
+    if (*json_ == 0) return Seconds{0};
     throw is_not("a time with its unit", R"(write it like "200ms", "30s", "10min" or "4h")");
   }
   return parsed(parse_duration);

@@ -5,11 +5,9 @@
 #include <map>
 
 #include "core/text.h"
-#include "os/files.h"
 #include "place/commands.h"
-#include "place/request.h"
+#include "place/parts.h"
 #include "topology/host_tree.h"
-#include "topology/launch_files.h"
 
 namespace shakedown::place {
 namespace {
@@ -32,18 +30,12 @@ struct BottomNode {
 };
 SHAKEDOWN_FIELDS(BottomNode, zone, path, positions, spares, excluded)
 
-struct WrittenFile {
-  std::string path;
-  std::optional<std::string> launch_line;
-};
-SHAKEDOWN_FIELDS(WrittenFile, path, launch_line)
-
 struct PlacedJob {
   Flat<topology::PlaceResult> result;
   PlacedSizes plan;
   std::vector<BottomNode> bottom_nodes;
-  // By kind, with --out.
-  Sometimes<std::map<std::string, WrittenFile>> files;
+  // With --out.
+  Sometimes<WrittenFiles> files;
 };
 SHAKEDOWN_FIELDS(PlacedJob, result, plan, bottom_nodes, files)
 
@@ -107,29 +99,27 @@ std::string volume_text(double bytes) {
   return format_size({static_cast<std::uint64_t>(std::round(bytes))});
 }
 
-// "between zones", "between the switches of layer 2".
+// "between zones", "between layer-2 switches".
 std::string across(const std::string& layer) {
   return layer == "zone" ? "between zones" : "between layer-" + layer + " switches";
 }
 
 // What the order gains at the highest layer where it differs from the given one.
 std::string gain_text(const topology::PlaceResult& result) {
-  if (result.layers.empty())
-    return "The topology shows no switches and at most one zone, so no order is known to be "
-           "better.";
+  if (result.layers.empty()) return "The topology shows no switches or zones to choose between.";
   const auto [chosen, given] =
       std::ranges::mismatch(result.crossing_bytes, result.given_crossing_bytes);
   const std::string best = result.optimal ? " No order does better." : "";
-  if (chosen == result.crossing_bytes.end())
-    return "This order sends as much as the one given." + best;
-  return fmt::format(
-      "This order sends {} {} in each step, where the one given sends {}.{}", volume_text(*chosen),
-      across(result.layers[chosen - result.crossing_bytes.begin()]), volume_text(*given), best);
+  if (chosen == result.crossing_bytes.end()) return "It sends as much as the given order." + best;
+  return fmt::format("It sends {} {} in a step, and the given order {}.{}", volume_text(*chosen),
+                     across(result.layers[chosen - result.crossing_bytes.begin()]),
+                     volume_text(*given), best);
 }
 
 Blocks crossing_blocks(const topology::PlaceResult& result) {
   if (result.layers.empty()) return {};
-  Table table{.header = {"traffic", "as given", "sorted by switch", "this order", "lower bound"}};
+  Table table{
+      .header = {"traffic", "given order", "sorted by switch", "this order", "lower bound"}};
   for (std::size_t layer = 0; layer < result.layers.size(); ++layer) {
     const auto& bound = result.lower_bound_bytes;
     table.rows.push_back({across(result.layers[layer]),
@@ -141,12 +131,11 @@ Blocks crossing_blocks(const topology::PlaceResult& result) {
   const topology::Plan& plan = result.plan;
   const std::string pipeline =
       plan.pp > 1 ? ", and " + volume_text(plan.pp_bytes) + " to the next pipeline stage" : "";
-  return {Subheading{
-              "Bytes in a step, from a model and not measured. Layer 1 is the top of the network."},
-          table,
-          Paragraph{
-              fmt::format("Each host is taken to send {} to the next in its data-parallel ring{}.",
-                          volume_text(plan.dp_bytes), pipeline)}};
+  const Paragraph basis{
+      fmt::format("These are a model's figures, in which each host sends {} to the next in its "
+                  "data-parallel ring{}.",
+                  volume_text(plan.dp_bytes), pipeline)};
+  return {Subheading{"Traffic in a step (layer 1 is the top of the network)"}, table, basis};
 }
 
 Lines answer_lines(const topology::PlaceResult& result) {
@@ -169,34 +158,6 @@ Lines answer_lines(const topology::PlaceResult& result) {
   return {lines};
 }
 
-void refuse_to_overwrite_topology(const Arguments& arguments, const std::string& path) {
-  for (const std::string& input : arguments.all("TOPOLOGY")) {
-    std::error_code missing;
-    if (!std::filesystem::equivalent(input, path, missing)) continue;
-    throw bad_input({"--out"}, "this would overwrite the input " + input, "choose another folder");
-  }
-}
-
-Lines write_launch_files(const Arguments& arguments, const Topology& tree, PlacedJob& job) {
-  if (arguments.text("--out").empty()) throw bad_input({"--out"}, "it is empty", "name a folder");
-  std::map<std::string, WrittenFile>& written = job.files.emplace();
-  if (!job.result.breaches.empty()) return {{"No files were written."}};
-  // The launch lines then work from any directory.
-  const std::string folder = std::filesystem::absolute(arguments.text("--out")).lexically_normal();
-  const std::vector<topology::LaunchFile> files = topology::launch_files(tree, job.result, folder);
-  for (const topology::LaunchFile& file : files) refuse_to_overwrite_topology(arguments, file.path);
-  Lines lines{{"Written to " + folder + ", each with the line that uses it:"}};
-  for (const topology::LaunchFile& file : files) {
-    os::write_file_atomically(file.path, file.content);
-    written[file.kind].path = file.path;
-    lines.items.push_back("  " + os::Path(file.path).filename().string());
-    if (file.launch_line.empty()) continue;
-    written[file.kind].launch_line = file.launch_line;
-    lines.items.push_back("    " + file.launch_line);
-  }
-  return lines;
-}
-
 Answer<PlacedJob> answer_place(const Arguments& arguments) {
   const Topology tree = topology_from(arguments);
   Answer<PlacedJob> answer{.warnings = tree.warnings};
@@ -213,7 +174,8 @@ Answer<PlacedJob> answer_place(const Arguments& arguments) {
   answer.shown = crossing_blocks(result);
   Lines lead = answer_lines(result);
   if (arguments.has("--out")) {
-    answer.shown.emplace_back(write_launch_files(arguments, tree, answer.record));
+    answer.shown.emplace_back(
+        write_launch_files(arguments, tree, result, answer.record.files.emplace()));
   } else if (result.breaches.empty()) {
     lead.items.emplace_back(
         "Add --out DIR to write the files that make mpirun, srun or torchrun keep this order.");

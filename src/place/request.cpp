@@ -1,5 +1,3 @@
-#include "place/request.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -14,6 +12,7 @@
 #include "formats/host_names.h"
 #include "formats/topology/topology_reader.h"
 #include "options/large_count.h"
+#include "place/parts.h"
 #include "topology/job_shape.h"
 
 namespace shakedown::place {

@@ -105,14 +105,15 @@ models::Mtbf read_mtbf(PlanInputs& inputs) {
   const bool has_rate = inputs.has("--fault-trace") || inputs.has("--faults-per-1000-host-days");
   if (inputs.supervised && !has_rate) return supervised_mtbf(inputs, *inputs.supervised);
   const int hosts = inputs.count("--hosts", planned_hosts(inputs), "--mtbf");
-  if (!read_fleet_trace(inputs, hosts)) {
+  const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts);
+  if (!fleet) {
     return {1000 * models::day / inputs.need("--faults-per-1000-host-days", usual_fault_rate) /
             hosts};
   }
   inputs.sheet.notes.emplace_back(
       "Faults of the trace that start together count as one interruption. The range's bounds are "
       "each at 95%, widened for bursts.");
-  return models::mtbf_of_trace(inputs.fleet->trace, inputs.fleet->hosts, hosts);
+  return models::mtbf_of_trace(fleet->trace, fleet->hosts, hosts);
 }
 
 }  // namespace
@@ -124,9 +125,9 @@ PlanFlags fault_flags() {
            "How many hosts the trace watched, with those that never failed"}};
 }
 
-bool read_fleet_trace(PlanInputs& inputs, int hosts) {
+std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts) {
   const std::optional<std::string> path = inputs.text("--fault-trace");
-  if (!path) return false;
+  if (!path) return std::nullopt;
   TextSource source = formats::open_document(*path);
   FleetTrace fleet{formats::read_fault_trace(source), inputs.count("--fleet-hosts")};
   const models::FaultSummary summary = models::summarise_faults(fleet.trace);
@@ -139,8 +140,9 @@ bool read_fleet_trace(PlanInputs& inputs, int hosts) {
   }
   const double host_days = fleet.hosts * summary.span_s / models::day_s;
   const auto faults = static_cast<double>(summary.faults);
-  fleet.rate = {faults / host_days * 1000, "the trace"};
-  if (summary.mean_repair_s) fleet.repair = {*summary.mean_repair_s, "the trace's mean"};
+  inputs.known["--faults-per-1000-host-days"] = {faults / host_days * 1000, "the trace"};
+  if (const auto mean_s = summary.mean_repair_s)
+    inputs.known["--repair"] = {*mean_s, "the trace's mean"};
   inputs.note("trace_faults", "faults in the trace", Unit::count, {faults, *path});
   inputs.note("trace_span_s", "length of the trace", Unit::seconds, {summary.span_s, *path});
   std::vector<std::string>& warnings = inputs.sheet.warnings;
@@ -149,8 +151,7 @@ bool read_fleet_trace(PlanInputs& inputs, int hosts) {
   if (hosts > fleet.hosts) {
     warnings.emplace_back("the job is larger than the trace's fleet, so its faults are scaled up");
   }
-  inputs.fleet = std::move(fleet);
-  return true;
+  return fleet;
 }
 
 PlanFlags recovery_flags() {

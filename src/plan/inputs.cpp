@@ -17,45 +17,33 @@
 namespace shakedown::plan {
 namespace {
 
-struct PlanUnitNames {
+struct FlagUnit {
   std::string placeholder;
   std::string key_ending;
+  std::function<std::optional<double>(std::string_view)> parse;
 };
 
-PlanUnitNames plan_unit_names(Unit unit) {
-  static const std::map<Unit, PlanUnitNames> names = {{Unit::share, {"SHARE", ""}},
-                                                      {Unit::seconds, {"TIME", "_s"}},
-                                                      {Unit::bytes, {"SIZE", "_bytes"}},
-                                                      {Unit::bits_per_s, {"RATE", "_bits_per_s"}},
-                                                      {Unit::bytes_per_s, {"RATE", "_bytes_per_s"}},
-                                                      {Unit::usd, {"USD", "_usd"}}};
-  return names.contains(unit) ? names.at(unit) : PlanUnitNames{"N", ""};
-}
-
-std::optional<double> parse_plan_quantity(std::string_view text, Unit unit) {
-  switch (unit) {
-    case Unit::share:
-      return parse_share(text);
-    case Unit::seconds:
-      return parse_duration(text).count();
-    case Unit::bytes:
-      return static_cast<double>(parse_size(text).count);
-    case Unit::bits_per_s:
-      return parse_bandwidth(text).bits_per_s;
-    case Unit::bytes_per_s:
-      return parse_bandwidth(text).bytes_per_s();
-    case Unit::usd:
-      return parse_finite(text.substr(text.starts_with('$') ? 1 : 0));
-    case Unit::count:
-      return parse_finite(text);
-    default:
-      return parse_large_count(text);
-  }
+const FlagUnit& flag_unit(Unit unit) {
+  static const std::map<Unit, FlagUnit> units = {
+      {Unit::count, {"N", "", parse_finite}},
+      {Unit::number, {"N", "", parse_large_count}},
+      {Unit::share, {"SHARE", "", parse_share}},
+      {Unit::seconds, {"TIME", "_s", [](auto text) { return parse_duration(text).count(); }}},
+      {Unit::bytes,
+       {"SIZE", "_bytes", [](auto text) { return static_cast<double>(parse_size(text).count); }}},
+      {Unit::bits_per_s,
+       {"RATE", "_bits_per_s", [](auto text) { return parse_bandwidth(text).bits_per_s; }}},
+      {Unit::bytes_per_s,
+       {"RATE", "_bytes_per_s", [](auto text) { return parse_bandwidth(text).bytes_per_s(); }}},
+      {Unit::usd, {"USD", "_usd", [](auto text) {
+                     return parse_finite(text.substr(text.starts_with('$') ? 1 : 0));
+                   }}}};
+  return units.at(unit);
 }
 
 double parse_plan_flag(const PlanFlag& flag, const std::string& text) {
   const std::optional<double> value =
-      located({flag.name}, [&] { return parse_plan_quantity(trim(text), flag.unit); });
+      located({flag.name}, [&] { return flag_unit(flag.unit).parse(trim(text)); });
   const bool whole = flag.unit == Unit::count;
   if (value && *value >= flag.valid.low && *value <= flag.valid.high &&
       (!whole || *value == std::floor(*value))) {
@@ -99,17 +87,17 @@ const PlanFlag& PlanInputs::flag(const std::string& name) const {
 std::optional<double> PlanInputs::find(const std::string& name, const std::optional<Found>& found) {
   const PlanFlag& wanted = flag(name);
   used_.insert(name);
-  std::optional<Found> chosen = found;
+  std::optional<Found> chosen = known.contains(name) ? known.at(name) : found;
   if (has(name)) {
     chosen = given(parse_plan_flag(wanted, arguments_.text(name)), "");
-  } else if (!found && !wanted.fallback.empty()) {
+  } else if (!chosen && !wanted.fallback.empty()) {
     chosen = assumed(parse_plan_flag(wanted, wanted.fallback), "set with " + name);
   }
   if (!chosen) return std::nullopt;
   const std::string words = name.substr(2);
-  const std::string ending = words == "bytes" ? "" : plan_unit_names(wanted.unit).key_ending;
-  return note(replace_all(words, "-", "_") + ending, replace_all(words, "-", " "), wanted.unit,
-              *chosen);
+  const std::string ending = words == "bytes" ? "" : flag_unit(wanted.unit).key_ending;
+  note(replace_all(words, "-", "_") + ending, replace_all(words, "-", " "), wanted.unit, *chosen);
+  return chosen->value;
 }
 
 double PlanInputs::need(const std::string& name, const std::optional<Found>& found,
@@ -124,12 +112,11 @@ std::optional<std::string> PlanInputs::text(const std::string& name) {
   return arguments_.find(name);
 }
 
-double PlanInputs::note(const std::string& key, const std::string& label, Unit unit,
-                        const Found& found) {
+void PlanInputs::note(const std::string& key, const std::string& label, Unit unit,
+                      const Found& found) {
   std::erase_if(sheet.inputs, [&](const models::Input& input) { return input.figure.key == key; });
   sheet.inputs.push_back(
       {{key, label, unit, found.value, found.range}, found.origin, found.source});
-  return found.value;
 }
 
 void PlanInputs::at_most_one_of(const std::vector<std::string>& names) const {
@@ -149,12 +136,18 @@ std::vector<std::string> PlanInputs::warnings() const {
   return all;
 }
 
+Shape promising(const std::vector<std::string>& numbers, const std::vector<std::string>& whole) {
+  Shape shape = shape_of<models::WorksheetRecord>();
+  for (const auto& key : whole) shape.add_field(key, "", shape_of<std::optional<int>>, true);
+  for (const auto& key : numbers) shape.add_field(key, "", shape_of<std::optional<double>>, true);
+  return shape;
+}
+
 Command planner_command(Command command, const PlanFlags& flags, FillPlan fill, Shape::Of record) {
   std::vector<Option> options = {
       {"RUN_DIR", "", "A pilot's run directory, to use what it measured"}};
   for (const PlanFlag& flag : flags) {
-    options.push_back(
-        {flag.name, plan_unit_names(flag.unit).placeholder, flag.help, flag.fallback});
+    options.push_back({flag.name, flag_unit(flag.unit).placeholder, flag.help, flag.fallback});
   }
   command.options.insert(command.options.begin(), options.begin(), options.end());
   command.answer.shape = record;

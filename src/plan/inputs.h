@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,7 +10,6 @@
 #include "models/plan_text.h"
 #include "options/command.h"
 #include "pilot/recipe.h"
-#include "records/fault_trace.h"
 
 namespace shakedown::plan {
 
@@ -44,13 +44,6 @@ inline Found assumed(double value, std::string source) {
   return {value, std::move(source), models::Origin::assumed};
 }
 
-struct FleetTrace {
-  FaultTrace trace;
-  int hosts = 0;
-  // Faults in 1,000 host-days, and their mean repair if any ended.
-  std::optional<Found> rate, repair;
-};
-
 // Hands out a planner's inputs, and writes each on the worksheet with where it came from. A flag
 // overrules what was found, and that overrules the flag's fallback.
 class PlanInputs {
@@ -77,7 +70,7 @@ class PlanInputs {
   // For an option that is no PlanFlag.
   std::optional<std::string> text(const std::string& name);
   // For an input that has no flag.
-  double note(const std::string& key, const std::string& label, Unit unit, const Found& found);
+  void note(const std::string& key, const std::string& label, Unit unit, const Found& found);
   // Throws if more than one of them was typed.
   void at_most_one_of(const std::vector<std::string>& names) const;
 
@@ -92,8 +85,8 @@ class PlanInputs {
   std::optional<Evidence> run;
   // RUN_DIR, where it is a supervisor's.
   std::optional<std::string> supervised;
-  // Once --fault-trace has been read, which may be standard input.
-  std::optional<FleetTrace> fleet;
+  // By flag: what a type of host, a trace or the run has said. It comes before `found`.
+  std::map<std::string, Found> known;
 
  private:
   const PlanFlag& flag(const std::string& name) const;
@@ -109,19 +102,14 @@ Decision decision_of_run(const PlanInputs& inputs);
 // The real run's size where the recipe gives it, or else the candidate's.
 std::optional<Found> planned_hosts(const PlanInputs& inputs);
 
-// A worksheet, and the results in it on which programs may rely.
-template <typename Promised>
-struct PlanRecord {
-  Flat<models::WorksheetRecord> sheet;
-  Flat<Promised> promised;
-};
-template <typename Promised>
-SHAKEDOWN_FIELDS(PlanRecord<Promised>, sheet, promised)
+// A worksheet's record, with the keys of the results on which programs may rely.
+Shape promising(const std::vector<std::string>& numbers,
+                const std::vector<std::string>& whole = {});
 
 // Writes the worksheet, and gives the answer in a sentence.
 using FillPlan = std::string (*)(PlanInputs&);
 
-// The command with RUN_DIR and `flags` before its own options. `record` is a PlanRecord's shape.
+// The command with RUN_DIR and `flags` before its own options.
 Command planner_command(Command command, const PlanFlags& flags, FillPlan fill, Shape::Of record);
 
 }  // namespace shakedown::plan

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "core/hardware.h"
 #include "core/text.h"
 #include "plan/sources.h"
 
@@ -22,35 +23,37 @@ PlanFlags network_flags() {
        "What all hosts together get between zones, each way (default: no limit)"}};
 }
 
-HostType read_instance_type(PlanInputs& inputs) {
+void read_instance_type(PlanInputs& inputs) {
   const std::optional<std::string> name = inputs.text("--instance-type");
-  if (!name) return std::nullopt;
-  if (HostType type = find_instance_type(*name)) return type;
-  std::vector<std::string> names;
-  for (const InstanceType& type : instance_types()) names.push_back(type.name);
-  throw bad_input({"--instance-type"}, in_quotes(*name) + " is not in the catalogue",
-                  "give its figures by their flags, or use one of: " + join(names, ", "));
+  if (!name) return;
+  const std::optional<InstanceType> type = find_instance_type(*name);
+  if (!type) {
+    std::vector<std::string> names;
+    for (const InstanceType& each : instance_types()) names.push_back(each.name);
+    throw bad_input({"--instance-type"}, in_quotes(*name) + " is not in the catalogue",
+                    "give its figures by their flags, or use one of: " + join(names, ", "));
+  }
+  const auto list = [&](const std::string& flag, std::optional<double> figure, double factor = 1) {
+    if (figure) inputs.known[flag] = assumed(*figure * factor, type->name);
+  };
+  const Accelerator gpu = find_accelerator(type->accelerator).value_or(Accelerator{});
+  list("--gpus-per-host", type->accelerators);
+  list("--network", type->fabric_rate.bits_per_s);
+  list("--fast-domain", type->fast_domain);
+  list("--fast-link", gpu.link_gb_per_s, 1e9);
+  list("--tflops", gpu.dense_bf16_tflops);
+  list("--gpu-memory", gpu.memory_gb, 1e9);
+  if (type->fabric_is_published || inputs.has("--network")) return;
+  inputs.sheet.warnings.push_back(
+      "the network rate of " + type->name +
+      " is not published, so the catalogue has its forerunner's; give --network");
 }
 
-std::optional<Found> listed(const HostType& type, std::optional<double> Accelerator::*figure,
-                            double factor) {
-  const auto accelerator = type ? find_accelerator(type->accelerator) : std::nullopt;
-  const std::optional<double> value = accelerator ? (*accelerator).*figure : std::nullopt;
-  return value ? std::optional(assumed(*value * factor, type->name)) : std::nullopt;
+double read_fast_link(PlanInputs& inputs) {
+  return inputs.need("--fast-link") * inputs.need("--efficiency");
 }
 
-int read_gpus_per_host(PlanInputs& inputs, const HostType& type) {
-  return inputs.count("--gpus-per-host",
-                      type ? std::optional(assumed(type->accelerators, type->name)) : std::nullopt);
-}
-
-double read_fast_link(PlanInputs& inputs, const HostType& type) {
-  return inputs.need("--fast-link", listed(type, &Accelerator::link_gb_per_s, 1e9)) *
-         inputs.need("--efficiency");
-}
-
-models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
-                           const std::optional<models::SweepFit>& fit) {
+models::Fabric read_fabric(PlanInputs& inputs, const std::optional<models::SweepFit>& fit) {
   const std::string fitted = fit ? fmt::format("fitted to the sweep on {} hosts", fit->hosts) : "";
   std::optional<Found> latency;
   if (fit) latency = {fit->fabric.latency_s, fitted};
@@ -69,15 +72,8 @@ models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
     }
     return fabric;
   }
-  std::optional<Found> nics;
-  if (type) nics = assumed(type->fabric_rate.bits_per_s, type->name);
-  if (type && !type->fabric_is_published && !inputs.has("--network")) {
-    inputs.sheet.warnings.push_back(
-        "the network rate of " + type->name +
-        " is not published, so its forerunner's is assumed; give --network");
-  }
   const double rate =
-      inputs.need("--network", nics, "--instance-type, or a run directory with a sweep");
+      inputs.need("--network", {}, "--instance-type, or a run directory with a sweep");
   fabric.bytes_per_s = rate / 8 * inputs.need("--efficiency");
   return fabric;
 }

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/hardware.h"
 #include "models/checkpoint.h"
 #include "models/step.h"
 #include "plan/inputs.h"
+#include "records/fault_trace.h"
 
 // The inputs that several planners share, each from flags, a file or the run directory.
 namespace shakedown::plan {
@@ -27,10 +27,15 @@ inline const Option fault_trace_option{"--fault-trace", "FILE",
 inline const Option journal_option{
     "--journal", "DIR", "A supervised job's folder or journal, for its rate of failures"};
 
+struct FleetTrace {
+  FaultTrace trace;
+  int hosts = 0;
+};
+
 // --hosts, the fault rate, and the fleet behind the trace.
 PlanFlags fault_flags();
-// Fills `inputs.fleet` for a job on `hosts`. False without a trace.
-bool read_fleet_trace(PlanInputs& inputs, int hosts);
+// For a job on `hosts`. Makes its rate known to `inputs`, and its mean repair if any fault ended.
+std::optional<FleetTrace> read_fleet_trace(PlanInputs& inputs, int hosts);
 
 // fault_flags(), and those of the checkpoint, the MTBF and the restart.
 PlanFlags recovery_flags();
@@ -41,7 +46,6 @@ models::Recovery read_recovery(PlanInputs& inputs, Seconds write);
 
 // network.cpp
 
-using HostType = std::optional<InstanceType>;
 inline const PlanFlag zones_flag{
     "--zones", Unit::count, {1, 100}, "How many zones the hosts are spread over", "1"};
 inline const Option instance_type_option{"--instance-type", "TYPE",
@@ -49,16 +53,12 @@ inline const Option instance_type_option{"--instance-type", "TYPE",
 
 // Those of the hosts' network and of the link between zones.
 PlanFlags network_flags();
-HostType read_instance_type(PlanInputs& inputs);
-// Of the catalogue's accelerator in `type`, times `factor`.
-std::optional<Found> listed(const HostType& type, std::optional<double> Accelerator::*figure,
-                            double factor);
-int read_gpus_per_host(PlanInputs& inputs, const HostType& type);
+// Makes the makers' figures known to `inputs`.
+void read_instance_type(PlanInputs& inputs);
 // The accelerators' own link, derated as the network is.
-double read_fast_link(PlanInputs& inputs, const HostType& type);
+double read_fast_link(PlanInputs& inputs);
 // From the makers' figures, or from `fit` wherever no flag overrules it.
-models::Fabric read_fabric(PlanInputs& inputs, const HostType& type,
-                           const std::optional<models::SweepFit>& fit);
+models::Fabric read_fabric(PlanInputs& inputs, const std::optional<models::SweepFit>& fit);
 bool has_link_flags(const PlanInputs& inputs);
 // What the flags leave out comes from the pilot.
 models::ZoneLink read_zone_link(PlanInputs& inputs);
@@ -79,7 +79,7 @@ struct PlannedWorkload {
 PlanFlags workload_flags();
 
 // From the model's shape, from --bytes, or from the recipe's step replay.
-PlannedWorkload read_workload(PlanInputs& inputs, int hosts, const HostType& type,
+PlannedWorkload read_workload(PlanInputs& inputs, int hosts,
                               const std::optional<models::MeasuredStep>& pilot);
 
 }  // namespace shakedown::plan

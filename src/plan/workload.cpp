@@ -150,17 +150,7 @@ std::optional<Found> piloted_setting(const std::optional<MeasuredStep>& pilot,
   return given(*value, "the pilot's settings");
 }
 
-Machine read_plan_machine(PlanInputs& inputs, const HostType& type, int gpus_per_host) {
-  const Found domain =
-      type ? assumed(type->fast_domain, type->name) : assumed(gpus_per_host, "one host");
-  const double tflops =
-      inputs.need("--tflops", listed(type, &Accelerator::dense_bf16_tflops, 1), "--instance-type");
-  return {tflops * 1e12 * inputs.need("--compute-efficiency"),
-          inputs.count("--fast-domain", domain), read_fast_link(inputs, type),
-          inputs.find("--gpu-memory", listed(type, &Accelerator::memory_gb, 1e9))};
-}
-
-PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts, const HostType& type,
+PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts,
                                      const std::optional<MeasuredStep>& pilot) {
   const std::optional<Found> piloted_batch = piloted_setting(pilot, setting::global_batch);
   const auto piloted_length = piloted_setting(pilot, setting::sequence_length);
@@ -180,12 +170,14 @@ PlannedWorkload transformer_workload(PlanInputs& inputs, int hosts, const HostTy
   std::map<std::string, int> parallel;
   if (const auto recipe = recipe_of_run(inputs)) parallel = recipe->job.shape.sizes;
   const auto degree = [&](const std::string& name) {
-    std::optional<Found> found;
-    if (parallel.contains(name)) found = given(parallel.at(name), "the recipe");
-    return inputs.count("--" + name, found);
+    if (!parallel.contains(name)) return inputs.count("--" + name);
+    return inputs.count("--" + name, given(parallel.at(name), "the recipe"));
   };
-  const Layout layout{hosts, read_gpus_per_host(inputs, type), degree("tp"), degree("pp")};
-  const Machine machine = read_plan_machine(inputs, type, layout.gpus_per_host);
+  const Layout layout{hosts, inputs.count("--gpus-per-host"), degree("tp"), degree("pp")};
+  const double peak_flops = inputs.need("--tflops", {}, "--instance-type") * 1e12;
+  const Machine machine{peak_flops * inputs.need("--compute-efficiency"),
+                        inputs.count("--fast-domain", assumed(layout.gpus_per_host, "one host")),
+                        read_fast_link(inputs), inputs.find("--gpu-memory")};
   const double overlap = inputs.need("--overlap");
   PlannedWorkload work{.planned = workload_of(model, layout, machine, overlap),
                        .tokens_per_step = model.global_batch * model.sequence_length};
@@ -239,9 +231,7 @@ PlannedWorkload data_parallel_workload(PlanInputs& inputs, int hosts, const Meas
   };
   if (replayed) {
     double bytes = 0;
-    for (const models::Traffic& each : workload_on(hosts).traffic) {
-      bytes += each.count * each.transfer.size_bytes;
-    }
+    for (const auto& call : spec.calls) bytes += call.count * static_cast<double>(call.size_bytes);
     inputs.note("bytes", "collectives in a step", Unit::bytes,
                 given(bytes, "the recipe's step replay"));
   }
@@ -275,10 +265,10 @@ PlanFlags workload_flags() {
           {"--fast-domain", Unit::count, {1, 1e4}, "Accelerators that NVLink joins"}};
 }
 
-PlannedWorkload read_workload(PlanInputs& inputs, int hosts, const HostType& type,
+PlannedWorkload read_workload(PlanInputs& inputs, int hosts,
                               const std::optional<MeasuredStep>& pilot) {
   if (pilot && !inputs.has("--parameters")) return data_parallel_workload(inputs, hosts, *pilot);
-  return transformer_workload(inputs, hosts, type, pilot);
+  return transformer_workload(inputs, hosts, pilot);
 }
 
 }  // namespace shakedown::plan

@@ -1,7 +1,5 @@
 #pragma once
 
-#include "topology/host_tree.h"
-#include "topology/place.h"
 #include "topology/traffic.h"
 
 namespace shakedown::topology {
@@ -26,14 +24,5 @@ HostIds spares_of(const HostTree& tree, const HostIds& order);
 // The first hosts, as the topology listed them and as a plain sort has them.
 HostIds given_order(const HostTree& tree, std::size_t hosts);
 HostIds sorted_order(const HostTree& tree, std::size_t hosts);
-
-// Refuses a limit on something that the topology does not show.
-void check_limits_apply(const HostTree& tree, const std::vector<SpreadLimit>& limits);
-
-std::vector<BreachedLimit> breaches_of(const HostTree& tree, const HostIds& order,
-                                       const std::vector<SpreadLimit>& limits);
-
-// The hosts of the largest nodes that the limits allow, in rising order.
-HostIds hosts_within(const HostTree& tree, std::vector<SpreadLimit> limits);
 
 }  // namespace shakedown::topology

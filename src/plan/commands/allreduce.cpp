@@ -42,7 +42,7 @@ RingOfHosts swept_ring(PlanInputs& inputs, double size_bytes) {
   const models::SweepFit fit = models::fit_sweep(sweep).value();
   const int hosts =
       inputs.count("--hosts", given(fit.hosts, "the " + sweep.placement + "'s sweep"));
-  RingOfHosts ring{{"all_reduce", size_bytes, hosts}, read_fabric(inputs, {}, fit), fit.error};
+  RingOfHosts ring{{"all_reduce", size_bytes, hosts}, read_fabric(inputs, fit), fit.error};
   std::vector<std::string>& notes = inputs.sheet.notes;
   if (hosts != fit.hosts || size_bytes > fit.largest_bytes || has_link_flags(inputs)) {
     ring.error = {std::min(fit.error.low, 0.75), std::max(fit.error.high, 1.5)};
@@ -61,19 +61,19 @@ RingOfHosts swept_ring(PlanInputs& inputs, double size_bytes) {
   return ring;
 }
 
-RingOfHosts listed_ring(PlanInputs& inputs, const HostType& type, double size_bytes) {
+RingOfHosts listed_ring(PlanInputs& inputs, double size_bytes) {
   const int hosts = inputs.count("--hosts");
   inputs.sheet.notes.emplace_back(
       "The range is a rule of thumb. A run directory puts a measured sweep in its place.");
   return {{"all_reduce", size_bytes, hosts},
-          read_fabric(inputs, type, std::nullopt),
+          read_fabric(inputs, std::nullopt),
           {std::max(0.75, inputs.need("--efficiency")), 1.5},
           read_zones(inputs, hosts)};
 }
 
-void add_rings_of_gpus(PlanInputs& inputs, const HostType& type, const RingOfHosts& ring) {
-  const int gpus = read_gpus_per_host(inputs, type);
-  const models::Fabric fast{0, read_fast_link(inputs, type)};
+void add_rings_of_gpus(PlanInputs& inputs, const RingOfHosts& ring) {
+  const int gpus = inputs.count("--gpus-per-host");
+  const models::Fabric fast{0, read_fast_link(inputs)};
   const double inside_s =
       models::Transfer{"all_reduce", ring.transfer.size_bytes, gpus}.time_s(fast);
   RingOfHosts flat = ring;
@@ -93,9 +93,8 @@ void add_rings_of_gpus(PlanInputs& inputs, const HostType& type, const RingOfHos
 
 std::string fill_all_reduce_plan(PlanInputs& inputs) {
   const double size_bytes = inputs.need("--bytes");
-  const HostType type = inputs.run ? std::nullopt : read_instance_type(inputs);
-  RingOfHosts ring =
-      inputs.run ? swept_ring(inputs, size_bytes) : listed_ring(inputs, type, size_bytes);
+  if (!inputs.run) read_instance_type(inputs);
+  RingOfHosts ring = inputs.run ? swept_ring(inputs, size_bytes) : listed_ring(inputs, size_bytes);
   if (ring.zones > 1) ring.link = read_zone_link(inputs);
   Worksheet& sheet = inputs.sheet;
   sheet.formulas = {
@@ -112,16 +111,11 @@ std::string fill_all_reduce_plan(PlanInputs& inputs) {
         "zones add half a round trip for each crossing, and the time lost to a slower link");
     sheet.add("cross_zone_s", "  of it, spanning zones", Unit::seconds, ring.crossing_s());
   }
-  if (!inputs.run) add_rings_of_gpus(inputs, type, ring);
+  if (!inputs.run) add_rings_of_gpus(inputs, ring);
   return fmt::format("An all-reduce of {} takes about {} between the hosts.",
                      quantity_text(size_bytes, Unit::bytes),
                      quantity_text(ring.time_s(), Unit::seconds));
 }
-
-struct AllReduceResults {
-  std::optional<Seconds> inter_host;
-};
-SHAKEDOWN_FIELDS(AllReduceResults, inter_host)
 
 }  // namespace
 
@@ -132,7 +126,7 @@ Command plan_allreduce_command() {
                           .example = "plan allreduce --bytes 16GB --hosts 256 --network 3200Gbit",
                           .options = {instance_type_option}},
                          own + network_flags(), fill_all_reduce_plan,
-                         shape_of<PlanRecord<AllReduceResults>>);
+                         [] { return promising({"inter_host_s"}); });
 }
 
 }  // namespace shakedown::plan

@@ -48,10 +48,9 @@ std::optional<Found> piloted_tokens_per_s(const PlanInputs& inputs, int hosts) {
 Seconds read_block_work(PlanInputs& inputs, int hosts) {
   inputs.at_most_one_of({"--work", "--tokens"});
   if (const auto work = inputs.find_time("--work")) return *work;
-  std::optional<Found> decided;
-  if (const auto tokens = decision_of_run(inputs).tokens)
-    decided = given(*tokens, "the recipe's [decision]");
-  const double tokens = inputs.need("--tokens", decided, "--work");
+  const std::optional<double> planned = decision_of_run(inputs).tokens;
+  if (planned) inputs.known["--tokens"] = given(*planned, "the recipe's [decision]");
+  const double tokens = inputs.need("--tokens", {}, "--work");
   const Seconds work{tokens / inputs.need("--tokens-per-s", piloted_tokens_per_s(inputs, hosts))};
   if (work.count() > plan_times.high) {
     throw bad_input({"--tokens"}, "they would take about a century or more at that rate",
@@ -63,10 +62,9 @@ Seconds read_block_work(PlanInputs& inputs, int hosts) {
 // An MTBF counts crashes too, which cost no host.
 models::HostLosses read_host_losses(PlanInputs& inputs, int hosts, Seconds mtbf) {
   Found rate = assumed(1000 * models::day / mtbf / hosts, "each interruption");
-  Found repair = assumed(5.54 * models::day_s, "the mean of the InfiniteHBD trace");
-  if (inputs.fleet) {
-    rate = inputs.fleet->rate.value();
-    repair = inputs.fleet->repair.value_or(repair);
+  const Found repair = assumed(5.54 * models::day_s, "the mean of the InfiniteHBD trace");
+  if (inputs.has("--fault-trace")) {
+    rate = inputs.known.at("--faults-per-1000-host-days");
   } else if (!inputs.has("--faults-per-1000-host-days") && rate.value > usual_fault_rate.value) {
     rate = usual_fault_rate;
   }
@@ -129,12 +127,6 @@ std::string fill_block_plan(PlanInputs& inputs) {
   return models::plan_block(question, inputs.sheet);
 }
 
-struct BlockResults {
-  std::optional<double> goodput;
-  std::optional<Seconds> needed;
-};
-SHAKEDOWN_FIELDS(BlockResults, goodput, needed)
-
 }  // namespace
 
 Command plan_block_command() {
@@ -168,7 +160,9 @@ Command plan_block_command() {
        .options = {fault_trace_option,
                    journal_option,
                    {"--start", "DATE", "The day on which the block starts, at 11:30 UTC"}}},
-      own + recovery_flags(), fill_block_plan, shape_of<PlanRecord<BlockResults>>);
+      own + recovery_flags(), fill_block_plan, [] {
+        return promising({"goodput", "needed_s"});
+      });
 }
 
 }  // namespace shakedown::plan

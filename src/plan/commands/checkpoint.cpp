@@ -85,13 +85,6 @@ std::string fill_checkpoint_plan(PlanInputs& inputs) {
       format_duration(job.interval()), quantity_text(job.goodput(), Unit::share));
 }
 
-struct CheckpointResults {
-  std::optional<Bytes> size;
-  std::optional<Seconds> write, young_interval, daly_interval;
-  std::optional<double> goodput;
-};
-SHAKEDOWN_FIELDS(CheckpointResults, size, write, young_interval, daly_interval, goodput)
-
 }  // namespace
 
 Command plan_checkpoint_command() {
@@ -104,7 +97,10 @@ Command plan_checkpoint_command() {
        .summary = "Say how often to checkpoint, and what goodput is left",
        .example = "plan checkpoint --parameters 70e9 --write-rate 20GB/s --mtbf 4h",
        .options = {fault_trace_option, journal_option}},
-      recovery_flags() + own, fill_checkpoint_plan, shape_of<PlanRecord<CheckpointResults>>);
+      recovery_flags() + own, fill_checkpoint_plan, [] {
+        return promising({"write_s", "young_interval_s", "daly_interval_s", "goodput"},
+                         {"size_bytes"});
+      });
 }
 
 }  // namespace shakedown::plan

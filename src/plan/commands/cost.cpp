@@ -37,11 +37,6 @@ std::string fill_cost_plan(PlanInputs& inputs) {
   return "The cost of the traffic between zones is " + (bills.empty() ? unknown : bills) + ".";
 }
 
-struct CostResults {
-  std::optional<double> per_run_usd, total_usd;
-};
-SHAKEDOWN_FIELDS(CostResults, per_run_usd, total_usd)
-
 }  // namespace
 
 Command plan_cost_command() {
@@ -55,7 +50,9 @@ Command plan_cost_command() {
        .example = "plan cost --bytes 6TB --price-per-gb 0.01 --runs 20",
        .options = {{"--tariff", "NAME",
                     "aws, google, azure or a tariff file, instead of a price"}}},
-      flags, fill_cost_plan, shape_of<PlanRecord<CostResults>>);
+      flags, fill_cost_plan, [] {
+        return promising({"per_run_usd", "total_usd"});
+      });
 }
 
 }  // namespace shakedown::plan

@@ -57,17 +57,15 @@ void note_loss_of_a_zone(int hosts, int zones, Worksheet& sheet) {
 
 // The mean share of the hosts that are in repair.
 double read_share_in_repair(PlanInputs& inputs) {
-  const FleetTrace fleet = inputs.fleet.value_or(FleetTrace{});
-  if (inputs.fleet && inputs.has("--repair")) {
+  if (inputs.has("--fault-trace") && inputs.has("--repair")) {
     throw bad_input({"--repair"}, "a trace has repair times of its own", "leave one of them out");
   }
-  if (inputs.fleet && !fleet.repair) {
+  if (inputs.has("--fault-trace") && !inputs.known.contains("--repair")) {
     throw bad_input({"--fault-trace"}, "none of its faults ends, so it shows no repair",
                     "give a trace with fault_end events");
   }
-  const double rate = inputs.need("--faults-per-1000-host-days", fleet.rate, "--fault-trace");
-  const double share =
-      rate / 1000 * inputs.time("--repair", fleet.repair, "--fault-trace") / models::day;
+  const double rate = inputs.need("--faults-per-1000-host-days", {}, "--fault-trace");
+  const double share = rate / 1000 * inputs.time("--repair", {}, "--fault-trace") / models::day;
   if (share <= 1) return share;
   throw bad_input({}, "at this rate and repair time more hosts are in repair than at work",
                   "check both; 4.2 faults per 1,000 host-days and 5.5d are usual");
@@ -76,12 +74,13 @@ double read_share_in_repair(PlanInputs& inputs) {
 std::string fill_spares_plan(PlanInputs& inputs) {
   inputs.at_most_one_of({"--fault-trace", "--faults-per-1000-host-days"});
   const int hosts = inputs.count("--hosts", planned_hosts(inputs));
-  const bool traced = read_fleet_trace(inputs, hosts);
+  const std::optional<FleetTrace> fleet = read_fleet_trace(inputs, hosts);
+  const bool traced = fleet.has_value();
   const double mean = hosts * read_share_in_repair(inputs);
   const double confidence = inputs.need("--confidence");
   const int unit = inputs.count("--hosts-per-unit");
   std::vector<models::DownShares> draws;
-  if (traced) draws = models::hosts_down_in_draws(inputs.fleet->trace, inputs.fleet->hosts, hosts);
+  if (traced) draws = models::hosts_down_in_draws(fleet->trace, fleet->hosts, hosts);
   const Shortfall independent = [&](int spares) {
     return mean > 0 ? boost::math::gamma_p(spares + 1.0, mean) : 0;
   };
@@ -141,11 +140,6 @@ std::string fill_spares_plan(PlanInputs& inputs) {
                      confidence * 100, for_bursts > spares ? caveat : "");
 }
 
-struct SparesResults {
-  std::optional<int> spares;
-};
-SHAKEDOWN_FIELDS(SparesResults, spares)
-
 }  // namespace
 
 Command plan_spares_command() {
@@ -162,7 +156,7 @@ Command plan_spares_command() {
        .summary = "Say how many spare hosts to hold",
        .example = "plan spares --hosts 256 --faults-per-1000-host-days 4.2 --repair 5.54d",
        .options = {fault_trace_option}},
-      fault_flags() + own, fill_spares_plan, shape_of<PlanRecord<SparesResults>>);
+      fault_flags() + own, fill_spares_plan, [] { return promising({}, {"spares"}); });
 }
 
 }  // namespace shakedown::plan

@@ -59,18 +59,17 @@ double read_socket_rate(PlanInputs& inputs, const models::StepSetting& setting) 
 
 std::string fill_step_plan(PlanInputs& inputs) {
   std::optional<PilotedSteps> pilot;
-  std::optional<Found> piloted_hosts;
   if (inputs.run) {
     pilot = read_piloted_steps(inputs);
-    piloted_hosts = given(pilot->start.hosts, "as in the pilot");
+    inputs.known["--hosts"] = given(pilot->start.hosts, "as in the pilot");
   }
-  const HostType type = read_instance_type(inputs);
-  const int hosts = inputs.count("--hosts", piloted_hosts, "a run directory");
+  read_instance_type(inputs);
+  const int hosts = inputs.count("--hosts", {}, "a run directory");
   const PlannedWorkload work =
-      read_workload(inputs, hosts, type, pilot ? std::optional(pilot->start) : std::nullopt);
+      read_workload(inputs, hosts, pilot ? std::optional(pilot->start) : std::nullopt);
   const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;
   models::StepQuestion question{
-      {work.planned, read_fabric(inputs, type, fit), read_zones(inputs, hosts)}};
+      {work.planned, read_fabric(inputs, fit), read_zones(inputs, hosts)}};
   if (question.setting.zones > 1) {
     question.setting.link = read_zone_link(inputs);
     question.setting.socket_bytes_per_s = read_socket_rate(inputs, question.setting);
@@ -104,11 +103,6 @@ std::string fill_step_plan(PlanInputs& inputs) {
                      counted(question.setting.zones, "zone"));
 }
 
-struct StepResults {
-  std::optional<Seconds> step;
-};
-SHAKEDOWN_FIELDS(StepResults, step)
-
 }  // namespace
 
 Command plan_step_command() {
@@ -122,7 +116,8 @@ Command plan_step_command() {
        .options = {instance_type_option,
                    {"--span", "DIMENSION",
                     "What spans the zones: data or pipeline (default: the faster)"}}},
-      workload_flags() + network_flags() + own, fill_step_plan, shape_of<PlanRecord<StepResults>>);
+      workload_flags() + network_flags() + own, fill_step_plan,
+      [] { return promising({"step_s"}); });
 }
 
 }  // namespace shakedown::plan

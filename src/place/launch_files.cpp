@@ -1,22 +1,22 @@
-#include "topology/launch_files.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <filesystem>
 #include <map>
 #include <set>
 
 #include "core/host_line.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "os/files.h"
+#include "place/parts.h"
 #include "topology/sizes.h"
 
-namespace shakedown::topology {
+namespace shakedown::place {
 namespace {
 
+using topology::Dimension, topology::Plan;
 using OrderedHosts = std::vector<SitedHost>;
 
 // A rank's index in tp, cp, ep, dp and pp.
@@ -130,10 +130,10 @@ struct WrittenSwitch {
 };
 
 // Slurm's topology.conf has all the hosts, spares too.
-std::string slurm_tree_conf(const Topology& topology, bool with_zone) {
+std::string slurm_tree_conf(const Topology& network, bool with_zone) {
   // Sorted by path, so a switch comes before those below it. The empty path is the root.
   std::map<SwitchPath, WrittenSwitch> tree;
-  for (const SitedHost& host : topology.hosts) {
+  for (const SitedHost& host : network.hosts) {
     SwitchPath path = switch_path_of(host, with_zone);
     tree[path].hosts.push_back(host.name);
     while (!path.empty()) {
@@ -164,12 +164,12 @@ std::string slurm_tree_conf(const Topology& topology, bool with_zone) {
   return text;
 }
 
-std::string slurm_block_conf(const Topology& topology, bool with_zone) {
+std::string slurm_block_conf(const Topology& network, bool with_zone) {
   // Blocks in the order of the tree, since Slurm joins neighbouring ones first.
   std::map<SwitchPath, std::vector<std::string>> blocks;
   std::map<std::string, SwitchPath> place_of_domain;
   std::vector<std::string> unplaced;
-  for (const SitedHost& host : topology.hosts) {
+  for (const SitedHost& host : network.hosts) {
     SwitchPath path = switch_path_of(host, with_zone);
     if (host.fast_domain) {
       path.push_back(*host.fast_domain);
@@ -182,7 +182,7 @@ std::string slurm_block_conf(const Topology& topology, bool with_zone) {
     text += "# In no block, as their place is unknown: " + slurm_node_list(unplaced) + "\n";
   }
   SlurmNames names;
-  std::size_t smallest = topology.hosts.size();
+  std::size_t smallest = network.hosts.size();
   for (const auto& [path, hosts] : blocks) {
     text += fmt::format("BlockName={} Nodes={}\n", names.take(path.back()), slurm_node_list(hosts));
     smallest = std::min(smallest, hosts.size());
@@ -192,28 +192,31 @@ std::string slurm_block_conf(const Topology& topology, bool with_zone) {
   return text;
 }
 
-}  // namespace
+struct LaunchFile {
+  std::string kind;
+  os::Path path;
+  std::string content;
+  // A shell line that ends in COMMAND, or a setting. None for a file that no launcher reads.
+  std::optional<std::string> launch_line;
+};
 
-std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult& result,
-                                     const std::string& folder) {
+std::vector<LaunchFile> launch_files(const Topology& network, const topology::PlaceResult& result,
+                                     const os::Path& folder) {
   std::map<std::string_view, const SitedHost*> by_name;
-  for (const SitedHost& host : topology.hosts) by_name.emplace(host.name, &host);
+  for (const SitedHost& host : network.hosts) by_name.emplace(host.name, &host);
   OrderedHosts order;
   for (const std::string& name : result.order) order.push_back(*by_name.at(name));
   const Plan& plan = result.plan;
   const Listings files = listings_of(order, plan);
-  const bool zoned = host_tree_of(topology).zoned;
+  const bool zoned = topology::host_tree_of(network).zoned;
   const std::int64_t ranks = plan.hosts * plan.gpus_per_host;
-  const auto path = [&](const char* name) {
-    return (std::filesystem::path(folder) / name).string();
-  };
   const std::string mpirun = mpirun_start(order, ranks);
-  const std::string hostfile = path("mpi-hostfile");
-  const std::string rankfile = path("mpi-rankfile");
-  const std::string slurm_hostfile = path("slurm-hostfile");
-  const std::string node_ranks = path("torchrun-node-ranks");
+  const std::string hostfile = folder / "mpi-hostfile";
+  const std::string rankfile = folder / "mpi-rankfile";
+  const std::string slurm_hostfile = folder / "slurm-hostfile";
+  const std::string node_ranks = folder / "torchrun-node-ranks";
   return {
-      {"hosts", path("order.txt"), files.hosts, ""},
+      {"hosts", folder / "order.txt", files.hosts},
       {"mpi_hostfile", hostfile, files.host_of_each_rank,
        fmt::format("{} --hostfile {} --map-by seq --bind-to none COMMAND", mpirun,
                    shell_quote(hostfile))},
@@ -223,13 +226,40 @@ std::vector<LaunchFile> launch_files(const Topology& topology, const PlaceResult
        fmt::format("SLURM_HOSTFILE={} srun --ntasks={} --distribution=arbitrary COMMAND",
                    shell_quote(slurm_hostfile), ranks)},
       {"torchrun_node_ranks", node_ranks, files.node_ranks, torchrun_line(order, plan, node_ranks)},
-      {"slurm_tree", path("topology-tree.conf"), slurm_tree_conf(topology, zoned),
+      {"slurm_tree", folder / "topology-tree.conf", slurm_tree_conf(network, zoned),
        "TopologyPlugin=topology/tree"},
-      {"slurm_block", path("topology-block.conf"), slurm_block_conf(topology, zoned),
+      {"slurm_block", folder / "topology-block.conf", slurm_block_conf(network, zoned),
        "TopologyPlugin=topology/block"},
-      {"ranks_json", path("ranks.json"),
-       "{\"ranks\": [\n" + join(files.json_rows, ",\n") + "\n]}\n", ""},
-      {"ranks_csv", path("ranks.csv"), files.csv, ""}};
+      {"ranks_json", folder / "ranks.json",
+       "{\"ranks\": [\n" + join(files.json_rows, ",\n") + "\n]}\n"},
+      {"ranks_csv", folder / "ranks.csv", files.csv}};
 }
 
-}  // namespace shakedown::topology
+}  // namespace
+
+Lines write_launch_files(const Arguments& arguments, const Topology& tree,
+                         const topology::PlaceResult& result, WrittenFiles& written) {
+  if (arguments.text("--out").empty()) throw bad_input({"--out"}, "it is empty", "name a folder");
+  if (!result.breaches.empty()) return {{"No files were written."}};
+  // The launch lines then work from any directory.
+  const os::Path folder = std::filesystem::absolute(arguments.text("--out")).lexically_normal();
+  const std::vector<LaunchFile> files = launch_files(tree, result, folder);
+  for (const std::string& input : arguments.all("TOPOLOGY")) {
+    for (const LaunchFile& file : files) {
+      if (std::error_code missing; !std::filesystem::equivalent(input, file.path, missing))
+        continue;
+      throw bad_input({"--out"}, "this would overwrite the input " + input,
+                      "choose another folder");
+    }
+  }
+  Lines lines{{"Written to " + folder.string() + ", each with the line that uses it:"}};
+  for (const LaunchFile& file : files) {
+    os::write_file_atomically(file.path, file.content);
+    written[file.kind] = {file.path, file.launch_line};
+    lines.items.push_back("  " + file.path.filename().string());
+    if (file.launch_line) lines.items.push_back("    " + *file.launch_line);
+  }
+  return lines;
+}
+
+}  // namespace shakedown::place
