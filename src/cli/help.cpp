@@ -67,8 +67,8 @@ std::string usage_of(const Command& command) {
 // First the everyday ones, which are those that are required or stand in the command's example.
 std::vector<Option> listed_options(const Command& command) {
   std::vector<Option> options = command.options;
-  std::ranges::stable_partition(options,
-                                [&](auto& option) { return is_everyday(command, option); });
+  std::stable_partition(options.begin(), options.end(),
+                        [&](auto& option) { return is_everyday(command, option); });
   if (command.answer.run) options.push_back({"--json", "", "Print one JSON object"});
   return options;
 }
