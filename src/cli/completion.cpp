@@ -4,7 +4,6 @@
 #include <map>
 
 #include "cli/commands.h"
-#include "core/json.h"
 #include "core/text.h"
 
 namespace shakedown::cli {

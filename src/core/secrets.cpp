@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cctype>
 #include <deque>
+#include <functional>
+#include <map>
 #include <mutex>
 
 #include "core/text.h"
@@ -81,55 +82,44 @@ std::vector<std::string> secret_shapes() {
       R"((?i)(?:^|[\s"'])(--?)" + name + R"()(?:["'],)? +)" + value};
 }
 
-class SecretShapes {
- public:
-  SecretShapes() : any_("(?:" + join(secret_shapes(), ")|(?:") + ")", RE2::Latin1) {
-    for (const std::string& shape : secret_shapes()) each_.emplace_back(shape, RE2::Latin1);
+std::string_view bare_secret(std::string_view value) {
+  if (value.size() > 1 && (value[0] == '"' || value[0] == '\'')) {
+    return value.substr(1, value.size() - (value.ends_with("\\\"") ? 3 : 2));
   }
+  return value.substr(0, value.find_last_not_of(")]}") + 1);
+}
 
-  // Tells `found` of each secret that it takes out.
-  template <typename Found>
-  std::string take_out(std::string text, const Found& found) const {
-    // Nearly every line ends here, after one pass.
-    if (!RE2::PartialMatch(text, any_)) return text;
-    for (const RE2& shape : each_) text = take_out(text, shape, found);
-    return text;
-  }
+using FoundSecret = std::function<void(std::string_view)>;
 
- private:
-  template <typename Found>
-  static std::string take_out(const std::string& text, const RE2& shape, const Found& found) {
-    std::string clean;
-    const char* copied_to = text.data();
-    re2::StringPiece rest(text);
-    for (re2::StringPiece name, match; RE2::FindAndConsume(&rest, shape, &name, &match);) {
-      const std::string_view value = bare({match.data(), match.size()});
-      if (name.empty() ? gives_nothing_away(value)
-                       : !is_secret({name.data(), name.size()}, value)) {
-        continue;
-      }
-      found(value);
-      clean.append(copied_to, value.data()).append(withheld_secret);
-      copied_to = value.data() + value.size();
+std::string without_shape(const std::string& text, const RE2& shape, const FoundSecret& found) {
+  std::string clean;
+  const char* copied_to = text.data();
+  re2::StringPiece rest(text);
+  for (re2::StringPiece name, match; RE2::FindAndConsume(&rest, shape, &name, &match);) {
+    const std::string_view value = bare_secret({match.data(), match.size()});
+    if (name.empty() ? gives_nothing_away(value) : !is_secret({name.data(), name.size()}, value)) {
+      continue;
     }
-    return clean.append(copied_to, text.data() + text.size());
+    found(value);
+    clean.append(copied_to, value.data()).append(withheld_secret);
+    copied_to = value.data() + value.size();
   }
+  return clean.append(copied_to, text.data() + text.size());
+}
 
-  static std::string_view bare(std::string_view value) {
-    if (value.size() > 1 && (value[0] == '"' || value[0] == '\'')) {
-      return value.substr(1, value.size() - (value.ends_with("\\\"") ? 3 : 2));
-    }
-    return value.substr(0, value.find_last_not_of(")]}") + 1);
-  }
-
-  RE2 any_;
-  std::deque<RE2> each_;
-};
-
-// Never destroyed: other threads may be quoting text while the process exits.
-const SecretShapes& shapes_of_secrets() {
-  static const auto* shapes = new SecretShapes;
-  return *shapes;
+// Tells `found` of each secret that it takes out.
+std::string without_shapes(std::string text, const FoundSecret& found) {
+  // Never destroyed: other threads may be quoting text while the process exits.
+  static const auto* any = new RE2("(?:" + join(secret_shapes(), ")|(?:") + ")", RE2::Latin1);
+  // Nearly every line ends here, after one pass.
+  if (!RE2::PartialMatch(text, *any)) return text;
+  static const auto* each = [] {
+    auto* shapes = new std::deque<RE2>;
+    for (const std::string& shape : secret_shapes()) shapes->emplace_back(shape, RE2::Latin1);
+    return shapes;
+  }();
+  for (const RE2& shape : *each) text = without_shape(text, shape, found);
+  return text;
 }
 
 // A private key that is printed arrives a line at a time.
@@ -161,8 +151,7 @@ std::string without_value(const std::string& text, const std::string& value) {
 template <typename Use>
 auto with_own_cleaner(const Use& use) {
   static std::mutex mutex;
-  static auto* cleaner =
-      new SecretCleaner(cleaner_for({}, std::array<std::pair<std::string, std::string>, 0>{}));
+  static auto* cleaner = new SecretCleaner(cleaner_for({}, std::map<std::string, std::string>{}));
   const std::scoped_lock lock{mutex};
   return use(*cleaner);
 }
@@ -183,8 +172,7 @@ void SecretCleaner::learn_value(std::string_view value) {
 }
 
 void SecretCleaner::learn_text(std::string_view text) {
-  shapes_of_secrets().take_out(std::string(text),
-                               [&](std::string_view value) { learn_value(value); });
+  without_shapes(std::string(text), [&](std::string_view value) { learn_value(value); });
 }
 
 void SecretCleaner::learn_variable(std::string_view name, std::string_view value) {
@@ -214,7 +202,7 @@ std::string SecretCleaner::clean_of_values(std::string text) const {
 
 std::string SecretCleaner::clean(std::string_view text) const {
   if (is_line_of_a_key(text)) return std::string(withheld_secret);
-  return shapes_of_secrets().take_out(clean_of_values(std::string(text)), [](std::string_view) {});
+  return without_shapes(clean_of_values(std::string(text)), [](std::string_view) {});
 }
 
 void own_secrets::learn_variable(std::string_view name, std::string_view value) {

@@ -295,13 +295,15 @@ std::string plan_block(const BlockQuestion& asked, Worksheet& sheet) {
   compare_rentals(rentals, sheet);
   sheet.notes.emplace_back(
       "The final checkpoint's time is the last moment, with no margin for a slow write.");
-  const bool is_enough = question.fits_in(days);
-  return fmt::format("A block of {} is {} for the work, which needs about {}.{}",
-                     counted(days, "day"), is_enough ? "long enough" : "too short to rely on",
-                     quantity_text(question.needed().count(), Unit::seconds),
-                     shortest && *shortest != days
-                         ? " The shortest that will do has " + counted(*shortest, "day") + "."
-                         : "");
+  std::string answer = fmt::format("A block of {} is {} for the work, which takes {} on average.",
+                                   counted(days, "day"),
+                                   question.fits_in(days) ? "long enough" : "too short to rely on",
+                                   quantity_text(question.needed().count(), Unit::seconds));
+  if (shortest && *shortest != days) answer += " It needs " + counted(*shortest, "day") + ".";
+  const std::optional<int> fewer = spared ? spared->shortest_days() : std::nullopt;
+  if (!fewer || fewer == shortest) return answer;
+  return answer +
+         fmt::format(" With --spares {}, {} will do.", spared->spares, counted(*fewer, "day"));
 }
 
 }  // namespace shakedown::models

@@ -4,8 +4,6 @@
 #include <set>
 #include <vector>
 
-#include "models/step.h"
-
 namespace shakedown::models {
 
 const CollectiveSweep* sweep_of(const Evidence& evidence, const std::string& placement) {
@@ -36,12 +34,6 @@ std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, cons
     if (link.from == link.to && rate > 0) slowest = std::min(slowest.value_or(rate), rate);
   }
   return slowest && *slowest * 2 < fabric.bytes_per_s ? slowest : std::nullopt;
-}
-
-double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric) {
-  return std::max(
-      measured_socket_bytes_per_s(evidence, fabric).value_or(assumed_socket_bytes_per_s),
-      measured_zone_link(evidence).value_or(ZoneLink{}).bytes_per_s);
 }
 
 std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence) {
@@ -92,17 +84,30 @@ std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int 
   return pauses && pauses->median > 0 ? std::optional(pauses->median) : std::nullopt;
 }
 
+StepAnchor anchor_of(const Evidence& evidence, const MeasuredStep& pilot, int hosts,
+                     const Workload& work, const Fabric& fabric) {
+  StepAnchor anchor{{work, fabric, pilot.zones}, pilot.step_s, pilot.runs_s};
+  anchor.growth = 1.0 * hosts / pilot.hosts;
+  const std::optional<ZoneLink> link = measured_zone_link(evidence);
+  // Sockets in a zone are no slower than between zones.
+  anchor.setting.socket_bytes_per_s =
+      std::max(measured_socket_bytes_per_s(evidence, fabric).value_or(assumed_socket_bytes_per_s),
+               link.value_or(ZoneLink{}).bytes_per_s);
+  if (pilot.zones == 1) return anchor;
+  anchor.setting.link = link;
+  const std::optional<MeasuredStep> baseline = measured_step(evidence, baseline_name);
+  if (baseline && baseline->zones == 1) anchor.one_zone_step_s = baseline->step_s;
+  return anchor;
+}
+
 std::optional<Outlook> modelled_speedup(const Evidence& evidence, const std::string& placement,
                                         int hosts, int zones) {
   const std::optional<MeasuredStep> pilot = measured_step(evidence, placement);
   const std::optional<SweepFit> fit = fit_of_one_zone(evidence);
   const CollectiveSweep* sweep = sweep_of(evidence, placement);
   if (!pilot || !fit || sweep == nullptr || sweep->job.calls.empty()) return std::nullopt;
-  const std::optional<ZoneLink> link = zones > 1 ? measured_zone_link(evidence) : std::nullopt;
-  if ((zones > 1) != (pilot->zones > 1) || (zones > 1 && !link)) return std::nullopt;
-  const auto setting_on = [&](int count, int zone_count) {
-    StepSetting setting{{pilot->step_s}, fit->fabric, zone_count, Dimension::data, link};
-    setting.socket_bytes_per_s = piloted_socket_bytes_per_s(evidence, fit->fabric);
+  const auto work_on = [&](int count) {
+    Workload work{pilot->step_s};
     for (const JobCall& call : sweep->job.calls) {
       const auto bytes = static_cast<double>(call.size_bytes);
       const Transfer transfer =
@@ -110,16 +115,17 @@ std::optional<Outlook> modelled_speedup(const Evidence& evidence, const std::str
               ? mpi_transfer(call.collective, bytes, count, pilot->ranks / pilot->hosts * count)
               : Transfer{call.collective, bytes, count};
       // A command's calls are taken to hide nothing behind its computing, which errs slow.
-      setting.work.traffic.push_back({Dimension::data, transfer, call.calls_per_step.value_or(1)});
+      work.traffic.push_back({Dimension::data, transfer, call.calls_per_step.value_or(1)});
     }
-    return setting;
+    return work;
   };
-  StepAnchor anchor{setting_on(pilot->hosts, pilot->zones), pilot->step_s, pilot->runs_s};
-  anchor.growth = 1.0 * hosts / pilot->hosts;
-  const std::optional<MeasuredStep> baseline = measured_step(evidence, baseline_name);
-  if (zones > 1 && baseline && baseline->zones == 1) anchor.one_zone_step_s = baseline->step_s;
+  const StepAnchor anchor = anchor_of(evidence, *pilot, hosts, work_on(pilot->hosts), fit->fabric);
+  if ((zones > 1) != (pilot->zones > 1) || (zones > 1 && !anchor.setting.link)) return std::nullopt;
+  StepSetting setting = anchor.setting;
+  setting.work = work_on(hosts);
+  setting.zones = zones;
   Worksheet unused;
-  const Outlook step_s = plan_step({.setting = setting_on(hosts, zones), .anchor = anchor}, unused);
+  const Outlook step_s = plan_step({.setting = setting, .anchor = anchor}, unused);
   const double work = pilot->step_s * anchor.growth;
   return Outlook{work / step_s.value, work / step_s.high, work / step_s.low};
 }

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "models/network.h"
+#include "models/step.h"
 #include "records/evidence.h"
 
 // What a pilot measured, in the planners' terms. Each is empty where the pilot did not get to it.
@@ -17,8 +17,6 @@ constexpr double assumed_socket_bytes_per_s = 100e9 / 8;
 // What a host gets over TCP inside a zone, if the net stage shows it to be far below `fabric`,
 // which is then no socket.
 std::optional<double> measured_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
-// The same, or else the assumed rate, but no less than the pilot got between zones.
-double piloted_socket_bytes_per_s(const Evidence& evidence, const Fabric& fabric);
 // Of a sweep on the hosts of one zone.
 std::optional<SweepFit> fit_of_one_zone(const Evidence& evidence);
 
@@ -37,6 +35,10 @@ std::optional<MeasuredStep> measured_step(const Evidence& evidence, const std::s
 
 // The candidate's median pause after each step whose number is a multiple of `every`.
 std::optional<double> measured_checkpoint_pause_s(const Evidence& evidence, int every);
+
+// The pilot's step, as the start of a plan for `hosts`.
+StepAnchor anchor_of(const Evidence& evidence, const MeasuredStep& pilot, int hosts,
+                     const Workload& work, const Fabric& fabric);
 
 // The job's throughput on other hosts, as a multiple of what the placement reached. It is by the
 // step model, with each host keeping its work. Nothing where the pilot did not measure what the

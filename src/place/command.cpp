@@ -111,9 +111,9 @@ std::string gain_text(const topology::PlaceResult& result) {
       std::ranges::mismatch(result.crossing_bytes, result.given_crossing_bytes);
   const std::string best = result.optimal ? " No order does better." : "";
   if (chosen == result.crossing_bytes.end()) return "It sends as much as the given order." + best;
-  return fmt::format("It sends {} {} in a step, and the given order {}.{}", volume_text(*chosen),
-                     across(result.layers[chosen - result.crossing_bytes.begin()]),
-                     volume_text(*given), best);
+  return fmt::format(
+      "It sends {} {} in a step, where the given order sends {}.{}", volume_text(*chosen),
+      across(result.layers[chosen - result.crossing_bytes.begin()]), volume_text(*given), best);
 }
 
 Blocks crossing_blocks(const topology::PlaceResult& result) {

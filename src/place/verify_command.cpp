@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "core/text.h"
-#include "document/table.h"
 #include "fleet/rank_probe.h"
 #include "formats/intended_order.h"
 #include "formats/rank_lines.h"
@@ -95,20 +94,17 @@ Answer<VerifiedOrder> answer_place_verify(const Arguments& arguments) {
 }  // namespace
 
 Command place_verify_command() {
+  const std::string log_help =
+      "The job's output under NCCL_DEBUG=INFO; or give its launch line, without the program, after "
+      "--";
+  const std::vector<Option> options = {
+      {.name = "ORDER", .help = "A rank map (JSON or CSV) or a hosts file", .required = true},
+      {.name = "LOG", .help = log_help, .many = true},
+      {"--timeout", "TIME", "For the launch line", "5min"}};
   return {.name = "place verify",
           .summary = "Check that the ranks really run in the intended order",
           .example = "place verify ranks.json -- mpirun --hostfile hostfile --map-by seq",
-          .options = {{.name = "ORDER",
-                       .help = "A rank map (JSON or CSV) or a hosts file",
-                       .required = true},
-                      {.name = "LOG",
-                       .help = "The job's output under NCCL_DEBUG=INFO; or give its launch line, "
-                               "without the program, after --",
-                       .many = true},
-                      {.name = "--timeout",
-                       .value = "TIME",
-                       .help = "For the launch line",
-                       .fallback = "5min"}},
+          .options = options,
           .answer = answer_place_verify,
           .takes_command = true,
           .command_is_optional = true};

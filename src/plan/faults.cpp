@@ -6,7 +6,7 @@
 
 #include "formats/fault_trace.h"
 #include "formats/prefixed_document.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 #include "supervise/journal.h"
 
 namespace shakedown::plan {

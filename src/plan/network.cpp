@@ -2,7 +2,7 @@
 
 #include "core/hardware.h"
 #include "core/text.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 
@@ -43,7 +43,8 @@ void read_instance_type(PlanInputs& inputs) {
   list("--fast-link", gpu.link_gb_per_s, 1e9);
   list("--tflops", gpu.dense_bf16_tflops);
   list("--gpu-memory", gpu.memory_gb, 1e9);
-  if (type->fabric_is_published || inputs.has("--network")) return;
+  const bool is_swept = inputs.run && models::fit_of_one_zone(*inputs.run);
+  if (type->fabric_is_published || is_swept || inputs.has("--network")) return;
   inputs.sheet.warnings.push_back(
       "the network rate of " + type->name +
       " is not published, so the catalogue has its forerunner's; give --network");

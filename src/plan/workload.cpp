@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 namespace {

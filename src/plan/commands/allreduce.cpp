@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "plan/commands.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "plan/commands.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 namespace {

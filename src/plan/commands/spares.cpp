@@ -8,7 +8,7 @@
 
 #include "core/text.h"
 #include "plan/commands.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 namespace {

@@ -2,19 +2,13 @@
 
 #include "core/text.h"
 #include "plan/commands.h"
-#include "plan/sources.h"
+#include "plan/inputs.h"
 
 namespace shakedown::plan {
 namespace {
 
-struct PilotedSteps {
-  models::MeasuredStep start;
-  std::optional<models::ZoneLink> link;
-  std::optional<double> one_zone_step_s;
-};
-
 // The candidate, unless nothing is known of the link that it ran over.
-PilotedSteps read_piloted_steps(PlanInputs& inputs) {
+models::MeasuredStep read_piloted_step(PlanInputs& inputs) {
   const auto step_of = [&](const std::string& name) {
     std::optional<models::MeasuredStep> step = inputs.piloted_step(name);
     if (step) {
@@ -25,18 +19,17 @@ PilotedSteps read_piloted_steps(PlanInputs& inputs) {
     }
     return step;
   };
-  std::optional<models::MeasuredStep> baseline = step_of(baseline_name);
+  const std::optional<models::MeasuredStep> baseline = step_of(baseline_name);
   const std::optional<models::MeasuredStep> candidate = step_of(candidate_name);
   const std::optional<models::ZoneLink> link = models::measured_zone_link(*inputs.run);
-  if (baseline && baseline->zones > 1) baseline.reset();
-  if (candidate && candidate->zones == 1) return {*candidate};
+  if (candidate && candidate->zones == 1) return *candidate;
   if (candidate && link) {
     inputs.note("pilot_rtt_s", "pilot's round trip", Unit::seconds, {link->rtt_s, "between zones"});
     inputs.note("pilot_rate_bits_per_s", "pilot's rate", Unit::bits_per_s,
                 {link->bytes_per_s * 8, "between zones"});
-    return {*candidate, link, baseline ? std::optional(baseline->step_s) : std::nullopt};
+    return *candidate;
   }
-  if (baseline) return {*baseline};
+  if (baseline && baseline->zones == 1) return *baseline;
   throw bad_input(
       {"RUN_DIR"}, "it has no clean run of the job in one zone or on a measured link",
       "finish the pilot with its net stage, or leave it out and give the model's shape");
@@ -58,15 +51,11 @@ double read_socket_rate(PlanInputs& inputs, const models::StepSetting& setting) 
 }
 
 std::string fill_step_plan(PlanInputs& inputs) {
-  std::optional<PilotedSteps> pilot;
-  if (inputs.run) {
-    pilot = read_piloted_steps(inputs);
-    inputs.known["--hosts"] = given(pilot->start.hosts, "as in the pilot");
-  }
+  const auto pilot = inputs.run ? std::optional(read_piloted_step(inputs)) : std::nullopt;
+  if (pilot) inputs.known["--hosts"] = given(pilot->hosts, "as in the pilot");
   read_instance_type(inputs);
   const int hosts = inputs.count("--hosts", {}, "a run directory");
-  const PlannedWorkload work =
-      read_workload(inputs, hosts, pilot ? std::optional(pilot->start) : std::nullopt);
+  const PlannedWorkload work = read_workload(inputs, hosts, pilot);
   const auto fit = inputs.run ? models::fit_of_one_zone(*inputs.run) : std::nullopt;
   models::StepQuestion question{
       {work.planned, read_fabric(inputs, fit), read_zones(inputs, hosts)}};
@@ -83,12 +72,8 @@ std::string fill_step_plan(PlanInputs& inputs) {
   }
   if (pilot) {
     const models::Fabric piloted = fit ? fit->fabric : question.setting.network;
-    const models::MeasuredStep& start = pilot->start;
-    const models::StepSetting setting{
-        work.piloted,      piloted,     start.zones,
-        work.piloted_span, pilot->link, models::piloted_socket_bytes_per_s(*inputs.run, piloted)};
-    question.anchor = {setting, start.step_s, start.runs_s, pilot->one_zone_step_s,
-                       1.0 * hosts / start.hosts};
+    question.anchor = models::anchor_of(*inputs.run, *pilot, hosts, work.piloted, piloted);
+    question.anchor->setting.span = work.piloted_span;
     inputs.sheet.notes.emplace_back(
         fit ? "The model and the accelerators are taken to be the pilot's."
             : "The model, the accelerators and the network in a zone are taken to be the pilot's.");

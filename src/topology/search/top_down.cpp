@@ -194,26 +194,27 @@ struct SettledRegion {
   std::vector<std::pair<std::size_t, std::size_t>> seats;
 };
 
-class GridDivider {
- public:
-  GridDivider(const HostTree& tree, const Traffic& traffic)
-      : tree_(tree), traffic_(traffic), owner_(traffic.size(), no_index) {}
+struct GridDivider {
+  const HostTree& tree;
+  const Traffic& traffic;
+  // The child of each position of the region that is being divided.
+  std::vector<std::size_t> owner = std::vector<std::size_t>(traffic.size(), no_index);
 
   // Seats the region on the hosts from `begin` to `end`, which share every layer above `layer`.
   SettledRegion settle(const GridRegion& region, std::size_t layer, std::size_t begin,
                        std::size_t end, std::size_t tries) {
-    SettledRegion best{.cost = CrossingCost(tree_.layers())};
-    if (layer == tree_.layers()) {
+    SettledRegion best{.cost = CrossingCost(tree.layers())};
+    if (layer == tree.layers()) {
       for (const std::size_t position : region) best.seats.emplace_back(position, begin++);
       return best;
     }
-    const std::size_t first_child = tree_.node[layer][begin];
+    const std::size_t first_child = tree.node[layer][begin];
     std::vector<std::size_t> capacities;
-    for (std::size_t child = first_child; child <= tree_.node[layer][end - 1]; ++child) {
-      capacities.push_back(tree_.hosts_under(layer, child));
+    for (std::size_t child = first_child; child <= tree.node[layer][end - 1]; ++child) {
+      capacities.push_back(tree.hosts_under(layer, child));
     }
     const auto settle_child = [&](const GridRegion& share, std::size_t child, std::size_t more) {
-      const std::vector<std::size_t>& first = tree_.first[layer];
+      const std::vector<std::size_t>& first = tree.first[layer];
       return settle(share, layer + 1, first[first_child + child], first[first_child + child + 1],
                     more);
     };
@@ -234,7 +235,7 @@ class GridDivider {
     for (const std::vector<std::size_t>& owners : divisions.owners) {
       std::vector<GridRegion> shares(capacities.size());
       for (std::size_t at = 0; at < region.size(); ++at) shares[owners[at]].push_back(region[at]);
-      SettledRegion whole{.cost = CrossingCost(tree_.layers())};
+      SettledRegion whole{.cost = CrossingCost(tree.layers())};
       whole.cost[layer] = divisions.cut;
       for (std::size_t child = 0; child < shares.size(); ++child) {
         if (shares[child].empty()) continue;
@@ -248,7 +249,6 @@ class GridDivider {
     return best;
   }
 
- private:
   // Ways to divide a region that tie at this layer, and may differ below.
   struct Divisions {
     std::int64_t cut = std::numeric_limits<std::int64_t>::max();
@@ -259,23 +259,23 @@ class GridDivider {
                                std::size_t most) {
     Divisions best;
     const auto consider = [&](const GridWalk& walk, const std::vector<std::size_t>& dealt) {
-      for (std::size_t at = 0; at < dealt.size(); ++at) owner_[walk.positions[at]] = dealt[at];
+      for (std::size_t at = 0; at < dealt.size(); ++at) owner[walk.positions[at]] = dealt[at];
       const std::int64_t cut = cut_inside(region, best.cut);
       if (cut < best.cut) best = {.cut = cut};
       if (cut > best.cut || best.owners.size() == most) return;
       std::vector<std::size_t> owners;
       owners.reserve(region.size());
-      for (const std::size_t position : region) owners.push_back(owner_[position]);
+      for (const std::size_t position : region) owners.push_back(owner[position]);
       if (std::ranges::count(best.owners, owners) == 0) best.owners.push_back(std::move(owners));
     };
-    for (const GridWalk& walk : walks_through(traffic_, region)) {
+    for (const GridWalk& walk : walks_through(traffic, region)) {
       consider(walk, RunPacker(walk.band_end, capacities).pack(Packing::largest_first));
       for (const Packing packing : {Packing::aligned_stretches, Packing::whole_runs}) {
         consider(walk, RunPacker(walk.band_end, capacities).pack(packing));
         consider(walk, RunPacker(walk.line_end, capacities).pack(packing));
       }
     }
-    for (const std::size_t position : region) owner_[position] = no_index;
+    for (const std::size_t position : region) owner[position] = no_index;
     return best;
   }
 
@@ -283,19 +283,14 @@ class GridDivider {
   std::int64_t cut_inside(const GridRegion& region, std::int64_t limit) const {
     std::int64_t cut = 0;
     for (const std::size_t position : region) {
-      for (const TrafficLink& link : traffic_.links[position]) {
-        const std::size_t other = owner_[link.peer];
-        if (other != no_index && other > owner_[position]) cut += link.weight;
+      for (const TrafficLink& link : traffic.links[position]) {
+        const std::size_t other = owner[link.peer];
+        if (other != no_index && other > owner[position]) cut += link.weight;
       }
       if (cut > limit) break;
     }
     return cut;
   }
-
-  const HostTree& tree_;
-  const Traffic& traffic_;
-  // The child of each position of the region that is being divided.
-  std::vector<std::size_t> owner_;
 };
 
 }  // namespace
@@ -304,7 +299,7 @@ HostIds divide_top_down(const HostTree& tree, const Traffic& traffic) {
   const GridRegion grid = numbers_below(traffic.size());
   // Following up a tie multiplies the work, which only a small job can afford.
   const std::size_t tries = std::clamp<std::size_t>(4096 / tree.size(), 1, 8);
-  const SettledRegion settled = GridDivider(tree, traffic).settle(grid, 0, 0, tree.size(), tries);
+  const SettledRegion settled = GridDivider{tree, traffic}.settle(grid, 0, 0, tree.size(), tries);
   HostIds order(traffic.size());
   for (const auto& [position, host] : settled.seats) order[position] = host;
   return order;
