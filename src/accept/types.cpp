@@ -50,11 +50,16 @@ bool model_is(const std::string& model, const std::string& gpu) {
 
 TypeTable::TypeTable(const std::vector<std::string>& files) {
   for (const InstanceType& type : instance_types()) {
-    types_[to_lower(type.name)] = {
-        type.name,
-        {.gpu = type.accelerator, .adapters = type.fabric_devices, .network = type.fabric_rate},
-        type.accelerators,
-        {type.name + ": its provider's published GPUs, adapters and line rate"}};
+    TypeEntry& entry = types_[to_lower(type.name)];
+    entry = {type.name,
+             {.gpu = type.accelerator},
+             type.accelerators,
+             {type.name + ": its provider's published GPUs"}};
+    // No claim may rest on an assumed rate.
+    if (!type.fabric_is_published) continue;
+    entry.expected.adapters = type.fabric_devices;
+    entry.expected.network = type.fabric_rate;
+    entry.sources.back() += ", adapters and line rate";
   }
   const std::string shipped = "src/accept/types.toml";
   read(shipped, embedded_file(shipped), false);

@@ -215,4 +215,11 @@ TEST(TypeTable, TakesTheUsersTypesWithTheirSources) {
   EXPECT_EQ(test::error_from([&] { const TypeTable bad{{slip}}; }).where.line, 3U);
 }
 
+TEST(Acceptance, ExpectsNoFabricThatTheProviderHasNotPublished) {
+  const TypeTable table{std::vector<std::string>{}};
+  EXPECT_TRUE(expected_of(table, "p6e-gb200", "", 4).network);
+  EXPECT_FALSE(expected_of(table, "p6e-gb300", "", 4).network);
+  EXPECT_FALSE(expected_of(table, "p6e-gb300", "", 4).adapters);
+}
+
 }  // namespace shakedown::acceptance
