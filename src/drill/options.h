@@ -9,6 +9,7 @@
 #include "core/fields.h"
 #include "core/units.h"
 #include "options/value.h"
+#include "records/placement.h"
 
 namespace shakedown::drill {
 
@@ -42,5 +43,35 @@ struct DrillOptions {
 
 // [drill]
 DrillOptions read_drill_table(const OptionValue& table);
+
+// Whom a drill may hurt. Outside the lab the recipe must say that this is not production, and the
+// user must name the host.
+struct Permit {
+  // Nothing if the recipe asks for no drill.
+  std::optional<DrillOptions> options;
+  std::optional<Placement> baseline;
+  Placement candidate;
+  bool stays_in_lab = false;
+  std::vector<std::string> confirmed;
+
+  // The host whose worker is ended on that side.
+  Host victim(const Placement& side) const;
+  // What the user would have to confirm: each side's victim.
+  std::string victims() const;
+
+  // Why no confirmation could let the drill run.
+  std::optional<std::string> why_barred() const;
+  bool is_confirmed(const Placement& side) const;
+  // Why the drill on that side may not run as things stand.
+  std::optional<std::string> why_refused(const Placement& side) const;
+
+  // Each throws unless the hosts make sense: those of the recipe, or those typed, as "b2,a4".
+  void check_recipe() const;
+  void confirm(const std::string& hosts);
+  // Nothing unless someone is at the terminal, and answers.
+  std::optional<std::string> ask_for_confirmation() const;
+};
+
+std::string skipped_drill_warning(const std::string& placement, const std::string& why);
 
 }  // namespace shakedown::drill

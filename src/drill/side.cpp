@@ -1,23 +1,80 @@
 #include "drill/side.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <csignal>
 #include <future>
-#include <string>
 
 #include "core/text.h"
-#include "drill/assignment.h"
 #include "drill/watch.h"
 #include "fleet/all_hosts.h"
 #include "job/scratch.h"
 #include "os/progress.h"
-#include "records/drill.h"
 #include "supervise/providers/provider.h"
+#include "supervise/state.h"
 
 namespace shakedown::drill {
 namespace {
+
+// One to take over, and one in case that fails its test.
+constexpr std::size_t drill_spares_by_default = 2;
+constexpr std::uint64_t token_checkpoint_bytes = 256U << 10U;
+
+std::string checkpoint_folder_in_command(const std::string& command) {
+  static const RE2 after_flag{
+      R"((?i:save|checkpoint|ckpt|output)[\w.-]*[= ]+["']?(\{scratch\}[\w./-]*))"};
+  static const RE2 any_folder{R"((\{scratch\}[\w/-]*)(?:[^\w./-]|$))"};
+  std::string folder = "{scratch}";
+  if (RE2::PartialMatch(command, after_flag, &folder)) return folder;
+  if (command.find("{scratch}") == command.rfind("{scratch}")) {
+    RE2::PartialMatch(command, any_folder, &folder);
+  }
+  return folder;
+}
+
+// Returns where the job's checkpoints go, and has the step replay write and resume them.
+std::string prepare_drill_checkpoints(const Drill& drill, const std::string& scratch,
+                                      job::JobSpec& job) {
+  auto* replay = std::get_if<collective::ReplaySpec>(&job.work);
+  if (replay == nullptr) {
+    const std::string& supervised = drill.real.options.checkpoints.folder;
+    return drill.options.checkpoints.value_or(
+        supervised.starts_with("{scratch}")
+            ? supervised
+            : checkpoint_folder_in_command(std::get<std::string>(job.work)));
+  }
+  if (!drill.replay_can_resume || !drill.options.needs_checkpoint) return "";
+  if (replay->checkpoint_every == 0) {
+    replay->checkpoint_every = static_cast<int>(drill.options.steady_steps);
+    replay->checkpoint_bytes = token_checkpoint_bytes;
+  }
+  return replay->resume_folder.emplace(scratch + "/checkpoints");
+}
+
+// The real run's supervisor, kept away from its checkpoints, alerts and provider.
+supervise::Assignment drill_assignment(const Drill& drill, const std::string& scratch,
+                                       const os::Path& out) {
+  supervise::Assignment assignment = drill.real;
+  assignment.scratch = scratch;
+  assignment.out = out;
+  assignment.watch_only = drill.options.job_recovers;
+
+  supervise::Options& options = assignment.options;
+  if (!options.start_limit) options.start_limit = assignment.job.start_limit;
+  // The victim is healthy: it must give way to a spare all the same, and must not be drained.
+  options.strikes = 1;
+  if (drill.options.fault != FaultKind::terminate)
+    options.provider = {.kind = supervise::ProviderKind::none};
+  options.restart_when_slow = false;
+  options.notify.reset();
+  options.prometheus_file.reset();
+  options.checkpoints.durable = {};
+  options.checkpoints.deadline = {};
+  options.checkpoints.folder = prepare_drill_checkpoints(drill, scratch, assignment.job);
+  return assignment;
+}
 
 const std::string world_size_gap = "resuming at another world size";
 
@@ -142,23 +199,23 @@ void require_way_back(const supervise::Assignment& assignment, const supervise::
                       "name drill.spares, or give the provider a way to replace it");
 }
 
-const std::string spoiled_by_us = "our own connection spoiled the drill: ";
+struct OwnFault {
+  std::string cause;
+};
 
 // A host that only we lost makes the job fail, and any gap in our view falsifies the times.
-std::optional<std::string> own_fault_in(const JournalEvents& events, const DrillResult& result) {
+void throw_if_own_fault(const JournalEvents& events, const DrillResult& result) {
   for (const JournalEvent& event : events) {
     const bool is_after_fault = result.fault_at_s && event.at_s > *result.fault_at_s;
     const std::string gone =
         is_after_fault && result.fault == "terminate" ? result.host.value_or("") : "";
-    if (event.event == EventKind::torn_down && event.host && event.host != gone) {
-      return *event.host + " was lost to us alone";
-    }
+    if (event.event == EventKind::torn_down && event.host && event.host != gone)
+      throw OwnFault{*event.host + " was lost to us alone"};
     if (event.event == EventKind::connection && is_after_fault &&
         !event.text.starts_with(gone + " ")) {
-      return event.text;
+      throw OwnFault{event.text};
     }
   }
-  return std::nullopt;
 }
 
 DrillResult inflict_and_watch(const Drill& drill, fleet::Fleet& fleet, const os::Path& out,
@@ -189,9 +246,7 @@ DrillResult inflict_and_watch(const Drill& drill, fleet::Fleet& fleet, const os:
   DrillWatch watch{options, assignment.job, fault, std::move(result)};
   const supervise::Outcome outcome = supervise::supervise(fleet, assignment, watch);
   result = watch.result(outcome);
-  if (const std::optional<std::string> fault_of_ours = own_fault_in(outcome.events, result)) {
-    throw could_not_run(spoiled_by_us + *fault_of_ours, "run the drill again");
-  }
+  throw_if_own_fault(outcome.events, result);
   if (result.outcome == DrillOutcome::recovered && result.resumed_from_checkpoint == true) {
     if (result.world_size_after && result.world_size_after != result.world_size_before) {
       result.resumes_at_another_world_size = true;
@@ -203,8 +258,9 @@ DrillResult inflict_and_watch(const Drill& drill, fleet::Fleet& fleet, const os:
   return result;
 }
 
-DrillResult drill_side_once(const Drill& drill, fleet::Fleet& fleet,
-                            const os::Path& run_directory) {
+// Nothing if our own connection spoiled it and it `may_repeat`.
+std::optional<DrillResult> drill_side_once(const Drill& drill, fleet::Fleet& fleet,
+                                           const os::Path& run_directory, bool may_repeat) {
   const Placement& side = drill.real.placement;
   const Host& victim = drill.victim;
   std::string output = "drill/" + side.name;
@@ -224,6 +280,9 @@ DrillResult drill_side_once(const Drill& drill, fleet::Fleet& fleet,
       if (const std::optional<Error> loss = fleet.loss(host.name)) throw Error(*loss);
     }
     result = inflict_and_watch(drill, fleet, run_directory / output, result);
+  } catch (const OwnFault& fault) {
+    if (may_repeat) return std::nullopt;
+    result.why = "our own connection spoiled the drill: " + fault.cause + "; run the drill again";
   } catch (const Error& error) {
     result.why = fmt::format("{}; {}", error.what(), error.next_step);
   }
@@ -236,14 +295,34 @@ DrillResult drill_side_once(const Drill& drill, fleet::Fleet& fleet,
 
 DrillResult drill_side(const Drill& drill, fleet::Fleet& fleet, const os::Path& run_directory) {
   for (int tries = 1;; ++tries) {
-    DrillResult result = drill_side_once(drill, fleet, run_directory);
     // A host is terminated only once.
-    if (!result.why.value_or("").starts_with(spoiled_by_us) || result.fault == "terminate" ||
-        tries == job::most_tries_at_a_run) {
-      return result;
-    }
+    const bool may_repeat =
+        drill.options.fault != FaultKind::terminate && tries < job::most_tries_at_a_run;
+    if (const auto result = drill_side_once(drill, fleet, run_directory, may_repeat))
+      return *result;
     os::progress::note("drill: our own connection spoiled it, so it is made again");
   }
+}
+
+Hosts spares_for(const DrillOptions& drill, const Hosts& known, const Placement& side,
+                 const Host& victim) {
+  Hosts spares;
+  if (drill.job_recovers) return spares;
+  if (drill.spares) {
+    for (const std::string& name : *drill.spares) {
+      if (supervise::has_host(side.hosts, name) || supervise::has_host(spares, name)) continue;
+      const auto host = std::ranges::find(known, name, &Host::name);
+      spares.push_back(host == known.end() ? Host{.name = name, .slots = victim.slots} : *host);
+    }
+    return spares;
+  }
+  for (const Host& host : known) {
+    if (spares.size() < drill_spares_by_default && host.zone == victim.zone &&
+        host.slots == victim.slots && !supervise::has_host(side.hosts, host.name)) {
+      spares.push_back(host);
+    }
+  }
+  return spares;
 }
 
 }  // namespace shakedown::drill

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/text.h"
 #include "os/progress.h"
 
 namespace shakedown::drill {

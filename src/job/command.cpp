@@ -11,7 +11,7 @@
 namespace shakedown::job {
 namespace {
 
-using PlaceholderValues = std::map<std::string, std::string, std::less<>>;
+using PlaceholderValues = std::map<std::string, std::string>;
 
 const std::string job_hostfile_name = "hostfile";
 const std::string slurm_hostfile_name = ".slurm_hostfile";
@@ -39,36 +39,15 @@ PlaceholderValues placeholder_values(const Placement& placement, const Rank& ran
           {"repetition", site.repetition}};
 }
 
-// `quote` is the quotation that the shell is in at that point, if any.
-std::string as_shell_text(const std::string& value, char quote) {
-  std::string word = shell_quote(value);
-  return word == value || quote == '\0' ? word : quote + word + quote;
-}
-
-// Other braces, such as the shell's own ${NAME}, stay as they are.
 std::string fill_placeholders(std::string_view text, const PlaceholderValues& values,
                               bool for_shell) {
-  std::string filled;
-  char quote = '\0';
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    const std::size_t close = c == '{' && !filled.ends_with('$') ? text.find('}', i) : i;
-    const auto value = close == i ? values.end() : values.find(text.substr(i + 1, close - i - 1));
-    if (value != values.end() && close != std::string_view::npos) {
-      filled += for_shell ? as_shell_text(value->second, quote) : value->second;
-      i = close;
-      continue;
-    }
-    filled += c;
-    if (c == '\\' && quote != '\'' && i + 1 < text.size()) {
-      filled += text[++i];
-    } else if (c == quote) {
-      quote = '\0';
-    } else if (quote == '\0' && (c == '\'' || c == '"')) {
-      quote = c;
-    }
-  }
-  return filled;
+  return replace_braces(text,
+                        [&](const std::string& name, char quote) -> std::optional<std::string> {
+                          if (!values.contains(name)) return {};
+                          const std::string& value = values.at(name);
+                          const std::string word = for_shell ? shell_quote(value) : value;
+                          return word == value || quote == '\0' ? word : quote + word + quote;
+                        });
 }
 
 Environment job_environment(const PlaceholderValues& values, const Environment& declared) {
@@ -96,6 +75,31 @@ Environment job_environment(const PlaceholderValues& values, const Environment& 
 }
 
 }  // namespace
+
+std::string replace_braces(std::string_view text, const BraceFiller& fill) {
+  std::string filled;
+  char quote = '\0';
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    const std::size_t close = c == '{' && !filled.ends_with('$') ? text.find('}', i) : text.npos;
+    if (const auto value = close == text.npos
+                               ? std::nullopt
+                               : fill(std::string(text.substr(i + 1, close - i - 1)), quote)) {
+      filled += *value;
+      i = close;
+      continue;
+    }
+    filled += c;
+    if (c == '\\' && quote != '\'' && i + 1 < text.size()) {
+      filled += text[++i];
+    } else if (c == quote) {
+      quote = '\0';
+    } else if (quote == '\0' && (c == '\'' || c == '"')) {
+      quote = c;
+    }
+  }
+  return filled;
+}
 
 const std::vector<std::string>& job_placeholders() {
   static const std::vector<std::string> names = [] {

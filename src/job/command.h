@@ -11,6 +11,11 @@ namespace shakedown::job {
 // A placement's variable with this prefix fills the placeholder that has the rest of its name.
 inline const std::string own_placeholder_prefix = "SHAKEDOWN_VALUE_";
 
+// Replaces each {name} for which `fill` gives a text, and leaves the shell's own ${NAME} alone.
+// `quote` is the quotation that the shell is in at that point, if any.
+using BraceFiller = std::function<std::optional<std::string>(const std::string& name, char quote)>;
+std::string replace_braces(std::string_view text, const BraceFiller& fill);
+
 // What differs from one run to the next.
 struct JobSite {
   std::string scratch;

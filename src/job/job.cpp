@@ -1,18 +1,62 @@
 #include "job/job.h"
 
 #include <fmt/format.h>
+#include <re2/re2.h>
 
 #include <utility>
 
+#include "core/embedded.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
 #include "fleet/worker.h"
 #include "job/command.h"
-#include "job/step_clock/step_clock.h"
 
 namespace shakedown::job {
 namespace {
+
+// Hosts that are one machine share a pipe, and the first helper reads it.
+constexpr const char* tick_relay =
+    R"(read -r host </proc/sys/kernel/hostname && mkfifo -m 600 "$0/steps-$host" 2>/dev/null &&)"
+    R"( exec cat <>"$0/steps-$host")";
+// The host's own PYTHONPATH is known only there, and so is whether it sizes the flight recorder.
+constexpr const char* with_clock_on_path =
+    R"([ -n "$TORCH_FR_BUFFER_SIZE$TORCH_NCCL_TRACE_BUFFER_SIZE" ] ||)"
+    R"( export TORCH_NCCL_TRACE_BUFFER_SIZE=2000; )"
+    R"(export PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; exec "$0" -c "$1")";
+
+std::string clock_source(const std::string& name) {
+  return std::string(embedded_file("src/job/step_clock/" + name));
+}
+
+// Puts the clock's files on the hosts, and starts its helpers. Nothing where a
+// host has no room for it.
+std::unique_ptr<Scratch> start_step_clock(fleet::Fleet& fleet, fleet::Gang& gang,
+                                          const Hosts& hosts) {
+  const std::map<std::string, std::string> files = {
+      {"sitecustomize.py", clock_source("sitecustomize.py")},
+      {"usercustomize.py", clock_source("sitecustomize.py")},
+      {"shakedown_witness.py", clock_source("shakedown_witness.py")},
+      {"shakedown_step_clock.py", clock_source("shakedown_step_clock.py")}};
+  std::unique_ptr<Scratch> folder;
+  try {
+    folder = std::make_unique<Scratch>(fleet, hosts, "", "clock", files);
+  } catch (const Error&) {
+    return nullptr;
+  }
+  for (const Host& host : hosts) {
+    gang.start_helper(host.name, {{"/bin/sh", "-c", tick_relay, folder->path()}}, step_clock_label);
+  }
+  return folder;
+}
+
+std::vector<std::string> clocked_command(const std::string& shell, std::string line,
+                                         const std::string& folder) {
+  // Keeps the clock in a command such as `PYTHONPATH=src python3 train.py`.
+  static const RE2 assignment{R"(((?:^|[\s;&|(])PYTHONPATH=)([^\s;&|)]))"};
+  if (shell_quote(folder) == folder) RE2::GlobalReplace(&line, assignment, "\\1" + folder + ":\\2");
+  return {shell, "-c", with_clock_on_path, shell, line, folder};
+}
 
 constexpr Seconds step_follower_start_limit{30};
 
@@ -78,15 +122,15 @@ void Job::start_command(const std::string& command) {
   if (files_) site.files = files_->path();
   gang_ = std::make_unique<fleet::Gang>(fleet_);
   if (spec_.step_file) follow_step_file(replace_all(*spec_.step_file, "{scratch}", scratch_));
-  clock_ = start_step_clock(fleet_, *gang_, spec_, hosts());
+  if (spec_.step_clock) clock_ = start_step_clock(fleet_, *gang_, hosts());
   for (JobProcess& process : job_processes(command, spec_.per, start_.placement, site)) {
     if (spec_.per == Per::job && files_)
       narrow_slurm_allocation(fleet_, hosts(), files_->path(), process);
-    process.env = marked(process.env, process.host);
     const std::string& shell = fleet_.facts(process.host).shell;
-    const fleet::ProcessId id =
-        gang_->start(process.host, job_process_spec(process, shell, spec_.directory, clock_.get()),
-                     process.label);
+    os::ProcessSpec started{
+        {shell, "-c", process.shell_line}, marked(process.env, process.host), spec_.directory};
+    if (clock_) started.argv = clocked_command(shell, process.shell_line, clock_->path());
+    const fleet::ProcessId id = gang_->start(process.host, started, process.label);
     if (spec_.per == Per::host) commands_[process.host] = id;
   }
 }
@@ -136,6 +180,50 @@ bool Job::listen(const os::Deadline& deadline, const Handlers& handlers) {
 
 void Job::stop(Seconds grace, const Handlers& handlers) {
   gang_->stop(grace, reading_for(handlers));
+}
+
+std::vector<TraceSummary> Job::collect_traces(const std::string& pattern,
+                                              std::vector<std::string>& warnings) {
+  using Stamps = std::map<std::string, std::string>;
+  using Requests = std::vector<std::pair<std::string, fleet::RequestId>>;
+  std::vector<std::string> problems;
+  Requests listings;
+  for (const Host& host : hosts()) {
+    if (fleet_.is_lost(host.name)) continue;
+    const Json wanted = {{"pattern", replace_all(pattern, "{scratch}", scratch_)}};
+    listings.emplace_back(host.name, fleet_.ask(host.name, "list_traces", wanted));
+  }
+  // By path and stamp, so that a file on a shared file system is there once.
+  std::map<Stamps::value_type, std::vector<std::string>> holders;
+  for (const os::Deadline deadline{Seconds{60}}; const auto& [host, request] : listings) {
+    try {
+      for (const auto& file : fleet_.await(request, deadline).get<Stamps>())
+        holders[file].push_back(host);
+    } catch (const Error& error) {
+      problems.emplace_back(error.what());
+    }
+  }
+  Requests readings;
+  for (const auto& [file, hosts] : holders) {
+    const std::string& reader = hosts[readings.size() % hosts.size()];
+    readings.emplace_back(file.first,
+                          fleet_.ask(reader, "summarise_trace", {{"path", file.first}}));
+  }
+  std::vector<TraceSummary> traces;
+  for (const os::Deadline deadline{Seconds{600}}; const auto& [path, request] : readings) {
+    try {
+      traces.push_back(fleet_.await(request, deadline).get<TraceSummary>());
+    } catch (const Error& error) {
+      problems.push_back(path.substr(path.rfind('/') + 1) + ": " + error.what());
+    }
+  }
+  if (!problems.empty()) {
+    warnings.push_back("not all of job.trace was read: " + list_briefly(problems, 2));
+  } else if (traces.empty()) {
+    warnings.emplace_back(
+        "no file matches job.trace: the job must write its traces before its last measured step");
+  }
+  return traces;
 }
 
 std::vector<std::string> job_launch_lines(const JobSpec& job, const Placement& placement) {

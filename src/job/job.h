@@ -53,6 +53,11 @@ class Job {
   bool listen(const os::Deadline& deadline, const Handlers& handlers);
   void stop(Seconds grace, const Handlers& handlers);
 
+  // Those that the job left on its hosts. What cannot be read is a warning, since the steps still
+  // count.
+  std::vector<TraceSummary> collect_traces(const std::string& pattern,
+                                           std::vector<std::string>& warnings);
+
   bool has_ended() const { return gang_->running_count() <= (has_step_file() ? 1U : 0U); }
   // The process that follows it lives until it is ended.
   bool has_step_file() const { return has_step_file_; }

@@ -1,8 +1,66 @@
 #include "job/output.h"
 
+#include <re2/re2.h>
+
+#include <algorithm>
+
 #include "core/text.h"
 
 namespace shakedown::job {
+namespace {
+
+// Ranks of one job are a step or two apart at most.
+constexpr std::int64_t steps_to_take_the_lead = 4;
+// More than hosts' clocks differ by, and less than it takes to load PyTorch.
+constexpr double shortest_restart_s = 0.5;
+
+}  // namespace
+
+bool is_read_from_a_bar(const StepLog& log) {
+  return log.framework == "huggingface" || log.framework == "lightning";
+}
+
+std::optional<StepRecord> TickReader::read(const fleet::OutputLine& line) {
+  static const RE2 tick{R"((\d+) \d+ (\d+) (-?\d+) (\d+\.\d+) (ok|nan))"};
+  Sender sender{line.process, 0};
+  std::int64_t count = 0;
+  std::int64_t before = 0;
+  double at_s = 0;
+  std::string health;
+  is_ready_ = is_ready_ || line.text == "ready";
+  if (!RE2::FullMatch(line.text, tick, &sender.second, &count, &before, &at_s, &health))
+    return std::nullopt;
+  is_ready_ = true;
+  Series& series = series_[sender];
+  const Series last = series;
+  if (series.lead_count_seen != count_) series.count_beside_lead = series.count;
+  series = {count, at_s, last.count == 0 ? at_s : last.first_at_s, series.count_beside_lead,
+            count_};
+  const std::int64_t step = (before < 0 ? steps_before_ : before) + count;
+  std::int64_t advance = count - last.count;
+  if (lead_ && lead_ != sender) {
+    advance = count - series.count_beside_lead;
+    const bool is_new = series.first_at_s > series_[*lead_].at_s + shortest_restart_s;
+    // A rank that is merely behind must first catch up.
+    if (advance < steps_to_take_the_lead || (!is_new && step <= last_step_)) return std::nullopt;
+    if (!is_new) advance = step - last_step_;
+    const bool went_back = is_new && step - advance < last_step_;
+    if (went_back && !restarted_after_ && count_ >= steps_to_take_the_lead) {
+      restarted_after_ = last_step_;
+    }
+  }
+  lead_ = sender;
+  if (advance <= 0) return std::nullopt;
+  count_ += advance;
+  last_step_ = step;
+  if (last.count == 0 || count <= last.count) return std::nullopt;
+  return StepRecord{
+      .step = step,
+      .steps = advance,
+      .step_time_s = std::max(0.0, at_s - last.at_s) / static_cast<double>(count - last.count),
+      .timestamp_s = at_s,
+      .failed = health == "nan" ? advance : 0};
+}
 
 JobOutput::JobOutput(const std::string& source, const JobSpec& job, std::int64_t resumed_step)
     : reader_(source, job.step_pattern),

@@ -13,7 +13,6 @@
 #include "job/job.h"
 #include "job/last_words.h"
 #include "job/step_clock/clocked_log.h"
-#include "job/traces.h"
 #include "job/window.h"
 #include "os/progress.h"
 #include "os/progress_now.h"
@@ -34,11 +33,10 @@ constexpr std::size_t steps_that_outlive_failure = 3;
 class TimedRun {
  public:
   TimedRun(fleet::Fleet& fleet, const JobSpec& spec, const Placement& placement, int repetition,
-           const os::Path& output_file);
+           const os::Path& output_file, std::string title);
 
   // Returns after the window, a failure or the job's own end, with the job stopped.
   JobResult watch();
-  const std::string& scratch() const { return job_.scratch(); }
 
  private:
   // A process has reported trouble, which is a crash if it ends before the job has stepped on.
@@ -55,9 +53,7 @@ class TimedRun {
   bool runs_a_command() const { return std::holds_alternative<std::string>(spec_.work); }
   void read_line(const std::string& host, const fleet::OutputLine& line, const StepNews& news);
   void advance_window(const std::string& host);
-  void allow_for_other_work();
   void note_end(const std::string& host, const fleet::ProcessEnd& end);
-  void add_failures();
   std::optional<Seconds> under_way_at() const;
   void read_failure_line(const std::string& host, const fleet::OutputLine& line);
   void note_silence();
@@ -68,6 +64,7 @@ class TimedRun {
 
   const fleet::Fleet& fleet_;
   const JobSpec& spec_;
+  const std::string title_;
   JobRun run_;
   os::Path output_path_;
   os::AppendFile output_;
@@ -93,9 +90,10 @@ class TimedRun {
 };
 
 TimedRun::TimedRun(fleet::Fleet& fleet, const JobSpec& spec, const Placement& placement,
-                   int repetition, const os::Path& output_file)
+                   int repetition, const os::Path& output_file, std::string title)
     : fleet_(fleet),
       spec_(spec),
+      title_(std::move(title)),
       run_{.placement = placement.name,
            .repetition = repetition,
            .started_at_s = os::wall_clock_s(),
@@ -155,7 +153,9 @@ void TimedRun::read_line(const std::string& host, const fleet::OutputLine& line,
   if (news.misread) unusable_ = news.misread;
   if (!news.is_tick) {
     read_failure_line(host, line);
-    allow_for_other_work();
+    // An evaluation or a save that prints is no hang. A limit that the user set holds as it is.
+    if (!spec_.stall_limit && window_.records() > 0)
+      next_step_by_ = os::Deadline{std::min(window_.stall_limit(), latest_next_step_.left())};
   }
   advance_window(host);
 }
@@ -184,12 +184,6 @@ void TimedRun::advance_window(const std::string& host) {
     return window_.records() >= doubt.records + steps_that_outlive_failure &&
            (are_its_own || doubt.dying.passed());
   });
-}
-
-// An evaluation or a save that prints is no hang. A limit that the user set holds as it is.
-void TimedRun::allow_for_other_work() {
-  if (spec_.stall_limit || window_.records() == 0) return;
-  next_step_by_ = os::Deadline{std::min(window_.stall_limit(), latest_next_step_.left())};
 }
 
 void TimedRun::read_failure_line(const std::string& host, const fleet::OutputLine& line) {
@@ -255,8 +249,7 @@ void TimedRun::show_progress() {
   const char* phase = window_.records() == 0 ? "starting"
                       : window_.is_warm()    ? "measuring"
                                              : "warming up";
-  os::progress::show(fmt::format("job: {} run {}", run_.placement, run_.repetition),
-                     window_.share_measured(), phase);
+  os::progress::show(title_, window_.share_measured(), phase);
   if (const std::vector<StepRecord>& records = steps_.records(); !records.empty()) {
     os::progress::reach_step(records.back().step, records.back().step_time_s);
   }
@@ -276,15 +269,6 @@ void TimedRun::show_progress() {
         "accept: raise job.measure, or add \"p95\" to policy.allow",
         describe(spec_.measure), fewest_samples_for_p95));
   }
-}
-
-void TimedRun::add_failures() {
-  std::vector<Failure>& failures = run_.log.failures;
-  if (collective_error_ &&
-      std::ranges::count(failures, collective_error_->kind, &Failure::kind) == 0) {
-    failures.push_back(*collective_error_);
-  }
-  if (failure_ && failure_->kind != "collective-error") failures.push_back(*failure_);
 }
 
 // Lines may come late and all at once, and a job's own timer may leave time out.
@@ -311,7 +295,10 @@ JobResult TimedRun::result() {
   run_.log = steps_.finish();
   run_.log.records.resize(window_.records());
   run_.log.settings[setting::warmup] = describe(spec_.warmup);
-  add_failures();
+  std::vector<Failure>& failures = run_.log.failures;
+  if (collective_error_ && std::ranges::count(failures, "collective-error", &Failure::kind) == 0)
+    failures.push_back(*collective_error_);
+  if (failure_ && failure_->kind != "collective-error") failures.push_back(*failure_);
   run_.log.end = !run_.log.failures.empty()   ? RunEnd::unknown
                  : window_.is_over()          ? RunEnd::window
                  : steps_.has_reached_total() ? RunEnd::total
@@ -330,8 +317,12 @@ JobResult TimedRun::result() {
                     100 * window_.share_measured(), describe(spec_.measure)));
   }
   const std::optional<Seconds> under_way = under_way_at();
+  std::vector<TraceSummary> traces;
+  if (spec_.trace && runs_a_command())
+    traces = job_.collect_traces(*spec_.trace, run_.log.warnings);
   return {.run = std::move(run_),
           .unusable = unusable_,
+          .traces = std::move(traces),
           .master_port = job_.master_port(),
           .arrivals = {step_host_, steps_.arrivals_s()},
           .under_way_at = under_way};
@@ -340,14 +331,10 @@ JobResult TimedRun::result() {
 }  // namespace
 
 JobResult run_job(fleet::Fleet& fleet, const JobSpec& job, const Placement& placement,
-                  int repetition, const os::Path& output_file) {
-  TimedRun run{fleet, job, placement, repetition, output_file};
-  JobResult result = run.watch();
-  if (job.trace && std::holds_alternative<std::string>(job.work)) {
-    collect_traces(fleet, placement.hosts, replace_all(*job.trace, "{scratch}", run.scratch()),
-                   result);
-  }
-  return result;
+                  int repetition, const os::Path& output_file, const std::string& title) {
+  const std::string usual = fmt::format("job: {} run {}", placement.name, repetition);
+  return TimedRun{fleet, job, placement, repetition, output_file, title.empty() ? usual : title}
+      .watch();
 }
 
 }  // namespace shakedown::job

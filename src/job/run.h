@@ -77,9 +77,10 @@ struct JobResult {
 constexpr int most_tries_at_a_run = 3;
 
 // One repetition. The job's own output goes to `output_file`. A crash, a hang or a lost host is
-// a failure in the run's log, not an exception.
+// a failure in the run's log, not an exception. `title` names it to the user, if not its
+// repetition.
 JobResult run_job(fleet::Fleet& fleet, const JobSpec& job, const Placement& placement,
-                  int repetition, const os::Path& output_file);
+                  int repetition, const os::Path& output_file, const std::string& title = "");
 
 // What run_job would start, one line for each process: "HOST: COMMAND".
 std::vector<std::string> job_launch_lines(const JobSpec& job, const Placement& placement);

@@ -42,14 +42,6 @@ Setup set_up_for_dry_run(const Recipe& recipe) {
   return setup;
 }
 
-void add_launcher_lines(const Setup& setup, DryRun& plan) {
-  const fleet::Launcher launcher = launcher_of(setup.recipe);
-  for (const Host& host : setup.placements.hosts()) {
-    plan.launcher_lines.push_back(host.name + ": " +
-                                  shell_line(launcher.command_on(host.name, {"COMMAND"})));
-  }
-}
-
 void add_expected_totals(const Setup& setup, DryRun& plan) {
   const JobRecipe& job = setup.recipe.job;
   const auto host_hours = [&](double seconds) {
@@ -140,19 +132,20 @@ DryRun dry_run(const Recipe& recipe) {
               .looks = setup.plan.looks,
               .hosts = setup.placements.hosts().size(),
               .warnings = setup.plan.warnings};
-  add_launcher_lines(setup, plan);
+  // A dry run's output is what people paste into tickets, so its lines lose their secrets.
+  const fleet::Launcher launcher = launcher_of(recipe);
+  for (const Host& host : setup.placements.hosts()) {
+    plan.launcher_lines.push_back(own_secrets::clean(
+        host.name + ": " + shell_line(launcher.command_on(host.name, {"COMMAND"}))));
+  }
   for (const stage::Stage& stage : pilot_stages(setup)) {
     if (stage.name == "drill" && !recipe.drill) continue;
     const std::optional<std::string> why = why_skipped(stage, setup);
-    const stage::Preview preview =
+    stage::Preview preview =
         why ? stage::Preview{"skipped: " + *why, Seconds{0}} : stage.preview(setup);
+    for (std::string& line : preview.launch_lines) line = own_secrets::clean(line);
     plan.stages.push_back(
         {stage.name, preview.work, preview.time, preview.launch_lines, preview.probes_bytes});
-  }
-  // A dry run's output is what people paste into tickets.
-  for (std::string& line : plan.launcher_lines) line = own_secrets::clean(line);
-  for (PlannedStage& stage : plan.stages) {
-    for (std::string& line : stage.launch_lines) line = own_secrets::clean(line);
   }
   add_expected_totals(setup, plan);
   price_probes(setup, plan);

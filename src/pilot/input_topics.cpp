@@ -2,19 +2,16 @@
 
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <array>
-#include <set>
 #include <utility>
 
 #include "core/json.h"
 #include "core/text.h"
-#include "pilot/freeze.h"
 #include "records/recipe_secrets.h"
 
 namespace shakedown::pilot {
 namespace {
-
-const std::string command_input = "job.command";
 
 const std::string& topic_of_input(const std::string& name) {
   static const std::array<std::pair<RE2, const std::string*>, 6> rules = {{
@@ -24,7 +21,7 @@ const std::string& topic_of_input(const std::string& name) {
        &topic::topology},
       {R"(\w+ image .*|(\w+\.)?(env\..*|image|settings\.software)|cluster\..*)", &topic::software},
       {R"((\w+\.)?settings\.(storage_location|data_snapshot)|job\.scratch)", &topic::storage},
-      {R"((\w+\.)?settings\..*|job\.(replay\..*|command|directory)|the digest of .*)",
+      {R"((\w+\.)?settings\..*|job\.(replay\..*|command|directory)|the (digest of|placeholder) .*)",
        &topic::model},
   }};
   for (const auto& [pattern, found] : rules) {
@@ -77,42 +74,71 @@ FrozenInputs flags_of_command(const std::vector<std::string>& words) {
   return flags;
 }
 
-template <typename Visit>
-void each_changed_input(const FrozenInputs& before, const FrozenInputs& now, const Visit& visit) {
-  std::set<std::string, decltype(&natural_less)> names(natural_less);
-  for (const FrozenInputs* side : {&before, &now}) {
-    for (const auto& [name, value] : *side) names.insert(name);
+std::optional<bool> is_same_input(const std::string& old, const std::string& now) {
+  // The first release stored a plain digest of the whole script.
+  static const RE2 script("[0-9a-f]{12} (withheld-[0-9a-f]+)");
+  std::string sealed;
+  if (old == now) return true;
+  if (!contains(old, " ") && RE2::FullMatch(now, script, &sealed)) {
+    return are_same_but_for_seals("withheld-" + old, sealed);
   }
-  for (const std::string& name : names) {
-    const auto only = [&](const FrozenInputs& inputs) {
-      return inputs.contains(name) ? FrozenInputs{{name, inputs.at(name)}} : FrozenInputs{};
-    };
-    for (const std::string& text : changes_between(only(before), only(now))) visit(name, text);
+  return are_same_but_for_seals(old, now);
+}
+
+std::vector<InputChange> changed_inputs(const FrozenInputs& before, const FrozenInputs& now) {
+  std::vector<InputChange> changes;
+  const auto note = [&](const std::string& name, const std::string& how) {
+    changes.push_back({topic_of_input(name), name, name + how});
+  };
+  for (const auto& [name, old] : before) {
+    if (!now.contains(name)) {
+      note(name, " was " + old + " and is now gone");
+    } else if (is_same_input(old, now.at(name)) == false) {
+      note(name, " was " + old + " and is now " + now.at(name));
+    }
   }
+  for (const auto& [name, value] : now) {
+    if (!before.contains(name)) note(name, " is new: " + value);
+  }
+  std::ranges::stable_sort(changes, natural_less, &InputChange::input);
+  return changes;
 }
 
 }  // namespace
 
+std::vector<std::string> changes_between(const FrozenInputs& before, const FrozenInputs& now) {
+  std::vector<std::string> texts;
+  for (const InputChange& change : changed_inputs(before, now)) texts.push_back(change.text);
+  return texts;
+}
+
+std::vector<std::string> inputs_under_another_key(const FrozenInputs& before,
+                                                  const FrozenInputs& now) {
+  std::vector<std::string> names;
+  for (const auto& [name, old] : before) {
+    if (now.contains(name) && !is_same_input(old, now.at(name)).has_value()) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<InputChange> sort_changes(const FrozenInputs& before, const FrozenInputs& now) {
   std::vector<InputChange> changes;
-  each_changed_input(before, now, [&](const std::string& name, const std::string& text) {
-    if (name != command_input || !before.contains(name) || !now.contains(name)) {
-      changes.push_back({topic_of_input(name), name, text});
-      return;
+  for (const InputChange& change : changed_inputs(before, now)) {
+    const std::string& name = change.input;
+    if (name != "job.command" || !before.contains(name) || !now.contains(name)) {
+      changes.push_back(change);
+      continue;
     }
-    const std::size_t count = changes.size();
     const std::vector<std::string> old_words = words_of_command(before.at(name));
     const std::vector<std::string> new_words = words_of_command(now.at(name));
-    each_changed_input(
-        flags_of_command(old_words), flags_of_command(new_words),
-        [&](const std::string& flag, const std::string& change) {
-          changes.push_back({topic_of_flag(flag), name, "in the command, " + change});
-        });
-    if (changes.size() == count &&
+    const auto flags = changed_inputs(flags_of_command(old_words), flags_of_command(new_words));
+    for (const InputChange& flag : flags)
+      changes.push_back({topic_of_flag(flag.input), name, "in the command, " + flag.text});
+    if (flags.empty() &&
         are_same_but_for_seals(join(old_words, " "), join(new_words, " ")) == false) {
       changes.push_back({topic::model, name, "the command's words are in another order"});
     }
-  });
+  }
   return changes;
 }
 
@@ -129,14 +155,9 @@ std::vector<std::string> job_changes(const FrozenInputs& before, const FrozenInp
 
 bool is_job_start_input(const std::string& name) {
   static const RE2 start{
-      R"(job\.(command|directory|per|pattern|step_file|warmup|measure|start_limit|stall_limit)|)"
+      R"(job\.(command|directory|per|step_(pattern|file|clock)|warmup|measure|(start|stall)_limit)|)"
       R"(the digest of .*)"};
   return RE2::FullMatch(name, start);
-}
-
-bool is_host_input(const std::string& name) {
-  static const RE2 host{R"(\w+ host \d+)"};
-  return RE2::FullMatch(name, host);
 }
 
 }  // namespace shakedown::pilot

@@ -26,14 +26,18 @@ struct InputChange {
   std::string text;
 };
 
+// One line for each input that differs.
+std::vector<std::string> changes_between(const FrozenInputs& before, const FrozenInputs& now);
+// Those in which a change would not show, since another user's key sealed what they withhold.
+std::vector<std::string> inputs_under_another_key(const FrozenInputs& before,
+                                                  const FrozenInputs& now);
+
 // The job's command is compared flag by flag.
 std::vector<InputChange> sort_changes(const FrozenInputs& before, const FrozenInputs& now);
 
 // Those that make it another job, apart from the settings that a verdict compares anyway.
 std::vector<std::string> job_changes(const FrozenInputs& before, const FrozenInputs& now);
 
-// One that stands for a placement's host, rather than for a value in the recipe.
-bool is_host_input(const std::string& name);
 // How the job is started and read, which the stages before it do not depend on.
 bool is_job_start_input(const std::string& name);
 

@@ -7,9 +7,11 @@
 #include "core/text.h"
 #include "os/interrupt_notice.h"
 #include "os/progress.h"
-#include "pilot/freeze.h"
+#include "pilot/commands.h"
+#include "pilot/dry_run.h"
 #include "pilot/held_run.h"
 #include "pilot/input_topics.h"
+#include "pilot/save_guard.h"
 #include "pilot/stage.h"
 #include "stage/section_parts.h"
 #include "stages/all/climb.h"
@@ -37,11 +39,11 @@ bool job_was_measured(const Evidence& evidence) {
                              [](const CollectiveSweep& sweep) { return !sweep.job.calls.empty(); });
 }
 
-// A typing mistake in the job must not cost the stages before it.
-RunDirectory reopen_with_mended_job(const Setup& setup, const os::Path& out) {
+RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
   FrozenInputs before = read_frozen_inputs(out);
   FrozenInputs now = setup.frozen;
   const std::vector<std::string> changes = changes_between(before, now);
+  // A typing mistake in the job must not cost the stages before it.
   if (!changes.empty() && !job_was_measured(read_run_directory(out))) {
     const auto may_change = [](const auto& input) { return is_job_start_input(input.first); };
     std::erase_if(before, may_change);
@@ -49,17 +51,13 @@ RunDirectory reopen_with_mended_job(const Setup& setup, const os::Path& out) {
   }
   require_same_inputs(setup.recipe, out, before, now);
   RunDirectory directory = RunDirectory::reopen(out);
-  if (changes.empty()) return directory;
-  // Under the lock, since another pilot may have run the job meanwhile.
-  if (job_was_measured(directory.evidence()))
-    require_same_inputs(setup.recipe, out, read_frozen_inputs(out), setup.frozen);
-  directory.replace_plan(setup.plan, setup.frozen);
-  os::progress::note("the job has no run yet, so it may change: " + join(changes, "; "));
-  return directory;
-}
-
-RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
-  RunDirectory directory = reopen_with_mended_job(setup, out);
+  if (!changes.empty()) {
+    // Under the lock, since another pilot may have run the job meanwhile.
+    if (job_was_measured(directory.evidence()))
+      require_same_inputs(setup.recipe, out, read_frozen_inputs(out), setup.frozen);
+    directory.replace_plan(setup.plan, setup.frozen);
+    os::progress::note("the job has no run yet, so it may change: " + join(changes, "; "));
+  }
   if (directory.evidence().gate) directory.lift_gate();
   const auto& explanations = setup.plan.policy.explanations;
   if (explanations != directory.evidence().plan.policy.explanations)
@@ -75,10 +73,47 @@ RunDirectory resume_run_directory(const Setup& setup, const os::Path& out) {
   return directory;
 }
 
+// Nodes come and go on a shared cluster, and those that are free now must not change the choice.
+std::optional<fleet::HostPool> host_pool_to_resume(const Recipe& recipe, const os::Path& out) {
+  std::optional<fleet::HostPool> pool = host_pool_of(recipe);
+  if (!pool || !fleet::is_kubernetes(recipe.cluster) || recipe.cluster.hosts_file ||
+      !recipe.cluster.zones.empty() || !is_run_directory(out)) {
+    return pool;
+  }
+  const PilotPlan plan = read_run_directory(out).plan;
+  const std::vector<std::string> chosen =
+      names_of(Placements{.baseline = plan.baseline, .candidate = plan.candidate}.hosts());
+  std::erase_if(pool->hosts,
+                [&](const Host& host) { return std::ranges::count(chosen, host.name) == 0; });
+  if (pool->hosts.size() == chosen.size()) return pool;
+  throw could_not_run("the pilot needs all of its nodes to go on, but " +
+                          (pool->warnings.empty() ? "some are gone" : pool->warnings.front()),
+                      "wait until they are back, or start a new pilot with another --out");
+}
+
+Answer<std::variant<report::JudgedPilot, DryRun>> answer_pilot(const Arguments& arguments) {
+  const Recipe recipe = read_recipe(arguments.text("RECIPE"));
+  if (arguments.has("--dry-run")) {
+    refuse_saves_on_this_machine(recipe);
+    const DryRun plan = dry_run(recipe);
+    return {plan, dry_run_blocks(plan), plan.warnings};
+  }
+  const std::string out = arguments.find("--out").value_or("");
+  Setup setup = set_up(
+      recipe, arguments.has("--resume") ? host_pool_to_resume(recipe, out) : host_pool_of(recipe));
+  setup.stop_early = arguments.has("--stop-early");
+  const auto judged =
+      run_pilot(setup, clear_to_start(arguments, setup), arguments.has("--resume")).answer();
+  return {judged.record, judged.shown, judged.warnings, judged.exit};
+}
+
 }  // namespace
 
 std::vector<stage::Stage> pilot_stages(const Setup& setup) {
-  std::vector<stage::Stage> rungs = stages::that_run();
+  std::vector<stage::Stage> rungs = stages::all();
+  // The others work beside these or the job, or belong to an acceptance.
+  std::erase_if(
+      rungs, [](const stage::Stage& stage) { return !stage.run || stage.read_options == nullptr; });
   rungs.insert(rungs.end(), {job_stage(setup), drill_stage(setup)});
   return rungs;
 }
@@ -121,6 +156,49 @@ PilotResult result_in(const os::Path& out) {
 
 void PilotResult::write_report() const {
   os::write_file_atomically(report, to_html(report::pilot_document(evidence, judged)));
+}
+
+Option confirm_drill_option() {
+  return {"--confirm-drill", "HOST[,HOST]",
+          "Outside the lab: the candidate's host that the drill may hurt, and the baseline's"};
+}
+
+std::optional<std::string> confirm_drill(const Arguments& arguments, Setup& setup) {
+  drill::Permit& permit = setup.permit;
+  std::optional<std::string> hosts = arguments.find("--confirm-drill");
+  if (!hosts && !permit.why_barred() && !setup.plan.drill) hosts = permit.ask_for_confirmation();
+  if (hosts) permit.confirm(*hosts);
+  setup.plan.drill = !permit.why_refused(permit.candidate);
+  return permit.why_refused(permit.candidate);
+}
+
+os::Path clear_to_start(const Arguments& arguments, Setup& setup) {
+  os::Path out = arguments.find("--out").value_or("");
+  if (out.empty()) {
+    throw bad_input({"--out"}, "a pilot needs a folder for its records",
+                    "add --out DIR, or --dry-run to start nothing");
+  }
+  refuse_harmful_saves(setup, out);
+  if (const auto why = confirm_drill(arguments, setup); why && !setup.permit.why_barred())
+    os::progress::warn(drill::skipped_drill_warning(candidate_name, *why));
+  return out;
+}
+
+Command pilot_command() {
+  return {
+      .name = "pilot",
+      .summary = "Run a recipe's job on two placements, and accept or reject the candidate",
+      .example = "pilot pilot.toml --out run1",
+      .options =
+          {{.name = "RECIPE", .help = "The recipe; `shakedown init` writes one", .required = true},
+           {.name = "--out", .value = "DIR", .help = "A new folder for the records and the report"},
+           {.name = "--resume", .help = "Go on with the pilot in DIR, repeating nothing finished"},
+           {.name = "--stop-early",
+            .help = "Spare the job where the stages before it rule the candidate out"},
+           confirm_drill_option(),
+           {.name = "--dry-run",
+            .help = "Start nothing; print the launch lines and expected host-hours"}},
+      .answer = answer_pilot};
 }
 
 }  // namespace shakedown::pilot

@@ -30,4 +30,13 @@ RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume);
 // hosts that it cannot reach.
 void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& directory);
 
+Option confirm_drill_option();
+// Takes the confirmation from the flag, or else asks on a terminal. Returns why the candidate's
+// drill may still not run.
+std::optional<std::string> confirm_drill(const Arguments& arguments, Setup& setup);
+
+// Returns --out, once the job is known to harm no checkpoint and the user has had a say on the
+// drill.
+os::Path clear_to_start(const Arguments& arguments, Setup& setup);
+
 }  // namespace shakedown::pilot

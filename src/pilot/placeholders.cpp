@@ -6,7 +6,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "job/run.h"
+#include "job/command.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -20,27 +20,15 @@ bool is_slip_for_placeholder(const std::string& name, const std::vector<std::str
 // Where braces may be another program's (in quotes, or in a variable), only near misses count.
 void check_placeholders(const OptionValue& value, const std::string& text,
                         const std::vector<std::string>& known, bool only_near_misses) {
-  static const RE2 braces(R"(\{([A-Za-z][\w-]*)\})");
-  char open_quote = 0;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if ((letter == '\\' && open_quote != '\'') || (letter == '$' && text[i + 1] == '{')) {
-      ++i;
-    } else if (letter == open_quote) {
-      open_quote = 0;
-    } else if (open_quote == 0 && (letter == '\'' || letter == '"')) {
-      open_quote = letter;
-    } else if (letter == '{') {
-      re2::StringPiece rest(text.data() + i, text.size() - i);
-      std::string name;
-      if (!RE2::Consume(&rest, braces, &name) || std::ranges::count(known, name) > 0) continue;
-      if ((only_near_misses || open_quote != 0) && !is_slip_for_placeholder(name, known)) continue;
-      const std::optional<std::string> meant = closest(name, known);
-      throw value.wrong(
-          "has the unknown placeholder {" + name + "}",
-          meant ? "did you mean {" + *meant + "}?" : "use one of: {" + join(known, "}, {") + "}");
-    }
-  }
+  static const RE2 word(R"([A-Za-z][\w-]*)");
+  job::replace_braces(text, [&](const std::string& name, char quote) -> std::optional<std::string> {
+    if (!RE2::FullMatch(name, word) || std::ranges::count(known, name) > 0) return {};
+    if ((only_near_misses || quote != '\0') && !is_slip_for_placeholder(name, known)) return {};
+    const std::optional<std::string> meant = closest(name, known);
+    throw value.wrong(
+        "has the unknown placeholder {" + name + "}",
+        meant ? "did you mean {" + *meant + "}?" : "use one of: {" + join(known, "}, {") + "}");
+  });
 }
 
 }  // namespace
@@ -63,7 +51,6 @@ Environment read_own_placeholders(const OptionValue& recipe) {
                        "choose another name, of letters, digits and underscores");
     }
     if (list.items().empty()) throw list.wrong("lists no value", R"(write it like ["a", "b"])");
-
     first_values[name] = read_listed_value(list.items().front());
   }
   return first_values;
@@ -87,6 +74,18 @@ std::string read_step_file(const OptionValue& value) {
 
 void check_env_placeholders(const OptionValue& value, const std::string& text) {
   check_placeholders(value, text, job::job_placeholders(), true);
+}
+
+void check_variable_name(const OptionValue& value, const std::string& name) {
+  static const RE2 variable_name(R"([A-Za-z_]\w*)");
+  if (RE2::FullMatch(name, variable_name)) return;
+  throw value.wrong("is not the name of an environment variable",
+                    "use letters, digits and underscores");
+}
+
+job::Window read_window(const OptionValue& value, std::int64_t fewest_steps) {
+  if (value.json().is_number()) return value.integer(fewest_steps, 1'000'000'000);
+  return fewest_steps == 0 ? value.duration() : value.positive_duration();
 }
 
 }  // namespace shakedown::pilot

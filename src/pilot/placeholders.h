@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/host.h"
+#include "job/run.h"
 #include "options/value.h"
 
 // Each refuses a mistyped {placeholder}, and leaves ${NAME} and the shell's other braces alone.
@@ -17,5 +17,9 @@ std::string read_listed_value(const OptionValue& item);
 std::string read_command(const OptionValue& value, const Environment& own_placeholders = {});
 std::string read_step_file(const OptionValue& value);
 void check_env_placeholders(const OptionValue& value, const std::string& text);
+void check_variable_name(const OptionValue& value, const std::string& name);
+
+// A number of steps, or a time, which may be 0 only if the steps may.
+job::Window read_window(const OptionValue& value, std::int64_t fewest_steps);
 
 }  // namespace shakedown::pilot

@@ -110,4 +110,10 @@ Recipe parse_recipe(const std::string& file, std::string_view text);
 // For a command that gives no verdict, and so needs neither a baseline nor a target.
 Recipe parse_recipe_without_target(const std::string& file, std::string_view text);
 
+// The readers of its larger tables. `recipe` is the whole document.
+ClusterRecipe read_cluster_table(const OptionValue& cluster);
+PlacementRecipe read_placement_table(const OptionValue& recipe, const std::string& name);
+std::vector<int> read_hosts_per_zone(const OptionValue& counts);
+JobRecipe read_job_table(const OptionValue& job, const Environment& own_placeholders);
+
 }  // namespace shakedown::pilot

@@ -9,7 +9,7 @@
 #include "formats/hosts_file.h"
 #include "job/command.h"
 #include "pilot/placeholders.h"
-#include "pilot/recipe_tables.h"
+#include "pilot/recipe.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -48,12 +48,8 @@ std::string text_or_integer(const OptionValue& value) {
 
 void add_recipe_env(const std::optional<OptionValue>& table, Environment& env) {
   if (!table) return;
-  static const RE2 variable_name(R"([A-Za-z_]\w*)");
   for (const auto& [name, value] : table->members()) {
-    if (!RE2::FullMatch(name, variable_name)) {
-      throw value.wrong("is not the name of an environment variable",
-                        "use letters, digits and underscores");
-    }
+    check_variable_name(value, name);
     env[name] = value.json() == Json("") ? "" : text_or_integer(value);
     check_env_placeholders(value, env[name]);
   }
@@ -80,7 +76,8 @@ ClusterRecipe read_cluster_table(const OptionValue& table) {
       {read_apart(
            "hosts",
            "A hosts file; by default the lab, the allocation, or the names in the placements"),
-       read_apart("slots", "Accelerators on each host, where the hosts' source does not say"),
+       {"slots", as_count(cluster.slots, 1, 4096),
+        "Accelerators on each host, where the hosts' source does not say"},
        read_apart("zones", R"(Hosts by zone, as in `{ a = "gpu[01-16]", b = "gpu[17-32]" }`)"),
        read_apart("topology", "Files that give each host's zone and place")});
   read_table(settings, table);
@@ -97,8 +94,6 @@ ClusterRecipe read_cluster_table(const OptionValue& table) {
       cluster.topology_files.push_back(existing_recipe_file(file, "a topology file's").string());
     }
   }
-  if (const auto slots = table.find("slots"))
-    cluster.slots = static_cast<int>(slots->integer(1, 4096));
   if (const auto zones = table.find("zones")) {
     std::set<std::string> seen;
     for (const auto& [zone, hosts] : zones->members()) {

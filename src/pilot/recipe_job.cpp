@@ -1,27 +1,57 @@
 #include "core/json.h"
+#include "core/text.h"
+#include "formats/trace/trace_profile.h"
+#include "formats/trace/trace_reader.h"
 #include "job/options.h"
+#include "os/walk.h"
 #include "pilot/placeholders.h"
-#include "pilot/recipe_tables.h"
-#include "pilot/recipe_trace.h"
+#include "pilot/recipe.h"
 #include "topology/job_shape.h"
 
 namespace shakedown::pilot {
 namespace {
 
-job::Window read_job_window(const OptionValue& value, std::int64_t fewest_steps) {
-  if (value.json().is_number()) return value.integer(fewest_steps, 1'000'000'000);
-  return fewest_steps == 0 ? value.duration() : value.positive_duration();
+// Files to read now, or a pattern under {scratch} for the files that the job writes.
+void read_job_trace(const OptionValue& value, JobRecipe& job) {
+  const std::vector<OptionValue> items = value.items();
+  std::vector<std::string> paths;
+  for (const OptionValue& item : items) {
+    const std::string text = read_step_file(item);
+    if (contains(text, "{scratch}")) {
+      if (items.size() > 1 || !text.starts_with("{scratch}/")) {
+        throw item.wrong("must be one pattern that starts with {scratch}/, or name files",
+                         R"(write trace = "{scratch}/traces/*.json")");
+      }
+      job.spec.trace = text;
+      return;
+    }
+    const std::vector<std::string> found = std::filesystem::exists(item.path())
+                                               ? std::vector{item.path().string()}
+                                               : os::paths_matching(item.path());
+    if (found.empty()) {
+      throw item.wrong("matches no file at " + item.path().string(),
+                       "name traces on this machine, or those that the job writes under {scratch}");
+    }
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  if (paths.empty()) throw value.wrong("is empty", "name a trace, or remove the key");
+  job.profile = formats::profile_of(formats::read_traces(paths));
 }
 
 collective::ReplaySpec read_replay_table(const OptionValue& table) {
-  read_table({read_apart("compute", "How long each rank sleeps in a step"),
-              read_apart("collectives", "A step's calls, as tables with op, size and count"),
-              read_apart("checkpoint_every", "Steps between checkpoints"),
-              read_apart("checkpoint_size", "What each rank then writes"),
-              read_apart("tokens_per_step", "Of all ranks together"),
-              read_apart("backend", "mpi or nccl", "mpi")},
-             table);
+  const auto read_backend = [](const OptionValue& value) {
+    return named<Backend>(value.choice({"mpi", "nccl"})).value();
+  };
   collective::ReplaySpec replay;
+  read_table(
+      {read_apart("compute", "How long each rank sleeps in a step"),
+       read_apart("collectives", "A step's calls, as tables with op, size and count"),
+       read_apart("checkpoint_every", "Steps between checkpoints"),
+       read_apart("checkpoint_size", "What each rank then writes"),
+       {"tokens_per_step", as_read("N", replay.tokens_per_step, &OptionValue::positive_number),
+        "Of all ranks together"},
+       {"backend", as_read("NAME", replay.backend, read_backend, "mpi"), "mpi or nccl"}},
+      table);
   replay.compute_s = table.need("compute", R"(compute = "200ms")").duration().count();
   const std::string example = R"(collectives = [{ op = "all_reduce", size = "256KiB" }])";
   const OptionValue calls = table.need("collectives", example);
@@ -43,21 +73,7 @@ collective::ReplaySpec read_replay_table(const OptionValue& table) {
     replay.checkpoint_bytes =
         table.need("checkpoint_size", R"(checkpoint_size = "1GB")").size().count;
   }
-  if (const auto tokens = table.find("tokens_per_step"))
-    replay.tokens_per_step = tokens->positive_number();
-  if (const auto backend = table.find("backend")) {
-    replay.backend = named<Backend>(backend->choice({"mpi", "nccl"})).value();
-  }
   return replay;
-}
-
-void read_job_replay(const OptionValue& job, const OptionValue& replay, job::JobSpec& spec) {
-  for (const char* key : {"command", "per", "step_file", "step_pattern", "step_clock"}) {
-    if (const auto value = job.find(key)) {
-      throw value->wrong("cannot stand beside [job.replay]", "remove one of the two");
-    }
-  }
-  spec.work = read_replay_table(replay);
 }
 
 }  // namespace
@@ -91,16 +107,20 @@ JobRecipe read_job_table(const OptionValue& table, const Environment& own_placeh
         "Your guess at a step's time, for a dry run and the budget"}});
   read_table(settings, table);
   if (const auto replay = table.find("replay")) {
-    read_job_replay(table, *replay, spec);
+    for (const char* key : {"command", "per", "step_file", "step_pattern", "step_clock"}) {
+      if (const auto value = table.find(key))
+        throw value->wrong("cannot stand beside [job.replay]", "remove one of the two");
+    }
+    spec.work = read_replay_table(*replay);
   } else {
     spec.work = read_command(table.need("command", R"(command = "...", or a [job.replay] table)"),
                              own_placeholders);
   }
   if (const auto file = table.find("step_file")) spec.step_file = read_step_file(*file);
-  if (const auto warmup = table.find("warmup")) spec.warmup = read_job_window(*warmup, 0);
+  if (const auto warmup = table.find("warmup")) spec.warmup = read_window(*warmup, 0);
   spec.finds_warmup = !table.find("warmup");
   spec.measure =
-      read_job_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
+      read_window(table.need("measure", R"(measure = 100 (steps) or measure = "60min")"), 1);
   if (const auto trace = table.find("trace")) read_job_trace(*trace, job);
   if (const auto parallel = table.find("parallel")) read_table(settings_of(job.shape), *parallel);
   return job;

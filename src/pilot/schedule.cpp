@@ -20,10 +20,6 @@ Seconds time_to_reach_look(const Evidence& evidence, int look) {
   return Seconds{spent_s / runs_recorded_on(evidence, candidate_name) * look};
 }
 
-bool worth_another_look(const Evidence& evidence) {
-  return verdict::more_runs_could_decide(verdict::judge(evidence));
-}
-
 }  // namespace
 
 std::optional<Seconds> expected_run_time(const JobRecipe& job) {
@@ -64,8 +60,8 @@ std::optional<NextRun> next_run(const Evidence& evidence, const std::optional<Se
   const auto look = std::ranges::upper_bound(looks, rounds);
   if (look == looks.end()) return std::nullopt;
   const bool at_a_look = baselines == candidates && std::ranges::binary_search(looks, rounds);
-  if (at_a_look &&
-      !(budget && time_to_reach_look(evidence, *look) <= *budget && worth_another_look(evidence))) {
+  if (at_a_look && !(budget && time_to_reach_look(evidence, *look) <= *budget &&
+                     verdict::more_runs_could_decide(verdict::judge(evidence)))) {
     return std::nullopt;
   }
   const bool baseline_is_next =
@@ -77,7 +73,8 @@ std::optional<std::string> why_no_more_runs(const Evidence& evidence,
                                             const std::optional<Seconds>& budget) {
   const std::vector<int>& looks = evidence.plan.looks;
   const auto look = std::ranges::upper_bound(looks, runs_recorded_on(evidence, candidate_name));
-  if (!budget || look == looks.end() || !worth_another_look(evidence)) return std::nullopt;
+  if (!budget || look == looks.end() || !verdict::more_runs_could_decide(verdict::judge(evidence)))
+    return std::nullopt;
   return fmt::format("{} runs a side would take about {}, and job.budget is {}", *look,
                      format_duration(time_to_reach_look(evidence, *look)),
                      format_duration(*budget));

@@ -20,8 +20,7 @@ struct Setup : stage::Context {
   FrozenInputs frozen;
   // Lower layers may end the pilot before the job.
   bool stop_early = false;
-  // The host that the user has named as the one that the drill may hurt.
-  std::optional<std::string> drill_confirmation;
+  drill::Permit permit;
   // Kept here, so that one fleet after another finds the same pods.
   std::shared_ptr<kubernetes::Pods> pods;
 };
@@ -30,5 +29,9 @@ std::optional<fleet::HostPool> host_pool_of(const Recipe& recipe);
 Setup set_up(const Recipe& recipe, const std::optional<fleet::HostPool>& pool);
 
 fleet::Launcher launcher_of(const Recipe& recipe);
+
+inline const Placement& side_named(const Setup& setup, const std::string& name) {
+  return name == baseline_name ? setup.placements.baseline.value() : setup.placements.candidate;
+}
 
 }  // namespace shakedown::pilot

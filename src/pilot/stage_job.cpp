@@ -2,26 +2,89 @@
 
 #include <algorithm>
 
+#include "core/distribution.h"
 #include "core/text.h"
 #include "formats/trace/trace_profile.h"
 #include "job/run.h"
 #include "os/progress.h"
-#include "pilot/first_run.h"
-#include "pilot/held_run.h"
-#include "pilot/order_check.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
-#include "pilot/stop_early.h"
-#include "pilot/transport.h"
 #include "stages/monitor/monitor.h"
 #include "stages/monitor/stage.h"
 #include "stages/storage/stage.h"
+#include "verdict/cause/cause.h"
+#include "verdict/host_doubts.h"
 
 namespace shakedown::pilot {
 namespace {
 
-bool job_is_finished(const Setup& setup, const Evidence& evidence) {
-  return !next_run(evidence, setup.recipe.job.budget) && !socket_control_is_due(setup, evidence);
+// It warns of an unhealthy baseline. Only with --stop-early can it stop the pilot.
+std::optional<Gate> early_gate(const Setup& setup, const Evidence& evidence) {
+  for (const HostDoubt& doubt : verdict::host_doubts(evidence)) {
+    if (!doubt.is_certain || doubt.placement != baseline_name) continue;
+    os::progress::warn("in the baseline, " + doubt.text +
+                       "; the job's runs can still reject the candidate, but cannot accept it");
+  }
+  if (!setup.stop_early || !evidence.runs.empty()) return std::nullopt;
+  const auto* replay = std::get_if<collective::ReplaySpec>(&setup.recipe.job.spec.work);
+  Evidence known = evidence;
+  if (const auto& profile = setup.recipe.job.profile) known.profiles.push_back(*profile);
+  // A replay's checkpoints lengthen both sides' steps by a time that no sweep shows.
+  const bool is_plain_replay = replay != nullptr && replay->checkpoint_every == 0;
+  std::optional<Gate> gate = verdict::rule_out_early(
+      known, is_plain_replay ? std::optional(replay->compute_s) : std::nullopt);
+  if (!gate)
+    os::progress::note("the stages before the job do not rule the candidate out, so the job runs");
+  return gate;
+}
+
+// Says at once what in a side's first run will keep the pilot from accepting.
+void warn_of_first_run(const JobRun& run, const Placement& side, const Policy& policy) {
+  const std::vector<StepRecord>& records = run.log.records;
+  if (run.repetition != 1 || records.empty() || !run.log.failures.empty()) return;
+  const auto warn = [&](const std::string& why) {
+    os::progress::warn(fmt::format("the pilot cannot accept with runs like the {}'s first: {}",
+                                   run.placement, why));
+  };
+  if (run.hosts_exchanged_data == false) {
+    warn("its hosts exchanged no data while it stepped; start it as one job across all of them");
+  }
+  const auto is_set = [&](const char* name) {
+    return side.settings.contains(name) || run.log.settings.contains(name);
+  };
+  const bool has_samples = records.back().samples || is_set(setting::global_batch);
+  const bool has_tokens =
+      records.back().tokens || (has_samples && is_set(setting::sequence_length));
+  if ((policy.min_tokens_per_s && !has_tokens) || (policy.min_samples_per_s && !has_samples)) {
+    warn(
+        "the target counts work that its log does not; set settings.global_batch and "
+        "settings.sequence_length, or print the step CSV");
+  }
+  const std::size_t measured = records.size() - std::min(run.warmup_records, records.size());
+  if (run.log.end != RunEnd::window && measured < fewest_samples_for_p95 &&
+      std::ranges::count(policy.allow, "p95") == 0) {
+    warn(fmt::format("it ended after {}, and a p95 needs {}; let the job run longer",
+                     counted(measured, "measured step"), fewest_samples_for_p95));
+  }
+}
+
+const std::string socket_control_name = "socket-control";
+
+bool socket_control_is_due(const Setup& setup, const Evidence& evidence) {
+  return setup.recipe.transport.socket_control && !evidence.socket_control &&
+         std::ranges::count(evidence.skipped, socket_control_name, &SkippedStage::stage) == 0;
+}
+
+// The baseline's hosts, with NCCL on sockets as the candidate has it.
+Placement socket_control_placement(const Placements& placements) {
+  Placement control = placements.baseline.value();
+  control.name = socket_control_name;
+  control.env["NCCL_NET"] = "Socket";
+  for (const auto& [name, value] : placements.candidate.env) {
+    if (name.starts_with("NCCL_SOCKET_") || name == "NCCL_NSOCKS_PERTHREAD")
+      control.env[name] = value;
+  }
+  return control;
 }
 
 // An acceptance only wants the job to run.
@@ -45,8 +108,7 @@ job::JobResult run_watched_job(const Setup& setup, fleet::Fleet& fleet, RunDirec
   if (result.master_port) peers.push_back({.port = result.master_port, .purpose = "rendezvous"});
   result.run.traffic = traffic.finish(peers);
   result.run.hosts_exchanged_data = traffic.hosts_exchanged_data(result);
-  const std::optional<Error> strays = check_run_order(setup, fleet, side, output, result.run);
-  if (strays) result.unusable = strays;
+  check_run_order(setup, fleet, side, output, result);
   return result;
 }
 
@@ -78,27 +140,15 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
     return gate;
   while (const std::optional<NextRun> next = next_run(evidence, budget)) {
     os::Path output;
-    const Placement& side = next->placement == baseline_name ? setup.placements.baseline.value()
-                                                             : setup.placements.candidate;
+    const Placement& side = side_named(setup, next->placement);
     const auto outcome = run_unspoiled(setup, fleet, side, [&] {
       output = directory.new_output_file(next->placement, next->repetition);
       return run_watched_job(setup, fleet, directory, "job", side, next->repetition, output);
     });
     if (const Gate* gate = std::get_if<Gate>(&outcome)) return *gate;
     const auto& result = std::get<job::JobResult>(outcome);
-    if (auto gate = transport_gate(setup.recipe.job.spec, side, result.run)) {
-      directory.add_stopped_run(result.run);
-      return gate;
-    }
-    if (result.unusable) throw Error(*result.unusable);
+    if (auto gate = gate_after_run("job", setup, result, output, directory)) return gate;
     const StepLog& log = result.run.log;
-    // A job that has never taken a step says nothing about either placement.
-    if (evidence.runs.empty() && log.records.empty() && !log.failures.empty()) {
-      return gate_from(
-          "job", could_not_run(fmt::format("the job failed on the {} before its first step: {}",
-                                           next->placement, log.failures.front().text),
-                               "read " + output.string() + " and mend the job"));
-    }
     if (!result.traces.empty()) directory.add(formats::profile_of(result.traces, next->placement));
     directory.add(result.run);
     os::progress::note(
@@ -140,8 +190,11 @@ stage::Preview preview_job_stage(const Setup& setup) {
 
 stage::Stage job_stage(const Setup& setup) {
   return {.name = "job",
-          .is_finished = [&](const auto&,
-                             const Evidence& evidence) { return job_is_finished(setup, evidence); },
+          .is_finished =
+              [&](const auto&, const Evidence& evidence) {
+                return !next_run(evidence, setup.recipe.job.budget) &&
+                       !socket_control_is_due(setup, evidence);
+              },
           .gate_before = [&](const Evidence& evidence) { return early_gate(setup, evidence); },
           .run = [&](const auto&, fleet::Fleet& fleet,
                      RunDirectory& directory) { return run_job_stage(setup, fleet, directory); },

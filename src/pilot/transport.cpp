@@ -1,4 +1,3 @@
-#include "pilot/transport.h"
 
 #include <fmt/format.h>
 
@@ -9,6 +8,7 @@
 #include "formats/nccl/nccl_line.h"
 #include "job/job.h"
 #include "os/progress.h"
+#include "pilot/stage.h"
 #include "stages/net/measure.h"
 
 namespace shakedown::pilot {
@@ -23,6 +23,10 @@ std::string settings_across_zones(const Placement& side) {
       "EFA does not cross zones: add env = {{ NCCL_NET = \"Socket\" }} under [{}], with "
       "NCCL_SOCKET_IFNAME if the hosts have several interfaces, and start a new pilot",
       side.name);
+}
+
+bool used_efa(const TransportProof& proof) {
+  return std::ranges::count(proof.hosts, transport::efa, &HostTransport::transport) > 0;
 }
 
 Placement one_host_a_zone(Placement side) {
@@ -84,10 +88,8 @@ void require_try_command_to_pass(const Recipe& recipe, const std::string& comman
   if (job.transport.stops && !proof.faults.empty())
     throw could_not_run(proof.finding, proof.faults.front().next_step);
   if (failure.empty()) return;
-  const bool used_efa =
-      std::ranges::count(proof.hosts, transport::efa, &HostTransport::transport) > 0;
   throw could_not_run("transport.try_command " + failure,
-                      used_efa
+                      used_efa(proof)
                           ? settings_across_zones(few)
                           : "check the command and NCCL_SOCKET_IFNAME, and " + tcp_between_zones);
 }
@@ -148,28 +150,11 @@ std::optional<Gate> transport_gate(const job::JobSpec& job, const Placement& sid
     return transport_gate_of(fmt::format("in the {}, {}", side.name, join(causes, "; ")),
                              proof.faults.front().next_step);
   }
-  const bool used_efa =
-      std::ranges::count(proof.hosts, transport::efa, &HostTransport::transport) > 0;
-  if (!used_efa || zones_of(side.hosts).size() < 2 || !run.log.records.empty()) return std::nullopt;
+  if (!used_efa(proof) || zones_of(side.hosts).size() < 2 || !run.log.records.empty())
+    return std::nullopt;
   return transport_gate_of(fmt::format("the {} chose EFA across zones {}, and took no step",
                                        side.name, join(zones_of(side.hosts), ", ")),
                            settings_across_zones(side));
-}
-
-bool socket_control_is_due(const Setup& setup, const Evidence& evidence) {
-  return setup.recipe.transport.socket_control && !evidence.socket_control &&
-         std::ranges::count(evidence.skipped, socket_control_name, &SkippedStage::stage) == 0;
-}
-
-Placement socket_control_placement(const Placements& placements) {
-  Placement control = placements.baseline.value();
-  control.name = socket_control_name;
-  control.env["NCCL_NET"] = "Socket";
-  for (const auto& [name, value] : placements.candidate.env) {
-    if (name.starts_with("NCCL_SOCKET_") || name == "NCCL_NSOCKS_PERTHREAD")
-      control.env[name] = value;
-  }
-  return control;
 }
 
 }  // namespace shakedown::pilot

@@ -5,19 +5,115 @@
 #include "core/text.h"
 #include "job/window.h"
 #include "models/plan_text.h"
-#include "pilot/drill.h"
 #include "pilot/dry_run.h"
+#include "pilot/pilot.h"
 #include "pilot/save_guard.h"
 #include "pilot/schedule.h"
+#include "pilot/stage.h"
 #include "records/nccl_log.h"
 #include "stages/tuning/stage.h"
 #include "text/text_source.h"
 #include "tune/commands.h"
 #include "tune/trials.h"
-#include "tune/tune.h"
+#include "verdict/comparability.h"
+#include "verdict/policy_names.h"
 
 namespace shakedown::tune {
 namespace {
+
+using tuning::Conclusion;
+
+pilot::Setup setup_with(pilot::Setup setup, const Conclusion& conclusion) {
+  if (conclusion.candidate.empty()) return setup;
+  PilotPlan& plan = setup.plan;
+  const std::vector<Difference> before = verdict::differing_variables(plan);
+  setup.placements.candidate = adjusted(setup.placements.candidate, conclusion.candidate);
+  plan.candidate = adjusted(plan.candidate, conclusion.candidate);
+  if (plan.baseline && setup.placements.baseline) {
+    setup.placements.baseline = adjusted(*setup.placements.baseline, conclusion.baseline);
+    plan.baseline = adjusted(*plan.baseline, conclusion.baseline);
+  }
+  // The user listed these to be varied. What the logs show of the work is still compared.
+  for (const Difference& difference : verdict::differing_variables(plan)) {
+    if (!difference.allowed &&
+        std::ranges::count(before, difference.setting, &Difference::setting) == 0) {
+      plan.policy.allow.push_back(difference.setting);
+    }
+  }
+  plan.warnings.push_back("the verdict holds only with what tune gave the candidate: " +
+                          tuning::adjustment_text(conclusion.candidate));
+  return setup;
+}
+
+// What our own choice of settings spoiled must not count against the candidate.
+std::optional<Gate> gate_for_harm(const Evidence& evidence) {
+  const Conclusion conclusion = tuning::conclusion_in(evidence);
+  if (!conclusion.did_harm) return std::nullopt;
+  return Gate{"tune",
+              "the full runs were made with " + tuning::adjustment_text(conclusion.candidate) +
+                  ", which may have harmed them",
+              "Tune again into a new folder, without that value or with a longer tune.measure."};
+}
+
+// `work` may throw a Gate.
+stage::Stage stage_of_trials(bool (*is_finished)(const Conclusion&),
+                             std::function<void(fleet::Fleet&)> work) {
+  const auto run = [work = std::move(work)](const auto&, fleet::Fleet& fleet,
+                                            RunDirectory& directory) -> std::optional<Gate> {
+    try {
+      work(fleet);
+    } catch (const Gate& gate) {
+      return gate;
+    }
+    return gate_for_harm(directory.evidence());
+  };
+  return {.name = "tune",
+          .is_finished =
+              [=](const auto&, const Evidence& evidence) {
+                return is_finished(tuning::conclusion_in(evidence));
+              },
+          .gate_before = gate_for_harm,
+          .run = run,
+          // Each trial has a count of its own.
+          .watching = {.monitor = false, .traffic = false}};
+}
+
+// A pilot with a search before its job's runs, which are then made with what the search found.
+void run_tune(const pilot::Setup& plain, const TuneOptions& options, const os::Path& out,
+              bool resume) {
+  if (is_run_directory(out) &&
+      !(resume && read_frozen_inputs(out).contains(tuning::search_input))) {
+    throw bad_input({out.string()}, "this folder already holds a run",
+                    "choose another --out; --resume goes on with a run that tune began");
+  }
+  // The job's and the drill's stages refer to it, and so see what the search has found.
+  pilot::Setup tuned = plain;
+  tuned.frozen[tuning::search_input] = "on";
+  RunDirectory directory = pilot::open_run(tuned, out, resume);
+  const auto adopt = [&] {
+    const Conclusion conclusion = tuning::conclusion_in(directory.evidence());
+    if (conclusion.candidate.empty()) return;
+    tuned = setup_with(tuned, conclusion);
+    if (directory.evidence().runs.empty()) directory.replace_plan(tuned.plan, tuned.frozen);
+  };
+  adopt();
+
+  const stage::Stage searching = stage_of_trials(
+      [](const Conclusion& conclusion) { return conclusion.ending != Ending::unfinished; },
+      [&](fleet::Fleet& fleet) {
+        if (auto gate = pilot::try_zones(plain, fleet, directory)) throw Gate(*gate);
+        directory.add(search_on_hosts(plain, options, fleet, directory));
+        adopt();
+      });
+  const stage::Stage bearing_out = stage_of_trials(
+      [](const Conclusion& conclusion) { return conclusion.is_final && !conclusion.did_harm; },
+      [&](fleet::Fleet& fleet) { directory.add(borne_out(plain, options, fleet, directory)); });
+  std::vector<stage::Stage> rungs = pilot::pilot_stages(tuned);
+  const auto job =
+      rungs.insert(std::ranges::find(rungs, "job", &stage::Stage::name), searching) + 1;
+  rungs.insert(job + 1, bearing_out);
+  pilot::climb(tuned, rungs, directory);
+}
 
 struct TunedPilot {
   Flat<report::JudgedPilot> pilot;
@@ -142,19 +238,15 @@ TuneAnswer answer_planned_tune(const pilot::Recipe& recipe, const TuneOptions& o
   return {planned, blocks, warnings};
 }
 
-void write_tuned_report(const pilot::PilotResult& result, const std::string& finding) {
+TuneAnswer answer_tuned(const pilot::PilotResult& result) {
+  const tuning::Conclusion conclusion = tuning::conclusion_in(result.evidence);
+  const std::string finding = tuning::finding_text(conclusion);
   Document document = report::pilot_document(result.evidence, result.judged);
   document.notice = finding + (document.notice ? " " + *document.notice : "");
   std::stable_partition(
       document.sections.begin(), document.sections.end(),
       [](const Section& section) { return section.title == tuning::section_title; });
   os::write_file_atomically(result.report, to_html(document));
-}
-
-TuneAnswer answer_tuned(const pilot::PilotResult& result) {
-  const tuning::Conclusion conclusion = tuning::conclusion_in(result.evidence);
-  const std::string finding = tuning::finding_text(conclusion);
-  write_tuned_report(result, finding);
   TunedPilot tuned{.pilot = result.judged,
                    .tuning = conclusion.ending,
                    .baseline_settings = conclusion.baseline,
@@ -191,13 +283,7 @@ TuneAnswer answer_tune(const Arguments& arguments) {
   const TuneOptions options = read_tune_options(file, text);
   if (arguments.has("--dry-run")) return answer_planned_tune(recipe, options);
   pilot::Setup setup = pilot::set_up(recipe, pilot::host_pool_of(recipe));
-  const std::string out = arguments.find("--out").value_or("");
-  if (out.empty()) {
-    throw bad_input({"--out"}, "tune needs a folder for its records",
-                    "add --out DIR, or --dry-run to start nothing");
-  }
-  pilot::refuse_harmful_saves(setup, out);
-  pilot::confirm_drill_or_warn(arguments, setup);
+  const os::Path out = pilot::clear_to_start(arguments, setup);
   run_tune(setup, options, out, arguments.has("--resume"));
   return answer_tuned(pilot::result_in(out));
 }

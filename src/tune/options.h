@@ -4,8 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "job/run.h"
-#include "stages/tuning/records.h"
+#include "pilot/setup.h"
+#include "tune/search.h"
+#include "verdict/cause/cause.h"
 
 namespace shakedown::tune {
 
@@ -32,5 +33,33 @@ struct TuneOptions {
 TuneOptions read_tune_options(const std::string& file, std::string_view recipe);
 
 bool can_corrupt_data(const std::string& variable, const std::string& value);
+
+// What the first trials and the stages before them have shown.
+struct Diagnosis {
+  // What carries NCCL's data between each side's hosts. Unknown for a job without NCCL.
+  std::optional<std::string> transport;
+  std::optional<std::string> baseline_transport;
+  verdict::CauseKind cause = verdict::CauseKind::unknown;
+};
+
+// NCCL's settings for that transport, the likeliest for that cause first.
+std::vector<Knob> nccl_knobs(const Diagnosis& diagnosis);
+
+struct Space {
+  std::vector<Knob> knobs;
+  // Why these, in a sentence.
+  std::string basis;
+
+  std::vector<KnobShape> shapes() const;
+  tuning::Adjustment adjustment(const Choice& choice, bool on_baseline) const;
+};
+
+// Without the values that the candidate has already.
+Space space_of(const pilot::Setup& setup, const TuneOptions& options, const Diagnosis& diagnosis);
+
+Placement adjusted(Placement side, const tuning::Adjustment& adjustment);
+
+// About listed variables that may never reach the ranks.
+std::vector<std::string> delivery_warnings(const job::JobSpec& job, const Space& space);
 
 }  // namespace shakedown::tune

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <numeric>
 #include <random>
+#include <set>
 
 #include "core/interval.h"
-#include "tune/scores.h"
 
 namespace shakedown::tune {
 namespace {
@@ -22,6 +24,82 @@ constexpr std::array<std::size_t, 3> check_looks = {3, 6, 10};
 constexpr double check_confidence = 0.987;
 constexpr std::size_t baseline_rounds = 2;
 constexpr std::size_t baseline_reserve = 1 + 2 * baseline_rounds;
+constexpr double score_of_failure = -1000;
+// It counts as one repeated trial, and stands in until there are any.
+constexpr double assumed_trial_noise = 0.02;
+
+// The trials of one kind on one side. Rates are kept as logarithms, so a difference is a share.
+class Scores {
+ public:
+  void add(const Choice& choice, const std::optional<double>& rate) {
+    if (rate) {
+      logs_[choice].push_back(std::log(*rate));
+    } else if (!choice.empty()) {
+      failed_.insert(choice);
+    }
+  }
+
+  std::size_t count(const Choice& choice) const {
+    return logs_.contains(choice) ? logs_.at(choice).size() : 0;
+  }
+
+  // Very low for a choice without a sound trial, so that any sound one beats it.
+  double mean(const Choice& choice) const {
+    if (count(choice) == 0) return score_of_failure;
+    const std::vector<double>& logs = logs_.at(choice);
+    return std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(logs.size());
+  }
+
+  double gain(const Choice& choice) const { return mean(choice) - mean({}); }
+
+  // It, or a part of it, has failed.
+  bool is_out(const Choice& choice) const {
+    return std::ranges::any_of(failed_, [&](const Choice& part) {
+      return std::includes(choice.begin(), choice.end(), part.begin(), part.end());
+    });
+  }
+
+  // The standard error of the difference between two choices that have trials.
+  double error_between(const Choice& one, const Choice& other) const {
+    double squares = assumed_trial_noise * assumed_trial_noise;
+    double freedom = 1;
+    for (const auto& [choice, logs] : logs_) {
+      const double centre = mean(choice);
+      for (const double each : logs) squares += std::pow(each - centre, 2);
+      freedom += static_cast<double>(logs.size() - 1);
+    }
+    return std::sqrt(squares / freedom *
+                     (1 / static_cast<double>(count(one)) + 1 / static_cast<double>(count(other))));
+  }
+
+  // The best first.
+  std::vector<Choice> ranked(std::vector<Choice> choices) const {
+    std::ranges::stable_sort(choices, std::greater{},
+                             [&](const Choice& each) { return mean(each); });
+    return choices;
+  }
+
+  // The best few, of those that gain at least half as much as the very best.
+  std::vector<Choice> contenders(std::size_t most) const {
+    std::vector<Choice> choices;
+    for (const auto& [choice, logs] : logs_) {
+      if (!choice.empty() && !is_out(choice) && gain(choice) > least_gain)
+        choices.push_back(choice);
+    }
+    // Among equals, the fewest settings.
+    std::ranges::stable_sort(choices, {}, &Choice::size);
+    choices = ranked(choices);
+    if (choices.empty()) return choices;
+    const double best = gain(choices.front());
+    std::erase_if(choices, [&](const Choice& choice) { return gain(choice) < best / 2; });
+    choices.resize(std::min(choices.size(), most));
+    return choices;
+  }
+
+ private:
+  std::map<Choice, std::vector<double>> logs_;
+  std::set<Choice> failed_;
+};
 
 // The first value of each knob, then the second of each, so that a short budget meets every knob.
 std::vector<Choice> single_choices(const std::vector<KnobShape>& knobs) {

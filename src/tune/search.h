@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "stages/tuning/records.h"
+#include "stages/tuning/stage.h"
 
 // Which trials to make, and what they show. It knows neither hosts nor settings, and the same
 // readings always lead to the same requests, so a search resumes by being told them again.

@@ -1,6 +1,7 @@
 #include "job/srun/own_allocation.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -10,7 +11,6 @@
 #include "core/text.h"
 #include "fleet/slurm.h"
 #include "fleet/slurm_allocation.h"
-#include "job/srun/srun_line.h"
 #include "os/files.h"
 
 namespace shakedown::job {
@@ -71,15 +71,6 @@ std::string srun_alias_script(const os::Path& link, const std::string& real,
   return script + "shopt -s expand_aliases\nalias srun=" + shell_quote(ours) + "\n";
 }
 
-void take_off_path(const std::string& folder) {
-  const std::string path = os::environment_value("PATH").value_or("");
-  std::vector<std::string> kept;
-  for (const std::string_view entry : split(path, ':')) {
-    if (entry != folder) kept.emplace_back(entry);
-  }
-  ::setenv("PATH", join(kept, ":").c_str(), 1);
-}
-
 }  // namespace
 
 Json narrow_allocation(const Json& arguments) {
@@ -134,7 +125,10 @@ void run_as_srun(const std::vector<std::string>& arguments) {
   if (os::environment_value("BASH_ENV") == (folder / "alias.sh").string()) {
     ::setenv("BASH_ENV", site.at("bash_env").get<std::string>().c_str(), 1);
   }
-  take_off_path(folder);
+  const std::string path = os::environment_value("PATH").value_or("");
+  std::vector<std::string_view> entries = split(path, ':');
+  std::erase(entries, folder.native());
+  ::setenv("PATH", fmt::format("{}", fmt::join(entries, ":")).c_str(), 1);
   words.insert(words.begin(), site.at("srun"));
   std::vector<char*> pointers(words.size() + 1, nullptr);
   for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();

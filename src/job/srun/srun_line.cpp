@@ -1,4 +1,3 @@
-#include "job/srun/srun_line.h"
 
 #include <fmt/format.h>
 
@@ -7,6 +6,7 @@
 
 #include "core/error.h"
 #include "core/text.h"
+#include "job/srun/own_allocation.h"
 
 namespace shakedown::job {
 namespace {

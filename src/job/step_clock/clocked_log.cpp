@@ -33,10 +33,35 @@ void add_logged_facts(const StepLog& log, std::vector<StepRecord>& clocked) {
   }
 }
 
+void compare_times(const std::vector<StepRecord>& clocked, StepLog& log) {
+  std::vector<double> ratios;
+  for (const StepRecord& logged : log.records) {
+    const auto first =
+        std::ranges::upper_bound(clocked, logged.step - logged.steps, {}, &StepRecord::step);
+    const auto end = std::ranges::upper_bound(clocked, logged.step, {}, &StepRecord::step);
+    double total_s = 0;
+    for (auto record = first; record < end; ++record) total_s += record->step_time_s;
+    if (total_s > 0)
+      ratios.push_back(logged.step_time_s * static_cast<double>(end - first) / total_s);
+  }
+  if (std::ssize(ratios) < step_slack || is_read_from_a_bar(log)) return;
+  const double ratio = median_of(std::move(ratios)).value_or(1);
+  if (std::abs(ratio - 1) <= most_time_difference) return;
+  log.warnings.push_back(
+      fmt::format("the log and the step clock disagree: the log's step times are {:.0f}% {} than "
+                  "the time between optimizer steps, which is what counts",
+                  100 * std::abs(ratio - 1), ratio < 1 ? "shorter" : "longer"));
+}
+
 }  // namespace
 
 void ClockedLog::add(const StepNews& news, double at_s) {
-  if (news.takes_back) forget_log_records();
+  if (news.takes_back) {
+    if (!uses_clock()) ++generation_;
+    log_arrivals_s_.clear();
+    shifts_.clear();
+    logged_steps_ = logged_since_tick_ = most_logged_between_ticks_ = sparse_records_ = 0;
+  }
   for (const StepRecord& record : news.logged) note_log_record(record, at_s);
   if (news.clocked) {
     clocked_.push_back(*news.clocked);
@@ -61,13 +86,6 @@ void ClockedLog::note_log_record(const StepRecord& record, double at_s) {
     sparse_records_ = index > 0 && ticks >= 2 * steps ? sparse_records_ + 1 : 0;
   }
   if (!clocked_.empty()) shifts_.push_back(record.step - clocked_.back().step);
-}
-
-void ClockedLog::forget_log_records() {
-  if (!uses_clock()) ++generation_;
-  log_arrivals_s_.clear();
-  shifts_.clear();
-  logged_steps_ = logged_since_tick_ = most_logged_between_ticks_ = sparse_records_ = 0;
 }
 
 void ClockedLog::note_source() {
@@ -121,33 +139,6 @@ std::optional<std::string> ClockedLog::shortcoming() const {
   return uses_clock() ? std::nullopt : output_.reader().shortcoming();
 }
 
-std::int64_t ClockedLog::shift_to_logged_numbers() const {
-  if (shifts_.empty()) return 0;
-  // A line may come just before its tick, or long after it.
-  const std::int64_t shift = std::ranges::max(shifts_);
-  return shift >= 0 && shift < step_slack ? 0 : shift;
-}
-
-void ClockedLog::compare_times(const std::vector<StepRecord>& clocked, StepLog& log) const {
-  std::vector<double> ratios;
-  for (const StepRecord& logged : log.records) {
-    const auto first =
-        std::ranges::upper_bound(clocked, logged.step - logged.steps, {}, &StepRecord::step);
-    const auto end = std::ranges::upper_bound(clocked, logged.step, {}, &StepRecord::step);
-    double total_s = 0;
-    for (auto record = first; record < end; ++record) total_s += record->step_time_s;
-    if (total_s > 0)
-      ratios.push_back(logged.step_time_s * static_cast<double>(end - first) / total_s);
-  }
-  if (std::ssize(ratios) < step_slack || is_read_from_a_bar(log)) return;
-  const double ratio = median_of(std::move(ratios)).value_or(1);
-  if (std::abs(ratio - 1) <= most_time_difference) return;
-  log.warnings.push_back(
-      fmt::format("the log and the step clock disagree: the log's step times are {:.0f}% {} than "
-                  "the time between optimizer steps, which is what counts",
-                  100 * std::abs(ratio - 1), ratio < 1 ? "shorter" : "longer"));
-}
-
 StepLog ClockedLog::finish() const {
   StepLog result = uses_clock() ? log() : output_.reader().finish();
   result.failures = log().failures;
@@ -177,8 +168,11 @@ StepLog ClockedLog::finish() const {
   if (log_counts_more() || bar_counts_otherwise) {
     result.total_steps.reset();
   } else {
-    const std::int64_t shift = shift_to_logged_numbers();
-    for (StepRecord& record : clocked) record.step += shift;
+    // A line may come just before its tick, or long after it.
+    const std::int64_t shift = shifts_.empty() ? 0 : std::ranges::max(shifts_);
+    if (shift < 0 || shift >= step_slack) {
+      for (StepRecord& record : clocked) record.step += shift;
+    }
     add_logged_facts(result, clocked);
     if (!log_shows_restart && !output_.ticks().restarted_after()) compare_times(clocked, result);
   }

@@ -39,11 +39,8 @@ class ClockedLog {
   const StepLog& log() const { return output_.log(); }
   std::int64_t tick_count() const { return output_.ticks().count(); }
   void note_log_record(const StepRecord& record, double at_s);
-  void forget_log_records();
   void note_source();
   bool log_counts_more() const;
-  std::int64_t shift_to_logged_numbers() const;
-  void compare_times(const std::vector<StepRecord>& clocked, StepLog& log) const;
 
   const JobOutput& output_;
   std::vector<double> log_arrivals_s_;

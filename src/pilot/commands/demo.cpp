@@ -6,7 +6,6 @@
 #include "os/process.h"
 #include "os/progress.h"
 #include "pilot/commands.h"
-#include "pilot/drill.h"
 #include "pilot/pilot.h"
 
 namespace shakedown::pilot {
@@ -43,8 +42,8 @@ PilotResult run_demo_on_loopback(const os::Path& out, const std::string& why_no_
   // The drill ends only the demo's own processes.
   recipe.drill.value().production = false;
   Setup setup = set_up(recipe, pool);
-  setup.drill_confirmation = drill_permit(setup).victims();
-  settle_drill(setup);
+  setup.permit.confirm(setup.permit.victims());
+  setup.plan.drill = true;
   setup.plan.warnings.push_back(
       "both placements run on loopback, with nothing between the zones, because no lab can start "
       "here: " +

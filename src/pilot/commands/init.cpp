@@ -3,11 +3,7 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
-#include <string>
-#include <vector>
 
-#include "core/host.h"
 #include "core/json.h"
 #include "core/text.h"
 #include "fleet/cluster_options.h"

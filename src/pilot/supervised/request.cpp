@@ -9,7 +9,6 @@
 #include "fleet/kubernetes/pods.h"
 #include "job/options.h"
 #include "pilot/placements.h"
-#include "pilot/rank_order.h"
 #include "stages/preflight/options.h"
 #include "supervise/journal.h"
 #include "supervise/providers/provider.h"

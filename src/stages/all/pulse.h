@@ -1,10 +1,7 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "core/fields.h"
@@ -28,26 +25,5 @@ struct Pulse {
   std::optional<double> step_time_s;
 };
 SHAKEDOWN_FIELDS(Pulse, at_s, machine, stages, expected_end_s, task, share_done, step, step_time_s)
-
-// Writes the pulse every second, for `shakedown status`. A failure to do so harms no stage.
-class PulseWriter {
- public:
-  explicit PulseWriter(const os::Path& folder);
-  PulseWriter(const PulseWriter&) = delete;
-  PulseWriter& operator=(const PulseWriter&) = delete;
-  ~PulseWriter();
-
-  void enter(std::vector<std::string> stages, std::optional<Seconds> expected);
-
- private:
-  void beat();
-
-  os::Path file_;
-  std::mutex mutex_;
-  std::condition_variable woken_;
-  Pulse pulse_;
-  bool is_over_ = false;
-  std::thread thread_;
-};
 
 }  // namespace shakedown::stages

@@ -7,7 +7,7 @@
 #include "stages/net/stage.h"
 #include "stages/preflight/stage.h"
 #include "stages/storage/stage.h"
-#include "stages/traffic/stage.h"
+#include "stages/traffic/traffic.h"
 #include "stages/transport/stage.h"
 #include "stages/tuning/stage.h"
 
@@ -29,14 +29,6 @@ const std::vector<stage::Stage>& all() {
   };
   // clang-format on
   return table;
-}
-
-std::vector<stage::Stage> that_run() {
-  std::vector<stage::Stage> stages = all();
-  std::erase_if(stages, [](const stage::Stage& stage) {
-    return !stage.run || stage.read_options == nullptr;
-  });
-  return stages;
 }
 
 std::vector<std::string> table_names() {

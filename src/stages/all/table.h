@@ -10,10 +10,6 @@ namespace shakedown::stages {
 // In the order in which they run, which is the cheapest first, and in which the report shows them.
 const std::vector<stage::Stage>& all();
 
-// Those that a pilot runs in turn, each of which has a table in its recipe. The others work beside
-// them or the job, or belong to an acceptance.
-std::vector<stage::Stage> that_run();
-
 // The names of their tables in a recipe.
 std::vector<std::string> table_names();
 // Without a recipe, every stage is on and has its defaults.

@@ -1,4 +1,3 @@
-#include "stages/traffic/host_meter.h"
 
 #include <poll.h>
 
@@ -17,6 +16,7 @@
 #include "os/tcp_counts.h"
 #include "stages/monitor/host/counters.h"
 #include "stages/monitor/host/echo_probe.h"
+#include "stages/traffic/traffic.h"
 
 namespace shakedown::traffic {
 namespace {
@@ -149,19 +149,27 @@ class TrafficMeter {
 std::mutex traffic_meter_mutex;
 std::unique_ptr<TrafficMeter> traffic_meter;
 
-}  // namespace
-
 Json start_traffic_meter(const Json& /*arguments*/) {
   const std::scoped_lock lock{traffic_meter_mutex};
   traffic_meter = std::make_unique<TrafficMeter>();
   return nullptr;
 }
 
+// Gives the HostTraffic since the start.
 Json stop_traffic_meter(const Json& /*arguments*/) {
   const std::scoped_lock lock{traffic_meter_mutex};
   const std::unique_ptr<TrafficMeter> meter = std::move(traffic_meter);
   if (!meter) throw could_not_run("no traffic was counted", "see the error before this one");
   return meter->finish();
+}
+
+}  // namespace
+
+stage::Stage traffic_stage() {
+  return {.name = "traffic", .host_tasks = [] {
+            return agent::Tasks{{"start_traffic_meter", start_traffic_meter},
+                                {"stop_traffic_meter", stop_traffic_meter}};
+          }};
 }
 
 }  // namespace shakedown::traffic

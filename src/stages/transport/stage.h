@@ -7,6 +7,5 @@ namespace shakedown::transport {
 stage::Stage transport_stage();
 
 constexpr const char* section_title = "Transport";
-Section transport_section(const Evidence& evidence);
 
 }  // namespace shakedown::transport

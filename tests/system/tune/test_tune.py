@@ -64,7 +64,10 @@ def test_a_reject_becomes_an_accept_and_the_pasted_settings_repeat_it(tmp_path):
     said = shakedown("tune", tmp_path / "pilot.toml", "--out", tmp_path / "run", "--resume").stdout
     pasted = said.partition("In the recipe:\n")[2].partition("\n\n")[0]
     assert tomllib.loads(pasted)["candidate"]["env"] == {"MODE": "fast"}
+    drift = answer("drift", tmp_path / "run", tmp_path / "pilot.toml", expect=1)
+    assert (drift["changed"], drift["rerun"]) == (["software"], ["job"])
     shakedown("pilot", recipe_with(tmp_path, pasted), "--out", tmp_path / "again")
+    assert not answer("drift", tmp_path / "run", tmp_path / "pilot.toml")["stale"]
 
 
 def test_a_smaller_model_is_no_tuning_though_the_log_shows_the_same_tokens(tmp_path):

@@ -1,10 +1,10 @@
-#include "job/srun/srun_line.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include "core/error.h"
 #include "core/text.h"
+#include "job/srun/own_allocation.h"
 
 namespace shakedown::job {
 namespace {

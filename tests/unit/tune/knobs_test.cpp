@@ -1,7 +1,8 @@
-#include "tune/knobs.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+
+#include "tune/options.h"
 
 namespace shakedown::test {
 namespace {

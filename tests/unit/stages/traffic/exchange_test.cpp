@@ -1,5 +1,5 @@
-#include "stages/traffic/exchange.h"
 
+#include "stages/traffic/traffic.h"
 #include "support/support.h"
 
 namespace shakedown::traffic {
