@@ -125,7 +125,7 @@ def test_a_job_that_cannot_start_costs_one_run_and_no_verdict(tmp_path):
 
 
 def test_a_job_that_never_ran_may_be_mended_but_its_hosts_may_not_change(tmp_path):
-    write_recipe(tmp_path, {"sh job.sh": "sh jbo.sh"})
+    write_recipe(tmp_path, {"sh job.sh": "sh jbo.sh"}, more="step_clock = false\n")
     assert "gate" in codes(pilot(tmp_path, expect=3))
     write_recipe(tmp_path, {'"a1", "b1"': '"a1", "b2"'})
     refusal = pilot(tmp_path, "--resume", expect=2)["error"]["cause"]

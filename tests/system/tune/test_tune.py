@@ -116,6 +116,10 @@ def test_a_pilot_takes_the_first_value_of_a_placeholder_and_tune_tries_the_rest(
     reply = answer("tune", recipe, "--out", tmp_path / "run")
 
     assert reply["best"]["placeholders"] == {"mode": "fast"}
+    assert answer("drift", tmp_path / "run", recipe, expect=1)["changed"] == ["model"]
+    recipe_with(tmp_path, '[tune.placeholders]\nmode = ["fast"]', "sh job.sh {mode}")
+    assert not answer("drift", tmp_path / "run", recipe)["stale"]
+    assert answer("drift", tmp_path / "plain", recipe, expect=1)["rerun"] == ["job"]
 
 
 def test_a_dry_run_prices_the_budget_and_starts_nothing(tmp_path):
