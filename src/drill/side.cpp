@@ -78,17 +78,6 @@ supervise::Assignment drill_assignment(const Drill& drill, const std::string& sc
 
 const std::string world_size_gap = "resuming at another world size";
 
-std::string why_no_replacement(const Hosts& spares, const DrillResult& result) {
-  const std::string went_on = result.world_size_after == result.world_size_before
-                                  ? "the job was restarted in place"
-                                  : "the job went on with fewer hosts";
-  if (!spares.empty()) {
-    return fmt::format("no spare ({}) took over, so {}", list_briefly(names_of(spares)), went_on);
-  }
-  return fmt::format("there was no spare{}, so {}",
-                     result.required_zone ? " in zone " + *result.required_zone : "", went_on);
-}
-
 void explain_replacement(const Drill& drill, DrillResult& result) {
   const Hosts& spares = drill.real.spares;
   std::vector<DrillGap>& gaps = result.not_measured;
@@ -96,7 +85,13 @@ void explain_replacement(const Drill& drill, DrillResult& result) {
     gaps.push_back({"detection, teardown and replacement",
                     "the job does them out of sight, so their time is part of restore"});
   } else if (!result.replacement && result.world_size_after) {
-    gaps.push_back({"replacement", why_no_replacement(spares, result)});
+    const std::string zone = result.required_zone ? " in zone " + *result.required_zone : "";
+    const std::string lack = spares.empty()
+                                 ? "there was no spare" + zone
+                                 : "no spare (" + list_briefly(names_of(spares)) + ") took over";
+    const bool is_whole = result.world_size_after == result.world_size_before;
+    gaps.push_back({"replacement", lack + (is_whole ? ", so the job was restarted in place"
+                                                    : ", so the job went on with fewer hosts")});
   } else if (result.replacement && !result.prepare_s) {
     gaps.push_back({"preparing a new host, such as an image pull",
                     drill.real.options.prepare ? "the spare had been prepared before the fault"

@@ -16,11 +16,6 @@ using PlaceholderValues = std::map<std::string, std::string>;
 const std::string job_hostfile_name = "hostfile";
 const std::string slurm_hostfile_name = ".slurm_hostfile";
 
-// A bare srun would take the whole allocation, with the other side's hosts, in Slurm's own order.
-bool needs_slurm_hostfile(const std::string& command, Per per) {
-  return per == Per::job && !contains(command, "{hostfile}") && !contains(command, "{host_list}");
-}
-
 PlaceholderValues placeholder_values(const Placement& placement, const Rank& rank,
                                      const JobSite& site, const std::string& host_list) {
   return {{"hosts", std::to_string(placement.hosts.size())},
@@ -128,7 +123,8 @@ std::vector<JobProcess> job_processes(const std::string& command, Per per,
                          .shell_line = fill_placeholders(command, values, true),
                          .env = job_environment(values, placement.env)});
   }
-  if (needs_slurm_hostfile(command, per)) {
+  // A bare srun would take the whole allocation, with the other side's hosts, in Slurm's own order.
+  if (per == Per::job && !contains(command, "{hostfile}") && !contains(command, "{host_list}")) {
     processes.at(0).env.try_emplace("SLURM_HOSTFILE",
                                     site.files.value_or(site.scratch) + "/" + slurm_hostfile_name);
   }

@@ -25,19 +25,15 @@ constexpr const char* with_clock_on_path =
     R"( export TORCH_NCCL_TRACE_BUFFER_SIZE=2000; )"
     R"(export PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}"; exec "$0" -c "$1")";
 
-std::string clock_source(const std::string& name) {
-  return std::string(embedded_file("src/job/step_clock/" + name));
-}
-
 // Puts the clock's files on the hosts, and starts its helpers. Nothing where a
 // host has no room for it.
 std::unique_ptr<Scratch> start_step_clock(fleet::Fleet& fleet, fleet::Gang& gang,
                                           const Hosts& hosts) {
-  const std::map<std::string, std::string> files = {
-      {"sitecustomize.py", clock_source("sitecustomize.py")},
-      {"usercustomize.py", clock_source("sitecustomize.py")},
-      {"shakedown_witness.py", clock_source("shakedown_witness.py")},
-      {"shakedown_step_clock.py", clock_source("shakedown_step_clock.py")}};
+  std::map<std::string, std::string> files;
+  for (const std::string name :
+       {"sitecustomize.py", "shakedown_witness.py", "shakedown_step_clock.py"})
+    files[name] = embedded_file("src/job/step_clock/" + name);
+  files["usercustomize.py"] = files.at("sitecustomize.py");
   std::unique_ptr<Scratch> folder;
   try {
     folder = std::make_unique<Scratch>(fleet, hosts, "", "clock", files);

@@ -118,9 +118,7 @@ Answer<DrillAnswer> answer_drill(const Arguments& arguments) {
   fleet::Fleet fleet{launcher_of(recipe), setup.placements.hosts()};
   RunDirectory directory = open_run(setup, out, arguments.has("--resume"));
   if (!drill_is_finished(setup, directory.evidence())) run_drill_stage(setup, fleet, directory);
-  const PilotResult result = result_in(out);
-  result.write_report();
-  return drill_answer(result);
+  return drill_answer(write_report(out));
 }
 
 }  // namespace

@@ -17,19 +17,16 @@
 namespace shakedown::pilot {
 namespace {
 
-// A recipe can be checked far from its cluster.
-std::optional<fleet::HostPool> pool_for_dry_run(const Recipe& recipe) {
+Setup set_up_for_dry_run(const Recipe& recipe) {
+  std::optional<fleet::HostPool> pool;
   try {
-    return host_pool_of(recipe);
+    pool = host_pool_of(recipe);
   } catch (const Error& error) {
+    // A recipe can be checked far from its cluster.
     if (error.code != ExitCode::could_not_run || !fleet::is_kubernetes(recipe.cluster)) throw;
     os::progress::warn(fmt::format("{}; {}", error.what(), error.next_step));
-    return fleet::find_host_pool(recipe.cluster.hosts_file);
+    pool = fleet::find_host_pool(recipe.cluster.hosts_file);
   }
-}
-
-Setup set_up_for_dry_run(const Recipe& recipe) {
-  const std::optional<fleet::HostPool> pool = pool_for_dry_run(recipe);
   const bool zones_known =
       pool && (recipe.cluster.hosts_file || !recipe.cluster.topology_files.empty() ||
                !zones_of(pool->hosts).empty());

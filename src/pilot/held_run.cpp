@@ -12,23 +12,9 @@
 #include "supervise/journal_writer.h"
 
 namespace shakedown::pilot {
-namespace {
-
-constexpr Seconds pilot_outage_limit{300};
-
-fleet::JobTerms terms_of_run(const Setup& setup, const Placement& side) {
-  fleet::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
-  // Only a host that has no neighbour of its own borrows one from the other side.
-  if (side.hosts.size() > 1) return terms;
-  terms.witnesses = setup.placements.hosts();
-  std::erase_if(terms.witnesses, [&](const Host& host) { return host.name == side.hosts[0].name; });
-  return terms;
-}
-
-}  // namespace
 
 fleet::FleetOptions fleet_options_for(const os::Path& out) {
-  return {.outage_limit = pilot_outage_limit,
+  return {.outage_limit = Seconds{300},
           .name = supervise::name_of_own_host() + std::filesystem::weakly_canonical(out).string()};
 }
 
@@ -39,7 +25,12 @@ std::variant<job::JobResult, Gate> run_unspoiled(const Setup& setup, fleet::Flee
   for (int tries = 1;; ++tries) {
     regain_hosts(fleet, setup.placements.hosts());
     if (auto gate = gate_for_lost_hosts("job", setup, fleet)) return *gate;
-    fleet.hold(terms_of_run(setup, side));
+    fleet::JobTerms terms{.name = os::random_token(16), .hosts = side.hosts};
+    // Only a host that has no neighbour of its own borrows one from the other side.
+    if (side.hosts.size() == 1) terms.witnesses = setup.placements.hosts();
+    std::erase_if(terms.witnesses,
+                  [&](const Host& host) { return host.name == side.hosts[0].name; });
+    fleet.hold(terms);
     job::JobResult result;
     std::exception_ptr failure;
     try {

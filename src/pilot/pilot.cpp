@@ -141,9 +141,7 @@ void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& d
 PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume) {
   RunDirectory directory = open_run(setup, out, resume);
   climb(setup, pilot_stages(setup), directory);
-  PilotResult result = result_in(out);
-  result.write_report();
-  return result;
+  return write_report(out);
 }
 
 PilotResult result_in(const os::Path& out) {
@@ -154,8 +152,11 @@ PilotResult result_in(const os::Path& out) {
   return result;
 }
 
-void PilotResult::write_report() const {
-  os::write_file_atomically(report, to_html(report::pilot_document(evidence, judged)));
+PilotResult write_report(const os::Path& out) {
+  PilotResult result = result_in(out);
+  os::write_file_atomically(result.report,
+                            to_html(report::pilot_document(result.evidence, result.judged)));
+  return result;
 }
 
 Option confirm_drill_option() {

@@ -12,7 +12,6 @@ struct PilotResult {
   // Absolute.
   os::Path report;
 
-  void write_report() const;
   Answer<report::JudgedPilot> answer() const { return report::pilot_answer(evidence, judged); }
 };
 
@@ -20,8 +19,9 @@ struct PilotResult {
 // holds a run.
 PilotResult run_pilot(const Setup& setup, const os::Path& out, bool resume);
 
-// Judges what a run directory holds.
+// Both judge what a run directory holds.
 PilotResult result_in(const os::Path& out);
+PilotResult write_report(const os::Path& out);
 
 // A new run directory; or with `resume` the one in `out`, if it has the same inputs.
 RunDirectory open_run(const Setup& setup, const os::Path& out, bool resume);

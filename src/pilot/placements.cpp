@@ -72,18 +72,6 @@ fleet::HostPool pool_named_by_recipe(const Recipe& recipe) {
   return pool;
 }
 
-void apply_cluster_recipe(const ClusterRecipe& cluster, const HostSites& sites,
-                          fleet::HostPool& pool) {
-  for (Host& host : pool.hosts) {
-    host.slots = cluster.slots.value_or(host.slots);
-    const SitedHost* site = sites.find(host);
-    if (site != nullptr && !host.zone) host.zone = site->zone;
-  }
-  for (const auto& [zone, mentions] : cluster.zones) {
-    for (const HostMention& mention : mentions) mentioned_host(pool, mention).zone = zone;
-  }
-}
-
 Error zones_do_not_fit(const PlacementRecipe& side, const fleet::HostPool& pool) {
   const std::string asks = fmt::format("the {} asks for {} hosts by zone", side.name,
                                        fmt::join(side.hosts_per_zone, " + "));
@@ -149,7 +137,14 @@ Placements choose_placements(const Recipe& recipe, const std::optional<fleet::Ho
   fleet::HostPool pool = found ? *found : pool_named_by_recipe(recipe);
   const HostSites sites{recipe.cluster.topology_files, warnings, pool.sites};
   warnings.insert(warnings.end(), pool.warnings.begin(), pool.warnings.end());
-  apply_cluster_recipe(recipe.cluster, sites, pool);
+  for (Host& host : pool.hosts) {
+    host.slots = recipe.cluster.slots.value_or(host.slots);
+    const SitedHost* site = sites.find(host);
+    if (site != nullptr && !host.zone) host.zone = site->zone;
+  }
+  for (const auto& [zone, mentions] : recipe.cluster.zones) {
+    for (const HostMention& mention : mentions) mentioned_host(pool, mention).zone = zone;
+  }
   Placements placements{.known = pool.hosts};
   if (recipe.baseline)
     placements.baseline = place_side(recipe, *recipe.baseline, pool, sites, warnings);

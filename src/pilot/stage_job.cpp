@@ -87,11 +87,6 @@ Placement socket_control_placement(const Placements& placements) {
   return control;
 }
 
-// An acceptance only wants the job to run.
-bool is_judged(const PilotPlan& plan) {
-  return plan.baseline || plan.policy.min_tokens_per_s || plan.policy.min_samples_per_s;
-}
-
 job::JobResult run_watched_job(const Setup& setup, fleet::Fleet& fleet, RunDirectory& directory,
                                const std::string& stage, const Placement& side, int repetition,
                                const os::Path& output) {
@@ -155,7 +150,10 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
         fmt::format("job: {} run {} of {} took {}{}", next->placement, next->repetition, next->look,
                     format_duration(Seconds{result.run.duration_s}),
                     log.failures.empty() ? "" : " and failed: " + log.failures.front().text));
-    if (is_judged(setup.plan)) warn_of_first_run(result.run, side, setup.plan.policy);
+    // An acceptance only wants the job to run.
+    const Policy& policy = setup.plan.policy;
+    if (setup.plan.baseline || policy.min_tokens_per_s || policy.min_samples_per_s)
+      warn_of_first_run(result.run, side, policy);
   }
   // A pilot that was killed in the control comes by here again.
   const bool is_noted =

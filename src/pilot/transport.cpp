@@ -39,25 +39,6 @@ Placement one_host_a_zone(Placement side) {
   return side;
 }
 
-void require_no_efa_across_zones(fleet::Fleet& fleet, const Placement& few) {
-  for (const Host& host : few.hosts) {
-    const Json devices = fleet.call(host.name, "fabric_devices", Json::object());
-    if (!devices.value("efa", false) || !devices.value("gpus", false)) return;
-  }
-  throw could_not_run("NCCL would choose the EFA devices of " + list_briefly(names_of(few.hosts)),
-                      settings_across_zones(few));
-}
-
-void require_tcp_across_zones(fleet::Fleet& fleet, const Placement& few) {
-  try {
-    net::measure_net(
-        fleet, few.hosts,
-        {.throughput = false, .loaded = false, .loss = false, .duration = Seconds{0.01}});
-  } catch (const Error& error) {
-    throw could_not_run(error.what(), tcp_between_zones + "; " + error.next_step);
-  }
-}
-
 void require_try_command_to_pass(const Recipe& recipe, const std::string& command,
                                  fleet::Fleet& fleet, const Placement& few) {
   const job::JobSpec& own = recipe.job.spec;
@@ -98,12 +79,26 @@ void require_try_command_to_pass(const Recipe& recipe, const std::string& comman
 std::string try_one_host_a_zone(const Setup& setup, fleet::Fleet& fleet, const Placement& few,
                                 bool net_was_measured) {
   const Recipe& recipe = setup.recipe;
-  if (!net_was_measured) require_tcp_across_zones(fleet, few);
+  try {
+    const net::NetOptions brief{
+        .throughput = false, .loaded = false, .loss = false, .duration = Seconds{0.01}};
+    if (!net_was_measured) net::measure_net(fleet, few.hosts, brief);
+  } catch (const Error& error) {
+    throw could_not_run(error.what(), tcp_between_zones + "; " + error.next_step);
+  }
   if (const auto& command = recipe.transport.try_command) {
     require_try_command_to_pass(recipe, *command, fleet, few);
     return "TCP connects between the zones, and the try's command succeeded";
   }
-  if (!job::job_declares_tcp(recipe.job.spec, few)) require_no_efa_across_zones(fleet, few);
+  const auto would_use_efa = [&](const Host& host) {
+    const Json devices = fleet.call(host.name, "fabric_devices", Json::object());
+    return devices.value("efa", false) && devices.value("gpus", false);
+  };
+  if (!job::job_declares_tcp(recipe.job.spec, few) &&
+      std::ranges::all_of(few.hosts, would_use_efa)) {
+    throw could_not_run("NCCL would choose the EFA devices of " + list_briefly(names_of(few.hosts)),
+                        settings_across_zones(few));
+  }
   return "TCP connects between the zones; NCCL itself was not tried";
 }
 

@@ -27,11 +27,6 @@ constexpr Seconds least_patience{10};
 constexpr std::int64_t collective_warmup_steps = 3;
 constexpr Seconds collective_window{2};
 
-bool is_same_trial(const Trial& one, const Trial& other) {
-  return one.placement == other.placement && one.phase == other.phase &&
-         one.on_collectives == other.on_collectives && one.settings == other.settings;
-}
-
 // What the usual verdict makes of a run, alone or against `reference`.
 Verdict verdict_on_trial(PilotPlan plan, const JobRun& run,
                          const std::optional<JobRun>& reference) {
@@ -75,8 +70,10 @@ class Trials {
 
   // Of what `wanted` says, up to its result.
   Trial make(const Trial& wanted) {
-    const auto told =
-        std::ranges::find_if(untold_, [&](const Trial& old) { return is_same_trial(old, wanted); });
+    const auto told = std::ranges::find_if(untold_, [&](const Trial& old) {
+      return old.placement == wanted.placement && old.phase == wanted.phase &&
+             old.on_collectives == wanted.on_collectives && old.settings == wanted.settings;
+    });
     if (told != untold_.end()) {
       Trial old = *told;
       untold_.erase(told);

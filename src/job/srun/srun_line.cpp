@@ -23,6 +23,12 @@ constexpr std::string_view srun_switch_letters = "EhHlOQsuvVXZ";
 // Their value is optional, so it is never the next word.
 constexpr std::string_view srun_optional_letters = "IkK";
 
+int srun_count(const std::string& name, std::string_view text, int least = 1) {
+  const std::optional<std::int64_t> count = parse_integer(text);
+  if (count && *count >= least && *count <= 10'000'000) return static_cast<int>(*count);
+  throw bad_input({"srun --" + name}, in_quotes(text) + " is not a count", "give a whole number");
+}
+
 struct SrunLine {
   // The options that say where tasks go, by their long names.
   std::map<std::string, std::string> layout;
@@ -35,19 +41,11 @@ struct SrunLine {
     }
     return std::nullopt;
   }
-  std::optional<int> count(const std::string& name) const;
+  std::optional<int> count(const std::string& name) const {
+    if (!layout.contains(name)) return std::nullopt;
+    return srun_count(name, layout.at(name), name == "relative" ? 0 : 1);
+  }
 };
-
-int srun_count(const std::string& name, std::string_view text, int least = 1) {
-  const std::optional<std::int64_t> count = parse_integer(text);
-  if (count && *count >= least && *count <= 10'000'000) return static_cast<int>(*count);
-  throw bad_input({"srun --" + name}, in_quotes(text) + " is not a count", "give a whole number");
-}
-
-std::optional<int> SrunLine::count(const std::string& name) const {
-  if (!layout.contains(name)) return std::nullopt;
-  return srun_count(name, layout.at(name), name == "relative" ? 0 : 1);
-}
 
 // Empty for an option that is not about the layout.
 std::string layout_option_name(const std::string& option) {

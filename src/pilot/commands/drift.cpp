@@ -225,8 +225,9 @@ class DriftSurvey {
     }
     for (const auto& [host, path] : before) {
       if (!now.contains(host) || now.at(host) == path) continue;
-      note(topic::topology, fmt::format("{} was under {} and is now under {}", host,
-                                        join(path, "/"), join(now.at(host), "/")));
+      changes_.push_back({topic::topology, "",
+                          fmt::format("{} was under {} and is now under {}", host, join(path, "/"),
+                                      join(now.at(host), "/"))});
     }
   }
 
@@ -244,7 +245,8 @@ class DriftSurvey {
     const auto list_missing = [&](const auto& from, const auto& other, const std::string& words) {
       Names missing;
       std::ranges::set_difference(from, other, std::back_inserter(missing));
-      if (!missing.empty()) note(topic::collective_sizes, words + list_briefly(missing));
+      if (!missing.empty())
+        changes_.push_back({topic::collective_sizes, "", words + list_briefly(missing)});
     };
     list_missing(before, now, "the job no longer calls ");
     list_missing(now, before, "the job now calls ");
@@ -273,13 +275,9 @@ class DriftSurvey {
       }
     }
     for (const auto& [text, hosts] : hosts_by_change) {
-      note(topic::software, text + " on " + list_briefly(hosts));
+      changes_.push_back({topic::software, "", text + " on " + list_briefly(hosts)});
     }
     if (!silent.empty()) gaps_[topic::software].push_back("no answer from " + list_briefly(silent));
-  }
-
-  void note(const std::string& name, const std::string& text) {
-    changes_.push_back({name, "", text});
   }
 
   const Evidence& pilot_;

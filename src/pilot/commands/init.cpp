@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
@@ -37,26 +36,21 @@ Hosts comparable_hosts(const Hosts& pool, std::vector<std::string>& warnings) {
                      return entry.second;
                    })->first;
   Hosts kept;
-  std::vector<std::string> left_out;
-  for (const Host& host : pool) {
-    if (host.slots == size && (host.zone || !zoned)) {
-      kept.push_back(host);
-    } else {
-      left_out.push_back(host.name);
-    }
-  }
+  Hosts left_out;
+  for (const Host& host : pool)
+    (host.slots == size && (host.zone || !zoned) ? kept : left_out).push_back(host);
   if (!left_out.empty()) {
     warnings.push_back("left out for having no zone, or another slot count than the rest: " +
-                       list_briefly(left_out));
+                       list_briefly(names_of(left_out)));
   }
   return kept;
 }
 
-std::vector<std::size_t> host_counts_by_zone(const Hosts& hosts) {
-  std::vector<std::size_t> counts;
+std::string counts_by_zone(const Hosts& hosts, std::string_view separator) {
+  std::vector<std::string> counts;
   for (const std::string& zone : zones_of(hosts))
-    counts.push_back(fleet::hosts_in_zone(hosts, zone).size());
-  return counts;
+    counts.push_back(std::to_string(fleet::hosts_in_zone(hosts, zone).size()));
+  return join(counts, separator);
 }
 
 // As evenly as the zones' sizes allow.
@@ -75,11 +69,8 @@ Hosts spread_over_zones(const std::vector<Hosts>& zones, std::size_t count) {
 }
 
 std::string proposed_hosts_line(const Hosts& hosts, bool by_zone) {
-  if (by_zone)
-    return fmt::format("hosts_per_zone = [{}]", fmt::join(host_counts_by_zone(hosts), ", "));
-  std::vector<std::string> names;
-  for (const Host& host : hosts) names.push_back(to_text(host.name));
-  return "hosts = [" + join(names, ", ") + "]";
+  if (by_zone) return "hosts_per_zone = [" + counts_by_zone(hosts, ", ") + "]";
+  return "hosts = " + replace_all(to_text(names_of(hosts)), "\",\"", "\", \"");
 }
 
 constexpr std::string_view proposed_recipe_form = R"(# {summary}.
@@ -190,7 +181,7 @@ Proposal propose_placements(const Hosts& pool) {
     proposal.candidate = spread_over_zones(zones, zones[0].size());
     proposal.by_zone = hosts.size() == pool.size();
     proposal.summary = fmt::format("{} hosts in one zone against {}", zones[0].size(),
-                                   fmt::join(host_counts_by_zone(proposal.candidate), " + "));
+                                   counts_by_zone(proposal.candidate, " + "));
   } else if (zones.size() <= 1 && hosts.size() > 1) {
     const std::ptrdiff_t half = std::ssize(hosts) / 2;
     proposal.baseline.assign(hosts.begin(), hosts.begin() + half);

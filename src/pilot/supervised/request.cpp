@@ -8,7 +8,7 @@
 #include "fleet/kubernetes/cluster.h"
 #include "fleet/kubernetes/pods.h"
 #include "job/options.h"
-#include "pilot/placements.h"
+#include "pilot/setup.h"
 #include "stages/preflight/options.h"
 #include "supervise/journal.h"
 #include "supervise/providers/provider.h"
@@ -35,8 +35,7 @@ supervise::Assignment recipe_assignment(const Arguments& arguments, const Recipe
     placements.candidate.hosts =
         nodes_of_running_job(arguments, fleet::launcher_of(recipe.cluster));
   if (!arguments.has("--hosts") && placements.candidate.hosts.empty()) {
-    placements = choose_placements(
-        recipe, fleet::find_host_pool(recipe.cluster, recipe.cluster.hosts_file), warnings);
+    placements = choose_placements(recipe, host_pool_of(recipe), warnings);
   }
   placements.candidate.env = recipe.candidate.env;
   supervise::Assignment assignment = assignment_of(recipe, placements.candidate);
@@ -148,9 +147,7 @@ supervise::Assignment assignment_from(const Arguments& arguments,
   }
   if (arguments.text("--out").empty()) throw bad_input({"--out"}, "is empty", "name a folder");
   supervise::Assignment assignment{.placement = {.name = "supervised"}};
-  if (recipe) {
-    assignment = recipe_assignment(arguments, *recipe, warnings);
-  }
+  if (recipe) assignment = recipe_assignment(arguments, *recipe, warnings);
   assignment.cleared = arguments.list("--clear");
   assignment.out = std::filesystem::absolute(arguments.text("--out"));
   if (!recipe || fleet::has_launcher_flags(arguments))

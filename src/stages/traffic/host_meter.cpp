@@ -25,19 +25,6 @@ constexpr int first_ephemeral_port = 32768;
 // Ethernet, IPv6 and TCP with all its options.
 constexpr std::uint64_t most_header_bytes = 114;
 
-// NVLink between hosts, and Slingshot.
-bool has_uncounted_fabric() {
-  std::error_code absent;
-  return std::filesystem::exists("/dev/nvidia-caps-imex-channels", absent) ||
-         std::filesystem::exists("/sys/class/cxi", absent);
-}
-
-bool has_rdma_device() {
-  std::error_code absent;
-  return std::filesystem::exists("/dev/infiniband", absent) ||
-         (!std::filesystem::is_empty("/sys/class/infiniband", absent) && !absent);
-}
-
 class TrafficMeter {
  public:
   TrafficMeter() {
@@ -82,7 +69,15 @@ class TrafficMeter {
       }
     }
     if (bytes > 0) return bytes;
-    if (has_uncounted_fabric() || (!bytes && has_rdma_device())) return std::nullopt;
+    namespace fs = std::filesystem;
+    std::error_code absent;
+    // NVLink between hosts, and Slingshot.
+    if (fs::exists("/dev/nvidia-caps-imex-channels", absent) ||
+        fs::exists("/sys/class/cxi", absent))
+      return std::nullopt;
+    const bool has_rdma = fs::exists("/dev/infiniband", absent) ||
+                          (!fs::is_empty("/sys/class/infiniband", absent) && !absent);
+    if (!bytes && has_rdma) return std::nullopt;
     return 0;
   }
 

@@ -45,14 +45,6 @@ std::string recipe_text(const Evidence& evidence, const Conclusion& conclusion) 
   return text;
 }
 
-std::string baseline_text(const Conclusion& conclusion) {
-  if (conclusion.baseline.empty()) {
-    return "The baseline ran as the recipe has it: no setting that applies to it did better.";
-  }
-  return "The baseline had the same chance, and ran with " + adjustment_text(conclusion.baseline) +
-         ".";
-}
-
 std::string failed_trials_text(const std::vector<Trial>& trials) {
   std::vector<std::string> failed;
   for (const Trial& trial : trials) {
@@ -233,7 +225,13 @@ Blocks advice_blocks(const Evidence& evidence) {
                     {Subheading{"In a shell, on every host:"},
                      Preformatted{"export " + adjustment_text({conclusion.candidate.env}) + "\n"}});
     }
-    if (evidence.plan.baseline) notes.items.push_back(baseline_text(conclusion));
+    if (evidence.plan.baseline) {
+      notes.items.push_back(
+          conclusion.baseline.empty()
+              ? "The baseline ran as the recipe has it: no setting that applies to it did better."
+              : "The baseline had the same chance, and ran with " +
+                    adjustment_text(conclusion.baseline) + ".");
+    }
   }
   notes.items.push_back(failed_trials_text(trials_in(evidence)));
   if (!notes.text().empty()) blocks.emplace_back(notes);
