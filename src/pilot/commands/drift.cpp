@@ -90,10 +90,11 @@ std::set<std::string> traced_calls(const JobProfile& profile) {
   return calls;
 }
 
-// A pilot uses only the first of the values that a recipe lists for a placeholder.
+// Of all in [tune], a pilot uses only the first value of each placeholder.
 FrozenInputs with_placeholders_in_use(FrozenInputs inputs) {
   constexpr std::string_view table = "tune.placeholders.";
   for (const auto& [name, list] : FrozenInputs(inputs)) {
+    if (name.starts_with("tune.")) inputs.erase(name);
     if (!name.starts_with(table)) continue;
     const Json values = try_json_text(list);
     const Json first = values.is_array() && !values.empty() ? values.front() : values;
@@ -111,7 +112,6 @@ class DriftSurvey {
         before_(with_placeholders_in_use(frozen)),
         now_(with_placeholders_in_use(present.setup.frozen)) {
     const tuning::Conclusion tuned = tuning::conclusion_in(pilot);
-    before_.erase(tuning::search_input);
     take_in_tuning(pilot.plan.candidate, tuned.candidate);
     if (pilot.plan.baseline && present.setup.plan.baseline)
       take_in_tuning(*pilot.plan.baseline, tuned.baseline);
