@@ -1,4 +1,3 @@
-#include "pilot/held_run.h"
 
 #include <fmt/format.h>
 
@@ -9,14 +8,9 @@
 #include "formats/rank_lines.h"
 #include "os/progress.h"
 #include "os/random_token.h"
-#include "supervise/journal_writer.h"
+#include "pilot/stage.h"
 
 namespace shakedown::pilot {
-
-fleet::FleetOptions fleet_options_for(const os::Path& out) {
-  return {.outage_limit = Seconds{300},
-          .name = supervise::name_of_own_host() + std::filesystem::weakly_canonical(out).string()};
-}
 
 std::variant<job::JobResult, Gate> run_unspoiled(const Setup& setup, fleet::Fleet& fleet,
                                                  const Placement& side,

@@ -9,7 +9,6 @@
 #include "os/progress.h"
 #include "pilot/commands.h"
 #include "pilot/dry_run.h"
-#include "pilot/held_run.h"
 #include "pilot/input_topics.h"
 #include "pilot/save_guard.h"
 #include "pilot/stage.h"
@@ -17,6 +16,7 @@
 #include "stages/all/climb.h"
 #include "stages/all/table.h"
 #include "stages/tuning/stage.h"
+#include "supervise/journal_writer.h"
 
 namespace shakedown::pilot {
 namespace {
@@ -132,7 +132,10 @@ void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& d
   const os::InterruptNotice notice{"interrupted; what was finished is kept in " +
                                    directory.path().string() +
                                    "\n  next: go on with the same command and --resume"};
-  fleet::FleetOptions options = fleet_options_for(directory.path());
+  // It waits out an outage of its own network, and ends what an earlier run in this folder left.
+  fleet::FleetOptions options{.outage_limit = Seconds{300}};
+  options.name =
+      supervise::name_of_own_host() + std::filesystem::weakly_canonical(directory.path()).string();
   options.keep_going = setup.recipe.purpose == Purpose::acceptance;
   stages::climb({std::move(stages), launcher_of(setup.recipe), options, setup.recipe.cost.peers},
                 setup, directory);

@@ -151,9 +151,8 @@ std::optional<Gate> run_job_stage(const Setup& setup, fleet::Fleet& fleet,
                     format_duration(Seconds{result.run.duration_s}),
                     log.failures.empty() ? "" : " and failed: " + log.failures.front().text));
     // An acceptance only wants the job to run.
-    const Policy& policy = setup.plan.policy;
-    if (setup.plan.baseline || policy.min_tokens_per_s || policy.min_samples_per_s)
-      warn_of_first_run(result.run, side, policy);
+    if (setup.recipe.purpose == Purpose::pilot)
+      warn_of_first_run(result.run, side, setup.plan.policy);
   }
   // A pilot that was killed in the control comes by here again.
   const bool is_noted =
