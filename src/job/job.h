@@ -72,6 +72,7 @@ class Job {
   const std::string& scratch() const { return scratch_; }
   // Where a command was given one.
   std::optional<int> master_port() const { return master_port_; }
+  JobOutput& output() { return output_; }
   const JobOutput& output() const { return output_; }
   JobTransport& transport() { return transport_; }
   const JobTransport& transport() const { return transport_; }
