@@ -77,3 +77,14 @@ def test_a_launcher_without_a_place_for_the_host_is_refused(tmp_path):
     done = shakedown("net", "--hosts", hosts_file(tmp_path, "n1", "n2"), "--launcher", "shh",
                      expect=2)
     assert "{host}" in done.stderr
+
+
+def test_a_login_script_may_print_json_of_its_own(tmp_path):
+    (tmp_path / "hosts").write_text("gpu1\n")
+    (tmp_path / "login").write_text("""echo '{"event": 1}'; shift; exec "$@"\n""")
+
+    reply = answer("preflight", "--hosts", "hosts", "--launcher", "sh login {host}", "--check",
+                   "own=true", cwd=tmp_path, expect=None)
+
+    assert [each["state"] for each in reply["hosts"][0]["checks"] if "own" in each["name"]] == [
+        "pass"]
