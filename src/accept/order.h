@@ -9,7 +9,6 @@
 #include "pilot/setup.h"
 #include "stage/stage.h"
 #include "verdict/acceptance/judge.h"
-#include "verdict/acceptance/records.h"
 
 namespace shakedown::acceptance {
 

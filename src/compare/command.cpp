@@ -5,26 +5,17 @@
 #include <set>
 
 #include "compare/commands.h"
-#include "compare/costs.h"
-#include "compare/offer.h"
+#include "compare/offers.h"
 #include "core/text.h"
 #include "options/large_count.h"
 #include "options/value.h"
 #include "pilot/tariff.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 
 namespace shakedown::compare {
 namespace {
 
 constexpr std::size_t most_offers = 30;
-
-struct ComparedOffers {
-  Flat<Ranking> ranking;
-  std::vector<std::string> caveats;
-  // The page's absolute path, where one was written.
-  Sometimes<std::string> report;
-};
-SHAKEDOWN_FIELDS(ComparedOffers, ranking, caveats, report)
 
 std::vector<Source> read_sources(const std::vector<std::string>& typed) {
   if (typed.size() < 2 || typed.size() > most_offers) {
@@ -133,7 +124,7 @@ std::vector<std::string> caveats_of(const std::vector<Source>& sources,
   return caveats;
 }
 
-Answer<ComparedOffers> answer_compare(const Arguments& arguments) {
+Answer<Ranking> answer_compare(const Arguments& arguments) {
   const std::vector<Source> sources = read_sources(arguments.all("RUN_DIR"));
   const auto prices = values_by_offer(arguments, "--host-hour-usd", sources);
   const auto tariffs = values_by_offer(arguments, "--tariff", sources);
@@ -141,7 +132,7 @@ Answer<ComparedOffers> answer_compare(const Arguments& arguments) {
   for (const std::string& typed : arguments.list("--allow")) {
     allowed.push_back(located({"--allow"}, [&] { return verdict::allowance_name(typed); }));
   }
-  ComparedOffers compared{.caveats = caveats_of(sources, allowed)};
+  const std::vector<std::string> caveats = caveats_of(sources, allowed);
   CostTerms terms{count_of_flag(arguments, "--tokens"),
                   arguments.number("--faults-per-1000-host-days", 0.001, 1000)};
   if (!terms.tokens) terms.tokens = tokens_of_recipes(sources);
@@ -156,20 +147,21 @@ Answer<ComparedOffers> answer_compare(const Arguments& arguments) {
           positive_figure("--host-hour-usd", prices.at(source.name), "NAME=55.04");
     }
   }
-  compared.ranking = rank(offers, terms);
+  Ranking ranking = rank(offers, terms);
+  ranking.caveats = caveats;
 
-  Blocks blocks = ranking_blocks(compared.ranking, compared.caveats);
+  Blocks blocks = ranking_blocks(ranking);
   if (const auto file = arguments.find("--report")) {
     const os::Path path = std::filesystem::absolute(*file).lexically_normal();
-    os::write_file_atomically(path, to_html(ranking_document(compared.ranking, compared.caveats)));
-    compared.report = path.string();
+    os::write_file_atomically(path, to_html(ranking_document(ranking)));
+    ranking.report = path.string();
   }
-  blocks.emplace_back(Paragraph{compared.report
-                                    ? "Report: " + *compared.report
+  blocks.emplace_back(Paragraph{ranking.report
+                                    ? "Report: " + *ranking.report
                                     : "For a page with cost against time, add --report FILE."});
   const bool lacks_figures = std::ranges::any_of(
-      compared.ranking.offers, [](const CostedOffer& offer) { return offer.problem.has_value(); });
-  return {compared, blocks, {}, lacks_figures ? ExitCode::inconclusive : ExitCode::done};
+      ranking.offers, [](const CostedOffer& offer) { return offer.problem.has_value(); });
+  return {ranking, blocks, {}, lacks_figures ? ExitCode::inconclusive : ExitCode::done};
 }
 
 }  // namespace

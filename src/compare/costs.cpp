@@ -1,10 +1,9 @@
-#include "compare/costs.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
+#include "compare/offers.h"
 #include "core/text.h"
 #include "models/checkpoint.h"
 #include "models/transfer.h"
@@ -46,7 +45,7 @@ MarkedEstimate modelled_goodput(const OfferFacts& offer, const Estimate& recover
   return {Estimate{at(1, {}), at(2, recovery_s.high), at(0.5, recovery_s.low)}, Footing::modelled};
 }
 
-MarkedEstimate days_of(double tokens, const Estimate& rate, const Estimate& goodput) {
+Estimate days_of(double tokens, const Estimate& rate, const Estimate& goodput) {
   const auto days = [&](double tokens_per_s, const std::optional<double>& share) {
     return tokens / tokens_per_s / share.value_or(goodput.value) / models::day_s;
   };
@@ -55,7 +54,7 @@ MarkedEstimate days_of(double tokens, const Estimate& rate, const Estimate& good
     estimate.low = days(*rate.high * (1 + drift_between_pilots), goodput.high);
     estimate.high = days(*rate.low * (1 - drift_between_pilots), goodput.low);
   }
-  return {estimate, Footing::modelled};
+  return estimate;
 }
 
 std::optional<MarkedEstimate> transfer_of(const OfferFacts& offer, double tokens) {
@@ -64,18 +63,6 @@ std::optional<MarkedEstimate> transfer_of(const OfferFacts& offer, double tokens
   const double high = models::bill_usd(offer.tariff, offer.wire_bytes_per_token->high * tokens);
   return MarkedEstimate{Estimate{low, low, high},
                         offer.has_zones ? Footing::modelled : Footing::assumed};
-}
-
-void add_total(CostedOffer& offer, const Estimate& days, const Estimate& transfer, double price) {
-  const double day_usd = price * offer.hosts * 24;
-  Estimate usd{days.value * day_usd + transfer.value};
-  if (days.low && days.high) {
-    usd.low = *days.low * day_usd + transfer.low.value_or(0);
-    usd.high = *days.high * day_usd + transfer.high.value_or(0);
-  } else {
-    offer.problem = "One run gives no interval; run the job at least twice.";
-  }
-  offer.usd = {usd, Footing::modelled};
 }
 
 CostedOffer cost_of(const OfferFacts& facts, double tokens, const std::optional<Seconds>& quickest,
@@ -98,8 +85,8 @@ CostedOffer cost_of(const OfferFacts& facts, double tokens, const std::optional<
     offer.recovery_s = recovery_of(facts, *facts.restart);
   }
   offer.goodput = goodput;
-  const MarkedEstimate days = days_of(tokens, *facts.tokens_per_s, goodput.estimate);
-  offer.days = days;
+  const Estimate days = days_of(tokens, *facts.tokens_per_s, goodput.estimate);
+  offer.days = {days, Footing::modelled};
   offer.transfer_usd = transfer_of(facts, tokens);
   if (!facts.host_hour_usd) {
     offer.problem = fmt::format("It has no price; give --host-hour-usd {}.",
@@ -107,7 +94,13 @@ CostedOffer cost_of(const OfferFacts& facts, double tokens, const std::optional<
   } else if (!offer.transfer_usd) {
     offer.problem = "Its traffic between zones was not counted, so its bill is unknown.";
   } else {
-    add_total(offer, days.estimate, offer.transfer_usd->estimate, *facts.host_hour_usd);
+    const double day_usd = *facts.host_hour_usd * offer.hosts * 24;
+    const Estimate& transfer = offer.transfer_usd->estimate;
+    Estimate usd{days.value * day_usd + transfer.value};
+    if (days.low) usd.low = *days.low * day_usd + transfer.low.value_or(0);
+    if (days.high) usd.high = *days.high * day_usd + transfer.high.value_or(0);
+    if (!usd.low) offer.problem = "One run gives no interval; run the job at least twice.";
+    offer.usd = {usd, Footing::modelled};
   }
   return offer;
 }

@@ -1,8 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "compare/costs.h"
+#include "compare/offers.h"
 #include "core/text.h"
 #include "document/markup.h"
 #include "models/plan_text.h"
@@ -112,10 +110,10 @@ Span span_of_estimate(const Estimate& estimate) {
 
 // Each is half as wide as the page, and so fits a narrow screen whole.
 Blocks plots_of_costs(const Ranking& ranking) {
-  ScatterChart scatter{.x = {.label = "days for the whole work", .from_zero = true},
-                       .y = {.label = "dollars for the whole work", .from_zero = true}};
-  RangeChart ranges{.axis = {.label = "dollars for the whole work"},
+  LineChart scatter{.x = {.label = "days for the whole work", .from_zero = true},
+                    .y = {.label = "dollars", .from_zero = true},
                     .legend = {"offer", "cheapest"}};
+  RangeChart ranges{.axis = {.label = "dollars for the whole work"}, .legend = scatter.legend};
   for (const CostedOffer& offer : ranking.offers) {
     if (!offer.usd || !offer.days) continue;
     const Estimate& usd = offer.usd->estimate;
@@ -124,12 +122,12 @@ Blocks plots_of_costs(const Ranking& ranking) {
     const std::string hover =
         fmt::format("{}: {}, {} days", offer.name, estimate_text(usd, Unit::usd),
                     estimate_text(days, Unit::number));
-    scatter.points.push_back({offer.name, series, days.value, usd.value, span_of_estimate(days),
-                              span_of_estimate(usd), hover});
-    ranges.rows.push_back(
-        {tail_of_name(offer.name, 16), series, usd.value, span_of_estimate(usd), {}, hover});
+    const LineChart::Point point{
+        days.value, usd.value, hover, offer.name, span_of_estimate(days), span_of_estimate(usd)};
+    scatter.lines.push_back({series, {point}});
+    ranges.rows.push_back({tail_of_name(offer.name, 16), series, usd.value, point.up, {}, hover});
   }
-  if (scatter.points.empty()) return {};
+  if (scatter.lines.empty()) return {};
   return {
       Plot{.title = "Cost against time",
            .caption = "Lower is cheaper, and further left is sooner. The lines are the intervals.",
@@ -143,21 +141,21 @@ Blocks plots_of_costs(const Ranking& ranking) {
 
 }  // namespace
 
-Blocks ranking_blocks(const Ranking& ranking, const std::vector<std::string>& caveats) {
+Blocks ranking_blocks(const Ranking& ranking) {
   Lines opening{ranking_consequences(ranking)};
   opening.items.insert(opening.items.begin(), ranking_headline(ranking));
-  opening.items.insert(opening.items.end(), caveats.begin(), caveats.end());
+  opening.items.insert(opening.items.end(), ranking.caveats.begin(), ranking.caveats.end());
   Blocks blocks = {opening, overview_table(ranking)};
   for (const CostedOffer& offer : ranking.offers) add_offer(offer, blocks);
   blocks.emplace_back(Lines{ranking.assumptions});
   return blocks;
 }
 
-Document ranking_document(const Ranking& ranking, const std::vector<std::string>& caveats) {
+Document ranking_document(const Ranking& ranking) {
   Document document{.title = "shakedown comparison",
                     .tone = ranking.cheapest ? Tone::good : Tone::undecided,
                     .headline = ranking_headline(ranking)};
-  if (!caveats.empty()) document.notice = join(caveats, " ");
+  if (!ranking.caveats.empty()) document.notice = join(ranking.caveats, " ");
   Section offers{"Offers", {Lines{ranking_consequences(ranking)}, overview_table(ranking)}};
   for (const Block& plot : plots_of_costs(ranking)) offers.add(plot);
   Section each{"Each offer"};

@@ -7,7 +7,6 @@
 #include "core/text.h"
 #include "document/document.h"
 #include "document/markup.h"
-#include "document/svg.h"
 
 namespace shakedown {
 namespace {

@@ -62,6 +62,10 @@ struct LineChart {
     double x = 0;
     double y = 0;
     std::string hover;
+    // Of a point that stands alone: its name, and its interval along both axes.
+    std::string label;
+    std::optional<Span> across;
+    std::optional<Span> up;
   };
   struct Line {
     Series series = Series::candidate;
@@ -76,23 +80,6 @@ struct LineChart {
   // Thin lines, whose points show only on hover.
   bool dense = false;
   Legend legend;
-};
-
-// Named points, each with its interval along both axes.
-struct ScatterChart {
-  struct Point {
-    std::string label;
-    Series series = Series::baseline;
-    double x = 0;
-    double y = 0;
-    std::optional<Span> across;
-    std::optional<Span> up;
-    std::string hover;
-  };
-
-  Axis x;
-  Axis y;
-  std::vector<Point> points;
 };
 
 // A tree with a row for each leaf, and on each row the stretches of 0 to count - 1 that it holds.
@@ -219,9 +206,7 @@ struct Plot {
   std::string caption;
   // Two such plots stand side by side.
   bool half_width = false;
-  std::variant<RangeChart, LineChart, ScatterChart, TreeChart, LaneChart, HeatMap, PhaseChart,
-               TileMap>
-      chart;
+  std::variant<RangeChart, LineChart, TreeChart, LaneChart, HeatMap, PhaseChart, TileMap> chart;
 };
 
 }  // namespace shakedown

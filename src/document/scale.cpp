@@ -1,11 +1,10 @@
-#include "document/scale.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/units.h"
+#include "document/markup.h"
 
 namespace shakedown {
 

@@ -1,4 +1,3 @@
-#include "document/svg.h"
 
 #include <fmt/format.h>
 
@@ -104,19 +103,17 @@ Drawing draw_chart(const RangeChart& chart, double width) {
   return {svg, frame.bottom + below_frame};
 }
 
-std::string svg_curve(const LineChart::Line& line, const Scale& across, const Scale& up,
-                      bool dense) {
-  std::string corners;
-  std::string markers;
-  for (const LineChart::Point& point : line.points) {
-    if (!across.can_show(point.x) || !up.can_show(point.y)) continue;
-    const double x = across.position(point.x);
-    const double y = up.position(point.y);
-    corners += fmt::format("{:.1f},{:.1f} ", x, y);
-    markers += svg_marker(line.series, x, y, 4, point.hover);
-  }
-  return fmt::format(R"(<g class="{}{}"><polyline points="{}"/>{}</g>)", series_name(line.series),
-                     dense && line.points.size() > 1 ? " dense" : "", corners, markers);
+// A label moves down until it is clear of those before it, whose places are `taken`.
+std::string svg_point_label(const std::string& label, double x, double y, const PlotFrame& frame,
+                            std::vector<std::pair<double, double>>& taken) {
+  const auto is_near = [&](const auto& other) {
+    return std::abs(other.first - x) < 140 && std::abs(other.second - y) < 13;
+  };
+  while (std::ranges::any_of(taken, is_near)) y += 14;
+  taken.emplace_back(x, y);
+  const bool is_left = x > (frame.left + frame.right) / 2;
+  return svg_text(is_left ? "end strong" : "strong", x + (is_left ? -9 : 9), y,
+                  tail_of_name(label, 20));
 }
 
 Drawing draw_chart(const LineChart& chart, double width) {
@@ -129,6 +126,8 @@ Drawing draw_chart(const LineChart& chart, double width) {
     for (const LineChart::Point& point : line.points) {
       xs.push_back(point.x);
       ys.push_back(point.y);
+      if (point.across) xs.insert(xs.end(), {point.across->low, point.across->high});
+      if (point.up) ys.insert(ys.end(), {point.up->low, point.up->high});
     }
   }
   const Scale across(chart.x, xs, frame.left, frame.right);
@@ -140,44 +139,24 @@ Drawing draw_chart(const LineChart& chart, double width) {
     const double x = across.position(mark);
     svg += svg_line("parity", x, frame.top, x, frame.bottom);
   }
-  for (const LineChart::Line& line : chart.lines) svg += svg_curve(line, across, up, chart.dense);
-  return {svg, frame.bottom + below_frame};
-}
-
-Drawing draw_chart(const ScatterChart& chart, double width) {
-  const PlotFrame frame{.left = 58, .right = width - 20, .top = 36, .bottom = 260};
-  std::vector<double> xs;
-  std::vector<double> ys;
-  for (const ScatterChart::Point& point : chart.points) {
-    const Span wide = point.across.value_or(Span{point.x, point.x});
-    const Span tall = point.up.value_or(Span{point.y, point.y});
-    xs.insert(xs.end(), {wide.low, wide.high});
-    ys.insert(ys.end(), {tall.low, tall.high});
-  }
-  const Scale across(chart.x, xs, frame.left, frame.right);
-  const Scale up(chart.y, ys, frame.bottom, frame.top);
-  std::string svg = svg_x_axis(across, chart.x.label, frame) + svg_y_axis(up, chart.y.label, frame);
   std::vector<std::pair<double, double>> labels;
-  for (std::size_t i = 0; i < chart.points.size(); ++i) {
-    const ScatterChart::Point& point = chart.points[i];
-    const double x = across.position(point.x);
-    const double y = up.position(point.y);
-    // A label moves down until it is clear of those before it.
-    double line = y - 9;
-    while (std::ranges::any_of(labels, [&](const auto& other) {
-      return std::abs(other.first - x) < 140 && std::abs(other.second - line) < 13;
-    })) {
-      line += 14;
+  for (const LineChart::Line& line : chart.lines) {
+    std::string corners;
+    std::string marks;
+    for (const LineChart::Point& point : line.points) {
+      if (!across.can_show(point.x) || !up.can_show(point.y)) continue;
+      const double x = across.position(point.x);
+      const double y = up.position(point.y);
+      corners += fmt::format("{:.1f},{:.1f} ", x, y);
+      if (const auto& span = point.across)
+        marks += svg_line("whisker", across.position(span->low), y, across.position(span->high), y);
+      if (const auto& span = point.up)
+        marks += svg_line("whisker", x, up.position(span->low), x, up.position(span->high));
+      marks += svg_marker(line.series, x, y, 4, point.hover);
+      if (!point.label.empty()) marks += svg_point_label(point.label, x, y - 9, frame, labels);
     }
-    labels.emplace_back(x, line);
-    const bool is_left = x > (frame.left + frame.right) / 2;
-    svg += fmt::format(
-        R"(<g class="{}">{}{}{}{}</g>)", series_name(point.series),
-        svg_line("whisker", across.position(xs[2 * i]), y, across.position(xs[2 * i + 1]), y),
-        svg_line("whisker", x, up.position(ys[2 * i]), x, up.position(ys[2 * i + 1])),
-        svg_marker(point.series, x, y, 5, point.hover),
-        svg_text(is_left ? "end strong" : "strong", x + (is_left ? -9 : 9), line,
-                 tail_of_name(point.label, 20)));
+    svg += fmt::format(R"(<g class="{}{}"><polyline points="{}"/>{}</g>)", series_name(line.series),
+                       chart.dense && line.points.size() > 1 ? " dense" : "", corners, marks);
   }
   return {svg, frame.bottom + below_frame};
 }

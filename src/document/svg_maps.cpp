@@ -4,7 +4,6 @@
 #include <array>
 
 #include "document/markup.h"
-#include "document/svg.h"
 
 namespace shakedown {
 namespace {

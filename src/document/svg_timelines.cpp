@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "document/markup.h"
-#include "document/svg.h"
 
 namespace shakedown {
 namespace {

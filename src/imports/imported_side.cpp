@@ -18,8 +18,8 @@
 #include "pilot/input_topics.h"
 #include "records/run_directory.h"
 #include "stages/collectives/curves.h"
-#include "verdict/host_doubts.h"
-#include "verdict/policy_names.h"
+#include "verdict/judge.h"
+#include "verdict/policy.h"
 
 namespace shakedown::imports {
 namespace {

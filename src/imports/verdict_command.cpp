@@ -5,7 +5,7 @@
 #include "records/run_directory.h"
 #include "report/acceptance/pages.h"
 #include "report/pilot_report.h"
-#include "verdict/policy_options.h"
+#include "verdict/policy.h"
 
 namespace shakedown::imports {
 namespace {

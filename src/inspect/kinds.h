@@ -5,7 +5,6 @@
 
 #include "formats/format.h"
 #include "records/nccl_log.h"
-#include "records/nccl_tests.h"
 #include "records/step_log.h"
 #include "text/text_source.h"
 

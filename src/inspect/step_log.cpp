@@ -9,7 +9,7 @@
 #include "formats/steps/step_log_reader.h"
 #include "inspect/kinds.h"
 #include "text/encoding.h"
-#include "verdict/throughput.h"
+#include "verdict/rules.h"
 
 namespace shakedown::inspect {
 namespace {

@@ -10,9 +10,10 @@
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
 #include "pilot/supervised/request.h"
-#include "report/drill_text.h"
+#include "report/wording.h"
 #include "text/text_source.h"
-#include "verdict/drill_rule.h"
+#include "verdict/judge.h"
+#include "verdict/rules.h"
 
 namespace shakedown::pilot {
 namespace {

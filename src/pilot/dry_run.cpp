@@ -12,7 +12,7 @@
 #include "os/progress.h"
 #include "pilot/schedule.h"
 #include "pilot/stage.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 
 namespace shakedown::pilot {
 namespace {

@@ -8,7 +8,7 @@
 #include "records/recipe_secrets.h"
 #include "stages/all/table.h"
 #include "text/text_source.h"
-#include "verdict/policy_options.h"
+#include "verdict/policy.h"
 
 namespace shakedown::pilot {
 namespace {

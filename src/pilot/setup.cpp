@@ -17,7 +17,7 @@
 #include "records/recipe_secrets.h"
 #include "stages/net/options.h"
 #include "text/toml_document.h"
-#include "verdict/comparability.h"
+#include "verdict/judge.h"
 
 namespace shakedown::pilot {
 namespace {

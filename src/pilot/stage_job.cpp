@@ -13,7 +13,7 @@
 #include "stages/monitor/stage.h"
 #include "stages/storage/stage.h"
 #include "verdict/cause/cause.h"
-#include "verdict/host_doubts.h"
+#include "verdict/judge.h"
 
 namespace shakedown::pilot {
 namespace {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "core/error.h"
+#include "core/json.h"
 #include "records/collective.h"
 #include "records/drill.h"
-#include "records/imported_file.h"
 #include "records/job_run.h"
 #include "records/monitor.h"
 #include "records/net.h"
@@ -67,6 +67,19 @@ struct HostDoubt {
   bool operator==(const HostDoubt&) const = default;
 };
 SHAKEDOWN_FIELDS(HostDoubt, placement, text, is_certain)
+
+// A file that was found on one side of a comparison, other than a repetition's step log.
+struct ImportedFile {  // NOLINT(bugprone-exception-escape): Json's destructor allocates.
+  std::string placement;
+  std::string file;
+  // As `inspect` gives them. Unknown where the file was passed over.
+  std::optional<std::string> kind;
+  Json summary;
+  std::string text;
+  // Why it was passed over. Never quotes the file.
+  std::optional<std::string> passed_over;
+};
+SHAKEDOWN_FIELDS(ImportedFile, placement, file, kind, summary, passed_over)
 
 // A record of a type that only its stage knows. records_of() in run_directory.h reads it.
 struct OwnRecord {

@@ -36,6 +36,25 @@ bool is_tuning_variable(const std::string& name) {
   return RE2::FullMatch(name, allowed) && !names_a_secret(name);
 }
 
+// `change` gets the two groups of each match, and gives what replaces the second.
+template <typename Change>
+std::string rewrite_values(const std::string& input, const RE2& pattern, const Change& change) {
+  std::string output;
+  const char* copied_to = input.data();
+  re2::StringPiece rest(input);
+  re2::StringPiece name;
+  re2::StringPiece value;
+  while (RE2::FindAndConsume(&rest, pattern, &name, &value)) {
+    if (value[0] == '"' || value[0] == '\'') value = value.substr(1, value.size() - 2);
+    // A reference to a variable or a placeholder gives nothing away.
+    if (value.empty() || value[0] == '$' || value[0] == '{') continue;
+    output.append(copied_to, value.data());
+    output += change(std::string(name), std::string(value));
+    copied_to = value.data() + value.size();
+  }
+  return output.append(copied_to, input.data() + input.size());
+}
+
 // Rewrites the parts of a recipe that may be secret, and remembers those that are named so. Its
 // digests are plain, and must be sealed before they are stored.
 class SecretFilter {
@@ -75,25 +94,6 @@ class SecretFilter {
     return withheld(value);
   }
 
-  // `change` gets the two groups of each match, and gives what replaces the second.
-  template <typename Change>
-  static std::string rewrite(const std::string& input, const RE2& pattern, const Change& change) {
-    std::string output;
-    const char* copied_to = input.data();
-    re2::StringPiece rest(input);
-    re2::StringPiece name;
-    re2::StringPiece value;
-    while (RE2::FindAndConsume(&rest, pattern, &name, &value)) {
-      if (value[0] == '"' || value[0] == '\'') value = value.substr(1, value.size() - 2);
-      // A reference to a variable or a placeholder gives nothing away.
-      if (value.empty() || value[0] == '$' || value[0] == '{') continue;
-      output.append(copied_to, value.data());
-      output += change(std::string(name), std::string(value));
-      copied_to = value.data() + value.size();
-    }
-    return output.append(copied_to, input.data() + input.size());
-  }
-
   std::string text(std::string input) {
     static const std::string word = R"(("[^"]*"|'[^']*'|[^\s"';&|,]+))";
     static const RE2 url_password(R"((://[^/\s:@]*:?)([^/\s@]+)@)");
@@ -107,11 +107,12 @@ class SecretFilter {
     const auto by_name = [&](const std::string& name, const std::string& value) {
       return names_a_secret(name) ? hide(value) : value;
     };
-    input = rewrite(rewrite(input, url_password, always), bearer, always);
-    input = rewrite(rewrite(input, named, by_name), flag, by_name);
-    return rewrite(input, assignment, [&](const std::string& name, const std::string& value) {
-      return names_a_secret(name) || is_tuning_variable(name) ? value : withheld(value);
-    });
+    input = rewrite_values(rewrite_values(input, url_password, always), bearer, always);
+    input = rewrite_values(rewrite_values(input, named, by_name), flag, by_name);
+    return rewrite_values(
+        input, assignment, [&](const std::string& name, const std::string& value) {
+          return names_a_secret(name) || is_tuning_variable(name) ? value : withheld(value);
+        });
   }
 };
 
@@ -124,15 +125,9 @@ void change_texts(Json& value, const Change& change) {
 
 template <typename Change>
 std::string change_digests(const std::string& text, const Change& change) {
-  static const RE2 marker(R"(withheld-([0-9a-f]{24}|[0-9a-f]{12}))");
-  std::string changed;
-  const char* copied_to = text.data();
-  re2::StringPiece rest(text);
-  for (re2::StringPiece digest; RE2::FindAndConsume(&rest, marker, &digest);) {
-    changed.append(copied_to, digest.data()) += change({digest.data(), digest.size()});
-    copied_to = rest.data();
-  }
-  return changed.append(copied_to, text.data() + text.size());
+  static const RE2 marker("(withheld-)([0-9a-f]{24}|[0-9a-f]{12})");
+  return rewrite_values(
+      text, marker, [&](const std::string&, const std::string& digest) { return change(digest); });
 }
 
 // `part` is of `recipe`, and stands under `key` there.

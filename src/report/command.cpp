@@ -7,7 +7,6 @@
 #include "report/acceptance/pages.h"
 #include "report/commands.h"
 #include "report/pilot_report.h"
-#include "report/redact.h"
 #include "report/supervised_report.h"
 #include "supervise/journal.h"
 

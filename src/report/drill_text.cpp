@@ -1,4 +1,3 @@
-#include "report/drill_text.h"
 
 #include <fmt/format.h>
 
@@ -7,7 +6,7 @@
 #include "core/text.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
-#include "verdict/drill_rule.h"
+#include "verdict/judge.h"
 
 namespace shakedown::report {
 namespace {

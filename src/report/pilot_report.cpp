@@ -12,22 +12,9 @@
 #include "stages/all/table.h"
 #include "stages/monitor/stage.h"
 #include "stages/transport/stage.h"
-#include "verdict/drill_rule.h"
 #include "verdict/judge.h"
 
 namespace shakedown::report {
-namespace {
-
-std::string transport_price_text(const std::optional<verdict::TransportPrice>& price) {
-  if (!price) return "The control on sockets gives no price: it failed, or did not run on TCP.";
-  return fmt::format(
-      "On sockets the baseline's hosts kept {:.1f}% of their throughput: the price of the "
-      "transport. The candidate kept {:.1f}% of that: the price of the distance. The control is "
-      "one run, so these figures have no bounds, and it does not count for the verdict.",
-      100 * price->of_transport, 100 * price->of_distance);
-}
-
-}  // namespace
 
 JudgedPilot judge_pilot(const Evidence& evidence) {
   const auto drill_of = [&](const std::string& placement) {
@@ -69,8 +56,15 @@ Document pilot_document(const Evidence& evidence, const JudgedPilot& judged) {
   std::vector<Section>& sections = document.sections;
   sections = stages::sections_of(evidence);
   if (evidence.socket_control) {
-    std::ranges::find(sections, transport::section_title, &Section::title)
-        ->add(Paragraph{transport_price_text(verdict::price_of_transport(evidence))});
+    std::string text = "The control on sockets gives no price: it failed, or did not run on TCP.";
+    if (const auto price = verdict::price_of_transport(evidence)) {
+      text = fmt::format(
+          "On sockets the baseline's hosts kept {:.1f}% of their throughput: the price of the "
+          "transport. The candidate kept {:.1f}% of that: the price of the distance. The control "
+          "is one run, so these figures have no bounds, and it does not count for the verdict.",
+          100 * price->of_transport, 100 * price->of_distance);
+    }
+    std::ranges::find(sections, transport::section_title, &Section::title)->add(Paragraph{text});
   }
   sections.insert(sections.begin(), {decision_section(evidence, verdict),
                                      cost_section(judged.cost_sheet), cause_section(judged.cause)});

@@ -64,4 +64,8 @@ std::string csv_report(const Evidence& evidence, const Verdict& verdict,
                        const std::optional<std::string>& table);
 std::vector<std::string> csv_table_names();
 
+// The same figures, with each host called host-N and only the text that is on an allow-list.
+// `recipe` takes the place of the plan's.
+Evidence redacted(const Evidence& evidence, const std::string& recipe);
+
 }  // namespace shakedown::report

@@ -1,5 +1,3 @@
-#include "report/redact.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -11,6 +9,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
+#include "report/pilot_report.h"
 #include "stages/preflight/health/judge.h"
 
 namespace shakedown::report {
@@ -99,8 +98,8 @@ class Redactor {
     if (place.key.ends_with("zone")) zones_.insert(text);
   }
 
-  std::string allowed(const std::string& text, const TextPlace& place) {
-    return place.is_key ? allowed_key(place.parent, text)
+  void redact(std::string& text, const TextPlace& place) {
+    text = place.is_key ? allowed_key(place.parent, text)
                         : allowed_text(text, place.parent, place.key);
   }
 
@@ -182,9 +181,7 @@ Evidence redacted(const Evidence& evidence, const std::string& recipe) {
   auto result = Json(evidence).get<Evidence>();
   Redactor redactor;
   change_texts(result, {}, std::bind_front(&Redactor::learn, &redactor));
-  change_texts(result, {}, [&](std::string& text, const TextPlace& place) {
-    text = redactor.allowed(text, place);
-  });
+  change_texts(result, {}, std::bind_front(&Redactor::redact, &redactor));
   // An empty one would mean imported logs.
   result.plan.recipe = "# Only the recipe's figures are shown.\n" + recipe;
   return result;

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/text.h"
-#include "report/drill_text.h"
 #include "report/pilot_report.h"
 #include "report/wording.h"
 #include "stages/collectives/tables.h"

@@ -4,14 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <cmath>
 #include <map>
 #include <set>
 
 #include "core/text.h"
-#include "report/drill_text.h"
 #include "stages/tuning/stage.h"
-#include "verdict/findings.h"
+#include "verdict/rules.h"
 
 namespace shakedown::report {
 namespace {

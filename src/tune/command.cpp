@@ -15,8 +15,8 @@
 #include "text/text_source.h"
 #include "tune/commands.h"
 #include "tune/trials.h"
-#include "verdict/comparability.h"
-#include "verdict/policy_names.h"
+#include "verdict/judge.h"
+#include "verdict/policy.h"
 
 namespace shakedown::tune {
 namespace {

@@ -14,7 +14,7 @@
 #include "stages/traffic/traffic.h"
 #include "stages/tuning/stage.h"
 #include "verdict/judge.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 
 namespace shakedown::tune {
 namespace {

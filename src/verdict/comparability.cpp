@@ -1,15 +1,16 @@
-#include "verdict/comparability.h"
-
 #include <fmt/format.h>
 #include <re2/re2.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <set>
 
 #include "core/distribution.h"
 #include "core/text.h"
-#include "verdict/policy_names.h"
+#include "verdict/judge.h"
+#include "verdict/policy.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -136,7 +137,7 @@ std::string values_on_side(const std::vector<Stretch>& runs, const Sighting& sig
   for (std::size_t index = 0; index < runs.size(); ++index) {
     const std::optional<std::string>& value = sighting.values[index];
     if (runs[index].is_baseline() != baseline || !value) continue;
-    if (std::ranges::find(values, *value) == values.end()) values.push_back(*value);
+    if (std::ranges::count(values, *value) == 0) values.push_back(*value);
   }
   return values.empty() ? "unknown" : join(values, " and ");
 }
@@ -168,9 +169,7 @@ void report_difference(const Difference& difference, Verdict& verdict, Findings&
 
 void compare_setting(const std::string& name, const PilotPlan& plan,
                      const std::vector<Stretch>& runs, Verdict& verdict, Findings& findings) {
-  const auto has_side = [&](bool baseline) {
-    return std::ranges::find(runs, baseline, &Stretch::is_baseline) != runs.end();
-  };
+  const auto baselines = std::ranges::count_if(runs, &Stretch::is_baseline);
   bool checked = false;
   for (const Sighting& sighting : sightings_of(name, plan, runs)) {
     if (sighting.differs) {
@@ -181,9 +180,8 @@ void compare_setting(const std::string& name, const PilotPlan& plan,
     }
     checked = checked || std::ranges::count(sighting.values, std::optional<std::string>()) == 0;
   }
-  if (!checked || !has_side(false) || (plan.baseline && !has_side(true))) {
-    verdict.unchecked.push_back(name);
-  }
+  const bool lacks_side = baselines == std::ssize(runs) || (plan.baseline && baselines == 0);
+  if (!checked || lacks_side) verdict.unchecked.push_back(name);
 }
 
 // How ranks reach each other is part of the placement. Any other variable may change the work.
@@ -253,18 +251,16 @@ void weigh_copies(const std::vector<Stretch>& runs, const Verdict& verdict, Find
   findings.warn("Some logs have identical times, as copies of one run would: " +
                 list_briefly(copies, 2) + ". Each is counted as a run of its own.");
   for (const bool baseline : {true, false}) {
-    std::vector<const Stretch*> distinct;
+    std::vector<Stretch> distinct;
+    bool has_copies = false;
     for (const Stretch& run : runs) {
-      const auto is_original = [&](const Stretch* earlier) {
-        return have_same_times(*earlier, run);
-      };
       if (run.is_baseline() != baseline) continue;
-      if (!times_vary(run) || std::ranges::none_of(distinct, is_original)) distinct.push_back(&run);
+      const auto is_original = std::bind_front(have_same_times, run);
+      const bool is_copy = times_vary(run) && std::ranges::any_of(distinct, is_original);
+      if (!is_copy) distinct.push_back(run);
+      has_copies = has_copies || is_copy;
     }
-    if (std::ssize(distinct) == std::ranges::count(runs, baseline, &Stretch::is_baseline) ||
-        std::ssize(distinct) >= verdict.policy.repetitions) {
-      continue;
-    }
+    if (!has_copies || std::ssize(distinct) >= verdict.policy.repetitions) continue;
     findings.add(Effect::bars_thresholds,
                  {ReasonCode::too_few_repetitions,
                   fmt::format("Without its copies the {} has {}; the thresholds need {} a side.",

@@ -5,7 +5,7 @@
 
 #include "core/text.h"
 #include "job/laps.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 #include "verdict/rules.h"
 
 namespace shakedown::verdict {

@@ -1,18 +1,17 @@
-#include "verdict/host_doubts.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>
 #include <map>
 #include <set>
-#include <string>
 
 #include "core/json.h"
 #include "core/text.h"
 #include "core/units.h"
 #include "records/nccl_log.h"
 #include "stages/collectives/curves.h"
+#include "verdict/judge.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -36,10 +35,25 @@ std::string rate_against_peers(double own, double peers) {
                      format_bandwidth({peers}));
 }
 
-class SideDoubts {
- public:
-  SideDoubts(const Placement& side, std::vector<HostDoubt>& doubts)
-      : side_(side), doubts_(doubts) {}
+// Null where the file's summary has nothing there.
+Json summary_at(const ImportedFile& file, const char* pointer) {
+  return file.summary.is_object() ? file.summary.value(Json::json_pointer(pointer), Json())
+                                  : Json();
+}
+
+bool counts_some(const ImportedFile& file, const char* pointer) {
+  const Json count = summary_at(file, pointer);
+  return count.is_number() && count > 0;
+}
+
+struct SideDoubts {
+  const Placement& side;
+  std::vector<HostDoubt>& doubts;
+
+  void add(bool is_certain, const std::string& text) const {
+    const HostDoubt doubt{side.name, text, is_certain};
+    if (std::ranges::count(doubts, doubt) == 0) doubts.push_back(doubt);
+  }
 
   void add_slow_hosts(const SlowHostSearch& search) const {
     for (const HostSpeed& host : search.hosts) {
@@ -49,7 +63,7 @@ class SideDoubts {
       const bool is_suspect =
           host.state == host_speed::far || (host.state == host_speed::undecided &&
                                             host.bits_per_s && own < suspect_rate_share * peers);
-      if ((!is_slow && !is_suspect) || hosts_on_side(side_, {host.name}).empty()) continue;
+      if ((!is_slow && !is_suspect) || hosts_on_side(side, {host.name}).empty()) continue;
       add(is_slow, fmt::format("{} {} slow: {}", host.name, is_slow ? "is" : "may be",
                                rate_against_peers(own, peers)));
     }
@@ -57,19 +71,19 @@ class SideDoubts {
 
   void add_slow_paths(const SlowHostSearch& search) const {
     for (const SlowPath& link : search.slow_links) {
-      if (hosts_on_side(side_, link.hosts).size() < link.hosts.size()) continue;
+      if (hosts_on_side(side, link.hosts).size() < link.hosts.size()) continue;
       add(true, fmt::format("the link between {} is slow: {}", join(link.hosts, " and "),
                             rate_against_peers(link.bits_per_s, link.peers_bits_per_s)));
     }
     for (const SlowPath& uplink : search.slow_uplinks) {
-      const std::vector<std::string> behind = hosts_on_side(side_, uplink.hosts);
-      if (behind.empty() || behind.size() == side_.hosts.size()) continue;
+      const std::vector<std::string> behind = hosts_on_side(side, uplink.hosts);
+      if (behind.empty() || behind.size() == side.hosts.size()) continue;
       add(true, fmt::format("the uplink of {} is slow: {}", list_briefly(behind),
                             rate_against_peers(uplink.bits_per_s, uplink.peers_bits_per_s)));
     }
     for (const PeerGroup& group : search.groups) {
       std::vector<std::string> names;
-      for (const Host& host : side_.hosts) {
+      for (const Host& host : side.hosts) {
         if (host.zone == group.zone) names.push_back(host.name);
       }
       if (names.empty() || !group.below_expected.value_or(false)) continue;
@@ -88,7 +102,7 @@ class SideDoubts {
       }
     }
     for (const auto& [check, names] : warned) {
-      const std::vector<std::string> own = hosts_on_side(side_, names);
+      const std::vector<std::string> own = hosts_on_side(side, names);
       if (own.empty() || names.size() == preflight.hosts.size()) continue;
       add(false, fmt::format("the preflight's {} check warned of {}", check, list_briefly(own)));
     }
@@ -128,12 +142,12 @@ class SideDoubts {
     Straggler own;
     Straggler other;
     for (const JobProfile& profile : profiles) {
-      (profile.placement == side_.name ? own : other) = profile.straggler.value_or(Straggler{});
+      (profile.placement == side.name ? own : other) = profile.straggler.value_or(Straggler{});
     }
     const double share = own.wait_share - (own.rank == other.rank ? other.wait_share : 0);
     if (share < notable_wait_share) return;
     std::string where;
-    for (const Rank& rank : rank_map_of(side_.hosts)) {
+    for (const Rank& rank : rank_map_of(side.hosts)) {
       if (rank.rank == own.rank) where = " on " + rank.host;
     }
     add(false, fmt::format("the other ranks wait {:.0f}% of the time for rank {}{}",
@@ -141,33 +155,17 @@ class SideDoubts {
   }
 
   void add_imported(const ImportedFile& file) const {
-    const auto at = [&](const char* pointer) {
-      return file.summary.is_object() ? file.summary.value(Json::json_pointer(pointer), Json())
-                                      : Json();
-    };
-    const auto counts_some = [&](const char* pointer) {
-      return at(pointer).is_number() && at(pointer) > 0;
-    };
+    const auto some = [&](const char* pointer) { return counts_some(file, pointer); };
     const auto add_if = [&](bool is_shown, bool is_certain, const char* what) {
       if (is_shown) add(is_certain, fmt::format("{} shows {}", file.file, what));
     };
-    add_if(at("/condemns_host") == true, true, "an Xid that condemns its host");
-    add_if(at("/result") == "fail", true, "a failed DCGM test");
-    add_if(counts_some("/uncorrected_ecc") || counts_some("/remap_failed_gpus"), true,
-           "bad GPU memory");
-    add_if(counts_some("/lost_gpus") || counts_some("/err_fields"), true,
-           "a GPU that does not answer");
-    add_if(counts_some("/sent") && at("/received") == 0, false, "a host that does not answer");
+    add_if(summary_at(file, "/condemns_host") == true, true, "an Xid that condemns its host");
+    add_if(summary_at(file, "/result") == "fail", true, "a failed DCGM test");
+    add_if(some("/uncorrected_ecc") || some("/remap_failed_gpus"), true, "bad GPU memory");
+    add_if(some("/lost_gpus") || some("/err_fields"), true, "a GPU that does not answer");
+    add_if(some("/sent") && summary_at(file, "/received") == 0, false,
+           "a host that does not answer");
   }
-
- private:
-  void add(bool is_certain, const std::string& text) const {
-    const HostDoubt doubt{side_.name, text, is_certain};
-    if (std::ranges::count(doubts_, doubt) == 0) doubts_.push_back(doubt);
-  }
-
-  const Placement& side_;
-  std::vector<HostDoubt>& doubts_;
 };
 
 std::vector<const Placement*> sides_in_plan(const PilotPlan& plan) {
@@ -178,8 +176,7 @@ std::vector<const Placement*> sides_in_plan(const PilotPlan& plan) {
 void weigh_sums(const Evidence& evidence, const std::string& side, Findings& findings) {
   std::vector<std::string> sources;
   for (const ImportedFile& file : evidence.imported) {
-    const Json wrong = file.summary.is_object() ? file.summary.value("wrong", Json()) : Json();
-    if (file.placement == side && wrong.is_number() && wrong > 0) sources.push_back(file.file);
+    if (file.placement == side && counts_some(file, "/wrong")) sources.push_back(file.file);
   }
   const auto is_wrong = [&](const CollectiveSweep& sweep) {
     return sweep.placement == side && collectives::rows_with_wrong_results(sweep) > 0;
@@ -215,26 +212,30 @@ void weigh_link_use(const Evidence& evidence, const Placement& side, Verdict& ve
 
 }  // namespace
 
+std::vector<TransportProof> transport_proofs(const Evidence& evidence, const std::string& side) {
+  std::vector<TransportProof> proofs;
+  for (const JobRun& run : evidence.runs) {
+    if (run.placement == side && run.transport) proofs.push_back(*run.transport);
+  }
+  for (const ImportedFile& file : evidence.imported) {
+    const Json proof = summary_at(file, "/transport");
+    if (file.placement == side && proof.is_object()) proofs.push_back(proof.get<TransportProof>());
+  }
+  return proofs;
+}
+
 std::vector<HostDoubt> host_doubts(const Evidence& evidence) {
   std::vector<HostDoubt> doubts = evidence.adopted_doubts;
   for (const Placement* side : sides_in_plan(evidence.plan)) {
-    const SideDoubts own(*side, doubts);
+    const SideDoubts own{*side, doubts};
     if (evidence.net && evidence.net->slow_host_search) {
       own.add_slow_hosts(*evidence.net->slow_host_search);
       own.add_slow_paths(*evidence.net->slow_host_search);
     }
-    std::vector<TransportProof> proofs;
-    for (const JobRun& run : evidence.runs) {
-      if (run.placement == side->name && run.transport) proofs.push_back(*run.transport);
-    }
     for (const ImportedFile& file : evidence.imported) {
-      if (file.placement != side->name) continue;
-      own.add_imported(file);
-      if (file.summary.contains("transport") && file.summary["transport"].is_object()) {
-        proofs.push_back(file.summary["transport"].get<TransportProof>());
-      }
+      if (file.placement == side->name) own.add_imported(file);
     }
-    own.add_transports(proofs);
+    own.add_transports(transport_proofs(evidence, side->name));
     own.add_straggler(evidence.profiles);
     if (evidence.preflight) own.add_preflight(*evidence.preflight);
   }

@@ -9,9 +9,6 @@
 #include "core/text.h"
 #include "job/laps.h"
 #include "job/warmup.h"
-#include "verdict/comparability.h"
-#include "verdict/drill_rule.h"
-#include "verdict/host_doubts.h"
 #include "verdict/rules.h"
 
 namespace shakedown::verdict {

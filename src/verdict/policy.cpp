@@ -1,3 +1,5 @@
+#include "verdict/policy.h"
+
 #include <fmt/format.h>
 #include <re2/re2.h>
 
@@ -5,8 +7,6 @@
 
 #include "core/text.h"
 #include "options/setting.h"
-#include "verdict/policy_names.h"
-#include "verdict/policy_options.h"
 #include "verdict/rules.h"
 
 namespace shakedown::verdict {

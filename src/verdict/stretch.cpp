@@ -1,4 +1,3 @@
-#include "verdict/stretch.h"
 
 #include <fmt/format.h>
 
@@ -12,7 +11,7 @@
 #include "core/units.h"
 #include "job/laps.h"
 #include "job/warmup.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 #include "verdict/rules.h"
 
 namespace shakedown::verdict {

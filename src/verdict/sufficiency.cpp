@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 #include "verdict/rules.h"
 
 namespace shakedown::verdict {
@@ -84,10 +84,9 @@ void check_p95_known(const Verdict& verdict, Findings& findings) {
     findings.add(Effect::bars_accept, {ReasonCode::too_few_steps, text},
                  remedy + ", or judge without it: give `shakedown verdict` the flag --allow p95.");
   };
-  const bool short_runs_failed =
-      runs_where(verdict, [](const RunSummary& run) {
-        return run.records < fewest_samples_for_p95 && run.failures.empty();
-      }).empty();
+  const bool short_runs_failed = std::ranges::none_of(all_runs(verdict), [](const RunSummary* run) {
+    return run->records < fewest_samples_for_p95 && run->failures.empty();
+  });
   report(true, fmt::format("fewer than {} records were measured", fewest_samples_for_p95),
          short_runs_failed ? "Repeat each run that a failure cut short"
                            : fmt::format("Measure at least {} steps a run and log each one",

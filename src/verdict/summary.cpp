@@ -4,9 +4,8 @@
 #include <cmath>
 
 #include "core/text.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
 #include "verdict/rules.h"
-#include "verdict/throughput.h"
 
 namespace shakedown::verdict {
 namespace {

@@ -1,5 +1,3 @@
-#include "verdict/throughput.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,7 +7,8 @@
 #include <set>
 
 #include "core/text.h"
-#include "verdict/policy_names.h"
+#include "verdict/policy.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
@@ -93,21 +92,6 @@ bool clock_shows_loss(const Timing& timing) {
          *timing.wall_s - timing.uncertainty_s > (1 + notable_loss) * timing.step_times_s;
 }
 
-void report_hidden_loss(const std::vector<std::string>& losing, const Policy& policy,
-                        Findings& findings) {
-  const std::string text = fmt::format(
-      "The timestamps of {} show time lost between steps, but not every run has a usable clock, so "
-      "the figures leave that time out.",
-      list_briefly(losing, 3));
-  if (allows(policy, allow_missing_clock)) {
-    findings.warn(text);
-    return;
-  }
-  findings.add(Effect::bars_any_verdict, {ReasonCode::not_comparable, text},
-               "Log an exact timestamp with every step of every run, or compare step times alone "
-               "with --allow clock.");
-}
-
 }  // namespace
 
 Work useful_work(const Stretch& stretch, bool by_wall_time, bool infer_tokens) {
@@ -188,7 +172,18 @@ bool choose_wall_time(const std::vector<Stretch>& stretches, const std::vector<T
     warn_of(useless,
             "do not follow the steps (buffered output, or whole seconds over a short run), so "
             "every run is timed by its step times; PYTHONUNBUFFERED=1 or a longer run fixes that");
-    if (!losing.empty()) report_hidden_loss(losing, policy, findings);
+    if (losing.empty()) return false;
+    const std::string text = fmt::format(
+        "The timestamps of {} show time lost between steps, but not every run has a usable clock, "
+        "so the figures leave that time out.",
+        list_briefly(losing, 3));
+    if (allows(policy, allow_missing_clock)) {
+      findings.warn(text);
+    } else {
+      findings.add(Effect::bars_any_verdict, {ReasonCode::not_comparable, text},
+                   "Log an exact timestamp with every step of every run, or compare step times "
+                   "alone with --allow clock.");
+    }
     return false;
   }
   const auto coarse = names_where(clock_is_coarse);

@@ -2,10 +2,7 @@
 
 #include <string_view>
 
-#include "records/dcgm.h"
-#include "records/libfabric.h"
-#include "records/nvidia_smi.h"
-#include "records/xid.h"
+#include "records/host_reports.h"
 #include "text/text_source.h"
 
 // The output of the tools that tell of a host's health.

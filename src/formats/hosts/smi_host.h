@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "records/nvidia_smi.h"
+#include "records/host_reports.h"
 
 namespace shakedown::formats {
 

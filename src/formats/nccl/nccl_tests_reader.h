@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "records/nccl_tests.h"
+#include "records/nccl_log.h"
 #include "text/text_source.h"
 
 namespace shakedown::formats {

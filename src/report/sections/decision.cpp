@@ -117,12 +117,10 @@ Section comparability_section(const Evidence& evidence, const Verdict& verdict) 
     table.rows.push_back({difference.setting, difference.baseline, difference.candidate,
                           difference.allowed ? "allowed" : "blocks the verdict"});
   }
-  if (table.rows.empty()) {
-    section.add(Paragraph{"No difference was found in the settings that could be seen."});
-  } else {
-    section.add(Paragraph{"These settings are not the same in every run."});
-    section.add(std::move(table));
-  }
+  section.add(Paragraph{table.rows.empty()
+                            ? "No difference was found in the settings that could be seen."
+                            : "These settings are not the same in every run."});
+  if (!table.rows.empty()) section.add(table);
   if (const auto gaps = unchecked_text(evidence, verdict)) {
     section.add(Paragraph{"Not every run shows these, so they are unchecked: " + *gaps + "."});
   }

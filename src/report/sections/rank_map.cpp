@@ -82,16 +82,14 @@ Plot rank_tree_plot(const Placement& placement, const RankMap& ranks, bool whole
 // A row for each stretch of consecutive ranks on one host.
 Table ranks_by_host(const RankMap& ranks, bool whole_hosts) {
   Table table{{"host", "zone", whole_hosts ? "node rank" : "ranks"}, {}};
-  for (std::size_t first = 0; first < ranks.size();) {
-    std::size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1].host == ranks[first].host &&
-           ranks[last + 1].rank == ranks[last].rank + 1) {
-      ++last;
-    }
-    table.rows.push_back({ranks[first].host, ranks[first].zone.value_or(unknown),
-                          first == last
-                              ? std::to_string(ranks[first].rank)
-                              : fmt::format("{}–{}", ranks[first].rank, ranks[last].rank)});
+  for (std::size_t first = 0, last = 0; last < ranks.size(); ++last) {
+    const Rank& rank = ranks[last];
+    if (last + 1 < ranks.size() && ranks[last + 1].host == rank.host &&
+        ranks[last + 1].rank == rank.rank + 1)
+      continue;
+    const std::string from = first == last ? "" : fmt::format("{}–", ranks[first].rank);
+    table.rows.push_back(
+        {rank.host, rank.zone.value_or(unknown), from + std::to_string(rank.rank)});
     first = last + 1;
   }
   return table;

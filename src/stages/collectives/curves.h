@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "records/collective.h"
-#include "records/nccl_tests.h"
+#include "records/nccl_log.h"
 
 namespace shakedown::collectives {
 

@@ -119,20 +119,15 @@ void note_finding(const Finding& finding, JudgedHost& host) {
                         (subject.empty() ? "" : subject + ": ") + finding.text});
 }
 
-// The other states come as findings and gaps.
-void note_health(const PreflightResult& preflight, JudgedHost& host) {
-  const auto health = std::ranges::find(preflight.hosts, host.name, &HostHealth::name);
-  if (health == preflight.hosts.end()) return;
-  for (const CheckResult& check : health->checks) {
+// It passes unless something speaks against it, since whatever is missing is among the gaps.
+void settle_host(const std::vector<CheckResult>& preflight, const JudgedCluster& judged,
+                 JudgedHost& host) {
+  host.state = HealthState::pass;
+  for (const CheckResult& check : preflight) {
+    // The other states come as findings and gaps.
     if (check.state == HealthState::pass || check.state == HealthState::warn)
       note_check(host, check);
   }
-}
-
-// It passes unless something speaks against it, since whatever is missing is among the gaps.
-void settle_host(const Evidence& evidence, const JudgedCluster& judged, JudgedHost& host) {
-  host.state = HealthState::pass;
-  if (evidence.preflight) note_health(*evidence.preflight, host);
   note_figures(host);
   for (const Finding& finding : judged.findings) note_finding(finding, host);
   for (const stage::Unchecked& gap : judged.gaps) {
@@ -158,13 +153,17 @@ void list_hosts(const Evidence& evidence, const std::vector<Examination>& examin
       devices.push_back(device);
     }
   }
+  std::map<std::string, std::vector<CheckResult>> preflight;
+  if (evidence.preflight) {
+    for (const HostHealth& host : evidence.preflight->hosts) preflight[host.name] = host.checks;
+  }
   const std::map<std::string, std::string>& ids = judged.agreement.instance_ids;
   for (const Host& listed : evidence.plan.candidate.hosts) {
     JudgedHost& host = judged.hosts.emplace_back(std::move(by_name[listed.name]));
     host.name = listed.name;
     host.zone = listed.zone;
     if (ids.contains(host.name)) host.instance_id = ids.at(host.name);
-    settle_host(evidence, judged, host);
+    settle_host(preflight[host.name], judged, host);
   }
 }
 

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "models/pilot_facts.h"
-#include "verdict/stretch.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict::cause {
 namespace {
@@ -131,7 +131,8 @@ std::optional<StepTraffic> step_traffic(const Evidence& evidence, const std::str
   return traffic;
 }
 
-StepCalls step_calls(const Evidence& evidence, const std::optional<StepTraffic>& traffic) {
+void add_step_calls(Case& given) {
+  const Evidence& evidence = given.evidence;
   const CollectiveSweep* sweep = models::sweep_of(evidence, candidate_name);
   const Hosts& hosts = evidence.plan.candidate.hosts;
   int members = static_cast<int>(hosts.size());
@@ -140,23 +141,23 @@ StepCalls step_calls(const Evidence& evidence, const std::optional<StepTraffic>&
     ranks = sweep->rows.front().ranks;
     if (hosts.empty()) members = ranks;
   }
-  StepCalls step;
-  if (members < 2) return step;
+  if (members < 2) return;
   const bool is_listed = sweep != nullptr && !sweep->job.calls.empty();
   const bool over_mpi =
       is_listed && sweep->backend == Backend::mpi && sweep->job.source == "step replay";
   for (const JobCall& call : is_listed ? sweep->job.calls : calls_in_traces(evidence)) {
     if (!call.calls_per_step || call.ranks.value_or(ranks) < members) continue;
     const auto bytes = static_cast<double>(call.size_bytes);
-    step.calls.push_back({over_mpi ? models::mpi_transfer(call.collective, bytes, members, ranks)
-                                   : models::Transfer{call.collective, bytes, members},
-                          *call.calls_per_step});
+    given.calls.push_back({over_mpi ? models::mpi_transfer(call.collective, bytes, members, ranks)
+                                    : models::Transfer{call.collective, bytes, members},
+                           *call.calls_per_step});
   }
-  if (!step.calls.empty() || !traffic) return step;
+  if (!given.calls.empty() || !given.candidate.traffic) return;
   // Over TCP both gloo and MPI ask before they send.
   models::Transfer all{.collective = "all_reduce", .members = members, .handshakes = true};
-  all.size_bytes = traffic->job_bytes / all.steps();
-  return {{{all}}, true};
+  all.size_bytes = given.candidate.traffic->job_bytes / all.steps();
+  given.calls = {{all}};
+  given.calls_are_assumed = true;
 }
 
 Side side_of(const Evidence& evidence, const Placement& placement, const std::string& name) {
@@ -184,9 +185,9 @@ std::optional<LostTime> lost_time(const Evidence& evidence, const Verdict& verdi
 
 std::optional<double> Case::swept_s(const CollectiveSweep* sweep,
                                     double Distribution::*figure) const {
-  if (sweep == nullptr || step.calls.empty()) return std::nullopt;
+  if (sweep == nullptr || calls.empty()) return std::nullopt;
   double total_s = 0;
-  for (const StepCall& call : step.calls) {
+  for (const StepCall& call : calls) {
     const std::optional<double> time_s = swept_call_s(*sweep, call.transfer, figure);
     if (!time_s) return std::nullopt;
     total_s += call.count * *time_s;
@@ -215,7 +216,7 @@ Case case_of(const Evidence& evidence, bool at_p95) {
              .candidate = side_of(evidence, plan.candidate, candidate_name),
              .at_p95 = at_p95,
              .storage_runs = std::ranges::any_of(evidence.storage, &StorageResult::during_job)};
-  given.step = step_calls(evidence, given.candidate.traffic);
+  add_step_calls(given);
   if (plan.baseline) add_link(given, given.baseline);
   add_link(given, given.candidate);
   return given;

@@ -40,13 +40,6 @@ struct StepCall {
   double count = 1;
 };
 
-struct StepCalls {
-  // Only those of all ranks: nothing says where a smaller group's members lie.
-  std::vector<StepCall> calls;
-  // One all-reduce of the bytes that the job was seen to send stands for calls that nobody saw.
-  bool assumed = false;
-};
-
 struct PacketLoss {
   double lost = 0;
   double sent = 0;
@@ -108,7 +101,10 @@ struct Side {
 // What every suspect is weighed against.
 struct Case {
   const Evidence& evidence;
-  StepCalls step;
+  // Of a step. Only those of all ranks: nothing says where a smaller group's members lie.
+  std::vector<StepCall> calls;
+  // One all-reduce of the bytes that the job was seen to send stands for calls that nobody saw.
+  bool calls_are_assumed = false;
   Side baseline;
   Side candidate;
   bool at_p95 = false;
@@ -148,10 +144,5 @@ void add_other_suspects(const Case& given, Suspects& suspects);
 
 inline std::string time_text(double time_s) { return format_duration(Seconds{time_s}); }
 inline std::string rate_text(double bytes_per_s) { return format_bandwidth({bytes_per_s * 8}); }
-
-// Shares `lost_s` out among the suspects, and names one where the evidence allows.
-Cause weigh_suspects(const Case& given, double lost_s);
-// Names a suspect as the cause.
-void name_suspect(const Suspect& suspect, Cause& cause);
 
 }  // namespace shakedown::verdict::cause

@@ -31,7 +31,7 @@ std::vector<HostSpeed> slow_hosts_of(const Evidence& evidence, const Placement& 
 // Every rank waits for the host that takes longest to send its part.
 double slowest_sender_s(const Case& given, const std::vector<HostSpeed>& hosts) {
   double bits = 0;
-  for (const StepCall& call : given.step.calls)
+  for (const StepCall& call : given.calls)
     bits += 8 * call.count * call.transfer.bytes_per_member();
   double longest_s = 0;
   for (const HostSpeed& host : hosts) {
@@ -161,7 +161,6 @@ void add_storage_suspects(const Case& given, Suspects& suspects) {
   suspects.push_back(suspect);
 }
 
-// By NCCL's own word, in the pilot's runs or in imported logs.
 struct TransportsUsed {
   std::set<std::string> fabrics;
   std::set<std::string> hosts_on_tcp;
@@ -169,21 +168,13 @@ struct TransportsUsed {
 
 TransportsUsed transports_used(const Evidence& evidence, const std::string& placement) {
   TransportsUsed used;
-  const auto add = [&](const TransportProof& proof) {
+  for (const TransportProof& proof : transport_proofs(evidence, placement)) {
     for (const HostTransport& host : proof.hosts) {
       if (transport::is_tcp(host.transport)) {
         used.hosts_on_tcp.insert(host.name);
       } else if (host.transport != transport::unknown) {
         used.fabrics.insert(host.transport);
       }
-    }
-  };
-  for (const JobRun& run : evidence.runs) {
-    if (run.placement == placement && run.transport) add(*run.transport);
-  }
-  for (const ImportedFile& file : evidence.imported) {
-    if (file.placement == placement && file.summary.contains("transport_by_host")) {
-      add(file.summary.at("transport").get<TransportProof>());
     }
   }
   return used;
@@ -234,39 +225,35 @@ struct SignalMeaning {
   const char* next_experiment = nullptr;
 };
 
-std::optional<SignalMeaning> meaning_of(const monitor::Coincidence& match, Signal signal) {
-  constexpr const char* show = "Show the provider these counters, or take other hosts, and repeat.";
-  static const std::map<Signal, SignalMeaning> meanings = {
-      {Signal::round_trip_us, {CauseKind::jitter}},
-      {Signal::tcp_retransmits, {CauseKind::loss}},
-      {Signal::lost_probes_percent, {CauseKind::loss}},
-      {Signal::efa_retransmits, {CauseKind::loss, show}},
-      {Signal::ib_errors, {CauseKind::loss, show}},
-      {Signal::ena_bandwidth_exceeded,
-       {CauseKind::bandwidth, "Cut the volume, or take hosts with a larger network allowance."}},
-      {Signal::gpus_throttled, {CauseKind::slow_host, "Replace that host, and repeat."}}};
-  const bool lacks_host = signal == Signal::gpus_throttled && !match.host;
-  return lacks_host || !meanings.contains(signal) ? std::nullopt
-                                                  : std::optional(meanings.at(signal));
-}
+constexpr const char* show_counters =
+    "Show the provider these counters, or take other hosts, and repeat.";
+const std::map<Signal, SignalMeaning> signal_meanings = {
+    {Signal::round_trip_us, {CauseKind::jitter}},
+    {Signal::tcp_retransmits, {CauseKind::loss}},
+    {Signal::lost_probes_percent, {CauseKind::loss}},
+    {Signal::efa_retransmits, {CauseKind::loss, show_counters}},
+    {Signal::ib_errors, {CauseKind::loss, show_counters}},
+    {Signal::ena_bandwidth_exceeded,
+     {CauseKind::bandwidth, "Cut the volume, or take hosts with a larger network allowance."}},
+    {Signal::gpus_throttled, {CauseKind::slow_host, "Replace that host, and repeat."}}};
 
 void add_coincidence(const Case& given, const monitor::Coincidence& match, Suspects& suspects) {
   const SignalKind* signal = find_signal(match.signal);
-  if (signal == nullptr) return;
-  const std::optional<SignalMeaning> meaning = meaning_of(match, signal->signal);
-  if (!meaning) return;
+  if (signal == nullptr || !signal_meanings.contains(signal->signal)) return;
+  if (signal->signal == Signal::gpus_throttled && !match.host) return;
+  const SignalMeaning& meaning = signal_meanings.at(signal->signal);
   const std::string text = fmt::format("Slow steps coincide with {}{}.", signal->label,
                                        match.host ? " on " + *match.host : "");
-  const auto known = std::ranges::find(suspects, meaning->kind, &Suspect::kind);
-  const double stalled_s = meaning->next_experiment != nullptr ? given.stalled_s().value_or(0) : 0;
+  const auto known = std::ranges::find(suspects, meaning.kind, &Suspect::kind);
+  const double stalled_s = meaning.next_experiment != nullptr ? given.stalled_s().value_or(0) : 0;
   if (known != suspects.end()) {
     known->evidence += " " + text;
     known->modelled_step_s = std::max(known->modelled_step_s, stalled_s);
-  } else if (meaning->next_experiment != nullptr) {
-    suspects.push_back({.kind = meaning->kind,
+  } else if (meaning.next_experiment != nullptr) {
+    suspects.push_back({.kind = meaning.kind,
                         .modelled_step_s = stalled_s,
                         .evidence = text,
-                        .next_experiment = meaning->next_experiment});
+                        .next_experiment = meaning.next_experiment});
     if (match.host) suspects.back().hosts = {*match.host};
   }
 }

@@ -46,7 +46,7 @@ std::optional<LossSeen> loss_below_saturation(const Case& given, const Side& sid
 // Takes the wire's time too, where loss alone would hold TCP to the measured rate (Mathis's bound).
 Suspect loss_suspect(const Case& given, Side& side, const LossSeen& loss) {
   double packets = 0;
-  for (const StepCall& call : given.step.calls) {
+  for (const StepCall& call : given.calls) {
     packets +=
         call.count * (call.transfer.steps() + call.transfer.bytes_per_member() / segment_bytes);
   }
@@ -134,7 +134,7 @@ void doubt_bandwidth(const Side& candidate, const Side& baseline, Suspect& bandw
 // slow.
 void add_swept_suspects(const Case& given, Suspects& suspects) {
   Case smallest = given;
-  for (StepCall& call : smallest.step.calls) call.transfer.size_bytes = 0;
+  for (StepCall& call : smallest.calls) call.transfer.size_bytes = 0;
   const auto more_s = [](const Case& of, double Distribution::*figure) {
     const auto candidate_s = of.swept_s(candidate_name, figure);
     const auto baseline_s = of.swept_s(baseline_name, figure);

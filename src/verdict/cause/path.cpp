@@ -115,10 +115,10 @@ bool order_is_wasteful(const Side& side) {
   return !side.traffic || side.traffic->crossing_share > 1.15 * side.path.zones / hosts;
 }
 
-models::Crossing cost_of_calls(const StepCalls& step, const models::ZoneLink& link, int zones,
+models::Crossing cost_of_calls(const Case& given, const models::ZoneLink& link, int zones,
                                int zone_changes) {
   models::Crossing total;
-  for (const StepCall& call : step.calls) {
+  for (const StepCall& call : given.calls) {
     models::Transfer transfer = call.transfer;
     // Every rank of an all-to-all sends to every other, in whatever order they stand.
     const int changes = transfer.collective == "all_to_all" ? zones : zone_changes;
@@ -184,15 +184,15 @@ void add_link(const Case& given, Side& side) {
   models::ZoneLink link{path.least_rtt_s + later_of_two * cost.excess_s,
                         path.bytes_per_s.value_or(endless_rate)};
   if (path.zones > 1) link.total_bytes_per_s = path.total_bytes_per_s;
-  const models::Crossing grouped = cost_of_calls(given.step, link, path.zones, path.zones);
+  const models::Crossing grouped = cost_of_calls(given, link, path.zones, path.zones);
   const double round_trips = link.rtt_s > 0 ? grouped.delay_s / link.rtt_s : 0;
   cost.latency_s = round_trips * path.least_rtt_s;
   cost.queueing_s = round_trips * (in_job_s - cost.excess_s);
   cost.jitter_s = grouped.delay_s - cost.latency_s;
   cost.wire_s = grouped.wire_s;
   if (path.zones > 1 && cost.zone_changes > path.zones && order_is_wasteful(side)) {
-    cost.order_s = cost_of_calls(given.step, link, path.zones, cost.zone_changes).total_s() -
-                   grouped.total_s();
+    cost.order_s =
+        cost_of_calls(given, link, path.zones, cost.zone_changes).total_s() - grouped.total_s();
   }
 }
 

@@ -1,8 +1,9 @@
-#include "compare/costs.h"
-
 #include <gtest/gtest.h>
 
-#include "compare/offer.h"
+#include "compare/offers.h"
+#include "core/json.h"
+#include "support/support.h"
+#include "verdict/acceptance/judge.h"
 #include "verdict/made_runs.h"
 
 namespace shakedown::test {
@@ -93,6 +94,20 @@ TEST(CompareLikeness, RefusesAnotherModelUnlessThatIsAllowed) {
   EXPECT_THROW(compare::require_like_work(one, deeper, {}), Error);
   EXPECT_THROW(compare::require_like_work(one, by_variable, {}), Error);
   EXPECT_EQ(compare::require_like_work(one, deeper, {"job"}).size(), 1);
+}
+
+TEST(CompareOffers, DoesNotRankAnAcceptanceWhoseSoakConfirmedAFault) {
+  const TemporaryFolder folder;
+  RunDirectory run =
+      RunDirectory::create(folder.path() / "run", {.candidate = {candidate_name, {{"h1"}}}}, {});
+  run.add(acceptance::Agreement{});
+  const acceptance::SoakLap lap{.findings = {{.check = "compute", .host = "h1"}}};
+  run.add(lap);
+  EXPECT_EQ(compare::read_source(run.path()).fault, std::nullopt);
+
+  run.add(lap);
+  EXPECT_EQ(compare::read_source(run.path()).fault,
+            "Its acceptance found a fault (compute on h1); see that report.");
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "document/scale.h"
+#include "document/markup.h"
 #include "report/sections/sections.h"
 #include "report/wording.h"
 
@@ -85,6 +85,15 @@ TEST_F(AcceptedPilot, SideWithoutRunsHasUnknownCountsRatherThanNone) {
   verdict.candidate = {};
 
   EXPECT_THAT(summary(), ContainsRegex("candidate +0( +unknown){5}\n"));
+}
+
+TEST_F(AcceptedPilot, RejectPointsToTuneOnlyWhereThereIsARecipeAndNoSlowHost) {
+  verdict.verdict = Outcome::reject;
+  EXPECT_THAT(summary(), Not(HasSubstr("shakedown tune")));
+  evidence.plan.recipe = "[job]";
+  EXPECT_THAT(summary(), HasSubstr("shakedown tune"));
+  verdict.reasons = {{ReasonCode::suspect_host, "In the candidate, b1 is slow."}};
+  EXPECT_THAT(summary(), Not(HasSubstr("shakedown tune")));
 }
 
 TEST_F(AcceptedPilot, GateNamesItsStageAndNextStep) {

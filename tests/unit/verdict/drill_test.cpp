@@ -3,7 +3,6 @@
 
 #include "made_runs.h"
 #include "verdict/drill_phases.h"
-#include "verdict/drill_rule.h"
 #include "verdict/judge.h"
 
 namespace shakedown::test {

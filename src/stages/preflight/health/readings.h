@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "core/hardware.h"
-#include "records/dcgm.h"
 #include "records/host_output.h"
-#include "records/nvidia_smi.h"
+#include "records/host_reports.h"
 #include "records/preflight.h"
-#include "records/xid.h"
 
 namespace shakedown::preflight {
 

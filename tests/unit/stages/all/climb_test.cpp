@@ -1,7 +1,7 @@
 #include "stages/all/climb.h"
 
 #include "core/json.h"
-#include "report/redact.h"
+#include "report/pilot_report.h"
 #include "stages/all/table.h"
 #include "stages/net/options.h"
 #include "stages/storage/options.h"

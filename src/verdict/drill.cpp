@@ -1,13 +1,28 @@
-#include "verdict/drill_rule.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
+#include <utility>
 
+#include "core/distribution.h"
 #include "core/units.h"
+#include "verdict/drill_phases.h"
+#include "verdict/judge.h"
+#include "verdict/rules.h"
 
 namespace shakedown::verdict {
 namespace {
+
+// Ranks may finish a step or two after one of them has died.
+constexpr std::size_t most_lines_after_a_kill = 3;
+constexpr std::size_t most_drill_steps_kept = 100;
+
+double step_time_percentile(std::span<const SeenStep> steps, unsigned percent) {
+  std::vector<double> times(steps.size());
+  std::ranges::transform(steps, times.begin(), &SeenStep::step_time_s);
+  std::ranges::sort(times);
+  return nearest_rank(times, percent);
+}
 
 const std::string resume_for_drill = "Fix that, and go on with pilot --resume.";
 
@@ -45,6 +60,92 @@ void weigh_missing_drill(const Evidence& evidence, Findings& findings) {
 }
 
 }  // namespace
+
+void split_at_own_restart(DrillTimeline& timeline) {
+  std::vector<SeenStep>& after = timeline.after;
+  if (timeline.before.empty()) return;
+  std::size_t restart = 0;
+  double longest_pause_s = 0;
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const SeenStep& previous = i == 0 ? timeline.before.back() : after[i - 1];
+    const double pause_s = after[i].at_s - previous.at_s;
+    if (after[i].step <= previous.step) {
+      restart = i;
+      break;
+    }
+    if (i < most_lines_after_a_kill && pause_s > longest_pause_s) {
+      restart = i;
+      longest_pause_s = pause_s;
+    }
+  }
+  const auto split = after.begin() + static_cast<std::ptrdiff_t>(restart);
+  timeline.before.insert(timeline.before.end(), after.begin(), split);
+  after.erase(after.begin(), split);
+}
+
+bool shows_a_restart(const DrillTimeline& timeline) {
+  const std::vector<SeenStep>& before = timeline.before;
+  if (before.empty() || timeline.after.empty()) return false;
+  double longest_gap_s = 0;
+  for (std::size_t i = 1; i < before.size(); ++i) {
+    longest_gap_s = std::max(longest_gap_s, before[i].at_s - before[i - 1].at_s);
+  }
+  const SeenStep& first = timeline.after.front();
+  return first.step <= before.back().step || first.at_s - before.back().at_s > 2 * longest_gap_s;
+}
+
+std::optional<std::size_t> first_useful_step(const DrillTimeline& timeline,
+                                             const UsefulRule& rule) {
+  if (timeline.before.empty()) return std::nullopt;
+  // A job whose steps vary is not held to more than it did before.
+  const double slowest_s = std::max(step_time_percentile(timeline.before, 50) / rule.share,
+                                    step_time_percentile(timeline.before, 75));
+  const std::span after{timeline.after};
+  const auto window = static_cast<std::size_t>(rule.steady_steps);
+  for (std::size_t i = 0; i + window <= after.size(); ++i) {
+    if (after[i].step > timeline.before.back().step && after[i].step_time_s <= slowest_s &&
+        step_time_percentile(after.subspan(i, window), 50) <= slowest_s) {
+      return i;
+    }
+  }
+  return std::nullopt;
+}
+
+void time_phases(const DrillTimeline& timeline, const UsefulRule& rule, DrillResult& result) {
+  double reached_s = 0;
+  const auto phase_until = [&](const std::optional<double>& end_s) -> std::optional<double> {
+    if (!end_s) return std::nullopt;
+    const double start_s = std::exchange(reached_s, std::max(reached_s, *end_s));
+    return reached_s - start_s;
+  };
+  result.detect_s = phase_until(timeline.detected_s);
+  result.teardown_s = phase_until(timeline.torn_down_s);
+  result.replace_s = phase_until(timeline.replaced_s);
+  const auto keep = [&](std::span<const SeenStep> steps) {
+    for (const SeenStep& one : steps) result.steps.push_back({one.at_s, one.step, one.step_time_s});
+  };
+  keep(std::span{timeline.before}.last(std::min(timeline.before.size(), most_drill_steps_kept)));
+  keep(std::span{timeline.after}.first(std::min(timeline.after.size(), most_drill_steps_kept)));
+  if (timeline.before.empty()) return;
+  result.last_step = timeline.before.back().step;
+  result.step_before_s = step_time_percentile(timeline.before, 50);
+  if (timeline.after.empty()) return;
+
+  const SeenStep& last = timeline.before.back();
+  const SeenStep& first = timeline.after.front();
+  result.first_step_after = first.step - first.steps + 1;
+  result.lost_steps = std::max<std::int64_t>(0, last.step - (first.step - first.steps));
+  if (last.timestamp_s && first.timestamp_s && *first.timestamp_s > *last.timestamp_s) {
+    result.job_log_gap_s = *first.timestamp_s - *last.timestamp_s;
+  }
+  result.restore_s = phase_until(first.at_s - first.step_time_s * static_cast<double>(first.steps));
+  const std::optional<std::size_t> useful = first_useful_step(timeline, rule);
+  result.step_after_s =
+      step_time_percentile(std::span{timeline.after}.subspan(useful.value_or(0)), 50);
+  if (!useful) return;
+  result.recover_s = phase_until(timeline.after[*useful].at_s);
+  result.total_s = reached_s;
+}
 
 const DrillResult* finished_drill(const Evidence& evidence, const std::string& placement) {
   const auto drill = std::ranges::find(evidence.drills, placement, &DrillResult::placement);

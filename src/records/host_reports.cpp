@@ -1,7 +1,11 @@
-#include "records/xid.h"
+#include "records/host_reports.h"
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <map>
 
+#include "core/hardware.h"
 #include "core/text.h"
 
 namespace shakedown {
@@ -44,6 +48,19 @@ const std::map<int, KnownXid>& known_xids() {
   return xids;
 }
 
+struct XidClassWords {
+  const char* name;
+  const char* remedy;
+};
+
+const std::map<XidClass, XidClassWords> class_words = {
+    {XidClass::application, {"application", "restart the job"}},
+    {XidClass::harmless, {"harmless", "nothing to do"}},
+    {XidClass::follows_another, {"follows_another", "go by the other Xids, if any"}},
+    {XidClass::needs_reset, {"needs_reset", "reset the GPU, or replace the host"}},
+    {XidClass::needs_reboot, {"needs_reboot", "reboot or replace the host"}},
+    {XidClass::unknown, {"unknown", "look it up in NVIDIA's Xid catalogue"}}};
+
 // Xid 154 reads "... changed from 0x0 (None) to 0x4 (Drain and Reset)".
 XidClass class_of_recovery(const std::string& message) {
   const std::size_t last = message.rfind(" to 0x");
@@ -56,6 +73,44 @@ XidClass class_of_recovery(const std::string& message) {
 bool is_nvlink_xid(int number) { return number == 74 || (number >= 144 && number <= 150); }
 
 }  // namespace
+
+int SmiGpu::nvlinks_up() const {
+  return static_cast<int>(std::ranges::count_if(
+      nvlink_gb_per_s, [](const auto& link) { return link.second.has_value(); }));
+}
+
+std::vector<std::string> SmiGpu::memory_faults() const {
+  std::vector<std::string> faults;
+  if (const auto errors = static_cast<std::size_t>(uncorrected_ecc.value_or(0))) {
+    faults.push_back("has " + counted(errors, "uncorrected ECC error"));
+  }
+  if (remap_pending == true) faults.emplace_back("has a row remapping pending");
+  if (remap_failed == true) faults.emplace_back("failed to remap a row");
+  if (repair_pending == true) faults.emplace_back("has a repair pending");
+  if (sram_past_threshold == true) faults.emplace_back("has SRAM errors past their threshold");
+  if (unrepairable == true) faults.emplace_back("has memory that cannot be repaired");
+  return faults;
+}
+
+std::optional<std::string> SmiGpu::narrow_pcie_link() const {
+  // Beside a Grace processor the data takes another link, and PCIe may have one lane.
+  const bool is_beside_grace = contains(model, " GH") || contains(model, " GB");
+  if (is_beside_grace || !pcie_width || pcie_width >= full_pcie_width) return std::nullopt;
+  return fmt::format("has a PCIe link of {}, not {}",
+                     counted(static_cast<std::size_t>(*pcie_width), "lane"),
+                     full_pcie_width.value_or(0));
+}
+
+std::optional<double> SmiGpu::full_power_w() const {
+  if (default_power_limit_w || model.ends_with("...")) return default_power_limit_w;
+  return find_accelerator(model).value_or(Accelerator{}).power_limit_w;
+}
+
+std::string SmiGpu::name() const {
+  std::string identity = pci_address.empty() ? uuid : pci_address;
+  if (index) identity = std::to_string(*index);
+  return (host.empty() ? "" : host + " ") + (identity.empty() ? "a GPU" : "GPU " + identity);
+}
 
 XidClass class_of_xid(int number, bool from_switch, const std::string& message) {
   if (from_switch || is_nvlink_xid(number)) {
@@ -73,14 +128,7 @@ bool condemns_host(XidClass xid_class) {
   return xid_class == XidClass::needs_reset || xid_class == XidClass::needs_reboot;
 }
 
-std::string to_string(XidClass xid_class) {
-  using enum XidClass;
-  static const std::map<XidClass, std::string> names = {
-      {application, "application"},         {harmless, "harmless"},
-      {follows_another, "follows_another"}, {needs_reset, "needs_reset"},
-      {needs_reboot, "needs_reboot"},       {unknown, "unknown"}};
-  return names.at(xid_class);
-}
+std::string to_string(XidClass xid_class) { return class_words.at(xid_class).name; }
 
 std::string name_of(const XidEvent& event) {
   if (event.number == 0) return "a driver error";
@@ -95,16 +143,6 @@ std::string meaning_of(const XidEvent& event) {
   return known == known_xids().end() ? "" : known->second.meaning;
 }
 
-std::string remedy_for(XidClass xid_class) {
-  using enum XidClass;
-  static const std::map<XidClass, std::string> remedies = {
-      {application, "restart the job"},
-      {harmless, "nothing to do"},
-      {follows_another, "go by the other Xids, if any"},
-      {needs_reset, "reset the GPU, or replace the host"},
-      {needs_reboot, "reboot or replace the host"},
-      {unknown, "look it up in NVIDIA's Xid catalogue"}};
-  return remedies.at(xid_class);
-}
+std::string remedy_for(XidClass xid_class) { return class_words.at(xid_class).remedy; }
 
 }  // namespace shakedown

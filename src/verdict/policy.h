@@ -4,10 +4,11 @@
 #include <string_view>
 #include <vector>
 
-#include "records/job_run.h"
-#include "records/policy.h"
+#include "options/arguments.h"
+#include "options/value.h"
+#include "records/evidence.h"
 
-// The names by which a policy refers to settings and runs.
+// The options of a policy, and the names by which it refers to settings and runs.
 namespace shakedown::verdict {
 
 // Besides a setting, a policy can allow an unknown p95, and runs of which only some have a clock.
@@ -33,5 +34,14 @@ bool names_the_work(const std::string& variable);
 
 // The run's key among a policy's explanations: "candidate:2".
 std::string run_key(const JobRun& run);
+
+// A flag for each value of a Policy.
+std::vector<Option> policy_options();
+
+// Puts the flags that were typed over the plan's policy. Allowances and explanations add to it.
+void apply_policy_options(const Arguments& arguments, Evidence& evidence);
+
+// A recipe's [policy].
+Policy read_policy_table(const OptionValue& table);
 
 }  // namespace shakedown::verdict
