@@ -5,7 +5,7 @@
 
 #include "core/json.h"
 #include "core/text.h"
-#include "formats/topology/cloud_json.h"
+#include "formats/topology/topology_file.h"
 
 namespace shakedown::cloud {
 namespace {

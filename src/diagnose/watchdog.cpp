@@ -2,7 +2,7 @@
 
 #include "core/text.h"
 #include "diagnose/readers.h"
-#include "formats/line_prefixes.h"
+#include "formats/log_line.h"
 
 namespace shakedown::diagnose {
 namespace {
@@ -12,11 +12,7 @@ constexpr int most_logged_ranks = 1 << 22;
 const std::string unnamed_group = "?";
 
 std::string host_before(std::string_view line) {
-  re2::StringPiece rest{line.data(), line.size()};
-  std::string_view host;
-  for (int prefixes = 0; prefixes < formats::most_line_prefixes; ++prefixes) {
-    if (!formats::drop_line_timestamp(rest) && !formats::drop_host_label(rest, host, false)) break;
-  }
+  const std::string_view host = formats::split_line_prefixes(line, false).label;
   // The labels of srun and torchrun name no host.
   const bool is_host =
       !host.empty() && !parse_integer(host) && !contains(line, "[" + std::string(host) + "]");

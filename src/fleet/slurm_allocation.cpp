@@ -7,7 +7,7 @@
 #include "core/host.h"
 #include "core/text.h"
 #include "fleet/slurm.h"
-#include "formats/topology/slurm.h"
+#include "formats/topology/topology_file.h"
 #include "os/files.h"
 #include "os/process.h"
 

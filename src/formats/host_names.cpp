@@ -14,9 +14,6 @@
 namespace shakedown::formats {
 namespace {
 
-constexpr const char* host_names_form =
-    "write one host or range a line, and start a comment with #";
-
 std::vector<std::string> host_names_in_json(TextSource& source) {
   const JsonDocument document = read_json(source);
   const JsonValue& json = document.value;
@@ -51,7 +48,8 @@ std::vector<std::string> host_names_in_line(std::string line) {
   std::vector<std::string> names = expand_host_list(join({words.begin(), words.end()}, ","));
   for (const std::string& name : names) {
     if (!RE2::FullMatch(name, plain_name) || parse_integer(name)) {
-      throw bad_input({}, in_quotes(name) + " is not a host name", host_names_form);
+      throw bad_input({}, in_quotes(name) + " is not a host name",
+                      "write one host or range a line, and start a comment with #");
     }
   }
   return names;

@@ -14,15 +14,13 @@ bool is_name_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
 
-int digits_as_number(std::string_view digits) {
-  return static_cast<int>(parse_integer(digits).value_or(0));
-}
-
 // `zone` is empty, "Z", "+01", "-0700" or "+05:30".
 int zone_offset_s(std::string_view zone) {
   if (zone.size() < 3) return 0;
-  const int minutes = zone.size() > 3 ? digits_as_number(zone.substr(zone.size() - 2)) : 0;
-  return (zone[0] == '-' ? -60 : 60) * (digits_as_number(zone.substr(1, 2)) * 60 + minutes);
+  const auto hours = parse_integer(zone.substr(1, 2)).value_or(0);
+  const auto minutes =
+      zone.size() > 3 ? parse_integer(zone.substr(zone.size() - 2)).value_or(0) : 0;
+  return static_cast<int>((zone[0] == '-' ? -60 : 60) * (hours * 60 + minutes));
 }
 
 // Some tools start their own lines as pdsh does.

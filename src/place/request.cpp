@@ -9,7 +9,7 @@
 #include "cloud/live_topology.h"
 #include "core/text.h"
 #include "fleet/slurm_allocation.h"
-#include "formats/host_names.h"
+#include "formats/hosts_file.h"
 #include "formats/topology/topology_reader.h"
 #include "options/large_count.h"
 #include "place/parts.h"

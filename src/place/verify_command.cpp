@@ -2,7 +2,6 @@
 
 #include "core/text.h"
 #include "fleet/rank_probe.h"
-#include "formats/intended_order.h"
 #include "formats/rank_lines.h"
 #include "os/process.h"
 #include "place/commands.h"

@@ -10,7 +10,6 @@
 #include "core/error.h"
 #include "formats/nccl/nccl_log_reader.h"
 #include "formats/prefixed_document.h"
-#include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
 #include "topology/sizes.h"
 

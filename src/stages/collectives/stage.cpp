@@ -6,7 +6,7 @@
 
 #include "core/text.h"
 #include "fleet/mpi.h"
-#include "formats/trace/trace_profile.h"
+#include "formats/trace/trace_reader.h"
 #include "options/command.h"
 #include "os/progress.h"
 #include "stages/collectives/curves.h"

@@ -8,10 +8,7 @@
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
-#include "formats/hosts/dcgm.h"
-#include "formats/hosts/libfabric.h"
-#include "formats/hosts/nvidia_smi.h"
-#include "formats/hosts/xid.h"
+#include "formats/hosts/host_tools.h"
 #include "os/private_folder.h"
 
 namespace shakedown::preflight {

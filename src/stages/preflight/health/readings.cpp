@@ -5,10 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "formats/hosts/dcgm.h"
-#include "formats/hosts/libfabric.h"
-#include "formats/hosts/nvidia_smi.h"
-#include "formats/hosts/xid.h"
+#include "formats/hosts/host_tools.h"
 
 namespace shakedown::preflight {
 namespace {

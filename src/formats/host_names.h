@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/hosts_file.h"

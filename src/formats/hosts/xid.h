@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/hosts/host_tools.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/rank_lines.h"

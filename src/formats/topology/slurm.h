@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/topology/topology_file.h"
