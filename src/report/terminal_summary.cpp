@@ -186,8 +186,10 @@ Blocks terminal_summary(const Evidence& evidence, const JudgedPilot& judged, boo
   }
   const std::size_t used = std::min<std::size_t>(std::ranges::count(to_terminal(blocks), '\n') + 1,
                                                  summary_lines - fewest_note_lines);
-  blocks.emplace_back(
-      Lines{fit_notes(summary_notes(evidence, verdict, judged.cause), summary_lines - used)});
+  // Where there is no bill, its line makes up for one of those that say what is unchecked.
+  const std::size_t spare = !judged.cost_sheet && !verdict.unchecked.empty() ? 1 : 0;
+  const std::size_t room = summary_lines + spare - used;
+  blocks.emplace_back(Lines{fit_notes(summary_notes(evidence, verdict, judged.cause), room)});
   if (!judged.imported.empty()) {
     if (evidence.runs.empty() && !judged.curves.empty()) {
       blocks.emplace_back(collectives::brief_curve_table(judged.curves));
