@@ -26,15 +26,15 @@ include(cmake/Embed.cmake)
 
 # Code that measures or reads large files gets -O2, code that sees every host's events -O1, and
 # the rest -Og, which compiles in half the time.
-shakedown_unit(base -O2 "(core|os|collective)/")
-shakedown_unit(reading -O2 "(text|formats)/|diagnose/(pickle|recorder)")
-shakedown_unit(measuring -O2 "(lab|topology|stages/[a-z]+/host)/")
-shakedown_unit(running -O1 "(fleet|job|stages/net|models)/")
-shakedown_unit(records -Og "records/")
+shakedown_unit(measuring -O2 text/ "formats/(nccl/|trace/|[a-z_]*line)" "diagnose/(pickle|recorder)"
+  "lab/(relay|channel)" "topology/(arrange|place|traffic)" "stages/(net|burn)/host/")
+shakedown_unit(base -O1 "(core|os|collective|records)/")
 # So that shakedown-mpi can leave out those that need the readers.
-target_compile_options(records PRIVATE -ffunction-sections)
+target_compile_options(base PRIVATE -ffunction-sections)
 target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
-shakedown_unit(stages -Og "(document|options|stages?|checkpoints|supervise)/")
+shakedown_unit(running -O1 "(fleet|job|topology|stages/net|stages/[a-z]+/host|formats/steps)/"
+  "models/(faults|spares)")
+shakedown_unit(stages -Og "(text|formats|lab|document|options|stages?|checkpoints|supervise)/")
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/lab/*.py examples/tariffs/*.toml src/document/*.css
   src/stages/burn/host/*.ptx src/accept/*.toml
@@ -53,7 +53,7 @@ file(GLOB mpi_sources CONFIGURE_DEPENDS src/collective/mpi/*.cpp)
 if(MPI_C_FOUND AND mpi_sources)
   add_executable(shakedown-mpi ${mpi_sources})
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(shakedown-mpi PRIVATE base records shakedown_common MPI::MPI_C)
+  target_link_libraries(shakedown-mpi PRIVATE base shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
   target_link_options(shakedown-mpi PRIVATE -Wl,--export-dynamic-symbol=sched_yield)
   add_dependencies(programs shakedown-mpi)
@@ -61,7 +61,7 @@ if(MPI_C_FOUND AND mpi_sources)
   add_executable(beside-bare-mpi EXCLUDE_FROM_ALL bench/collectives/beside_bare_mpi.cpp
     src/collective/mpi/machine.cpp src/collective/mpi/mpi_communicator.cpp)
   target_compile_definitions(beside-bare-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(beside-bare-mpi PRIVATE base records shakedown_common MPI::MPI_C)
+  target_link_libraries(beside-bare-mpi PRIVATE base shakedown_common MPI::MPI_C)
 else()
   message(STATUS "No MPI: collectives and step replay will need NCCL")
 endif()

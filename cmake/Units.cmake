@@ -6,14 +6,15 @@ list(FILTER unclaimed_sources EXCLUDE REGEX "^src/(main.cpp|collective/mpi/)")
 add_library(shakedown_tool INTERFACE)
 target_link_libraries(shakedown_tool INTERFACE shakedown_common)
 
-# Adds to shakedown_tool the sources that match `pattern` and that no earlier unit has taken. A
+# Adds to shakedown_tool the sources that match a pattern and that no earlier unit has taken. A
 # release optimises them at `level`.
-function(shakedown_unit name level pattern)
+function(shakedown_unit name level)
+  list(JOIN ARGN "|" pattern)
   set(sources ${unclaimed_sources})
   list(FILTER sources INCLUDE REGEX "^src/(${pattern})")
-  # What a command says and takes is never where the time goes.
+  # What a command or a recipe says and takes is never where the time goes.
   if(level STREQUAL -O2)
-    list(FILTER sources EXCLUDE REGEX "/commands?\\.cpp$")
+    list(FILTER sources EXCLUDE REGEX "/(commands?|toml_document)\\.cpp$")
   endif()
   list(REMOVE_ITEM unclaimed_sources ${sources})
   set(unclaimed_sources ${unclaimed_sources} PARENT_SCOPE)
