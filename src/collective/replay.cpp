@@ -88,7 +88,9 @@ class ReplayCheckpoints {
     }
     communicator_.barrier();
     if (!drops_oldest) return;
-    std::filesystem::remove(shard_of(written_.front(), rank), absent);
+    const auto ranks = static_cast<std::uint64_t>(communicator_.ranks());
+    for (auto shard = rank; shard < std::max(ranks, earlier_writers_); shard += ranks)
+      std::filesystem::remove(shard_of(written_.front(), shard), absent);
     // It goes with its last shard.
     std::filesystem::remove(folder_of(written_.front()), absent);
     written_.pop_front();
@@ -97,15 +99,18 @@ class ReplayCheckpoints {
   }
 
   // Reads the newest complete one, however many ranks wrote it, and returns its step, or 0.
-  std::uint64_t load_newest() {
+  // It and the one `every` steps before it then give way to new ones, like this start's own.
+  std::uint64_t load_newest(std::uint64_t every) {
     const auto rank = static_cast<std::uint64_t>(communicator_.rank());
     const CompleteCheckpoint seen = rank == 0 ? newest_complete_in(folder_) : CompleteCheckpoint{};
     const std::uint64_t step = communicator_.sum_over_ranks(seen.step);
-    const std::uint64_t writers = communicator_.sum_over_ranks(seen.ranks);
-    for (auto shard = rank; shard < writers;
+    earlier_writers_ = communicator_.sum_over_ranks(seen.ranks);
+    for (auto shard = rank; shard < earlier_writers_;
          shard += static_cast<std::uint64_t>(communicator_.ranks())) {
       read_shard(shard_of(step, shard));
     }
+    if (step > every) written_.push_back(step - every);
+    if (step > 0) written_.push_back(step);
     communicator_.barrier();
     return step;
   }
@@ -137,6 +142,7 @@ class ReplayCheckpoints {
   std::size_t kept_;
   std::string block_;
   std::deque<std::uint64_t> written_;
+  std::uint64_t earlier_writers_ = 0;
 };
 
 using RepeatedCall = std::pair<Call, int>;
@@ -176,7 +182,8 @@ void serve_replay(Communicator& communicator, const ReplaySpec& spec, const os::
   // A job that resumes keeps one to fall back on.
   ReplayCheckpoints checkpoints{communicator, spec.resume_folder.value_or(scratch.string()),
                                 spec.checkpoint_bytes, spec.resume_folder ? 2U : 1U};
-  const std::uint64_t steps_done = spec.resume_folder ? checkpoints.load_newest() : 0;
+  const auto every = static_cast<std::uint64_t>(spec.checkpoint_every);
+  const std::uint64_t steps_done = spec.resume_folder ? checkpoints.load_newest(every) : 0;
 
   const bool prints = communicator.rank() == 0;
   const std::string tokens = spec.tokens_per_step ? fmt::format(",{}", *spec.tokens_per_step) : "";
@@ -198,8 +205,7 @@ void serve_replay(Communicator& communicator, const ReplaySpec& spec, const os::
                              epoch_s + end.count(), tokens));
     }
     start = end;
-    if (spec.checkpoint_every > 0 &&
-        step % static_cast<std::uint64_t>(spec.checkpoint_every) == 0) {
+    if (spec.checkpoint_every > 0 && step % every == 0) {
       checkpoints.write(step);
       start = os::steady_now();
     }
