@@ -169,9 +169,11 @@ std::map<Signal, double> CounterGrowth::advance(const CounterReadings& readings)
 
 std::vector<std::string> traffic_interfaces() try {
   std::set<std::string> names;
-  for (const os::OwnAddress& own : os::list_own_addresses()) {
+  // Also those that are down: the list is made once, and a link that flaps comes back.
+  for (const os::OwnAddress& own : os::list_own_addresses(true)) {
+    const bool is_link_local = own.text.starts_with("fe80:");
     // An alias is "eth0:1".
-    if (!own.is_loopback && !os::is_host_internal(own.interface))
+    if (!own.is_loopback && !is_link_local && !os::is_host_internal(own.interface))
       names.emplace(split(own.interface, ':').front());
   }
   return {names.begin(), names.end()};
