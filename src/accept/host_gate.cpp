@@ -110,7 +110,7 @@ void add_failed_checks(const Order& order, const fleet::Fleet& fleet,
       if (const auto loss = fleet.why_lost(finding.host);
           loss && loss->is_our_setup && check.name == "reachable") {
         finding.confirmed = false;
-        finding.text += "; check its name and your access to it";
+        if (loss->cure.empty()) finding.text += "; check its name and your access to it";
       }
       finding.evidence.push_back(format_utc(finding.at_s) + " " + check.detail);
       finding.reproduce =

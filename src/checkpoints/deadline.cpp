@@ -6,7 +6,7 @@
 
 #include <csignal>
 
-#include "cloud/capacity.h"
+#include "cloud/aws.h"
 #include "core/calendar.h"
 #include "core/text.h"
 #include "formats/log_line.h"

@@ -9,7 +9,6 @@
 #include "diagnose/finding.h"
 #include "diagnose/readers.h"
 #include "os/files.h"
-#include "os/walk.h"
 #include "text/byte_source.h"
 #include "text/text_source.h"
 

@@ -14,7 +14,7 @@
 #include "formats/trace/trace_reader.h"
 #include "imports/commands.h"
 #include "inspect/kinds.h"
-#include "os/walk.h"
+#include "os/files.h"
 #include "pilot/input_topics.h"
 #include "records/run_directory.h"
 #include "stages/collectives/curves.h"

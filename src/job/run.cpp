@@ -15,7 +15,6 @@
 #include "job/step_clock/clocked_log.h"
 #include "job/window.h"
 #include "os/progress.h"
-#include "os/progress_now.h"
 
 namespace shakedown::job {
 namespace {

@@ -3,7 +3,8 @@
 #include <map>
 #include <string>
 
-#include "fleet/host_folders.h"
+#include "core/json.h"
+#include "fleet/all_hosts.h"
 
 namespace shakedown::job {
 

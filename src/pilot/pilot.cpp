@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "core/text.h"
-#include "os/interrupt_notice.h"
 #include "os/progress.h"
+#include "os/signals.h"
 #include "pilot/commands.h"
 #include "pilot/dry_run.h"
 #include "pilot/input_topics.h"

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "core/text.h"
-#include "fleet/slurm_allocation.h"
+#include "fleet/slurm.h"
 #include "formats/topology/topology_reader.h"
 #include "options/value.h"
 

@@ -4,7 +4,7 @@
 
 #include "core/distribution.h"
 #include "core/text.h"
-#include "formats/trace/trace_profile.h"
+#include "formats/trace/trace_reader.h"
 #include "job/run.h"
 #include "os/progress.h"
 #include "pilot/schedule.h"

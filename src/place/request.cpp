@@ -8,7 +8,7 @@
 
 #include "cloud/live_topology.h"
 #include "core/text.h"
-#include "fleet/slurm_allocation.h"
+#include "fleet/slurm.h"
 #include "formats/hosts_file.h"
 #include "formats/topology/topology_reader.h"
 #include "options/large_count.h"

@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "core/text.h"
 #include "os/clock.h"
-#include "os/private_folder.h"
+#include "os/files.h"
 
 namespace shakedown {
 namespace {

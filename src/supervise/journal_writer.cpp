@@ -12,7 +12,7 @@
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
-#include "os/private_folder.h"
+#include "os/files.h"
 #include "supervise/journal.h"
 
 namespace shakedown::supervise {

@@ -4,7 +4,7 @@
 
 #include "checkpoints/host/tools.h"
 #include "core/text.h"
-#include "fleet/host_key.h"
+#include "fleet/launcher.h"
 #include "formats/hosts_file.h"
 #include "formats/prefixed_document.h"
 #include "supervise/health.h"

@@ -11,7 +11,6 @@
 #include "diagnose/host/ranks.h"
 #include "os/clock.h"
 #include "os/files.h"
-#include "os/walk.h"
 
 namespace shakedown::diagnose {
 namespace {

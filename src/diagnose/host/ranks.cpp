@@ -10,7 +10,6 @@
 #include "core/text.h"
 #include "fleet/agent/job_processes.h"
 #include "os/files.h"
-#include "os/walk.h"
 
 namespace shakedown::diagnose {
 namespace {

@@ -11,7 +11,7 @@
 
 #include "core/host.h"
 #include "diagnose/scene.h"
-#include "fleet/agent/job_activity.h"
+#include "fleet/agent/job_processes.h"
 #include "os/tcp_counts.h"
 
 namespace shakedown::diagnose {

@@ -8,7 +8,7 @@
 #include "core/text.h"
 #include "formats/prefixed_document.h"
 #include "formats/trace/trace_tally.h"
-#include "os/walk.h"
+#include "os/files.h"
 #include "text/json_cursor.h"
 #include "text/regex.h"
 

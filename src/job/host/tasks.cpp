@@ -9,7 +9,7 @@
 #include "formats/prefixed_document.h"
 #include "formats/trace/trace_reader.h"
 #include "job/srun/own_allocation.h"
-#include "os/walk.h"
+#include "os/files.h"
 
 namespace shakedown::job {
 namespace {

@@ -10,7 +10,6 @@
 #include "core/record_json.h"
 #include "core/text.h"
 #include "fleet/slurm.h"
-#include "fleet/slurm_allocation.h"
 #include "os/files.h"
 
 namespace shakedown::job {

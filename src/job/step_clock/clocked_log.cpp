@@ -8,7 +8,7 @@
 
 #include "core/distribution.h"
 #include "core/text.h"
-#include "formats/steps/checks.h"
+#include "formats/steps/step_log_reader.h"
 
 namespace shakedown::job {
 namespace {

@@ -10,7 +10,6 @@
 #include "core/host_line.h"
 #include "core/text.h"
 #include "fleet/fleet.h"
-#include "formats/trace/trace_profile.h"
 #include "formats/trace/trace_reader.h"
 #include "pilot/commands.h"
 #include "pilot/input_topics.h"

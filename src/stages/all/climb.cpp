@@ -11,7 +11,7 @@
 
 #include "core/json.h"
 #include "os/clock.h"
-#include "os/progress_now.h"
+#include "os/progress.h"
 #include "stages/all/pulse.h"
 #include "stages/monitor/stage.h"
 

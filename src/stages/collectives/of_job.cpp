@@ -64,16 +64,6 @@ GroupAxis axis_of(const topology::Plan& plan, Dimension dimension, std::int64_t 
   return {static_cast<int>(topology::stride_of(plan, dimension)), static_cast<int>(size)};
 }
 
-// Expert layers lay a stage's ranks out afresh, with no context dimension, and with no tensor
-// dimension either where the experts need those ranks too.
-GroupAxis expert_axis_of(topology::Plan plan) {
-  const std::int64_t stage_ranks = plan.tp * plan.cp * plan.dp;
-  if (stage_ranks % (plan.tp * plan.ep) != 0) plan.tp = 1;
-  plan.cp = 1;
-  plan.dp = stage_ranks / plan.tp / plan.ep;
-  return axis_of(plan, Dimension::expert, plan.ep);
-}
-
 int ranks_in_group(const GroupSpec& group) {
   int ranks = 1;
   for (const GroupAxis& axis : group.axes) ranks *= axis.size;
@@ -186,12 +176,14 @@ void mark_job_calls(CollectiveSweep& sweep, JobCalls job) {
 std::vector<GroupSpec> lay_out_groups(const GroupRequest& request, const Hosts& hosts,
                                       const JobCalls& job) {
   const topology::Plan plan = plan_of_groups(request, hosts);
+  const GroupAxis expert{static_cast<int>(topology::expert_stride_of(plan)),
+                         static_cast<int>(plan.ep)};
   const GroupAxis context = axis_of(plan, Dimension::context, plan.cp);
   // Gradients are reduced over the context and data dimensions together.
   std::vector<GroupSpec> groups = {
       {"tensor", {axis_of(plan, Dimension::tensor, plan.tp)}, {Operation::all_reduce}},
       {"context", {context}, {Operation::send_recv}},
-      {"expert", {expert_axis_of(plan)}, {Operation::all_to_all}},
+      {"expert", {expert}, {Operation::all_to_all}},
       {"data", {context, axis_of(plan, Dimension::data, plan.dp)}, {Operation::all_reduce}},
       {"pipeline", {axis_of(plan, Dimension::pipeline, plan.pp)}, {Operation::send_recv}}};
   std::erase_if(groups, [](const GroupSpec& group) { return ranks_in_group(group) == 1; });

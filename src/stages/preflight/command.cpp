@@ -11,7 +11,7 @@
 #include "core/json.h"
 #include "document/markup.h"
 #include "fleet/cluster_options.h"
-#include "os/private_folder.h"
+#include "os/files.h"
 #include "stages/preflight/files.h"
 #include "stages/preflight/health/judge.h"
 #include "stages/preflight/measure.h"

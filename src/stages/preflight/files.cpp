@@ -9,7 +9,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "formats/hosts/host_tools.h"
-#include "os/private_folder.h"
+#include "os/files.h"
 
 namespace shakedown::preflight {
 namespace {

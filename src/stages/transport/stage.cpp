@@ -10,7 +10,7 @@
 #include "formats/nccl/transport.h"
 #include "formats/nccl/transport_table.h"
 #include "options/command.h"
-#include "os/walk.h"
+#include "os/files.h"
 #include "stages/tuning/stage.h"
 
 namespace shakedown::transport {

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "fleet/agent/job_activity.h"
+#include "fleet/agent/job_processes.h"
 #include "story.h"
 
 namespace shakedown::supervise {

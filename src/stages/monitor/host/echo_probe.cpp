@@ -7,7 +7,7 @@
 #include <cstring>
 #include <random>
 
-#include "fleet/agent/clock.h"
+#include "fleet/agent/protocol.h"
 
 namespace shakedown::monitor {
 namespace {

@@ -5,7 +5,7 @@
 #include <charconv>
 
 #include "core/text.h"
-#include "fleet/agent/clock.h"
+#include "fleet/agent/protocol.h"
 #include "os/files.h"
 #include "os/line_buffer.h"
 #include "os/process.h"

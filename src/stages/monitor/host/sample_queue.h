@@ -8,7 +8,7 @@
 #include <set>
 
 #include "os/clock.h"
-#include "os/outbox.h"
+#include "os/descriptor.h"
 #include "stages/monitor/host/protocol.h"
 
 namespace shakedown::monitor {

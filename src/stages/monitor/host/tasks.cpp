@@ -4,7 +4,6 @@
 #include <thread>
 
 #include "core/json.h"
-#include "fleet/agent/clock.h"
 #include "fleet/agent/protocol.h"
 #include "stages/monitor/host/counters.h"
 #include "stages/monitor/host/echo_probe.h"

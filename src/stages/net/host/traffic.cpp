@@ -9,7 +9,7 @@
 #include <thread>
 
 #include "collective/round_trip_timer.h"
-#include "os/scheduling.h"
+#include "os/process.h"
 
 namespace shakedown::net {
 namespace {

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "fleet/agent/job_processes.h"

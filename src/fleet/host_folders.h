@@ -1,4 +1,0 @@
-#pragma once
-
-#include "core/json.h"
-#include "fleet/all_hosts.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "fleet/launcher.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/steps/step_log_reader.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include "formats/trace/trace_reader.h"
