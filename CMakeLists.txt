@@ -26,8 +26,8 @@ include(cmake/Embed.cmake)
 
 # Code that measures or reads large files gets -O2, code that sees every host's events -O1, and
 # the rest -Og, which compiles in half the time.
-shakedown_unit(measuring -O2 text/ "formats/(nccl/|trace/|[a-z_]*line)" "diagnose/(pickle|recorder)"
-  "lab/(relay|channel)" "topology/(arrange|place|traffic)" "stages/(net|burn)/host/")
+shakedown_unit(measuring -O2 text/ "formats/(nccl/|trace/|log_line|rank_lines)" "diagnose/(pickle|recorder)"
+  "lab/(relay|zone_link)" "topology/(search/|arrange|traffic)" "stages/(net|burn)/host/")
 shakedown_unit(base -O1 "(core|os|collective|records)/")
 # So that shakedown-mpi can leave out those that need the readers.
 target_compile_options(base PRIVATE -ffunction-sections)
