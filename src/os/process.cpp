@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
+#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -37,29 +38,68 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
   return pointers;
 }
 
-// Returns errno if the program cannot be started. posix_spawn could change the folder only from
-// glibc 2.29 on, and fork would copy the page tables of a large controller for every host.
-[[gnu::noinline]] int spawn(pid_t& id, const std::array<int, 3>& streams, const char* directory,
-                            char** words, char** entries) {
+using StandardStreams = std::array<int, 3>;
+
+// This and the next return errno. Unlike execvp, posix_spawnp hands no empty or foreign
+// program to the shell, and unlike vfork it runs none of our signal handlers in the child.
+int spawn_here(pid_t& id, const StandardStreams& streams, char** words, char** entries) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (int fd = 0; fd < 3; ++fd) posix_spawn_file_actions_adddup2(&actions, streams[fd], fd);
+  // Signals that we ignore or block would otherwise stay so in the child.
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int error = posix_spawnp(&id, words[0], &actions, &attributes, words, entries);
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  return error;
+}
+
+// posix_spawn can change the folder only from glibc 2.29 on.
+int spawn_in(const char* directory, pid_t& id, const StandardStreams& streams, char** words,
+             char** entries) {
   Pipe report = make_pipe();
-  const pid_t child = ::vfork();
-  if (child == 0) {
+  id = ::fork();
+  if (id < 0) return errno;
+  if (id == 0) {
     ::setsid();
     reset_signals();
     for (int fd = 0; fd < 3; ++fd) ::fcntl(::dup2(streams[fd], fd), F_SETFD, 0);
-    if (*directory == '\0' || ::chdir(directory) == 0) ::execvpe(words[0], words, entries);
+    if (::chdir(directory) == 0) ::execvpe(words[0], words, entries);
     const auto error = static_cast<char>(errno);
     write_all(report.write.get(), {&error, 1});
     ::_exit(127);
   }
-  if (child < 0) return errno;
-  id = child;
   report.write.close();
   unsigned char error = 0;
   while (::read(report.read.get(), &error, 1) < 0 && errno == EINTR) {
   }
-  if (error != 0) ::waitpid(child, nullptr, 0);
+  if (error != 0) ::waitpid(id, nullptr, 0);
   return error;
+}
+
+pid_t spawn(const ProcessSpec& spec, const StandardStreams& streams) {
+  std::vector<std::string> words = spec.argv;
+  std::vector<std::string> entries = environment_with(spec.env);
+  const std::string& program = words.at(0);
+  pid_t id = -1;
+  const int error =
+      spec.directory.empty()
+          ? spawn_here(id, streams, pointers_to(words).data(), pointers_to(entries).data())
+          : spawn_in(spec.directory.c_str(), id, streams, pointers_to(words).data(),
+                     pointers_to(entries).data());
+  if (error == 0) return id;
+  errno = error;
+  const std::string place = spec.directory.empty() ? "" : " in " + spec.directory;
+  throw system_error("start " + in_quotes(program) + place,
+                     "check that it is installed and on PATH");
 }
 
 }  // namespace
@@ -78,15 +118,7 @@ Process::Process(const ProcessSpec& spec) {
   Pipe in = make_pipe();
   Pipe out = make_pipe();
   Pipe err = make_pipe();
-  std::vector<std::string> words = spec.argv;
-  std::vector<std::string> entries = environment_with(spec.env);
-  const std::string program =
-      in_quotes(words.at(0)) + (spec.directory.empty() ? "" : " in " + spec.directory);
-  const int error =
-      spawn(id_, {in.read.get(), out.write.get(), err.write.get()}, spec.directory.c_str(),
-            pointers_to(words).data(), pointers_to(entries).data());
-  errno = error;
-  if (error != 0) throw system_error("start " + program, "check that it is installed and on PATH");
+  id_ = spawn(spec, {in.read.get(), out.write.get(), err.write.get()});
   input = std::move(in.write);
   output = std::move(out.read);
   errors = std::move(err.read);

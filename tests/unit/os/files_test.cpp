@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "os/process.h"
 #include "support/support.h"
 
 namespace shakedown::os {
@@ -21,6 +22,15 @@ TEST(AtomicWrite, WritersWithOneProcessIdAllSucceedAndOneWins) {
   for (std::future<void>& writer : writers) EXPECT_NO_THROW(writer.get());
   EXPECT_THAT(contents, testing::Contains(read_file(path).value_or("")));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path()), {}), 1);
+}
+
+// A container may hold an empty file where the driver's tool should be.
+TEST(Programs, AnEmptyFileIsNoneThatSucceeds) {
+  const test::TemporaryFolder folder;
+  const std::string stub = folder.write("nvidia-smi", "");
+  std::filesystem::permissions(stub, std::filesystem::perms::owner_all);
+  const ProcessSpec spec{.argv = {stub}};
+  EXPECT_THROW(os::run(spec, Seconds{30}), Error);
 }
 
 }  // namespace
