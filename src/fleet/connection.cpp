@@ -198,8 +198,8 @@ void Connection::note_end_of_launcher() {
   if (!greeting_ && srun_tired_of_waiting(said) && !retry_until_.passed()) return drop_launcher();
   if (!trim(said).empty()) end += fmt::format(" ({})", last_words_in(said));
   if (!greeting_) {
-    return give_up({.why = "cannot be reached: the launcher " + end,
-                    .is_our_setup = tells_of_our_setup(said)});
+    return give_up(
+        {.why = "cannot be reached: the launcher " + end, .is_our_setup = tells_of_our_setup(end)});
   }
   if (end_shown_at_ && !is_greeted_) {
     was_refused_ = true;
