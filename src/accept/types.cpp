@@ -51,10 +51,10 @@ bool model_is(const std::string& model, const std::string& gpu) {
 TypeTable::TypeTable(const std::vector<std::string>& files) {
   for (const InstanceType& type : instance_types()) {
     TypeEntry& entry = types_[to_lower(type.name)];
-    entry = {type.name,
-             {.gpu = type.accelerator},
-             type.accelerators,
-             {type.name + ": its provider's published GPUs"}};
+    entry.name = type.name;
+    entry.expected.gpu = type.accelerator;
+    entry.accelerators = type.accelerators;
+    entry.sources = {type.name + ": its provider's published GPUs"};
     // No claim may rest on an assumed rate.
     if (!type.fabric_is_published) continue;
     entry.expected.adapters = type.fabric_devices;

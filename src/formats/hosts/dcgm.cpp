@@ -279,7 +279,8 @@ Inspection inspect_dcgm(TextSource& text) {
     for (const std::string& message : test.messages)
       answer.notes.push_back(test.name + ": " + message);
   }
-  if (summary.tests > 0 && summary.errors.empty()) summary.result = DcgmOutcome::pass;
+  if (summary.tests > summary.skipped.size() && summary.errors.empty())
+    summary.result = DcgmOutcome::pass;
   if (!summary.warned.empty()) summary.result = DcgmOutcome::warn;
   if (!summary.failed.empty()) summary.result = DcgmOutcome::fail;
   answer.headline = fmt::format("{}: {}, {} failed, {} warned, {} skipped", name_of(summary.result),

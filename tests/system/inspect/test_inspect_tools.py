@@ -101,6 +101,14 @@ def test_a_folder_lists_what_was_read_and_what_was_not(tmp_path):
     assert "iperf3" in shakedown("inspect", tmp_path / "notes.txt", expect=2).stderr
 
 
+def test_a_dcgm_run_that_skipped_every_test_is_no_pass():
+    table = "+---+---+\n| Diagnostic | Result |\n| PCIe | Skip - All |\n+---+---+\n"
+
+    summary = answer("inspect", "-", "--kind", "dcgm", input=table)["summary"]
+
+    assert (summary["result"], summary["skipped"]) == ("unknown", ["PCIe"])
+
+
 def test_a_gzip_bomb_and_deep_json_are_refused(tmp_path):
     packer = zlib.compressobj(wbits=31)
     line = b"x" * (1 << 20) + b"\n"
