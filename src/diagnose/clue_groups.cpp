@@ -43,7 +43,11 @@ std::optional<Holdup> holdup_among(const Seats& seats) {
   }
   Holdup holdup;
   if (open) {
-    holdup.number = *open;
+    // Gloo marks a collective as over only after its caller has gone on to the next.
+    const bool is_only_unmarked =
+        seats.front().place->may_have_failed && entered.begin()->first > *open &&
+        std::ranges::any_of(seats, [&](const Seat& seat) { return seat.place->open > open; });
+    holdup.number = *open + (is_only_unmarked ? 1 : 0);
   } else if (!seats.front().place->may_have_failed || entered.size() > 2 ||
              2 * entered.rbegin()->second < seats.size()) {
     return std::nullopt;

@@ -169,6 +169,16 @@ TEST(FlightRecorder, NamesAnotherSizeOnlyAgainstAMajority) {
   EXPECT_THAT(named_in(scene_of_dumps({{larger}, {usual}})), IsEmpty());
 }
 
+TEST(FlightRecorder, LooksPastACollectiveThatGlooHasNotYetMarkedAsOver) {
+  const Recorded over{"0", 1, "completed", "gloo:all_reduce"};
+  const Recorded unmarked{"0", 1, "scheduled", "gloo:all_reduce"};
+  const Recorded next{"0", 2, "scheduled", "gloo:all_reduce"};
+  const Recorded barrier{"0", 2, "scheduled", "gloo:barrier"};
+
+  EXPECT_THAT(named_in(scene_of_dumps({{over, next}, {over, barrier}, {unmarked, next}})),
+              ElementsAre("? 1 mismatch"));
+}
+
 TEST(FlightRecorder, NamesTheGpuThatNeverBeganItsKernel) {
   EXPECT_THAT(named_in(scene_of_dumps({{{"0", 5, "started"}}, {{"0", 5}}, {{"0", 5, "started"}}})),
               ElementsAre("? 1 gpu"));
