@@ -153,7 +153,8 @@ os::Descriptor lock_run_directory(const os::Path& folder) {
   if (!lock) throw os::system_error("write in " + folder.string(), "choose a writable --out");
   // Some cluster file systems have no locks at all; that must not bar a pilot.
   if (::flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    throw bad_input({folder.string()}, "another command is writing to this run directory",
+    throw bad_input({folder.string()},
+                    "another pilot or acceptance is writing to this run directory",
                     "wait for it to end, or choose another --out");
   }
   return lock;
