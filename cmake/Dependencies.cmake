@@ -23,7 +23,9 @@ endif()
 # shakedown_common: what every file is compiled with.
 add_library(shakedown_common INTERFACE)
 target_include_directories(shakedown_common INTERFACE ${PROJECT_SOURCE_DIR}/src)
-target_compile_definitions(shakedown_common INTERFACE SHAKEDOWN_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(shakedown_common INTERFACE SHAKEDOWN_VERSION="${PROJECT_VERSION}"
+  # Boost's long doubles are slow on Arm, and stop the program as it starts under Valgrind.
+  BOOST_MATH_PROMOTE_DOUBLE_POLICY=false)
 target_compile_options(shakedown_common INTERFACE
   -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHAKEDOWN_WERROR}>:-Werror>
   # GCC 12 reports overlaps inside std::string that do not exist (GCC bug 105329).
