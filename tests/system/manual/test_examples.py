@@ -27,7 +27,8 @@ def path_without_mpi(folder):
 @pytest.mark.quiet
 @pytest.mark.long
 def test_step_replay_over_a_good_link_is_not_rejected(tmp_path):
-    reply = pilot_in_lab(["--delay", "0us", "--rate", "10Gbit"], "lab", tmp_path / "run",
+    # At a higher rate the processor would be the limit, and the hosts would differ by chance.
+    reply = pilot_in_lab(["--delay", "0us", "--rate", "2Gbit"], "lab", tmp_path / "run",
                          expect=None)
     # A busy machine may leave it open, but for no other reason than its noise.
     assert reply["verdict"] in ("accept", "inconclusive")
