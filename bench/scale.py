@@ -40,7 +40,9 @@ def own_cost(words: list[str], folder: Path) -> Cost:
     """Without that of the agents, which are its children here."""
     started, peak_kb = time.perf_counter(), 0
     with open(folder / "said", "w") as said:
+        # Each host's preflight starts a Python, which a version manager's shim makes far slower.
         child = subprocess.Popen([SHAKEDOWN, *words], cwd=folder, stdout=said, stderr=said,
+                                 env={**os.environ, "PATH": os.defpath},
                                  preexec_fn=usual_file_limit)
     while not os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
         if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
