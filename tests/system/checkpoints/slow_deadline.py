@@ -27,4 +27,6 @@ def test_the_pytorch_example_resumes_from_s3_after_a_two_minute_deadline(tmp_pat
           f"{kept['durable']['longest_copy_s']:.1f} s")
 
     shutil.rmtree(tmp_path / "ckpt")
-    assert supervise("second", [], kept["newest_step"] + 1)["newest"] == kept["newest"]
+    # With another command and another --out, the store would be taken for another job's.
+    resumed = supervise("second", ["--durable-claim"], kept["newest_step"] + 1)
+    assert resumed["newest"] == kept["newest"]
