@@ -31,6 +31,6 @@ set(MPI_C_LIB_NAMES mpi CACHE STRING "")
 set(MPI_mpi_LIBRARY ${mpi}/libmpi.so.40 CACHE FILEPATH "")
 set(CMAKE_SKIP_RPATH ON)
 # Notes on how GCC 9 passed arguments, and GCC 14's false alarms inside its own library.
-set(CMAKE_CXX_FLAGS_INIT "-Wno-psabi -Wno-array-bounds -Wno-maybe-uninitialized")
+set(CMAKE_CXX_FLAGS_INIT "-Wno-psabi -Wno-array-bounds -Wno-maybe-uninitialized -Wno-stringop-overflow")
 set(CMAKE_EXE_LINKER_FLAGS_INIT
   "-s -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL,--allow-shlib-undefined")
