@@ -62,7 +62,7 @@ def mean_step_s(monitor: bool) -> float:
 def watch_own_agent() -> None:
     """As the job on each host: note what the agent above it uses, then print a step."""
     agent = os.getppid()
-    while not Path(f"/proc/{agent}/cmdline").read_bytes().endswith(b"\0agent\0"):
+    while b"\0agent\0" not in Path(f"/proc/{agent}/cmdline").read_bytes():
         agent = int(Path(f"/proc/{agent}/stat").read_text().rpartition(")")[2].split()[1])
     cpu_clock = ~agent << 3 | 2  # What clock_getcpuclockid(3) gives.
     before_s = time.clock_gettime(cpu_clock)
