@@ -13,39 +13,6 @@ namespace {
 constexpr double drill_patience_s = 30;
 constexpr std::int64_t drill_patience_stretches = 20;
 constexpr double termination_patience_s = 600;
-// A shorter pause is a busy machine's, and no restart.
-constexpr double shortest_restart_pause_s = 0.5;
-// Once the first line has come after the fault, those of older steps may follow for this long.
-constexpr double late_lines_s = 2;
-
-// Steps from before the fault may come late and all at once, after a wait that is ours and not the
-// job's. Those that the job's own pause follows go to `before`, at the times when they were due.
-void set_aside_late_steps(verdict::DrillTimeline& seen, double landed_s) {
-  std::vector<verdict::SeenStep>& before = seen.before;
-  std::vector<verdict::SeenStep>& after = seen.after;
-  double least_pause_s = shortest_restart_pause_s;
-  for (std::size_t i = 1; i < before.size(); ++i)
-    least_pause_s = std::max(least_pause_s, 2 * (before[i].at_s - before[i - 1].at_s));
-  std::size_t late = 0;
-  for (std::size_t i = 0; i < after.size(); ++i) {
-    const verdict::SeenStep& previous = i == 0 ? before.back() : after[i - 1];
-    // Steps that go back show the restart by themselves.
-    if (after[i].step <= previous.step) return;
-    if (previous.at_s > after.front().at_s + late_lines_s) break;
-    const double pause_s = after[i].at_s - std::max(previous.at_s, landed_s);
-    if (pause_s <= least_pause_s) continue;
-    late = i;
-    // A far shorter pause after this one is the restarted job's hiccup.
-    least_pause_s = std::max(least_pause_s, pause_s / 4);
-  }
-  for (std::size_t i = 0; i < late; ++i) {
-    verdict::SeenStep step = after[i];
-    const double took_s = step.step_time_s * static_cast<double>(step.steps);
-    step.at_s = std::min(step.at_s, before.back().at_s + took_s);
-    before.push_back(step);
-  }
-  after.erase(after.begin(), after.begin() + static_cast<std::ptrdiff_t>(late));
-}
 
 }  // namespace
 
@@ -157,7 +124,7 @@ bool DrillWatch::is_ready_for_fault(double now_s) const {
 void DrillWatch::inflict_fault(supervise::Control& control) {
   const double at_s = control.now_s();
   inflicted_ = fault_(control);
-  landed_s_ = control.now_s() - at_s;
+  timeline_.landed_s = control.now_s() - at_s;
   result_.fault_at_s = at_s;
   for (verdict::SeenStep& step : timeline_.before) step.at_s -= at_s;
   os::progress::note(fmt::format("drill: {} on {} after step {}", result_.fault,
@@ -166,24 +133,15 @@ void DrillWatch::inflict_fault(supervise::Control& control) {
 
 verdict::DrillTimeline DrillWatch::timeline() const {
   verdict::DrillTimeline seen = timeline_;
-  if (!drill_.job_recovers) return seen;
-  set_aside_late_steps(seen, landed_s_);
-  verdict::split_at_own_restart(seen);
+  if (drill_.job_recovers) verdict::split_at_own_restart(seen);
   return seen;
 }
 
 // A job that steps on as if nothing had happened has shown no recovery.
 bool DrillWatch::was_interrupted(const verdict::DrillTimeline& seen) const {
+  if (drill_.job_recovers) return verdict::shows_a_restart(seen);
   // A host that is being shut down may take the job back for a while.
-  if (!drill_.job_recovers)
-    return restarted_ && (victim_is_gone_ || drill_.fault != FaultKind::terminate);
-  if (!verdict::shows_a_restart(seen)) return false;
-  const verdict::SeenStep& last = seen.before.back();
-  const verdict::SeenStep& first = seen.after.front();
-  if (first.step <= last.step) return true;
-  // A pause alone may be ours, until the steps have gone on for longer than late ones could.
-  return first.at_s - std::max(last.at_s, landed_s_) > shortest_restart_pause_s &&
-         seen.after.back().at_s - first.at_s > late_lines_s;
+  return restarted_ && (victim_is_gone_ || drill_.fault != FaultKind::terminate);
 }
 
 void DrillWatch::judge_recovery(double now_s) {

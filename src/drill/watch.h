@@ -51,8 +51,6 @@ class DrillWatch final : public supervise::Observer {
   // Its times are the journal's until the fault, and count from the fault afterwards.
   verdict::DrillTimeline timeline_;
   std::optional<double> began_s_;
-  // How long it took to inflict the fault. Meanwhile the job stepped on, and we read nothing.
-  double landed_s_ = 0;
   bool saw_checkpoint_ = false;
   bool stepped_since_checkpoint_ = false;
   std::optional<std::int64_t> checkpoint_step_;

@@ -16,6 +16,17 @@ namespace {
 // Ranks may finish a step or two after one of them has died.
 constexpr std::size_t most_lines_after_a_kill = 3;
 constexpr std::size_t most_drill_steps_kept = 100;
+// A shorter pause is a busy machine's, and no restart.
+constexpr double shortest_restart_pause_s = 0.5;
+// Once the first line has come after the fault, those of older steps may follow for this long.
+constexpr double late_lines_s = 2;
+
+double least_restart_pause_s(const std::vector<SeenStep>& before) {
+  double least_s = shortest_restart_pause_s;
+  for (std::size_t i = 1; i < before.size(); ++i)
+    least_s = std::max(least_s, 2 * (before[i].at_s - before[i - 1].at_s));
+  return least_s;
+}
 
 double step_time_percentile(std::span<const SeenStep> steps, unsigned percent) {
   std::vector<double> times(steps.size());
@@ -62,36 +73,43 @@ void weigh_missing_drill(const Evidence& evidence, Findings& findings) {
 }  // namespace
 
 void split_at_own_restart(DrillTimeline& timeline) {
+  std::vector<SeenStep>& before = timeline.before;
   std::vector<SeenStep>& after = timeline.after;
-  if (timeline.before.empty()) return;
+  if (before.empty()) return;
+  const double least_pause_s = least_restart_pause_s(before);
   std::size_t restart = 0;
-  double longest_pause_s = 0;
-  for (std::size_t i = 0; i < after.size(); ++i) {
-    const SeenStep& previous = i == 0 ? timeline.before.back() : after[i - 1];
-    const double pause_s = after[i].at_s - previous.at_s;
-    if (after[i].step <= previous.step) {
-      restart = i;
-      break;
-    }
-    if (i < most_lines_after_a_kill && pause_s > longest_pause_s) {
-      restart = i;
-      longest_pause_s = pause_s;
-    }
+  double its_pause_s = 0;
+  bool goes_back = false;
+  for (std::size_t i = 0; i < after.size() && !goes_back; ++i) {
+    const SeenStep& previous = i == 0 ? before.back() : after[i - 1];
+    goes_back = after[i].step <= previous.step;
+    const double pause_s = after[i].at_s - std::max(previous.at_s, timeline.landed_s);
+    // The wait for late lines is ours, and the job's own pause follows it. A far shorter one is
+    // the restarted job's hiccup.
+    const bool outweighs = previous.at_s <= after.front().at_s + late_lines_s
+                               ? pause_s > its_pause_s / 4
+                               : pause_s > its_pause_s && i < restart + most_lines_after_a_kill;
+    if (!goes_back && (!outweighs || pause_s <= least_pause_s)) continue;
+    restart = i;
+    its_pause_s = std::max(its_pause_s, pause_s);
   }
-  const auto split = after.begin() + static_cast<std::ptrdiff_t>(restart);
-  timeline.before.insert(timeline.before.end(), after.begin(), split);
-  after.erase(after.begin(), split);
+  for (SeenStep step : std::span{after}.first(restart)) {
+    const double due_s = before.back().at_s + step.step_time_s * static_cast<double>(step.steps);
+    if (!goes_back) step.at_s = std::min(step.at_s, due_s);
+    before.push_back(step);
+  }
+  after.erase(after.begin(), after.begin() + static_cast<std::ptrdiff_t>(restart));
 }
 
 bool shows_a_restart(const DrillTimeline& timeline) {
-  const std::vector<SeenStep>& before = timeline.before;
-  if (before.empty() || timeline.after.empty()) return false;
-  double longest_gap_s = 0;
-  for (std::size_t i = 1; i < before.size(); ++i) {
-    longest_gap_s = std::max(longest_gap_s, before[i].at_s - before[i - 1].at_s);
-  }
+  if (timeline.before.empty() || timeline.after.empty()) return false;
+  const SeenStep& last = timeline.before.back();
   const SeenStep& first = timeline.after.front();
-  return first.step <= before.back().step || first.at_s - before.back().at_s > 2 * longest_gap_s;
+  if (first.step <= last.step) return true;
+  const double pause_s = first.at_s - std::max(last.at_s, timeline.landed_s);
+  // A pause alone may be ours, until the steps have gone on for longer than late ones could.
+  return pause_s > least_restart_pause_s(timeline.before) &&
+         timeline.after.back().at_s - first.at_s > late_lines_s;
 }
 
 std::optional<std::size_t> first_useful_step(const DrillTimeline& timeline,

@@ -29,6 +29,8 @@ struct DrillTimeline {
   std::optional<double> torn_down_s;
   // When the job was started with another host. Unknown for a restart in place.
   std::optional<double> replaced_s;
+  // Inflicting the fault took this long, in which no step was read.
+  double landed_s = 0;
 };
 
 // When throughput counts as useful again.
@@ -37,8 +39,8 @@ struct UsefulRule {
   double share = 0.9;
 };
 
-// For a job that recovers by itself: moves the steps that were still under way at the fault from
-// `after` to `before`.
+// For a job that recovers by itself: moves the steps that were under way at the fault, or whose
+// lines came late, from `after` to `before`.
 void split_at_own_restart(DrillTimeline& timeline);
 
 // Between `before` and `after` the steps go back, or pause for longer than they ever did.
