@@ -42,11 +42,15 @@ std::string last_words_in(std::string_view said) {
 
 }  // namespace
 
-const os::Descriptor& Connection::dial(const std::vector<std::string>& command) {
+const os::Descriptor& Connection::dial(const std::vector<std::string>& command,
+                                       const os::Poller& poller, int number) {
   dialled_at_ = os::steady_now();
   next_dial_ = os::Deadline{redial_interval};
   os::Process& process = process_.emplace(os::ProcessSpec{.argv = command});
   process.make_streams_non_blocking();
+  poller.watch_room(process.input.get(), number);
+  poller.watch_input(process.output.get(), number);
+  poller.watch_input(process.errors.get(), number);
   moved_at_ = os::steady_now();
   return process.input;
 }
@@ -59,15 +63,17 @@ void Connection::send(Json order) {
   if (loss_) return;
   order["n"] = ++last_order_;
   orders_.emplace_back(last_order_, to_text(order) + "\n");
-  if (is_greeted_) outbox_.add(orders_.back().second);
+  if (!is_greeted_) return;
+  outbox_.add(orders_.back().second);
+  flush();
 }
 
-bool Connection::confirm_output(std::uint64_t number, std::size_t bytes) {
+void Connection::confirm_output(std::uint64_t number, std::size_t bytes) {
   output_taken_ = std::max(output_taken_, number);
   bytes_taken_since_beat_ += bytes;
-  if (!is_greeted_ || bytes_taken_since_beat_ < bytes_worth_confirming) return false;
+  if (!is_greeted_ || bytes_taken_since_beat_ < bytes_worth_confirming) return;
   beat();
-  return true;
+  flush();
 }
 
 void Connection::beat() {
@@ -79,44 +85,49 @@ void Connection::beat() {
               "\n");
 }
 
-Connection::Streams Connection::streams() const {
-  if (!process_) return {{{-1}, {-1}, {-1}}};
-  return {{{outbox_.size() > 0 ? process_->input.get() : -1, POLLOUT},
-           {process_->output.get(), POLLIN},
-           {process_->errors.get(), POLLIN}}};
+void Connection::flush() {
+  const std::size_t before = outbox_.size();
+  // The reader's end is noticed in exchange(), after its last words.
+  if (!outbox_.send_to(process_->input.get())) outbox_ = {};
+  // A copy of the binary that still moves is a sign of life too.
+  if (outbox_.size() < before && !is_greeted_) moved_at_ = os::steady_now();
 }
 
-std::vector<Json> Connection::exchange(const Streams& polled, Seconds silence_limit) {
+std::vector<Json> Connection::exchange() {
   std::vector<Json> messages;
   if (!process_) return messages;
-  // A copy of the binary that still moves is a sign of life too.
-  if (polled[0].revents != 0 && !is_greeted_) moved_at_ = os::steady_now();
-  if (polled[2].revents != 0) read_complaints();
+  read_complaints();
   const std::size_t before = pending_.size();
-  const bool is_open = polled[1].revents == 0 || os::read_some(process_->output.get(), pending_);
+  const bool is_open = os::read_some(process_->output.get(), pending_);
   if (pending_.find('\n', before) != std::string::npos) {
     os::take_lines(pending_, [&](std::string_view line) { receive(line, messages); });
+    // Or each host would keep the room of its longest reply.
+    pending_.shrink_to_fit();
   } else if (pending_.size() > before && has_beaten_) {
     // Beats wait behind a long reply.
     heard_at_ = moved_at_ = os::steady_now();
   }
-  // The reader's end is noticed below, after its last words.
-  if (!outbox_.send_to(process_->input.get())) outbox_ = {};
-  const Seconds silence = os::steady_now() - moved_at_;
+  flush();
   if (loss_) {
     drop_launcher();
   } else if (!is_open) {
     note_end_of_launcher();
-  } else if (!greeting_ && silence > start_limit_) {
+  }
+  return messages;
+}
+
+void Connection::judge_silence(Seconds limit) {
+  if (!process_) return;
+  const Seconds silence = os::steady_now() - moved_at_;
+  if (!greeting_ && silence > start_limit_) {
     give_up({fmt::format("has not answered for {}: it is frozen, or cut off",
                          format_duration(start_limit_)),
              LossKind::unexplained, true});
-  } else if (greeting_ && (is_greeted_ ? greeting_->stays && silence > silence_limit
-                                       : silence > std::max(start_limit_, silence_limit))) {
+  } else if (greeting_ && (is_greeted_ ? greeting_->stays && silence > limit
+                                       : silence > std::max(start_limit_, limit))) {
     was_refused_ = false;
     drop_launcher();
   }
-  return messages;
 }
 
 void Connection::receive(std::string_view line, std::vector<Json>& messages) {
@@ -249,7 +260,7 @@ void Connection::hang_up() {
 
 bool Connection::is_hanging_up() {
   if (!process_) return false;
-  if (!outbox_.send_to(process_->input.get())) outbox_ = {};
+  flush();
   if (outbox_.size() == 0) process_->input.close();
   // A launcher with unread output may never end.
   os::read_some(process_->output.get(), pending_);

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <poll.h>
-
-#include <array>
 #include <deque>
 #include <optional>
 #include <string>
@@ -21,15 +18,15 @@ namespace shakedown::fleet {
 // never blocks.
 class Connection {
  public:
-  using Streams = std::array<pollfd, 3>;
-
   // `is_contained`: a new agent may not see an earlier one that still runs.
   Connection(Seconds start_limit, bool is_contained)
       : start_limit_(start_limit), is_contained_(is_contained) {}
 
   bool wants_dial() const { return !process_ && !loss_ && next_dial_.passed(); }
-  // Returns the launcher's input. Throws if it cannot be started.
-  const os::Descriptor& dial(const std::vector<std::string>& command);
+  // Returns the launcher's input. Throws if it cannot be started. Whenever the poller gives
+  // `number`, exchange() has work.
+  const os::Descriptor& dial(const std::vector<std::string>& command, const os::Poller& poller,
+                             int number);
   Seconds dialled_at() const { return dialled_at_; }
   bool is_dialling() const { return process_ && !is_greeted_; }
 
@@ -44,13 +41,12 @@ class Connection {
   std::optional<Seconds> ended_at() const { return ended_at_; }
 
   void send(Json order);
-  // The caller has dealt with this much output. Returns whether the agent should hear so now.
-  bool confirm_output(std::uint64_t number, std::size_t bytes);
-  // What to poll, and then to pass to exchange().
-  Streams streams() const;
-  // Moves bytes both ways, and returns the agent's replies and output, each once. A launcher that
-  // is silent for `silence_limit` makes way for a new one.
-  std::vector<Json> exchange(const Streams& polled, Seconds silence_limit);
+  // The caller has dealt with this much output.
+  void confirm_output(std::uint64_t number, std::size_t bytes);
+  // Moves bytes both ways, and returns the agent's replies and output, each once.
+  std::vector<Json> exchange();
+  // A launcher that has been silent for `limit` makes way for a new one.
+  void judge_silence(Seconds limit);
   // We were stopped ourselves, so the launcher's silence means nothing.
   void excuse() { moved_at_ = os::steady_now(); }
 
@@ -72,6 +68,7 @@ class Connection {
   void receive(std::string_view line, std::vector<Json>& messages);
   void greet(const agent::Greeting& greeting);
   void beat();
+  void flush();
   void read_complaints();
   void note_end_of_launcher();
   void drop_launcher();

@@ -144,6 +144,7 @@ void Fleet::connect(const std::string& host, std::optional<Seconds> start_limit)
   }
   const bool is_new =
       state_->host_numbers.try_emplace(host, static_cast<int>(connections.size())).second;
+  if (is_new) state_->numbered_hosts.push_back(host);
   Seconds limit = start_limit.value_or(std::max(state_->options.start_limit, launcher.start_limit));
   if (is_new) limit = std::max(limit, slurm_prolog_limit(launcher));
   connections.try_emplace(host, limit, launcher.start_limit > Seconds{0});
@@ -236,7 +237,8 @@ RequestId Fleet::ask(const std::string& host, const std::string& task, const Jso
   const State::Lock lock{state_->mutex};
   const RequestId id = ++state_->last_id;
   state_->requests[id] = {host, &state_->connections.at(host)};
-  state_->send(host, {{"op", "task"}, {"id", id}, {"name", task}, {"arguments", arguments}});
+  state_->connections.at(host).send(
+      {{"op", "task"}, {"id", id}, {"name", task}, {"arguments", arguments}});
   return id;
 }
 
@@ -282,7 +284,7 @@ ProcessId Fleet::start(const std::string& host, const os::ProcessSpec& spec) {
   }
   const ProcessId id = ++state_->last_id;
   state_->running[id] = host;
-  state_->send(host, {{"op", "start"}, {"id", id}, {"spec", spec}});
+  state_->connections.at(host).send({{"op", "start"}, {"id", id}, {"spec", spec}});
   if (state_->connections.at(host).loss()) state_->announce_loss(host);
   return id;
 }
@@ -302,7 +304,8 @@ std::vector<Event> Fleet::stop(const std::vector<ProcessId>& processes, Seconds 
   const auto is_running = [&](ProcessId id) { return state_->running.contains(id); };
   for (const ProcessId id : processes) {
     if (!is_running(id)) continue;
-    state_->send(state_->running.at(id), {{"op", "stop"}, {"id", id}, {"grace_s", grace.count()}});
+    state_->connections.at(state_->running.at(id))
+        .send({{"op", "stop"}, {"id", id}, {"grace_s", grace.count()}});
   }
   const auto is_away = [&](ProcessId id) {
     return is_running(id) && state_->connections.at(state_->running.at(id)).is_away();

@@ -19,6 +19,11 @@ constexpr Seconds redial_allowance{5};
 constexpr Seconds absence_worth_news{3};
 constexpr Seconds pause_worth_news{5};
 constexpr std::size_t most_news = 1000;
+constexpr int doorbell_number = -1;
+constexpr int idle_round_ms = 100;
+// A round visits every host. One after each message would cost the square of their number.
+constexpr Seconds rest_per_host{50e-6};
+constexpr Seconds longest_rest{0.05};
 
 // Hosts may share a machine, and a socket's name is short. FNV-1a.
 std::string agent_name(const std::string& fleet, const std::string& host) {
@@ -75,39 +80,49 @@ Fleet::State::~State() {
 }
 
 void Fleet::State::run_pump() {
+  poller.watch_input(doorbell.fd(), doorbell_number);
   Lock lock{mutex};
-  while (!closing) {
-    dial_more();
-    // More may be added during the poll, but only lost ones are taken away.
-    std::vector<Connections::value_type*> live;
-    std::vector<pollfd> watched;
-    for (auto& entry : connections) {
-      if (entry.second.loss()) continue;
-      live.push_back(&entry);
-      for (const pollfd& stream : entry.second.streams()) watched.push_back(stream);
-    }
-    watched.push_back({doorbell.fd(), POLLIN, 0});
+  os::Deadline earliest_round{Seconds{0}};
+  for (bool wants_round = true; !closing;) {
+    // Three pipes to each launcher, and the bell.
+    const std::size_t descriptors = 3 * numbered_hosts.size() + 1;
     lock.unlock();
-    ::poll(watched.data(), watched.size(), 100);
+    const std::vector<int> ready =
+        poller.wait(wants_round ? earliest_round.left_ms() : idle_round_ms, descriptors);
     doorbell.reset();
     lock.lock();
     notice_own_pause();
-    const pollfd* polled = watched.data();
-    for (auto* entry : live) {
-      auto& [host, connection] = *entry;
-      const bool was_lost = connection.loss().has_value();
-      for (Json& message :
-           connection.exchange({polled[0], polled[1], polled[2]}, options.silence_limit)) {
-        file_message(host, connection, std::move(message));
-      }
-      if (!was_lost && connection.loss()) announce_loss(host);
-      polled += std::tuple_size_v<Connection::Streams>;
+    for (const int number : ready) {
+      if (number != doorbell_number) hear(numbered_hosts.at(number));
     }
-    if (const std::optional<std::string> warning = job.tend()) news.push_back(*warning);
-    notice_own_pause();
-    judge_absences();
-    changed.notify_all();
+    wants_round = !earliest_round.passed();
+    if (wants_round) continue;
+    make_round();
+    earliest_round = os::Deadline{std::min(rest_per_host * connections.size(), longest_rest)};
   }
+}
+
+void Fleet::State::hear(const std::string& host) {
+  Connection& connection = connections.at(host);
+  if (connection.loss()) return;
+  std::vector<Json> messages = connection.exchange();
+  for (Json& message : messages) file_message(host, connection, std::move(message));
+  if (connection.loss()) announce_loss(host);
+  if (!messages.empty()) changed.notify_all();
+}
+
+void Fleet::State::make_round() {
+  notice_own_pause();
+  for (auto& [host, connection] : connections) {
+    if (connection.loss()) continue;
+    connection.judge_silence(options.silence_limit);
+    if (connection.loss()) announce_loss(host);
+  }
+  if (const std::optional<std::string> warning = job.tend()) news.push_back(*warning);
+  notice_own_pause();
+  judge_absences();
+  dial_more();
+  changed.notify_all();
 }
 
 void Fleet::State::dial_more() {
@@ -145,8 +160,9 @@ void Fleet::State::dial(const std::string& host, Connection& connection) {
   const std::optional<agent::Greeting>& known = connection.greeting();
   try {
     const std::string name = launcher.takes_agent_along ? "" : agent_name(options.name, host);
-    const os::Descriptor& input = connection.dial(launcher.command_on(
-        host, bootstrap_command(launcher.prelude, name, known ? known->facts.executable : "")));
+    const std::vector<std::string> command = launcher.command_on(
+        host, bootstrap_command(launcher.prelude, name, known ? known->facts.executable : ""));
+    const os::Descriptor& input = connection.dial(command, poller, host_numbers.at(host));
     if (last_words) last_words->tell(host_numbers.at(host), input);
   } catch (const std::exception& error) {
     const bool is_shortage =
@@ -253,10 +269,8 @@ void Fleet::State::file_message(const std::string& host, Connection& connection,
 Event Fleet::State::take_event() {
   WaitingEvent waiting = std::move(events.front());
   events.pop_front();
-  if (waiting.connection != nullptr &&
-      waiting.connection->confirm_output(waiting.number, waiting.bytes)) {
-    doorbell.ring();
-  }
+  if (waiting.connection != nullptr)
+    waiting.connection->confirm_output(waiting.number, waiting.bytes);
   return std::move(waiting.event);
 }
 
@@ -269,11 +283,6 @@ void Fleet::State::announce_loss(const std::string& host) {
     connection.give_up(loss);
   }
   events.push_back({{host, HostLost{lost_host_error(host, loss).what()}}});
-}
-
-void Fleet::State::send(const std::string& host, const Json& order) {
-  connections.at(host).send(order);
-  doorbell.ring();
 }
 
 }  // namespace shakedown::fleet

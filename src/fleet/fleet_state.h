@@ -29,6 +29,8 @@ struct Fleet::State {
   ~State();
 
   void run_pump();
+  void hear(const std::string& host);
+  void make_round();
   void dial_more();
   // False while the host waits for its pod, and if it gets none.
   bool has_pod_to_dial(const std::string& host, Connection& connection);
@@ -37,7 +39,6 @@ struct Fleet::State {
   void judge_absences();
   void file_message(const std::string& host, Connection& connection, Json message);
   void announce_loss(const std::string& host);
-  void send(const std::string& host, const Json& order);
   Event take_event();
   // We were stopped ourselves, and have yet to catch up.
   bool was_just_paused() const;
@@ -59,10 +60,12 @@ struct Fleet::State {
   std::mutex mutex;
   std::condition_variable changed;
   os::Doorbell doorbell;
+  os::Poller poller;
   bool closing = false;
   // Dismisses the agents if this process is killed. None where they are to outlive it.
   std::optional<os::LastWords> last_words;
   std::map<std::string, int> host_numbers;
+  std::vector<std::string> numbered_hosts;
   std::optional<Error> own_shortage;
 
   Connections connections;

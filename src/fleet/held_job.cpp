@@ -19,6 +19,8 @@ constexpr int failures_worth_a_warning = 2;
 
 void HeldJob::hold(const JobTerms& terms, Seconds silence_limit, bool adopts) {
   terms_ = terms;
+  job_hosts_.clear();
+  for (const Host& host : terms.hosts) job_hosts_.insert(host.name);
   silence_limit_ = silence_limit;
   is_ending_ = may_vouch_ = false;
   failures_ = 0;
@@ -26,9 +28,8 @@ void HeldJob::hold(const JobTerms& terms, Seconds silence_limit, bool adopts) {
   vouched_at_.clear();
   give_terms(adopts);
   for (auto& [host, connection] : connections_) {
-    if (std::ranges::count(members_, host, &Host::name) == 0) {
-      greet(connection);
-    }
+    const bool is_witness = !members_.empty() && members_.back().name == host;
+    if (!runs_on(host) && !is_witness) greet(connection);
   }
 }
 
@@ -41,10 +42,6 @@ void HeldJob::greet(Connection& connection) const {
   const Seconds limit = std::max(terms_.unattended_limit, agent::default_unattended_limit);
   connection.send(
       {{"op", "hold"}, {"terms", agent::HoldTerms{.unattended_limit_s = limit.count()}}});
-}
-
-bool HeldJob::runs_on(const std::string& host) const {
-  return std::ranges::count(terms_.hosts, host, &Host::name) > 0;
 }
 
 bool HeldJob::is_present(const std::string& host) const {
@@ -161,6 +158,8 @@ std::optional<std::string> HeldJob::hear_reports() {
 std::optional<std::string> HeldJob::tend() {
   if (terms_.hosts.empty()) return std::nullopt;
   const std::optional<std::string> fault = hear_reports();
+  has_member_present_ =
+      std::ranges::any_of(members_, [&](const Host& host) { return is_present(host.name); });
   const bool has_witness = members_.size() > terms_.hosts.size();
   const bool wants_new_ring = stage_ == Stage::broken ||
                               (has_witness && !connections_.at(members_.back().name).is_ready()) ||
@@ -178,9 +177,7 @@ std::optional<std::string> HeldJob::tend() {
 
 std::pair<Seconds, LossKind> HeldJob::patience_with(const std::string& host) const {
   if (!runs_on(host)) return {Seconds{0}, LossKind::unexplained};
-  const bool is_seen =
-      was_whole_ && may_vouch_ &&
-      std::ranges::any_of(members_, [&](const Host& m) { return is_present(m.name); });
+  const bool is_seen = was_whole_ && may_vouch_ && has_member_present_;
   if (may_vouch_ && terms_.is_exclusive) {
     return {terms_.unattended_limit, is_seen ? LossKind::ours : LossKind::unexplained};
   }

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,7 @@ class HeldJob {
   std::optional<std::string> tend();
 
   bool is_settled() const { return stage_ != Stage::opening && stage_ != Stage::joining; }
-  bool runs_on(const std::string& host) const;
+  bool runs_on(const std::string& host) const { return job_hosts_.contains(host); }
   // How long to wait for a host that is away, beyond the silence limit, and what its loss then is.
   std::pair<Seconds, LossKind> patience_with(const std::string& host) const;
   // A host of the job is away, and may be printing.
@@ -46,6 +47,7 @@ class HeldJob {
 
   Connections& connections_;
   JobTerms terms_;
+  std::set<std::string> job_hosts_;
   Seconds silence_limit_{0};
   bool is_ending_ = false;
   // In the ring's order: the job's hosts, and perhaps a witness.
@@ -53,6 +55,8 @@ class HeldJob {
   std::string token_;
   Stage stage_ = Stage::none;
   bool was_whole_ = false;
+  // When it was last tended.
+  bool has_member_present_ = false;
   // Some host may be going on without us: its ring was not seen to break, or it needs none.
   bool may_vouch_ = false;
   // After a break: when each host last had a sign from the ring, at the latest.

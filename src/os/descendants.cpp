@@ -1,6 +1,7 @@
 #include "os/descendants.h"
 
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -40,6 +41,8 @@ bool is_living(const std::vector<std::string>& stat_fields) {
 void adopt_orphans() { ::prctl(PR_SET_CHILD_SUBREAPER, 1); }
 
 std::vector<pid_t> descendants() {
+  // With no child there is no need to read every process of the machine.
+  if (siginfo_t any{}; ::waitid(P_ALL, 0, &any, WEXITED | WNOHANG | WNOWAIT) != 0) return {};
   std::multimap<pid_t, pid_t> children;
   for (const pid_t id : all_process_ids()) {
     const std::vector<std::string> stat = process_stat_fields(id);

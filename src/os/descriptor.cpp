@@ -1,11 +1,14 @@
 #include "os/descriptor.h"
 
 #include <fcntl.h>
+#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <array>
 #include <cerrno>
+#include <memory>
+#include <set>
 #include <system_error>
 
 namespace shakedown::os {
@@ -63,6 +66,33 @@ void Doorbell::ring() const { ::eventfd_write(fd(), 1); }
 void Doorbell::reset() const {
   eventfd_t rings = 0;
   ::eventfd_read(fd(), &rings);
+}
+
+Poller::Poller() : set_(::epoll_create1(EPOLL_CLOEXEC)) {
+  if (!set_) throw system_error("open an epoll set", "raise the limit on open files (ulimit -n)");
+}
+
+void Poller::watch_input(int fd, int number) const { watch(fd, EPOLLIN, number); }
+
+void Poller::watch_room(int fd, int number) const { watch(fd, EPOLLOUT | EPOLLET, number); }
+
+void Poller::watch(int fd, unsigned events, int number) const {
+  epoll_event wanted{.events = events, .data = {.fd = number}};
+  if (::epoll_ctl(set_.get(), EPOLL_CTL_ADD, fd, &wanted) != 0)
+    throw system_error("watch a pipe", "raise the sysctl fs.epoll.max_user_watches");
+}
+
+std::vector<int> Poller::wait(int limit_ms, std::size_t most) const {
+  const auto events = std::make_unique_for_overwrite<epoll_event[]>(most);
+  const auto take = [&](int within_ms) {
+    return ::epoll_wait(set_.get(), events.get(), static_cast<int>(most), within_ms);
+  };
+  int count = take(limit_ms);
+  // Unlike poll, it fails after the process was stopped, when the most is waiting.
+  if (count < 0) count = take(0);
+  std::set<int> numbers;
+  for (int i = 0; i < count; ++i) numbers.insert(int{events[i].data.fd});
+  return {numbers.begin(), numbers.end()};
 }
 
 }  // namespace shakedown::os

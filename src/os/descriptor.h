@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/error.h"
 
@@ -68,6 +69,23 @@ class Doorbell {
 
  private:
   Descriptor bell_;
+};
+
+// Waits for many descriptors at the cost of those that are ready. Closing one takes it out.
+class Poller {
+ public:
+  Poller();
+  // `number` is given for as long as there is something to read.
+  void watch_input(int fd, int number) const;
+  // `number` is given once each time that there is room again.
+  void watch_room(int fd, int number) const;
+  // The numbers of all that are ready, each once. `most` is how many descriptors there may be.
+  std::vector<int> wait(int limit_ms, std::size_t most) const;
+
+ private:
+  void watch(int fd, unsigned events, int number) const;
+
+  Descriptor set_;
 };
 
 }  // namespace shakedown::os
