@@ -55,10 +55,9 @@ TypeTable::TypeTable(const std::vector<std::string>& files) {
     entry.expected.gpu = type.accelerator;
     entry.accelerators = type.accelerators;
     entry.sources = {type.name + ": its provider's published GPUs"};
-    // No claim may rest on an assumed rate.
-    if (!type.fabric_is_published) continue;
-    entry.expected.adapters = type.fabric_devices;
-    entry.expected.network = type.fabric_rate;
+    if (!type.published) continue;
+    entry.expected.adapters = type.published->devices;
+    entry.expected.network = type.published->rate;
     entry.sources.back() += ", adapters and line rate";
   }
   const std::string shipped = "src/accept/types.toml";

@@ -199,7 +199,7 @@ bool Resumer::clear_cut_off(const FolderView& view) {
   const CheckpointList cut_off = cut_off_in_the_way(view.checkpoints);
   for (const Checkpoint& each : cut_off) {
     // Only its files' times speak against it, and we did not see it being written.
-    if (!newest && !has_prepared_ && each.marker && contains(each.evidence, " is newer than ")) {
+    if (!newest && !has_prepared_ && each.marker && contains(each.evidence, is_newer_than_its)) {
       throw could_not_run(
           fmt::format("{} is the only checkpoint in {}, and may mix two saves: {}", each.name,
                       options_.folder, each.evidence),

@@ -12,6 +12,7 @@
 #include "collective/worker.h"
 #include "core/text.h"
 #include "os/line_buffer.h"
+#include "os/own_addresses.h"
 #include "os/process.h"
 
 namespace shakedown::collective {
@@ -55,7 +56,7 @@ int escort(const std::vector<std::string>& command, int ranks) {
   child.input.close();
   const int first = own_mpi_rank().value_or(0);
   for (int rank = first; rank < first + ranks; ++rank) {
-    print_message({.rank = rank, .host = own_host(), .hostname = own_hostname()});
+    print_message({.rank = rank, .host = own_host(), .hostname = os::own_hostname()});
   }
   std::array<pollfd, 2> streams = {
       {{child.output.get(), POLLIN, 0}, {child.errors.get(), POLLIN, 0}}};

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
 #include <condition_variable>
 #include <mutex>
 
 #include "collective/sweep.h"
 #include "core/json.h"
 #include "core/text.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::collective {
 namespace {
@@ -48,13 +48,7 @@ void print_line(const std::string& line) { os::write_all(STDOUT_FILENO, line + "
 
 void print_message(const SweepMessage& message) { print_line(to_text(message)); }
 
-std::string own_hostname() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
-std::string own_host() { return os::environment_value(host_variable).value_or(own_hostname()); }
+std::string own_host() { return os::environment_value(host_variable).value_or(os::own_hostname()); }
 
 std::optional<int> own_mpi_rank() {
   const auto rank = parse_integer(os::environment_value("OMPI_COMM_WORLD_RANK").value_or(""));
@@ -76,7 +70,8 @@ std::jthread start_heartbeat(int rank) {
 void serve_sweep(GroupCommunicator& communicator, const SweepSpec& spec, const std::string& library,
                  const std::function<std::optional<std::string>()>& try_transport) {
   const int rank = communicator.rank();
-  print_message({.rank = rank, .host = own_host(), .hostname = own_hostname(), .library = library});
+  print_message(
+      {.rank = rank, .host = own_host(), .hostname = os::own_hostname(), .library = library});
   if (const auto transport = try_transport ? try_transport() : std::nullopt;
       transport && rank == 0) {
     print_message({.rank = 0, .transport = transport});

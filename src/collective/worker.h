@@ -17,8 +17,7 @@ namespace shakedown::collective {
 void print_line(const std::string& line);
 void print_message(const SweepMessage& message);
 
-// As the host calls itself, and as the hosts file does.
-std::string own_hostname();
+// As the hosts file calls it.
 std::string own_host();
 
 // Where mpirun started this process.

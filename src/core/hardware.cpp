@@ -24,25 +24,25 @@ bool names_model(std::string_view text, std::string_view model) {
 
 const std::vector<InstanceType>& instance_types() {
   static const std::vector<InstanceType> types = {
-      {"p4d.24xlarge", "A100", 8, "efa", {400e9}, 8, 4},
-      {"p4de.24xlarge", "A100 80GB", 8, "efa", {400e9}, 8, 4},
-      {"p5.48xlarge", "H100", 8, "efa", {3200e9}, 8, 32},
-      {"p5.4xlarge", "H100", 1, "efa", {100e9}, 1, 1},
-      {"p5e.48xlarge", "H200", 8, "efa", {3200e9}, 8, 32},
-      {"p5en.48xlarge", "H200", 8, "efa", {3200e9}, 8, 16},
-      {"p6-b200.48xlarge", "B200", 8, "efa", {3200e9}, 8, 8},
-      {"p6-b300.48xlarge", "B300", 8, "efa", {6400e9}, 8, 16},
-      {"p6e-gb200.36xlarge", "GB200", 4, "efa", {1600e9}, 72, 4},
-      {"p6e-gb300.36xlarge", "GB300", 4, "efa", {1600e9}, 72, 4, false},
-      {"trn1.32xlarge", "Trainium", 16, "efa", {800e9}, 16, 8},
-      {"trn1n.32xlarge", "Trainium", 16, "efa", {1600e9}, 16, 16},
-      {"trn2.48xlarge", "Trainium2", 16, "efa", {3200e9}, 16, 16},
-      {"trn2u.48xlarge", "Trainium2", 16, "efa", {3200e9}, 64, 16},
-      {"a3-highgpu-8g", "H100", 8, "tcpx", {800e9}, 8, 4},
-      {"a3-megagpu-8g", "H100", 8, "tcpx", {1600e9}, 8, 8},
-      {"a3-ultragpu-8g", "H200", 8, "roce", {3200e9}, 8, 8},
-      {"a4-highgpu-8g", "B200", 8, "roce", {3200e9}, 8, 8},
-      {"ND96isr_H100_v5", "H100", 8, "infiniband", {3200e9}, 8, 8}};
+      {"p4d.24xlarge", "A100", 8, "efa", {{{400e9}, 4}}, 8},
+      {"p4de.24xlarge", "A100 80GB", 8, "efa", {{{400e9}, 4}}, 8},
+      {"p5.48xlarge", "H100", 8, "efa", {{{3200e9}, 32}}, 8},
+      {"p5.4xlarge", "H100", 1, "efa", {{{100e9}, 1}}, 1},
+      {"p5e.48xlarge", "H200", 8, "efa", {{{3200e9}, 32}}, 8},
+      {"p5en.48xlarge", "H200", 8, "efa", {{{3200e9}, 16}}, 8},
+      {"p6-b200.48xlarge", "B200", 8, "efa", {{{3200e9}, 8}}, 8},
+      {"p6-b300.48xlarge", "B300", 8, "efa", {{{6400e9}, 16}}, 8},
+      {"p6e-gb200.36xlarge", "GB200", 4, "efa", {{{1600e9}, 4}}, 72},
+      {"p6e-gb300.36xlarge", "GB300", 4, "efa", std::nullopt, 72, "p6e-gb200"},
+      {"trn1.32xlarge", "Trainium", 16, "efa", {{{800e9}, 8}}, 16},
+      {"trn1n.32xlarge", "Trainium", 16, "efa", {{{1600e9}, 16}}, 16},
+      {"trn2.48xlarge", "Trainium2", 16, "efa", {{{3200e9}, 16}}, 16},
+      {"trn2u.48xlarge", "Trainium2", 16, "efa", {{{3200e9}, 16}}, 64},
+      {"a3-highgpu-8g", "H100", 8, "tcpx", {{{800e9}, 4}}, 8},
+      {"a3-megagpu-8g", "H100", 8, "tcpx", {{{1600e9}, 8}}, 8},
+      {"a3-ultragpu-8g", "H200", 8, "roce", {{{3200e9}, 8}}, 8},
+      {"a4-highgpu-8g", "B200", 8, "roce", {{{3200e9}, 8}}, 8},
+      {"ND96isr_H100_v5", "H100", 8, "infiniband", {{{3200e9}, 8}}, 8}};
   return types;
 }
 

@@ -21,19 +21,23 @@ struct Accelerator {
   std::optional<double> power_limit_w;
 };
 
+struct PublishedFabric {
+  Bandwidth rate;
+  // The EFA devices or adapters that carry it.
+  int devices = 0;
+};
+
 struct InstanceType {
   std::string name;
   std::string accelerator;
   int accelerators = 0;
   // "efa", "infiniband", "tcpx" or "roce".
   std::string fabric;
-  Bandwidth fabric_rate;
+  std::optional<PublishedFabric> published;
   // The most accelerators that NVLink or NeuronLink can join.
   int fast_domain = 0;
-  // The EFA devices or adapters that carry `fabric_rate`.
-  int fabric_devices = 0;
-  // Otherwise the rate and the devices are those of its forerunner, taken as the least it has.
-  bool fabric_is_published = true;
+  // Where nothing is published: the type whose rate a plan may take as the least that this has.
+  std::string forerunner;
 };
 
 const std::vector<InstanceType>& instance_types();

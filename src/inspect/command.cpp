@@ -61,9 +61,9 @@ KindAndInspection read_as_kind(const std::string& kind, TextSource& text) {
     return {kind, inspect_as(kind, text)};
   } catch (const Error& error) {
     // Whatever no format claims is tried as a step log, so that is where an unknown file ends.
-    if (!std::string_view(error.what()).ends_with("no line gives a step time")) throw;
+    if (!std::string_view(error.what()).ends_with(formats::no_step_line)) throw;
     throw bad_input(
-        error.where, "the file is of no known kind, and no line gives a step time",
+        error.where, "the file is of no known kind, and " + formats::no_step_line,
         "the kinds are " + join(known_kinds(), ", ") + "; for a step log, " + error.next_step);
   }
 }

@@ -128,10 +128,10 @@ std::vector<MakerFigure> maker_figures_of(const NcclTestsRun& run, const NcclLog
   for (const InstanceType& type : instance_types()) {
     if (type.accelerator != gpu->name || gpus_a_host > type.accelerators) continue;
     if (type.fast_domain > type.accelerators) figures.push_back(link);
-    if (!type.fabric_is_published || !host_type_fits_log(type, log)) continue;
+    if (!type.published || !host_type_fits_log(type, log)) continue;
     figures.push_back({fmt::format("{} network, for {} of its {} GPUs", type.name, gpus_a_host,
                                    type.accelerators),
-                       type.fabric_rate.bytes_per_s() / 1e9 * gpus_a_host / type.accelerators});
+                       type.published->rate.bytes_per_s() / 1e9 * gpus_a_host / type.accelerators});
   }
   return figures;
 }

@@ -1,9 +1,8 @@
 #include "job/last_words.h"
 
-#include <re2/re2.h>
-
 #include "core/text.h"
 #include "formats/log_line.h"
+#include "text/regex.h"
 
 namespace shakedown::job {
 namespace {
@@ -23,29 +22,26 @@ constexpr double steps_after_signal_s = 60;
 constexpr double longest_last_save_s = 600;
 
 bool is_launchers_frame(const std::string& line) {
-  static const RE2 frame(
+  static const Regex frame(
       R"(ChildFailedError|SignalException|CalledProcessError|Rendezvous\w*Error|failed \(exitcode)"
-      R"(|srun: error|exits with return code|ProcessExitedException)",
-      RE2::Latin1);
-  return RE2::PartialMatch(line, frame);
+      R"(|srun: error|exits with return code|ProcessExitedException)");
+  return frame.is_in(line);
 }
 
 std::optional<int> rank_exit_code_in(const std::string& line) {
-  static const RE2 told(R"((?:failed \(exitcode:|with exit code|return code =) (\d+))",
-                        RE2::Latin1);
-  int code = 0;
-  return RE2::PartialMatch(line, told, &code) ? std::optional(code) : std::nullopt;
+  static const Regex told(R"((?:failed \(exitcode:|with exit code|return code =) (\d{1,9}))");
+  const Groups found = told.search(line);
+  return found ? std::optional(static_cast<int>(found.integer(1))) : std::nullopt;
 }
 
 // A line that a rank prints because another has gone.
 bool complains_of_peer(const std::string& line) {
-  static const RE2 complaint(
+  static const Regex complaint(
       R"((?i)connection (?:was )?(?:reset|closed|refused|aborted|lost)|broken ?pipe)"
       R"(|\bpeer\b.*\b(?:gone|lost|died|dead|closed)|\blost (?:contact|connection|peer|rank))"
       R"(|ncclRemoteError|remote process exited|collective operation timeout|Timed out waiting)"
-      R"(|DistNetworkError|Got completion from peer|communicator was aborted)",
-      RE2::Latin1);
-  return RE2::PartialMatch(line, complaint);
+      R"(|DistNetworkError|Got completion from peer|communicator was aborted)");
+  return complaint.is_in(line);
 }
 
 }  // namespace
@@ -57,21 +53,19 @@ const std::vector<std::string>& names_of(Trouble /*trouble*/) {
 }
 
 Trouble trouble_in(const std::string& words) {
-  static const RE2 outage(
+  static const Regex outage(
       R"((?i)transport endpoint|stale (?:NFS )?file handle|input/output error|remote I/O error)"
       R"(|host is down|failure in name resolution|EndpointConnectionError|ServiceUnavailable)"
-      R"(|service (?:is |temporarily )?unavailable|\bSlowDown\b|Max retries exceeded with url)",
-      RE2::Latin1);
-  static const RE2 damage(
+      R"(|service (?:is |temporarily )?unavailable|\bSlowDown\b|Max retries exceeded with url)");
+  static const Regex damage(
       R"((?i)PytorchStreamReader|UnpicklingError|Ran out of input|BadZipFile|SafetensorError)"
       R"(|invalid (?:load key|magic number)|unexpected EOF|\b(?:corrupt|damaged|truncated))"
       R"(|checksum (?:mismatch|error|fail))"
-      R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))",
-      RE2::Latin1);
-  if (RE2::PartialMatch(words, outage)) return Trouble::outage;
+      R"(|(?:cannot|could not|failed to|unable to) (?:load|restore) (?:the )?(?:checkpoint|step))");
+  if (outage.is_in(words)) return Trouble::outage;
   // PyTorch says so of any read that fails, whether the file or its storage is at fault.
   if (contains(words, "file read failed")) return Trouble::none;
-  return RE2::PartialMatch(words, damage) ? Trouble::damage : Trouble::none;
+  return damage.is_in(words) ? Trouble::damage : Trouble::none;
 }
 
 Sign LastWords::hear(const fleet::OutputLine& line, double now_s, Stage stage) {

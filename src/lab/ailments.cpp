@@ -8,6 +8,7 @@
 #include "lab/child.h"
 #include "lab/parts.h"
 #include "os/descendants.h"
+#include "os/own_addresses.h"
 #include "os/process.h"
 #include "os/random_token.h"
 
@@ -89,7 +90,7 @@ void slow_processes(double share, const std::function<bool()>& goes_on) {
 int start_ailment(const std::string& host, const std::vector<std::string>& command,
                   const std::function<void(const std::function<bool()>&)>& ail) {
   require_host(host);
-  if (own_host_name() != host) {
+  if (os::own_hostname() != host) {
     std::vector<std::string> there = {state_folder / "bin/shakedown", "lab"};
     there.insert(there.end(), command.begin(), command.end());
     return exec_on_host(host, there);

@@ -14,6 +14,7 @@
 #include "lab/child.h"
 #include "lab/parts.h"
 #include "os/local_socket.h"
+#include "os/own_addresses.h"
 #include "os/progress.h"
 
 namespace shakedown::lab {
@@ -197,7 +198,7 @@ class ExecCaller {
   }
 
   std::string host_;
-  std::string own_host_ = own_host_name();
+  std::string own_host_ = os::own_hostname();
   os::Descriptor channel_;
   sigset_t passed_on_ = signals_to_pass_on();
   std::array<CopiedStream, 3> streams_;

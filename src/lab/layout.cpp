@@ -1,6 +1,5 @@
 #include "lab/layout.h"
 
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,12 +17,6 @@ std::vector<LabHost> hosts_of(const LabSpec& spec) {
 }
 
 bool is_silent(const std::string& host) { return ::access(silence_path(host).c_str(), F_OK) == 0; }
-
-std::string own_host_name() {
-  utsname system{};
-  ::uname(&system);
-  return system.nodename;
-}
 
 void require_inside_lab() {
   if (::access(hosts_file_path.c_str(), F_OK) == 0) return;

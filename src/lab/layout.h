@@ -62,7 +62,6 @@ inline os::Path fault_socket_path(const std::string& host) {
 // Exists once the host is frozen or cut off.
 inline os::Path silence_path(const std::string& host) { return state_folder / (host + ".silent"); }
 bool is_silent(const std::string& host);
-std::string own_host_name();
 
 // Each throws a bad-input Error unless it holds.
 void require_inside_lab();

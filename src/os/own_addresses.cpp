@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -59,6 +60,12 @@ std::set<std::string> addresses_behind_name(const std::string& name) {
   }
   ::freeaddrinfo(found);
   return texts;
+}
+
+std::string own_hostname() {
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
 }
 
 bool is_host_internal(std::string_view interface) {

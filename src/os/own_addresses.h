@@ -8,6 +8,8 @@
 
 namespace shakedown::os {
 
+std::string own_hostname();
+
 // A container bridge, an overlay or HyperPod's link to its own agent. Such an interface may have
 // the same address on every host, and carries no job traffic.
 bool is_host_internal(std::string_view interface);

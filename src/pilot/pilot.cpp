@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "os/own_addresses.h"
 #include "os/progress.h"
 #include "os/signals.h"
 #include "pilot/commands.h"
@@ -134,8 +135,7 @@ void climb(const Setup& setup, std::vector<stage::Stage> stages, RunDirectory& d
                                    "\n  next: go on with the same command and --resume"};
   // It waits out an outage of its own network, and ends what an earlier run in this folder left.
   fleet::FleetOptions options{.outage_limit = Seconds{300}};
-  options.name =
-      supervise::name_of_own_host() + std::filesystem::weakly_canonical(directory.path()).string();
+  options.name = os::own_hostname() + std::filesystem::weakly_canonical(directory.path()).string();
   options.keep_going = setup.recipe.purpose == Purpose::acceptance;
   stages::climb({std::move(stages), launcher_of(setup.recipe), options, setup.recipe.cost.peers},
                 setup, directory);

@@ -38,13 +38,14 @@ void read_instance_type(PlanInputs& inputs) {
   };
   const Accelerator gpu = find_accelerator(type->accelerator).value_or(Accelerator{});
   list("--gpus-per-host", type->accelerators);
-  list("--network", type->fabric_rate.bits_per_s);
+  const InstanceType rated = find_instance_type(type->forerunner).value_or(*type);
+  if (rated.published) list("--network", rated.published->rate.bits_per_s);
   list("--fast-domain", type->fast_domain);
   list("--fast-link", gpu.link_gb_per_s, 1e9);
   list("--tflops", gpu.dense_bf16_tflops);
   list("--gpu-memory", gpu.memory_gb, 1e9);
   const bool is_swept = inputs.run && models::fit_of_one_zone(*inputs.run);
-  if (type->fabric_is_published || is_swept || inputs.has("--network")) return;
+  if (type->published || is_swept || inputs.has("--network")) return;
   inputs.sheet.warnings.push_back(
       "the network rate of " + type->name +
       " is not published, so the catalogue has its forerunner's; give --network");

@@ -14,6 +14,9 @@ namespace shakedown {
 // Of a check, and of a host.
 SHAKEDOWN_ENUM(HealthState, unchecked, pass, warn, fail)
 
+// In the detail of a check that a later stage makes up for. Stored runs hold these words.
+inline const std::string is_left_to_the = " is left to the ";
+
 struct CheckResult {
   std::string name;
   HealthState state = HealthState::unchecked;

@@ -9,6 +9,7 @@
 #include "core/calendar.h"
 #include "core/host_line.h"
 #include "core/text.h"
+#include "os/own_addresses.h"
 #include "os/progress.h"
 #include "supervise/journal_writer.h"
 
@@ -81,7 +82,7 @@ void Announcer::write(const os::Path& path, const std::string& text) {
 void Announcer::publish(Status status) {
   next_status_ = os::Deadline{status_interval};
   status.pid = ::getpid();
-  status.supervisor_host = name_of_own_host();
+  status.supervisor_host = os::own_hostname();
   write(assignment_.out / status_name, to_text(status, 2) + "\n");
   if (const auto& file = assignment_.options.prometheus_file) {
     write(*file, prometheus_text(status, assignment_.out.string()));

@@ -5,7 +5,6 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-#include <array>
 #include <thread>
 
 #include "checkpoints/host/tools.h"
@@ -13,6 +12,7 @@
 #include "core/secrets.h"
 #include "core/text.h"
 #include "os/files.h"
+#include "os/own_addresses.h"
 #include "supervise/journal.h"
 
 namespace shakedown::supervise {
@@ -37,7 +37,7 @@ std::string supervisor_in(const os::Path& folder) {
 void require_no_supervisor_elsewhere(const os::Path& folder, bool is_locked) {
   const Status status = read_status(folder);
   if (status.state == RunState::ended ||
-      (is_locked && status.supervisor_host == name_of_own_host()))
+      (is_locked && status.supervisor_host == os::own_hostname()))
     return;
   const Seconds age{os::wall_clock_s() - status.at_s};
   const os::Deadline deadline{std::min(status_lifetime, status_lifetime - age)};
@@ -162,12 +162,6 @@ std::optional<Error> JournalWriter::flush() {
 void make_supervisor_folder(const os::Path& folder) {
   os::make_private_folder(folder, {journal_name, status_name, "hosts.txt", "output", "scratch",
                                    "slurm-", "supervisor.log"});
-}
-
-std::string name_of_own_host() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
 }
 
 Status read_status(const os::Path& folder) {

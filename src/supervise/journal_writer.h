@@ -42,7 +42,6 @@ class JournalWriter {
 // Private to its owner, unless it holds other things too.
 void make_supervisor_folder(const os::Path& folder);
 
-std::string name_of_own_host();
 // What the last supervisor there wrote to status.json. The defaults if there is none.
 Status read_status(const os::Path& folder);
 

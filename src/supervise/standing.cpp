@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "document/cells.h"
 #include "os/clock.h"
+#include "os/own_addresses.h"
 #include "supervise/journal.h"
 #include "supervise/journal_writer.h"
 
@@ -293,7 +294,7 @@ Presence presence_of(const os::Path& lock, const os::Path& pulse, const std::str
   }
   const Seconds age{os::wall_clock_s() - seen["at_s"].get<double>()};
   if (state == LockState::held && age < pulse_lifetime) return Presence::alive;
-  if (state == LockState::free && seen.value(machine_key, Json()) == name_of_own_host()) {
+  if (state == LockState::free && seen.value(machine_key, Json()) == os::own_hostname()) {
     return Presence::gone;
   }
   const os::Deadline deadline{

@@ -145,7 +145,7 @@ void by_lightning(const FolderEntry& entry, const Surroundings& around, Checkpoi
   }
   if (meta != entry.inside.end() && checkpoint.finished() &&
       was_written_again_after(entry.inside.at(".metadata"), meta->second)) {
-    return conclude(checkpoint, false, "lightning", ".metadata is newer than its meta.pt");
+    return conclude(checkpoint, false, "lightning", ".metadata" + is_newer_than_its + "meta.pt");
   }
   conclude_by_file(entry, "meta.pt", "lightning", checkpoint);
 }
@@ -187,7 +187,7 @@ void judge_dcp(const FolderEntry& entry, const std::string& below, const std::st
       return conclude(checkpoint, false, layout, "it has no .metadata");
     }
     if (was_written_again_after(file, metadata->second)) {
-      return conclude(checkpoint, false, layout, name + " is newer than its .metadata");
+      return conclude(checkpoint, false, layout, name + is_newer_than_its + ".metadata");
     }
   }
 }

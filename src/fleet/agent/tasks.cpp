@@ -3,7 +3,6 @@
 #include <netinet/in.h>
 #include <sched.h>
 #include <sys/socket.h>
-#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <mutex>
@@ -14,6 +13,7 @@
 #include "core/text.h"
 #include "fleet/agent/protocol.h"
 #include "os/files.h"
+#include "os/own_addresses.h"
 
 namespace shakedown::agent {
 namespace {
@@ -129,15 +129,13 @@ void remove_all_scratch() {
 
 HostFacts prepare_host() {
   add_aws_tools_to_path();
-  utsname system{};
-  ::uname(&system);
   cpu_set_t cpus{};
   ::sched_getaffinity(0, sizeof cpus, &cpus);
   const std::string boot_id = os::read_file("/proc/sys/kernel/random/boot_id").value_or("");
   const os::Path worker = os::own_executable().parent_path() / "shakedown-mpi";
   const bool has_worker = ::access(worker.c_str(), X_OK) == 0;
   return {.version = SHAKEDOWN_VERSION,
-          .hostname = system.nodename,
+          .hostname = os::own_hostname(),
           .executable = os::own_executable(),
           .mpi_worker = has_worker ? worker : os::find_program("shakedown-mpi"),
           .mpirun = os::find_program("mpirun"),

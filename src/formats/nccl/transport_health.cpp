@@ -37,12 +37,12 @@ std::optional<std::string> device_shortage(const NcclProcess& host, int of_peers
                                     host.transport == transport::efa ? "EFA device" : "adapter");
   if (count < of_peers) return fmt::format("{}, where other hosts have {}", found, of_peers);
   const std::optional<InstanceType> type = find_instance_type(host.platform);
-  if (!type || !type->fabric_is_published || host.transport != transport::efa) return std::nullopt;
+  if (!type || !type->published || host.transport != transport::efa) return std::nullopt;
   // A job that is given a part of a host is given that part of its devices.
   const int part =
       host.local_ranks > 0 ? std::min(host.local_ranks, type->accelerators) : type->accelerators;
-  if (count >= type->fabric_devices * part / type->accelerators) return std::nullopt;
-  return fmt::format("{}, where a {} has {}", found, type->name, type->fabric_devices);
+  if (count >= type->published->devices * part / type->accelerators) return std::nullopt;
+  return fmt::format("{}, where a {} has {}", found, type->name, type->published->devices);
 }
 
 }  // namespace

@@ -234,7 +234,7 @@ std::optional<std::string> StepLogReader::shortcoming() const {
     return "nothing shows that the progress bar counts training steps: " + known_step_logs;
   }
   if (steps.records.empty()) {
-    if (!reading.timeline.is_recognised()) return "no line gives a step time: " + known_step_logs;
+    if (!reading.timeline.is_recognised()) return no_step_line + ": " + known_step_logs;
     return "the " + reading.format.name + " lines give no step time: " + remedy;
   }
   const std::size_t records = steps.records.size();

@@ -11,6 +11,9 @@
 
 namespace shakedown::formats {
 
+// The cause given for a text that no trainer's reader knows.
+inline const std::string no_step_line = "no line gives a step time";
+
 // A running job prints all sorts between its steps; in a file, a broken row is an error.
 enum class Feed { live, file };
 

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <condition_variable>
 #include <csignal>
 #include <mutex>
@@ -11,6 +10,7 @@
 
 #include "core/json.h"
 #include "os/clock.h"
+#include "os/own_addresses.h"
 #include "os/progress.h"
 #include "stages/all/pulse.h"
 #include "stages/monitor/stage.h"
@@ -22,9 +22,7 @@ namespace {
 class PulseWriter {
  public:
   explicit PulseWriter(const os::Path& folder) : file_(folder / pulse_name) {
-    std::array<char, 256> name{};
-    ::gethostname(name.data(), name.size() - 1);
-    pulse_.machine = name.data();
+    pulse_.machine = os::own_hostname();
     thread_ = std::thread(&PulseWriter::beat, this);
   }
 

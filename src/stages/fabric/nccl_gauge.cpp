@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <re2/re2.h>
 
 #include <algorithm>
 #include <bit>
@@ -14,6 +13,7 @@
 #include "formats/nccl/transport.h"
 #include "job/transport_gate.h"
 #include "stages/fabric/gauge.h"
+#include "text/regex.h"
 
 namespace shakedown::fabric {
 namespace {
@@ -239,9 +239,9 @@ class NcclGauge final : public Gauge {
 }  // namespace
 
 void AdapterLog::read(std::string_view line) {
-  static const RE2 channel(R"(via NET/([^/]+)/(\d{1,4}))", RE2::Latin1);
-  static const RE2 listed(R"(\[(\d{1,4})\]([\w.+-]+):)", RE2::Latin1);
-  static const RE2 merged(R"(Made virtual device \[(\d{1,4})\] name=(\S+))", RE2::Latin1);
+  static const Regex channel(R"(via NET/([^/]+)/(\d{1,4}))");
+  static const Regex listed(R"(\[(\d{1,4})\]([\w.+-]+):)");
+  static const Regex merged(R"(Made virtual device \[(\d{1,4})\] name=(\S+))");
   int number = 0;
   std::string name;
   if (RE2::PartialMatch(line, channel, &name, &number)) used_.emplace(number, name);

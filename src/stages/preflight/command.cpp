@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "collective/worker.h"
 #include "core/calendar.h"
 #include "core/host_line.h"
 #include "core/json.h"
 #include "document/markup.h"
 #include "fleet/cluster_options.h"
 #include "os/files.h"
+#include "os/own_addresses.h"
 #include "stages/preflight/files.h"
 #include "stages/preflight/health/judge.h"
 #include "stages/preflight/measure.h"
@@ -114,7 +114,7 @@ std::vector<HostOutput> collect_live_output(const Arguments& arguments,
   // Slurm gives a prolog no search path.
   if (is_local) ::setenv("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", 0);
   const std::string own_name =
-      os::environment_value("SLURMD_NODENAME").value_or(collective::own_hostname());
+      os::environment_value("SLURMD_NODENAME").value_or(os::own_hostname());
   const Hosts hosts = is_local ? Hosts{Host{.name = own_name}} : fleet::hosts_from(arguments);
   fleet::Fleet fleet{
       is_local ? fleet::Launcher{} : fleet::launcher_from(arguments), hosts, {.keep_going = true}};

@@ -45,7 +45,8 @@ std::vector<ToolCall> start_wanted_tools(fleet::Fleet& fleet, const std::string&
   return calls;
 }
 
-std::vector<HostOutput> output_so_far(const fleet::Fleet& fleet, const Examinees& hosts) {
+// The tools' output is moved, since a kernel log is large.
+std::vector<HostOutput> take_output(const fleet::Fleet& fleet, const Examinees& hosts) {
   std::vector<HostOutput> all;
   for (Examinee* host : hosts) {
     if (const auto loss = fleet.loss(host->host.name)) {
@@ -56,7 +57,7 @@ std::vector<HostOutput> output_so_far(const fleet::Fleet& fleet, const Examinees
       if (why.kind == fleet::LossKind::ours)
         host->notes.not_run["reachable"] = loss->what() + ("; " + loss->next_step);
     }
-    all.push_back({host->host, host->notes, host->tools});
+    all.push_back({host->host, host->notes, std::move(host->tools)});
   }
   return all;
 }
@@ -66,9 +67,11 @@ void try_sound_hosts(fleet::Fleet& fleet, const Examinees& hosts, const Check& c
                      const PreflightOptions& options) {
   PreflightOptions lenient = options;
   lenient.required.clear();
-  const PreflightResult so_far = judge_hosts(output_so_far(fleet, hosts), lenient);
+  std::vector<HostOutput> output = take_output(fleet, hosts);
+  const PreflightResult so_far = judge_hosts(output, lenient);
   Examinees sound;
   for (std::size_t i = 0; i < hosts.size(); ++i) {
+    hosts[i]->tools = std::move(output[i].tools);
     if (so_far.hosts[i].state != HealthState::fail && !hosts[i]->notes.unreachable) {
       sound.push_back(hosts[i]);
     } else {
@@ -153,7 +156,7 @@ std::vector<HostOutput> collect_preflight(fleet::Fleet& fleet, const Hosts& host
     if (trial.run == nullptr || !wants_check(options, check.name)) continue;
     if (trial.later_stage && options.before_other_stages && !requires_check(options, check.name)) {
       for (Examinee* host : all) {
-        host->notes.not_run[check.name] = "it is left to the " + *trial.later_stage + " stage";
+        host->notes.not_run[check.name] = "it" + is_left_to_the + *trial.later_stage + " stage";
       }
     } else if (trial.comes_first) {
       trial.run(fleet, all, options);
@@ -170,7 +173,7 @@ std::vector<HostOutput> collect_preflight(fleet::Fleet& fleet, const Hosts& host
                        ++steps_done / static_cast<double>(afterwards.size() + 1));
     try_sound_hosts(fleet, all, *check, options);
   }
-  return output_so_far(fleet, all);
+  return take_output(fleet, all);
 }
 
 std::map<std::string, std::string> products_of(const std::vector<HostOutput>& hosts) {

@@ -77,7 +77,7 @@ bool is_beside_the_point(const CheckResult& check, const stage::Terms& terms) {
       "fabric-manager iommu acs gpudirect");
   const bool needs_gpus = std::ranges::count(of_gpus, check.name) > 0;
   // Where Trainium goes unseen, the check of the accelerators says so.
-  return contains(check.detail, " is left to the ") || check.name == "neuron" ||
+  return contains(check.detail, is_left_to_the) || check.name == "neuron" ||
          (terms.accelerators == 0 && needs_gpus);
 }
 

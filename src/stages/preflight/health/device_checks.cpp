@@ -189,12 +189,12 @@ WantedDevices efa_devices_wanted(const HealthCase& subject) {
     return {*stated, "the expected count is", true};
   const std::optional<InstanceType>& type = subject.host.type;
   if (type && (type->fabric != "efa" || formats::declares_tcp(subject.options.env))) return {};
-  if (!type || !type->fabric_is_published) {
+  if (!type || !type->published) {
     return {subject.peers.efa_devices.value_or(0), "other hosts have"};
   }
   // A job that is given a part of a host is given that part of its devices.
   const int part = std::min(accelerators_wanted(subject).count, type->accelerators);
-  return {type->fabric_devices * part / type->accelerators,
+  return {type->published->devices * part / type->accelerators,
           (part < type->accelerators ? "its part of a " : "a ") + type->name + " has"};
 }
 

@@ -131,7 +131,7 @@ void run_pingpongs(fleet::Fleet& fleet, const Examinees& hosts, const PreflightO
     } else if (wants_tcp) {
       rings[{"tcp", ""}].push_back(host);
     } else {
-      host->notes.not_run["pingpong"] = "there is no EFA, and TCP is left to the net stage";
+      host->notes.not_run["pingpong"] = "there is no EFA, and TCP" + is_left_to_the + "net stage";
     }
   }
   for (const auto& [key, ring] : rings) {

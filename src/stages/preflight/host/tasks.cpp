@@ -1,6 +1,5 @@
 #include <linux/capability.h>
 #include <poll.h>
-#include <re2/re2.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -14,6 +13,7 @@
 #include "os/process.h"
 #include "records/host_output.h"
 #include "stages/preflight/stage.h"
+#include "text/regex.h"
 
 namespace shakedown::preflight {
 namespace {
@@ -75,9 +75,7 @@ std::string trimmed_file(const os::Path& path) {
 
 // The first group of the first match, or nothing.
 std::string captured_in_file(const os::Path& path, const std::string& pattern) {
-  std::string found;
-  RE2::PartialMatch(trimmed_file(path), RE2(pattern, RE2::Latin1), &found);
-  return found;
+  return Regex(pattern).search(trimmed_file(path)).text(1);
 }
 
 std::optional<std::string> job_variable(const Environment& env, const std::string& name) {
