@@ -14,7 +14,7 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(SHAKEDOWN_TESTS "Build the unit tests" OFF)
-option(SHAKEDOWN_WERROR "Treat compiler warnings as errors" OFF)
+option(SHAKEDOWN_WERROR "Turn on the compiler's warnings, as errors" OFF)
 option(SHAKEDOWN_STATIC "Link libraries statically, so that the binary can be copied to hosts" ON)
 option(SHAKEDOWN_FUZZ "Build the libFuzzer harness (needs clang)" OFF)
 set(SHAKEDOWN_MPI auto CACHE STRING "The folder of the site's Open MPI; or auto, or OFF")
@@ -24,17 +24,20 @@ include(cmake/Dependencies.cmake)
 include(cmake/Units.cmake)
 include(cmake/Embed.cmake)
 
-# Code that measures or reads large files gets -O2, code that sees every host's events -O1, and
-# the rest -Og, which compiles in half the time.
-shakedown_unit(measuring -O2 text/ "formats/(nccl/|trace/|log_line|rank_lines)" "diagnose/(pickle|recorder)"
-  "lab/(relay|zone_link)" "topology/(search/|arrange|traffic)" "stages/(net|burn)/host/")
-shakedown_unit(base -O1 "(core|os|collective|records)/")
-# So that shakedown-mpi can leave out those that need the readers.
-target_compile_options(base PRIVATE -ffunction-sections)
+# Loops over bytes and searches get -O2, code that runs for every line, call or host -O1, and the
+# rest -Og, which compiles in half the time.
+shakedown_unit(measuring -O2 "text/(byte_source|csv|encoding|json_text|text_source)" formats/nccl/
+  formats/trace/ formats/log_line formats/rank_lines diagnose/pickle diagnose/recorder lab/relay
+  lab/zone_link topology/search/ topology/arrange topology/traffic stages/net/host/
+  stages/burn/host/)
+shakedown_unit(running -O1 core/ os/ collective/ records/ fleet/agent/ fleet/connection fleet/fleet
+  fleet/gang fleet/held_job job/last_words job/output job/step_clock/ formats/steps/ topology/
+  stages/net/plan stages/net/zone_tally stages/net/slow_hosts/ "stages/[a-z]+/host/" models/faults)
+# So that shakedown-mpi can leave out the functions that need the other units.
+target_compile_options(running PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
-shakedown_unit(running -O1 "(fleet|job|topology|stages/net|stages/[a-z]+/host|formats/steps)/"
-  "models/(faults|spares)")
-shakedown_unit(stages -Og "(text|formats|lab|document|options|stages?|checkpoints|supervise)/")
+shakedown_unit(stages -Og text/ formats/ fleet/ job/ lab/ document/ options/ stage/ stages/
+  checkpoints/)
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/lab/*.py examples/tariffs/*.toml src/document/*.css
   src/stages/burn/host/*.ptx src/accept/*.toml
@@ -53,7 +56,7 @@ file(GLOB mpi_sources CONFIGURE_DEPENDS src/collective/mpi/*.cpp)
 if(MPI_C_FOUND AND mpi_sources)
   add_executable(shakedown-mpi ${mpi_sources})
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(shakedown-mpi PRIVATE base shakedown_common MPI::MPI_C)
+  target_link_libraries(shakedown-mpi PRIVATE running shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
   target_link_options(shakedown-mpi PRIVATE -Wl,--export-dynamic-symbol=sched_yield)
   add_dependencies(programs shakedown-mpi)
@@ -61,7 +64,7 @@ if(MPI_C_FOUND AND mpi_sources)
   add_executable(beside-bare-mpi EXCLUDE_FROM_ALL bench/collectives/beside_bare_mpi.cpp
     src/collective/mpi/machine.cpp src/collective/mpi/mpi_communicator.cpp)
   target_compile_definitions(beside-bare-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(beside-bare-mpi PRIVATE base shakedown_common MPI::MPI_C)
+  target_link_libraries(beside-bare-mpi PRIVATE running shakedown_common MPI::MPI_C)
 else()
   message(STATUS "No MPI: collectives and step replay will need NCCL")
 endif()

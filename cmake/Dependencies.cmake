@@ -26,12 +26,17 @@ target_include_directories(shakedown_common INTERFACE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(shakedown_common INTERFACE SHAKEDOWN_VERSION="${PROJECT_VERSION}"
   # Boost's long doubles are slow on Arm, and stop the program as it starts under Valgrind.
   BOOST_MATH_PROMOTE_DOUBLE_POLICY=false)
-target_compile_options(shakedown_common INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHAKEDOWN_WERROR}>:-Werror>
-  # GCC 12 reports overlaps inside std::string that do not exist (GCC bug 105329).
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-  # In a unity build every file is an include, which this warning takes for a header.
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+if(SHAKEDOWN_WERROR OR SHAKEDOWN_TESTS)
+  target_compile_options(shakedown_common INTERFACE
+    -Wall -Wextra -Wno-missing-field-initializers $<$<BOOL:${SHAKEDOWN_WERROR}>:-Werror>
+    # GCC 12 reports overlaps inside std::string that do not exist (GCC bug 105329).
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+    # In a unity build every file is an include, which this warning takes for a header.
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+else()
+  # Looking for warnings is a twentieth of the build, and of use only to those who change the code.
+  target_compile_options(shakedown_common INTERFACE -w)
+endif()
 target_link_libraries(shakedown_common INTERFACE Threads::Threads ${CMAKE_DL_LIBS}
   nlohmann_json::nlohmann_json
   $<IF:$<BOOL:${SHAKEDOWN_STATIC}>,fmt::fmt-header-only,fmt::fmt>)

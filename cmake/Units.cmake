@@ -6,23 +6,36 @@ list(FILTER unclaimed_sources EXCLUDE REGEX "^src/(main.cpp|collective/mpi/)")
 add_library(shakedown_tool INTERFACE)
 target_link_libraries(shakedown_tool INTERFACE shakedown_common)
 
+# What GCC may leave out at each level. Marking where each temporary dies takes a clean-up for every
+# call that can throw, and the passes gain nothing in code that runs once.
+set(gcc_savings-O2 --param=ggc-min-heapsize=1500000)
+set(gcc_savings-O1 ${gcc_savings-O2} -fstack-reuse=none -fno-lifetime-dse)
+set(gcc_savings-Og ${gcc_savings-O1} -fno-tree-ccp -fno-tree-fre -fno-tree-copy-prop -fno-dce
+  -fno-forward-propagate -fno-cprop-registers -fno-guess-branch-probability -fno-ipa-pure-const
+  -fno-shrink-wrap -fno-reorder-blocks -fno-compare-elim -fno-tree-ter -fno-tree-slsr)
+
 # Adds to shakedown_tool the sources that match a pattern and that no earlier unit has taken. A
 # release optimises them at `level`.
 function(shakedown_unit name level)
-  list(JOIN ARGN "|" pattern)
-  set(sources ${unclaimed_sources})
-  list(FILTER sources INCLUDE REGEX "^src/(${pattern})")
-  # What a command or a recipe says and takes is never where the time goes.
-  if(level STREQUAL -O2)
-    list(FILTER sources EXCLUDE REGEX "/(commands?|toml_document)\\.cpp$")
-  endif()
-  list(REMOVE_ITEM unclaimed_sources ${sources})
+  set(sources)
+  foreach(pattern IN LISTS ARGN)
+    set(matching ${unclaimed_sources})
+    list(FILTER matching INCLUDE REGEX "^src/${pattern}")
+    # Or a file that is renamed would lose its optimisation in silence.
+    if(NOT matching)
+      message(FATAL_ERROR "The unit ${name} asks for src/${pattern}, and no such source is left.")
+    endif()
+    list(APPEND sources ${matching})
+    list(REMOVE_ITEM unclaimed_sources ${matching})
+  endforeach()
+  list(SORT sources)
   set(unclaimed_sources ${unclaimed_sources} PARENT_SCOPE)
 
   add_library(${name} OBJECT ${sources})
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE shakedown_common)
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:${level}>)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:${level}>
+    "$<$<AND:$<CONFIG:Release>,$<CXX_COMPILER_ID:GNU>>:${gcc_savings${level}}>")
   # As objects and in this order, so that the linker keeps a template's best-optimised copy.
   target_link_libraries(shakedown_tool INTERFACE $<TARGET_OBJECTS:${name}>)
   add_dependencies(shakedown_tool ${name})
