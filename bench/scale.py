@@ -1,6 +1,9 @@
 """The controller's own processor time and memory, with 200 and with 2,000 local agents.
 
-usage: scale.py [FEW MANY]
+Each agent has a process table of its own, as on a real host. In a shared one, every agent would
+read the processes of all the others.
+
+usage: scale.py [FEW MANY [COMMAND]]
 """
 
 import os
@@ -14,20 +17,24 @@ from pathlib import Path
 
 from measure import SHAKEDOWN, Cost
 
-JOB = "echo step,step_time_s; for n in 1 2 3 4; do sleep 1; echo $n,1.0; done"
+OWN_PROCESSES = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
+# Every host prints every step. Perl, since 2,000 Pythons take minutes to start on two cores.
+JOB = r'$| = 1; print "step,step_time_s,samples\n"; for (1..30) { sleep 1; print "$_,1.0,8\n" }'
 RECIPE = """
 [cluster]
 launcher = "local"
+launcher_args = {own_processes}
 hosts = "hosts"
 [candidate]
 hosts = ["h[1-{hosts}]"]
 [job]
-command = '{job}'
-measure = 3
+command = "exec perl job.pl"
+measure = 20
 warmup = 0
 [policy]
 min_samples_per_s = 1
 """
+SUCCESS = {"preflight": r"reachable +\d+ +0 +0 +0", "supervise": "and 0 restarts", "pilot": "ACCEPT"}
 OTHER_STAGES = ("preflight", "net", "collectives", "storage", "monitor")
 
 
@@ -36,7 +43,7 @@ def usual_file_limit() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
 
 
-def own_cost(words: list[str], folder: Path) -> Cost:
+def own_cost(words: list[str], success: str, folder: Path) -> Cost:
     """Without that of the agents, which are its children here."""
     started, peak_kb = time.perf_counter(), 0
     with open(folder / "said", "w") as said:
@@ -49,32 +56,41 @@ def own_cost(words: list[str], folder: Path) -> Cost:
             peak_kb = int(peak[1])
         time.sleep(0.05)
     ticks = Path(f"/proc/{child.pid}/stat").read_text().split()[13:15]
-    # With no GPU to check and no rate in the job's log, an inconclusive answer is the right one.
-    if child.wait() not in (0, 3):
-        sys.exit((folder / "said").read_text()[-2000:])
+    child.wait()
+    answer = (folder / "said").read_text()
+    if not re.search(success, answer):
+        sys.exit(answer[-2000:])
     return Cost(time.perf_counter() - started, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"),
                 peak_kb / 1000)
 
 
-def cost_with(hosts: int, words: list[str]) -> Cost:
+def cost_with(hosts: int, words: list[str], success: str) -> Cost:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "hosts").write_text(
             "".join(f"h{number + 1} address=127.0.0.1\n" for number in range(hosts)))
-        (folder / "pilot.toml").write_text(RECIPE.format(hosts=hosts, job=JOB) + "".join(
+        (folder / "job.pl").write_text(JOB)
+        recipe = RECIPE.format(hosts=hosts, own_processes=OWN_PROCESSES)
+        (folder / "pilot.toml").write_text(recipe + "".join(
             f"[{stage}]\nenabled = false\n" for stage in OTHER_STAGES))
-        return own_cost(words, folder)
+        return own_cost(words, success, folder)
 
 
 def main() -> None:
-    few, many = map(int, sys.argv[1:] or (200, 2000))
-    local = ["--hosts", "hosts", "--launcher", "local"]
+    # Agents outlive a supervisor, but not the first process of their namespace.
+    if os.getpid() != 1:
+        os.execvp("unshare", [*OWN_PROCESSES, "--map-root-user", sys.executable, *sys.argv])
+    few, many = map(int, sys.argv[1:3] or (200, 2000))
+    local = ["--hosts", "hosts", "--launcher", "local",
+             "--launcher-args=" + " ".join(OWN_PROCESSES)]
     for name, words in {
         "preflight": ["preflight", *local, "--skip", "pingpong,collective,bandwidth"],
-        "supervise": ["supervise", *local, "--out", "out", "--", "sh", "-c", JOB],
-        "a pilot's job": ["pilot", "pilot.toml", "--out", "out"],
+        "supervise": ["supervise", *local, "--out", "out", "--", "perl", "job.pl"],
+        "pilot": ["pilot", "pilot.toml", "--out", "out"],
     }.items():
-        small, large = cost_with(few, words), cost_with(many, words)
+        if sys.argv[3:] not in ([], [name]):
+            continue
+        small, large = (cost_with(hosts, words, SUCCESS[name]) for hosts in (few, many))
         print(f"{name}: {many} hosts take {large.wall_s:.0f} s, {large.cpu_s:.1f} s of CPU and "
               f"{large.peak_mb:.0f} MB; {many / few:g} times the hosts take "
               f"{large.cpu_s / small.cpu_s:.1f} times the CPU and "

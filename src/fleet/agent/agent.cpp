@@ -83,7 +83,8 @@ class Agent {
                                    {line_.outbox.size() > 0 ? line_.output.get() : -1, POLLOUT, 0},
                                    {signals_.fd(), POLLIN, 0}};
     processes_.watch(watched, is_being_read);
-    ::poll(watched.data(), watched.size(), std::min(next_renewal_.left_ms(), next_beat_.left_ms()));
+    const Seconds rest = std::min({next_renewal_.left(), next_beat_.left(), lease_left()});
+    ::poll(watched.data(), watched.size(), os::Deadline{rest}.left_ms());
     doorbell_.reset();
     for (const int signal : signals_.take()) {
       if (signal != SIGCHLD) exit_code_ = doorway_code::ended;
@@ -233,6 +234,9 @@ class Agent {
 
   void take_beat(const Json& order) {
     heard_at_ = std::max(heard_at_, Seconds{order.at("clock_s").get<double>()});
+    // While beats come they renew the leases, and the host is woken for nothing else.
+    renew_leases();
+    next_renewal_ = os::Deadline{beat_interval + lease_renewal_interval};
     if (processes_.backlog().confirm(order.at("output"))) read_at_ = os::steady_now();
     const std::scoped_lock lock{replies_mutex_};
     std::erase_if(replies_, [&](const auto& reply) { return order.at("replies") >= reply.first; });

@@ -13,6 +13,8 @@ namespace shakedown::agent {
 namespace {
 
 constexpr int looks_at_a_stranger = 3;
+// Some containers make their /proc/loadavg up, so its silence is not trusted for long.
+constexpr int quiet_looks_to_a_search = 8;
 constexpr std::array<std::string_view, 6> rank_variable_names = {
     "TORCHELASTIC_RUN_ID", "OMPI_COMM_WORLD_RANK", "PMI_RANK",
     "PMIX_RANK",           "SLURM_PROCID",         "CROSS_RANK"};
@@ -42,6 +44,27 @@ std::optional<JobProcessFinder::Sighting> JobProcessFinder::look_at(pid_t id) co
 }
 
 std::vector<MarkedProcess> JobProcessFinder::find() {
+  const std::string load = os::read_file("/proc/loadavg").value_or("");
+  const std::string newest_id = load.substr(load.rfind(' ') + 1);
+  quiet_looks_ = std::exchange(newest_id_, newest_id) == newest_id ? quiet_looks_ + 1 : 0;
+  if (quiet_looks_ < looks_at_a_stranger || quiet_looks_ % quiet_looks_to_a_search == 0 ||
+      !refresh_found()) {
+    found_ = search();
+  }
+  return found_;
+}
+
+bool JobProcessFinder::refresh_found() {
+  for (MarkedProcess& process : found_) {
+    std::string name;
+    const std::vector<std::string> stat = process_stat_fields(process.id, &name);
+    if (!os::is_living(stat) || name != process.name) return false;
+    process.state = stat[0][0];
+  }
+  return true;
+}
+
+std::vector<MarkedProcess> JobProcessFinder::search() {
   std::map<pid_t, Sighting> seen;
   std::map<pid_t, int> strangers;
   for (const pid_t id : all_process_ids()) {

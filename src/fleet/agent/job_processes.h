@@ -45,10 +45,17 @@ class JobProcessFinder {
     std::string rank_variables;
   };
   std::optional<Sighting> look_at(pid_t id) const;
+  std::vector<MarkedProcess> search();
+  // False if one of them has ended, or become another program.
+  bool refresh_found();
 
   std::string mark_;
   // How often each stranger has been looked at. A young one may still exec into the job.
   std::map<pid_t, int> strangers_;
+  std::vector<MarkedProcess> found_;
+  // The newest process id of the host, and the looks since it changed.
+  std::string newest_id_;
+  int quiet_looks_ = 0;
 };
 
 std::vector<MarkedProcess> find_job_processes(const std::string& mark);

@@ -73,16 +73,16 @@ void Ring::exchange_pulses(const std::array<os::Connection, 2>& links) {
   const Seconds began = os::steady_now();
   while (send_pulses(links)) {
     for (const os::Deadline pause{pulse_interval}; !pause.passed();) {
-      std::array<pollfd, 2> watched{{{links[0].fd(), POLLIN, 0}, {links[1].fd(), POLLIN, 0}}};
-      ::poll(watched.data(), watched.size(), std::min(pause.left_ms(), 100));
+      // Once the ring is whole, only a neighbour's leaving is worth taking a core from the job.
+      const short cause = confirmed_at() ? POLLRDHUP : POLLIN;
+      std::array<pollfd, 2> watched{{{links[0].fd(), cause, 0}, {links[1].fd(), cause, 0}}};
+      ::poll(watched.data(), watched.size(), pause.left_ms());
       for (std::size_t side = 0; side < links.size(); ++side) {
         Neighbour& neighbour = neighbours_.at(side);
-        const Seconds silence = os::steady_now() - std::max(neighbour.heard_at, began);
-        if (watched.at(side).revents != 0) {
+        for (pollfd link{links.at(side).fd(), POLLIN, 0}; ::poll(&link, 1, 0) == 1;)
           receive_pulse(links.at(side), neighbour);
-        } else if (silence.count() > terms_.silence_limit_s) {
-          throw ring_fault("a neighbour fell silent");
-        }
+        const Seconds silence = os::steady_now() - std::max(neighbour.heard_at, began);
+        if (silence.count() > terms_.silence_limit_s) throw ring_fault("a neighbour fell silent");
       }
     }
   }
