@@ -20,6 +20,8 @@ from measure import SHAKEDOWN, Cost
 OWN_PROCESSES = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 # Every host prints every step. Perl, since 2,000 Pythons take minutes to start on two cores.
 JOB = r'$| = 1; print "step,step_time_s,samples\n"; for (1..30) { sleep 1; print "$_,1.0,8\n" }'
+# A user namespace may not read the kernel's log, which is most of what a host sends to preflight.
+DMESG = "#!/bin/sh\nseq -f '[%12.6f] pci 0000:10:1c.0: reg 0x10: [mem 0xf4000000-0xf4ffffff]' 2000"
 RECIPE = """
 [cluster]
 launcher = "local"
@@ -49,7 +51,7 @@ def own_cost(words: list[str], success: str, folder: Path) -> Cost:
     with open(folder / "said", "w") as said:
         # Each host's preflight starts a Python, which a version manager's shim makes far slower.
         child = subprocess.Popen([SHAKEDOWN, *words], cwd=folder, stdout=said, stderr=said,
-                                 env={**os.environ, "PATH": os.defpath},
+                                 env={**os.environ, "PATH": f"{folder}:{os.defpath}"},
                                  preexec_fn=usual_file_limit)
     while not os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
         if peak := re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{child.pid}/status").read_text()):
@@ -69,11 +71,18 @@ def cost_with(hosts: int, words: list[str], success: str) -> Cost:
         folder = Path(name)
         (folder / "hosts").write_text(
             "".join(f"h{number + 1} address=127.0.0.1\n" for number in range(hosts)))
+        (folder / "dmesg").write_text(DMESG)
+        (folder / "dmesg").chmod(0o755)
         (folder / "job.pl").write_text(JOB)
         recipe = RECIPE.format(hosts=hosts, own_processes=OWN_PROCESSES)
         (folder / "pilot.toml").write_text(recipe + "".join(
             f"[{stage}]\nenabled = false\n" for stage in OTHER_STAGES))
         return own_cost(words, success, folder)
+
+
+def growth(small: Cost, large: Cost) -> str:
+    return (f"{large.wall_s / small.wall_s:.1f} times as long, {large.cpu_s / small.cpu_s:.1f} "
+            f"times the CPU and {large.peak_mb / small.peak_mb:.1f} times the memory")
 
 
 def main() -> None:
@@ -92,9 +101,15 @@ def main() -> None:
             continue
         small, large = (cost_with(hosts, words, SUCCESS[name]) for hosts in (few, many))
         print(f"{name}: {many} hosts take {large.wall_s:.0f} s, {large.cpu_s:.1f} s of CPU and "
-              f"{large.peak_mb:.0f} MB; {many / few:g} times the hosts take "
-              f"{large.cpu_s / small.cpu_s:.1f} times the CPU and "
-              f"{large.peak_mb / small.peak_mb:.1f} times the memory", flush=True)
+              f"{large.peak_mb:.0f} MB; against {few}, {growth(small, large)}", flush=True)
+        if name != "preflight":
+            continue
+        # The hosts' tools take turns on this machine's cores, and every host's signs of life are
+        # heard for all that time. Real hosts work side by side, so more of them take no longer.
+        wait_s = max(large.wall_s - small.wall_s, 0)
+        held = cost_with(few, [*words, "--check", f"wait=sleep {wait_s:.0f}",
+                               "--timeout", f"{wait_s + 60:.0f}s"], SUCCESS[name])
+        print(f"{name}: against {few} that are kept as long, {growth(held, large)}", flush=True)
 
 
 if __name__ == "__main__":

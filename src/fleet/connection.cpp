@@ -149,7 +149,7 @@ void Connection::receive(std::string_view line, std::vector<Json>& messages) {
     launcher_end_.clear();
     end_shown_at_.reset();
     agent_clock_s_ = message.at("clock_s");
-    ring_ = message.at("ring");
+    ring_ = message.value("ring", agent::RingReport{});
     std::erase_if(orders_, [&](const auto& order) { return message["orders"] >= order.first; });
     return beat();
   }

@@ -171,10 +171,10 @@ class Agent {
       next_beat_ = os::Deadline{beat_interval};
       if (line_.is_attached && line_.outbox.size() < (1 << 20)) {
         told_ = ring;
-        say({{"event", "beat"},
-             {"clock_s", os::steady_now().count()},
-             {"orders", last_order_},
-             {"ring", ring}});
+        Json beat = {
+            {"event", "beat"}, {"clock_s", os::steady_now().count()}, {"orders", last_order_}};
+        if (!ring.token.empty()) beat["ring"] = ring;
+        say(beat);
       }
     }
     if (line_.is_attached) {

@@ -15,7 +15,7 @@
 //   task {id, name, arguments}; start {id, spec}; stop {id, grace_s}; hold {terms};
 //   join {address, port}
 // and says, under "event":
-//   hello {greeting}; beat {clock_s, orders, ring}; result {id, value};
+//   hello {greeting}; beat {clock_s, orders, ring (under a job's terms)}; result {id, value};
 //   failure {id, cause, next_step}; line {id, at_s, stderr, text}; end {id, at_s, status}
 //
 // Orders, replies (result, failure) and output (line, end) are each numbered by "n", and kept
