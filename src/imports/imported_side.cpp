@@ -137,12 +137,17 @@ class SideImport {
   }
 
   void add_folder(const std::string& folder) {
+    require_new(folder);
     std::vector<StepLog> logs;
     std::vector<std::string> unread;
     const std::vector<std::string> files = os::files_under(folder);
     for (const std::string& file : files) {
+      // As a link named latest.log does.
+      if (!seen_.insert(real_name_of(file)).second) {
+        pass_over(file, "it repeats a file that has been read");
+        continue;
+      }
       try {
-        require_new(file);
         if (std::optional<StepLog> log = read_file(file)) logs.push_back(std::move(*log));
       } catch (const Error& error) {
         // The cause may quote the file, which may hold anything.

@@ -46,6 +46,15 @@ def test_a_folders_step_logs_decide_and_its_other_files_are_listed(tmp_path):
     assert "not-for-the-report" not in page + str(told)
 
 
+def test_a_link_to_the_latest_log_counts_once_and_is_not_called_unreadable(tmp_path):
+    command = make_sides(tmp_path, with_steps=True)
+    (tmp_path / "b" / "latest.csv").symlink_to("2.csv")
+    told = answer(*command)
+    assert len(told["candidate"]["runs"]) == 3
+    assert "passed over" not in str(told["warnings"])
+    assert "given twice" in shakedown(*command, tmp_path / "b", expect=2).stderr
+
+
 def test_nccl_tests_alone_are_compared_but_only_the_job_can_decide(tmp_path):
     command = make_sides(tmp_path, with_steps=False)
     assert [point["time_ratio"] for point in answer(*command, expect=3)["curves"]] == [2.5, 2.5]
