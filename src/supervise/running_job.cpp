@@ -268,9 +268,9 @@ std::optional<std::string> RunningJob::transport() const {
   return seen;
 }
 
-std::optional<JournalEvent> RunningJob::hang() const {
-  const double now_s = journal_.now_s();
-  if (fleet_.is_deaf()) return std::nullopt;
+std::optional<JournalEvent> RunningJob::hang(Seconds ahead) const {
+  const double now_s = journal_.now_s() + ahead.count();
+  if (assignment_.watch_only || fleet_.is_deaf()) return std::nullopt;
   const auto hung = [&](std::string text, Seconds limit, const std::optional<std::string>& host) {
     JournalEvent event = stopped_event(StopCause::hang, std::move(text), {.limit = limit}, host);
     event.since_s = event.since_s.value_or(now_s - limit.count());
@@ -280,7 +280,7 @@ std::optional<JournalEvent> RunningJob::hang() const {
   // A job that steps on does not need the process.
   const bool steps_on = now_s - pace_.last_step_s().value_or(0) < stop_limit.count() / 2;
   for (const auto& [host, process] : stopped_) {
-    if (steps_on || process.for_s < stop_limit.count()) continue;
+    if (steps_on || Seconds{process.for_s} + ahead < stop_limit) continue;
     return hung(fmt::format("{} on {} has been stopped for {}", process.name, host,
                             format_duration(stop_limit)),
                 stop_limit, host);
@@ -359,7 +359,7 @@ std::optional<JournalEvent> RunningJob::end() {
       return stopped_event(StopCause::transport, fault.cause, {.next_step = fault.next_step});
     }
   }
-  return assignment_.watch_only ? std::nullopt : hang();
+  return hang(Seconds{0});
 }
 
 bool RunningJob::may_say_more(Seconds since_end, bool is_repeated) const {

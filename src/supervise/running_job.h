@@ -32,6 +32,8 @@ class RunningJob {
   std::vector<StepRecord> listen(const os::Deadline& deadline);
   // The `stopped` event, once this start is over by itself.
   std::optional<JournalEvent> end();
+  // That of a hang, if nothing changes for as long as `ahead`.
+  std::optional<JournalEvent> hang(Seconds ahead) const;
   JournalEvent stopped_event(StopCause cause, std::string text, StopDetails details = {},
                              std::optional<std::string> host = std::nullopt) const;
 
@@ -70,7 +72,6 @@ class RunningJob {
   void hear_from_sentries();
   void take_news(const std::string& host, const agent::JobNews& news);
   Casualty with_last_words(const Fallen& fallen) const;
-  std::optional<JournalEvent> hang() const;
   // Once every command has exited with 0.
   std::optional<JournalEvent> clean_end();
   bool has_taken_last_step() const;

@@ -45,8 +45,14 @@ class Inquest {
       looked_after_s_ = 0;
       survey_.reset();
       finding_.reset();
-      is_reported_ = false;
+      is_reported_ = is_last_look_ = false;
     }
+    // The last look begins just before the limit, so that it does not delay the restart.
+    if (job_.hang(length_of_an_inquest)) {
+      has_last_look();
+      return std::nullopt;
+    }
+    is_last_look_ = false;
     const double still_s = journal_.now_s() - since_s_;
     if (!survey_ && pace.last_step_s() &&
         still_s > std::max(stall_limit_s(pace), 1.5 * looked_after_s_)) {
@@ -63,7 +69,7 @@ class Inquest {
                           .since_s = since_s_});
   }
 
-  // For a job that is taken for hung. The first call begins the look.
+  // For a job that is taken for hung, or about to be. The first call begins the look.
   bool has_last_look() {
     if (!std::exchange(is_last_look_, true)) begin_look();
     if (survey_ && survey_->is_over()) end_look();
