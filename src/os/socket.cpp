@@ -223,6 +223,10 @@ Seconds Connection::round_trip() const {
   return std::chrono::microseconds{tcp_info_of(socket_).tcpi_rtt};
 }
 
+Seconds Connection::since_last_arrival() const {
+  return std::chrono::milliseconds{tcp_info_of(socket_).tcpi_last_data_recv};
+}
+
 std::optional<SentSegments> Connection::sent_segments() const {
   const tcp_info info = tcp_info_of(socket_);
   if (info.tcpi_bytes_sent == 0 || info.tcpi_data_segs_out == 0) return std::nullopt;

@@ -53,6 +53,8 @@ class Connection {
   void abort() const;
   // The kernel's estimate; 0 if it has none.
   Seconds round_trip() const;
+  // Since bytes last arrived, read or not, to within a few milliseconds. 0 if that is unknown.
+  Seconds since_last_arrival() const;
   // Unknown where the kernel does not tell.
   std::optional<SentSegments> sent_segments() const;
 

@@ -71,19 +71,22 @@ void Ring::join(const std::string& next_address, std::uint16_t next_port) {
 
 void Ring::exchange_pulses(const std::array<os::Connection, 2>& links) {
   const Seconds began = os::steady_now();
+  const auto patience_left = [&] {
+    const Seconds heard_at = std::min(neighbours_[0].heard_at, neighbours_[1].heard_at);
+    return std::max(heard_at, began) + Seconds{terms_.silence_limit_s} - os::steady_now();
+  };
   while (send_pulses(links)) {
     for (const os::Deadline pause{pulse_interval}; !pause.passed();) {
       // Once the ring is whole, only a neighbour's leaving is worth taking a core from the job.
       const short cause = confirmed_at() ? POLLRDHUP : POLLIN;
       std::array<pollfd, 2> watched{{{links[0].fd(), cause, 0}, {links[1].fd(), cause, 0}}};
-      ::poll(watched.data(), watched.size(), pause.left_ms());
+      const os::Deadline wait{std::min(pause.left(), patience_left())};
+      ::poll(watched.data(), watched.size(), wait.left_ms());
       for (std::size_t side = 0; side < links.size(); ++side) {
-        Neighbour& neighbour = neighbours_.at(side);
         for (pollfd link{links.at(side).fd(), POLLIN, 0}; ::poll(&link, 1, 0) == 1;)
-          receive_pulse(links.at(side), neighbour);
-        const Seconds silence = os::steady_now() - std::max(neighbour.heard_at, began);
-        if (silence.count() > terms_.silence_limit_s) throw ring_fault("a neighbour fell silent");
+          receive_pulse(links.at(side), neighbours_.at(side));
       }
+      if (patience_left() <= Seconds{0}) throw ring_fault("a neighbour fell silent");
     }
   }
 }
@@ -104,10 +107,10 @@ void Ring::receive_pulse(const os::Connection& link, Neighbour& neighbour) {
   Pulse pulse;
   if (!link.receive_all(pulse.bytes())) throw ring_fault("a neighbour left");
   const std::scoped_lock lock{mutex_};
-  neighbour.heard_at = os::steady_now();
+  neighbour.heard_at = os::steady_now() - link.since_last_arrival();
   // The first is answered at once, since the job's start waits for that.
   if (!std::exchange(neighbour.its_clock_s, pulse.clock_s) && !fault_) {
-    link.send_all(Pulse{neighbour.heard_at.count(), pulse.clock_s}.bytes());
+    link.send_all(Pulse{os::steady_now().count(), pulse.clock_s}.bytes());
   }
   if (pulse.your_clock_s >= 0 &&
       !std::exchange(neighbour.confirmed_at, Seconds{pulse.your_clock_s})) {

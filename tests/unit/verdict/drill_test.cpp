@@ -85,6 +85,12 @@ TEST(DrillPhases, DoNotTakeAStepThatWasUnderWayForTheJobsOwnRecovery) {
   EXPECT_FALSE(verdict::shows_a_restart(unbroken));
 }
 
+TEST(DrillPhases, ShowNoRestartWithoutAStepBeforeTheFault) {
+  verdict::DrillTimeline timeline{.after = steps_seen(1, 10, 8, 1)};
+  verdict::split_at_own_restart(timeline);
+  EXPECT_FALSE(verdict::shows_a_restart(timeline));
+}
+
 DrillResult drill_taking(const std::string& placement, std::optional<double> total_s) {
   return {.placement = placement,
           .outcome = total_s ? DrillOutcome::recovered : DrillOutcome::failed,
