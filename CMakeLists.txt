@@ -25,19 +25,22 @@ include(cmake/Units.cmake)
 include(cmake/Embed.cmake)
 
 # Loops over bytes and searches get -O2, code that runs for every line, call or host -O1, and the
-# rest -Og, which compiles in half the time.
-shakedown_unit(measuring -O2 "text/(byte_source|csv|encoding|json_text|text_source)" formats/nccl/
-  formats/trace/ formats/log_line formats/rank_lines diagnose/pickle diagnose/recorder lab/relay
-  lab/zone_link topology/search/ topology/arrange topology/traffic stages/net/host/
-  stages/burn/host/)
+# rest -Og, which compiles in half the time. On two cores the third unit follows the first and the
+# fourth the second, and they are cut so that both pairs take as long.
+shakedown_unit(measuring -O2 text/byte_source text/csv text/encoding text/json_text text/text_source
+  formats/nccl/nccl_line formats/nccl/nccl_log_reader formats/nccl/nccl_process
+  formats/trace/trace_reader formats/trace/trace_tally formats/log_line formats/rank_lines
+  topology/search/ topology/arrange topology/traffic stages/burn/host/cpu_device lab/relay
+  lab/zone_link diagnose/pickle)
 shakedown_unit(running -O1 core/ os/ collective/ records/ fleet/agent/ fleet/connection fleet/fleet
   fleet/gang fleet/held_job job/last_words job/output job/step_clock/ formats/steps/ topology/
-  stages/net/plan stages/net/zone_tally stages/net/slow_hosts/ "stages/[a-z]+/host/" models/faults)
+  diagnose/recorder stages/net/plan stages/net/zone_tally "stages/(net|burn|storage|monitor)/host/"
+  models/faults)
 # So that shakedown-mpi can leave out the functions that need the other units.
 target_compile_options(running PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
 shakedown_unit(stages -Og text/ formats/ fleet/ job/ lab/ document/ options/ stage/ stages/
-  checkpoints/)
+  checkpoints/ supervise/)
 shakedown_unit(commands -Og ".")
 shakedown_embed(commands examples/lab/*.toml examples/lab/*.py examples/tariffs/*.toml src/document/*.css
   src/stages/burn/host/*.ptx src/accept/*.toml
@@ -55,6 +58,7 @@ add_custom_target(programs DEPENDS shakedown)
 file(GLOB mpi_sources CONFIGURE_DEPENDS src/collective/mpi/*.cpp)
 if(MPI_C_FOUND AND mpi_sources)
   add_executable(shakedown-mpi ${mpi_sources})
+  shakedown_optimise(shakedown-mpi -O1)
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(shakedown-mpi PRIVATE running shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
@@ -63,6 +67,7 @@ if(MPI_C_FOUND AND mpi_sources)
 
   add_executable(beside-bare-mpi EXCLUDE_FROM_ALL bench/collectives/beside_bare_mpi.cpp
     src/collective/mpi/machine.cpp src/collective/mpi/mpi_communicator.cpp)
+  shakedown_optimise(beside-bare-mpi -O1)
   target_compile_definitions(beside-bare-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
   target_link_libraries(beside-bare-mpi PRIVATE running shakedown_common MPI::MPI_C)
 else()

@@ -134,9 +134,9 @@ const Command& command_named(const std::vector<std::string>& words,
                   meant ? "did you mean `shakedown " + *meant + "`?" : "see `shakedown --help`");
 }
 
-std::string json_text(const Command& command, const Answer<WriteKeys>& answer) {
+std::string json_text(const Command& command, const Answer<AnyRecord>& answer) {
   Json object = {{"schema", schema_name(command.name)}};
-  if (answer.record) answer.record(object);
+  answer.record.write(object);
   if (answer.error) object["error"] = details_of(*answer.error);
   object["warnings"] = answer.warnings;
   return to_text(object, 2) + "\n";
@@ -155,7 +155,7 @@ int run_command(const Command& command, const std::vector<std::string>& words) {
 
   // A host that vanishes must be an error that names it, not the end of this process.
   std::signal(SIGPIPE, SIG_IGN);
-  Answer<WriteKeys> answer;
+  Answer<AnyRecord> answer;
   try {
     answer = command.answer.run(arguments);
   } catch (const Error& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <variant>
 
 #include "core/fields.h"
@@ -49,16 +50,40 @@ concept KeyedByText = std::is_same_v<typename T::key_type, std::string> && requi
 }  // namespace json_step
 
 template <typename T>
+void write_json(Json& json, const T& value);
+template <typename T>
+void read_json(const Json& json, T& value);
+
+// Unlike lambdas, these two are compiled once for a type of field, whatever record holds it.
+struct FieldWriter {
+  template <typename Field>
+  void operator()(const char* name, const Field& field) const {
+    if constexpr (is_a<Field, Sometimes>) {
+      if (!field) return;
+    }
+    write_json(is_a<Field, Flat> ? json : json_step::add_member(json, name, unit_suffix<Field>()),
+               field);
+  }
+
+  Json& json;
+};
+
+struct FieldReader {
+  template <typename Field>
+  void operator()(const char* name, Field& field) const {
+    const Json* member =
+        is_a<Field, Flat> ? &json : json_step::find(json, name, unit_suffix<Field>());
+    if (member) read_json(*member, field);
+  }
+
+  const Json& json;
+};
+
+template <typename T>
 void write_json(Json& json, const T& value) {
   if constexpr (HasFields<T>) {
     json_step::make_object(json);
-    for_each_field(value, [&]<typename Field>(std::string_view name, const Field& field) {
-      if constexpr (is_a<Field, Sometimes>) {
-        if (!field) return;
-      }
-      write_json(is_a<Field, Flat> ? json : json_step::add_member(json, name, unit_suffix<Field>()),
-                 field);
-    });
+    for_each_field(value, FieldWriter{json});
   } else if constexpr (std::is_same_v<T, Json> || std::is_same_v<T, std::string>) {
     json_step::set(json, value);
   } else if constexpr (std::is_arithmetic_v<T>) {
@@ -97,11 +122,7 @@ void write_json(Json& json, const T& value) {
 template <typename T>
 void read_json(const Json& json, T& value) {
   if constexpr (HasFields<T>) {
-    for_each_field(value, [&]<typename Field>(std::string_view name, Field& field) {
-      const Json* member =
-          is_a<Field, Flat> ? &json : json_step::find(json, name, unit_suffix<Field>());
-      if (member) read_json(*member, field);
-    });
+    for_each_field(value, FieldReader{json});
   } else if constexpr (std::is_same_v<T, Json> || std::is_same_v<T, std::string>) {
     json_step::get(json, value);
   } else if constexpr (HasNames<T>) {
@@ -151,5 +172,28 @@ void read_json(const Json& json, T& value) {
     from_json(json, value);
   }
 }
+
+// A record of any type, kept to be written later. A std::function would need code to copy it.
+class AnyRecord {
+ public:
+  AnyRecord() = default;
+  template <typename Record>
+  explicit AnyRecord(Record record)
+      : record_(
+            static_cast<const void*>(new Record(std::move(record))),
+            +[](const void* kept) { delete static_cast<const Record*>(kept); }),
+        write_([](Json& json, const void* kept) {
+          write_json(json, *static_cast<const Record*>(kept));
+        }) {}
+
+  // Does nothing where there is no record.
+  void write(Json& json) const {
+    if (record_) write_(json, record_.get());
+  }
+
+ private:
+  std::shared_ptr<const void> record_;
+  void (*write_)(Json&, const void*) = nullptr;
+};
 
 }  // namespace shakedown

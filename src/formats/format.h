@@ -15,14 +15,11 @@ namespace shakedown::formats {
 
 // What `inspect` says of one file.
 struct Inspection {
-  // `summary` is a record.
   template <typename Summary>
-  Inspection(Summary summary, Blocks blocks, std::vector<std::string> file_warnings)
-      : write_summary([summary = std::move(summary)](Json& json) { write_json(json, summary); }),
-        shown(std::move(blocks)),
-        warnings(std::move(file_warnings)) {}
+  Inspection(Summary record, Blocks blocks, std::vector<std::string> file_warnings)
+      : summary(std::move(record)), shown(std::move(blocks)), warnings(std::move(file_warnings)) {}
 
-  std::function<void(Json&)> write_summary;
+  AnyRecord summary;
   Blocks shown;
   std::vector<std::string> warnings;
   // What a folder's list must say of the file first.

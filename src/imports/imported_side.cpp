@@ -224,7 +224,7 @@ class SideImport {
   void add_layer(const std::string& path, const std::string& kind,
                  const inspect::Inspection& inspection) {
     evidence_.imported.push_back({side_.name, path, kind, {}, to_terminal(inspection.shown)});
-    inspection.write_summary(evidence_.imported.back().summary);
+    inspection.summary.write(evidence_.imported.back().summary);
     for (const std::string& warning : inspection.warnings) warn(warning);
   }
 

@@ -45,7 +45,7 @@ struct KindAndInspection {
 
   InspectAnswer record() const {
     Json summary;
-    inspection.write_summary(summary);
+    inspection.summary.write(summary);
     return {kind, std::move(summary.get_ref<Json::object_t&>())};
   }
 };

@@ -109,6 +109,10 @@ Mtbf mtbf_of_count(double interruptions, Seconds observed) {
   return {observed / interruptions, Range{observed.count() / most, observed.count() / fewest}};
 }
 
+double chance_of_more_down(int hosts, double mean) {
+  return mean > 0 ? boost::math::gamma_p(hosts + 1.0, mean) : 0;
+}
+
 Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts) {
   constexpr std::size_t parts = 12;
   const double span_s = trace.last_event_s - trace.first_event_s;

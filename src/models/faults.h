@@ -40,6 +40,9 @@ Mtbf mtbf_of_count(double interruptions, Seconds observed);
 // job once, and bursts widen the interval.
 Mtbf mtbf_of_trace(const FaultTrace& trace, int fleet_hosts, int hosts);
 
+// That more than `hosts` are down at once, where each fails by itself and `mean` are down.
+double chance_of_more_down(int hosts, double mean);
+
 // Element k is the share of the trace's time in which exactly k of a job's hosts were down.
 using DownShares = std::vector<double>;
 

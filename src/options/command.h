@@ -25,21 +25,19 @@ struct Answer {
   std::optional<Error> error;
 };
 
-using WriteKeys = std::function<void(Json&)>;
-
 // A command's function, whatever its record.
 struct Answerer {
   Answerer() = default;
   template <typename Record>
   Answerer(Answer<Record> (*answer)(const Arguments&))
-      : run([answer](const Arguments& arguments) -> Answer<WriteKeys> {
+      : run([answer](const Arguments& arguments) -> Answer<AnyRecord> {
           Answer<Record> found = answer(arguments);
-          return {[record = std::move(found.record)](Json& json) { write_json(json, record); },
-                  std::move(found.shown), std::move(found.warnings), found.exit, found.error};
+          return {AnyRecord{std::move(found.record)}, std::move(found.shown),
+                  std::move(found.warnings), found.exit, found.error};
         }),
         shape(shape_of<Record>) {}
 
-  std::function<Answer<WriteKeys>(const Arguments&)> run;
+  std::function<Answer<AnyRecord>(const Arguments&)> run;
   Shape::Of shape = nullptr;
 };
 

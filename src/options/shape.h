@@ -46,19 +46,29 @@ Shape make_shape(Shape::Kind kind, std::initializer_list<Shape::Of> inner = {});
 void write_schema(Json& schema, const Shape& shape, Json& definitions);
 
 template <typename T>
+Shape shape_of();
+
+struct FieldShaper {
+  template <typename Field>
+  void operator()(const char* name, const Field& /*field*/) const {
+    if constexpr (is_a<Field, Flat>) {
+      shape.add_fields_of(shape_of<Field>);
+    } else {
+      shape.add_field(name, unit_suffix<Field>(), shape_of<Field>, !is_a<Field, Sometimes>);
+    }
+  }
+
+  Shape& shape;
+};
+
+template <typename T>
 Shape shape_of() {
   using Kind = Shape::Kind;
   if constexpr (HasFields<T>) {
     Shape shape = make_shape(Kind::record);
     shape.record_type = &typeid(T);
     const T record{};
-    for_each_field(record, [&]<typename Field>(std::string_view name, const Field&) {
-      if constexpr (is_a<Field, Flat>) {
-        shape.add_fields_of(shape_of<Field>);
-      } else {
-        shape.add_field(name, unit_suffix<Field>(), shape_of<Field>, !is_a<Field, Sometimes>);
-      }
-    });
+    for_each_field(record, FieldShaper{shape});
     return shape;
   } else if constexpr (std::is_same_v<T, Json>) {
     return make_shape(Kind::anything);

@@ -151,10 +151,10 @@ Command planner_command(Command command, const PlanFlags& flags, FillPlan fill, 
   }
   command.options.insert(command.options.begin(), options.begin(), options.end());
   command.answer.shape = record;
-  command.answer.run = [flags, fill](const Arguments& arguments) -> Answer<WriteKeys> {
+  command.answer.run = [flags, fill](const Arguments& arguments) -> Answer<AnyRecord> {
     PlanInputs inputs(arguments, flags);
     const std::string answer = fill(inputs);
-    return {[sheet = models::record_of(inputs.sheet)](Json& json) { write_json(json, sheet); },
+    return {AnyRecord{models::record_of(inputs.sheet)},
             models::worksheet_blocks(answer, inputs.sheet), inputs.warnings()};
   };
   return command;

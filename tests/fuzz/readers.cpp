@@ -28,7 +28,7 @@ void read_as(const std::string& kind, const std::string& bytes) {
     inspect::kind_of(text);
   } else {
     Json summary;
-    inspect::inspect_as(kind, text).write_summary(summary);
+    inspect::inspect_as(kind, text).summary.write(summary);
     to_text(summary);
   }
 }

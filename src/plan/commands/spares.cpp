@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/math/special_functions/gamma.hpp>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -82,7 +81,7 @@ std::string fill_spares_plan(PlanInputs& inputs) {
   std::vector<models::DownShares> draws;
   if (traced) draws = models::hosts_down_in_draws(fleet->trace, fleet->hosts, hosts);
   const Shortfall independent = [&](int spares) {
-    return mean > 0 ? boost::math::gamma_p(spares + 1.0, mean) : 0;
+    return models::chance_of_more_down(spares, mean);
   };
   const Shortfall in_bursts = [&](int spares) {
     return traced ? shortfalls_in(draws, spares).first : std::pow(mean / (1 + mean), spares + 1.0);
