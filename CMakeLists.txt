@@ -31,12 +31,13 @@ shakedown_unit(measuring -O2 text/byte_source text/csv text/encoding text/json_t
   formats/nccl/nccl_line formats/nccl/nccl_log_reader formats/nccl/nccl_process
   formats/trace/trace_reader formats/trace/trace_tally formats/log_line formats/rank_lines
   topology/search/ topology/arrange topology/traffic stages/burn/host/cpu_device lab/relay
-  lab/zone_link diagnose/pickle)
+  lab/zone_link diagnose/pickle core/histogram stages/net/zone_tally)
 shakedown_unit(running -O1 core/ os/ collective/ records/ fleet/agent/ fleet/connection fleet/fleet
   fleet/gang fleet/held_job job/last_words job/output job/step_clock/ formats/steps/ topology/
-  diagnose/recorder stages/net/plan stages/net/zone_tally "stages/(net|burn|storage|monitor)/host/"
+  diagnose/recorder stages/net/plan stages/net/run "stages/(net|burn|storage|monitor)/host/"
   models/faults)
 # So that shakedown-mpi can leave out the functions that need the other units.
+target_compile_options(measuring PRIVATE -ffunction-sections -fdata-sections)
 target_compile_options(running PRIVATE -ffunction-sections -fdata-sections)
 target_link_options(shakedown_common INTERFACE -Wl,--gc-sections)
 shakedown_unit(stages -Og text/ formats/ fleet/ job/ lab/ document/ options/ stage/ stages/
@@ -57,10 +58,15 @@ add_custom_target(programs DEPENDS shakedown)
 
 file(GLOB mpi_sources CONFIGURE_DEPENDS src/collective/mpi/*.cpp)
 if(MPI_C_FOUND AND mpi_sources)
+  set(worker_units measuring running)
+  # A sanitizer keeps every table, and so every function that one names.
+  if(SHAKEDOWN_SANITIZE)
+    set(worker_units shakedown_tool)
+  endif()
   add_executable(shakedown-mpi ${mpi_sources})
   shakedown_optimise(shakedown-mpi -O1)
   target_compile_definitions(shakedown-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(shakedown-mpi PRIVATE running shakedown_common MPI::MPI_C)
+  target_link_libraries(shakedown-mpi PRIVATE ${worker_units} shakedown_common MPI::MPI_C)
   # Exported, so that MPI's libraries find the worker's own sched_yield.
   target_link_options(shakedown-mpi PRIVATE -Wl,--export-dynamic-symbol=sched_yield)
   add_dependencies(programs shakedown-mpi)
@@ -69,7 +75,7 @@ if(MPI_C_FOUND AND mpi_sources)
     src/collective/mpi/machine.cpp src/collective/mpi/mpi_communicator.cpp)
   shakedown_optimise(beside-bare-mpi -O1)
   target_compile_definitions(beside-bare-mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
-  target_link_libraries(beside-bare-mpi PRIVATE running shakedown_common MPI::MPI_C)
+  target_link_libraries(beside-bare-mpi PRIVATE ${worker_units} shakedown_common MPI::MPI_C)
 else()
   message(STATUS "No MPI: collectives and step replay will need NCCL")
 endif()
