@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/calendar.h"
+#include "records/read_record.h"
 
 namespace shakedown::checkpoints {
 namespace {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "checkpoints/host/tools.h"
+#include "core/error.h"
 #include "records/journal.h"
 
 namespace shakedown::checkpoints {

@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <thread>
 
-#include "checkpoints/host/tools.h"
 #include "core/calendar.h"
 #include "core/text.h"
 #include "document/cells.h"
 #include "os/descriptor.h"
+#include "records/read_record.h"
 #include "records/run_directory.h"
 #include "stages/all/pulse.h"
 #include "status/commands.h"
@@ -89,7 +89,7 @@ StagesStanding read_stages_standing(const os::Path& folder) {
   const supervise::Presence presence =
       supervise::presence_of(folder / ".shakedown-lock", folder / stages::pulse_name, "machine");
   const std::optional<stages::Pulse> pulse =
-      checkpoints::read_record<stages::Pulse>(folder / stages::pulse_name);
+      read_record<stages::Pulse>(folder / stages::pulse_name);
   const Evidence evidence = read_run_directory(folder);
   StagesStanding standing{.hosts = names_of(evidence.plan.baseline.value_or(Placement{}).hosts),
                           .finished_runs = evidence.runs.size()};

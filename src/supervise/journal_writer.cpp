@@ -7,12 +7,12 @@
 
 #include <thread>
 
-#include "checkpoints/host/tools.h"
 #include "core/json.h"
 #include "core/secrets.h"
 #include "core/text.h"
 #include "os/files.h"
 #include "os/own_addresses.h"
+#include "records/read_record.h"
 #include "supervise/journal.h"
 
 namespace shakedown::supervise {
@@ -165,7 +165,7 @@ void make_supervisor_folder(const os::Path& folder) {
 }
 
 Status read_status(const os::Path& folder) {
-  return checkpoints::read_record<Status>(folder / status_name).value_or(Status{});
+  return read_record<Status>(folder / status_name).value_or(Status{});
 }
 
 bool is_asked_to_stop(const os::Path& out) {

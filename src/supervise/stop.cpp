@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <map>
 
-#include "checkpoints/host/tools.h"
 #include "core/text.h"
 #include "fleet/cluster_options.h"
 #include "fleet/fleet.h"
 #include "fleet/kubernetes/pods.h"
+#include "records/read_record.h"
 #include "supervise/commands.h"
 #include "supervise/journal.h"
 #include "supervise/journal_writer.h"
@@ -49,7 +49,7 @@ bool outwait_supervisor(const StopOrder& order, std::optional<JournalWriter>& jo
 fleet::Launcher noted_launcher(const StopOrder& order) {
   if (order.launcher) return *order.launcher;
   const os::Path path = order.out / launcher_note_name;
-  std::optional<fleet::Launcher> launcher = checkpoints::read_record<fleet::Launcher>(path);
+  std::optional<fleet::Launcher> launcher = read_record<fleet::Launcher>(path);
   if (!launcher) {
     throw bad_input({path.string()}, "cannot be read, so it is not known how to reach the hosts",
                     "give the --launcher that the job was started with");

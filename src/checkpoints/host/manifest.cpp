@@ -13,6 +13,7 @@
 #include "checkpoints/host/names.h"
 #include "checkpoints/host/tools.h"
 #include "core/text.h"
+#include "records/read_record.h"
 
 namespace shakedown::checkpoints {
 namespace {

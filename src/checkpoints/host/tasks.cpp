@@ -10,8 +10,10 @@
 #include "checkpoints/host/manifest.h"
 #include "checkpoints/host/order.h"
 #include "checkpoints/host/tools.h"
+#include "core/json.h"
 #include "core/text.h"
 #include "os/descendants.h"
+#include "os/files.h"
 
 namespace shakedown::checkpoints {
 namespace {

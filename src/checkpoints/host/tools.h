@@ -1,23 +1,13 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <future>
+#include <vector>
 
-#include "core/json.h"
-#include "os/files.h"
+#include "core/units.h"
 
 namespace shakedown::checkpoints {
-
-// Nothing if the file is missing, or holds something else.
-template <typename Record>
-std::optional<Record> read_record(const os::Path& path) {
-  try {
-    const Json json = parse_json_text(os::read_file(path).value_or(""));
-    return json.is_object() ? std::optional(json.get<Record>()) : std::nullopt;
-  } catch (const Json::exception&) {
-    return std::nullopt;
-  }
-}
 
 template <typename Result>
 bool has_result(const std::future<Result>& future) {
