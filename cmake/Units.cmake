@@ -15,9 +15,12 @@ set_property(GLOBAL APPEND PROPERTY JOB_POOLS units=${units_at_once})
 # call that can throw, and the passes gain nothing in code that runs once.
 set(gcc_savings-O2 --param=ggc-min-heapsize=1500000)
 set(gcc_savings-O1 ${gcc_savings-O2} -fstack-reuse=none -fno-lifetime-dse)
-set(gcc_savings-Og ${gcc_savings-O1} -fno-tree-ccp -fno-tree-fre -fno-tree-copy-prop -fno-dce -fno-dse
-  -fno-forward-propagate -fno-cprop-registers -fno-guess-branch-probability -fno-ipa-pure-const
-  -fno-shrink-wrap -fno-reorder-blocks -fno-compare-elim -fno-tree-ter -fno-tree-slsr)
+set(gcc_savings-Og ${gcc_savings-O1} -fno-tree-ccp -fno-tree-fre -fno-tree-copy-prop -fno-dce
+  -fno-dse -fno-forward-propagate -fno-cprop-registers -fno-guess-branch-probability
+  -fno-ipa-pure-const -fno-shrink-wrap -fno-reorder-blocks -fno-compare-elim -fno-tree-ter
+  -fno-tree-slsr
+  # Without them this warning is mostly wrong.
+  -Wno-maybe-uninitialized)
 
 function(shakedown_optimise target level)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:${level}>
