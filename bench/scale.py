@@ -21,7 +21,7 @@ OWN_PROCESSES = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 # Every host prints every step. Perl, since 2,000 Pythons take minutes to start on two cores.
 JOB = r'$| = 1; print "step,step_time_s,samples\n"; for (1..30) { sleep 1; print "$_,1.0,8\n" }'
 # A user namespace may not read the kernel's log, which is most of what a host sends to preflight.
-DMESG = "#!/bin/sh\nseq -f '[%12.6f] pci 0000:10:1c.0: reg 0x10: [mem 0xf4000000-0xf4ffffff]' 2000"
+DMESG = "#!/bin/sh\nseq -f '[%12.6f] pci 0000:10:1c.0: BAR 0 [mem 0xf4000000-0xf4ffffff]' 2000"
 RECIPE = """
 [cluster]
 launcher = "local"
