@@ -36,7 +36,8 @@ warmup = 0
 [policy]
 min_samples_per_s = 1
 """
-SUCCESS = {"preflight": r"reachable +\d+ +0 +0 +0", "supervise": "and 0 restarts", "pilot": "ACCEPT"}
+SUCCESS = {"preflight": r"reachable +\d+ +0 +0 +0", "supervise": "and 0 restarts",
+           "pilot": "ACCEPT"}
 OTHER_STAGES = ("preflight", "net", "collectives", "storage", "monitor")
 
 
