@@ -17,6 +17,12 @@ await() {
   done
 }
 
+# A node keeps its not-ready taint for a moment after it has become Ready.
+no_node_is_tainted() {
+  local taints
+  taints=$(kubectl get nodes --output='jsonpath={.items[*].spec.taints}') && [[ -z $taints ]]
+}
+
 start_control_plane() {
   local token
   token=$(openssl rand -hex 16)
@@ -148,6 +154,7 @@ run_lab() {
   for name; do start_node "$name" $((++number)); done
   await kubectl get serviceaccount default
   for name; do await kubectl wait --for=condition=Ready --timeout=0 "node/$name"; done
+  await no_node_is_tainted
   echo ready
   while read -r name; do kill -KILL "$(<"$lab/$name.pid")"; done
 }
@@ -155,7 +162,7 @@ run_lab() {
 cd "$1"
 shift
 export lab network api
-export -f await start_control_plane write_runtime run_node start_node run_lab
+export -f await no_node_is_tainted start_control_plane write_runtime run_node start_node run_lab
 isolated=(unshare --net --mount --uts --ipc --cgroup --pid --fork --kill-child --mount-proc
   bash -euc 'run_lab "$@"' lab "$@")
 ((EUID == 0)) || exec unshare --map-root-user "${isolated[@]}"
