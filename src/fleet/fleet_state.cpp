@@ -54,6 +54,7 @@ Error lost_host_error(const std::string& host, const Loss& loss) {
 
 Fleet::State::State(Launcher its_launcher, FleetOptions its_options)
     : launcher(std::move(its_launcher)), options(std::move(its_options)) {
+  poller.watch_input(doorbell.fd(), doorbell_number);
   if (options.name.empty()) options.name = os::random_token(16);
   if (!launcher.takes_agent_along) last_words.emplace("\n{\"op\":\"bye\"}\n");
 }
@@ -80,7 +81,6 @@ Fleet::State::~State() {
 }
 
 void Fleet::State::run_pump() {
-  poller.watch_input(doorbell.fd(), doorbell_number);
   Lock lock{mutex};
   os::Deadline earliest_round{Seconds{0}};
   for (bool wants_round = true; !closing;) {

@@ -12,10 +12,10 @@ namespace shakedown {
 
 SHAKEDOWN_ENUM(CheckpointState, unknown, unfinished, finished)
 
-// A file or folder in, or by its path below, the job's checkpoint folder.
 // In the evidence against a checkpoint that only the times of its files speak against.
 inline const std::string is_newer_than_its = " is newer than its ";
 
+// A file or folder in, or by its path below, the job's checkpoint folder.
 struct Checkpoint {
   std::string name;
   std::optional<std::int64_t> step;
